@@ -1,0 +1,23 @@
+select
+    cluster,
+    (job_id, idx, submitted_at, started_at, ended_at, index_ranges) as run_key,
+    case when idx > 0 then job_id || '[' || idx || ']' else job_id::varchar end as job_id,
+    user_name,
+    project_name as project,
+    user_group,
+    queue,
+    submitted_at,
+    started_at,
+    ended_at,
+    case when started_at is null then 0 else coalesce(nullif(slots, 0), num_processors) end as cores,
+    nullif(hosts, 0) as nodes,
+    coalesce(utime_seconds + stime_seconds, utime_seconds, stime_seconds) as cpu_seconds,
+    case j_status when 64 then 'DONE' when 32 then 'EXIT' else j_status::varchar end as state,
+    j_status <> 64 as is_failed,
+    slots = 0 or last_resize_at > started_at as is_estimate,
+    case when dst_cluster is not null then 'forwarded to another cluster' end as left_out,
+    source_id,
+    source_file,
+    source_line,
+    source_segment
+from records

@@ -1,0 +1,25 @@
+"""Every format. A name here is also its reader module, its SQL file, its folder under `raw/` and its parsed table."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from assets.formats.reader import Format
+
+NAMES = ("lsf_acct",)
+
+
+def load(name: str) -> "Format":
+    """Readers are imported on demand, since they bring NumPy and Arrow with them."""
+    found: Format = import_module(f"assets.formats.{name}").FORMAT
+    return found
+
+
+def formats() -> list["Format"]:
+    return [load(name) for name in NAMES]
+
+
+def detect(text: bytes) -> "Format | None":
+    """The format whose output begins first in this text."""
+    found = [(start, each.name) for each in formats() if (start := each.begins_at(text)) is not None]
+    return load(min(found)[1]) if found else None

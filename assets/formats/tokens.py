@@ -1,0 +1,98 @@
+"""Cuts a buffer into columns of text without touching its records one by one."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+NEWLINE = ord("\n")
+
+
+@dataclass(frozen=True)
+class Buffer:
+    text: bytes
+
+    @cached_property
+    def bytes(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.text, np.uint8)
+
+    def find(self, character: str) -> Indices:
+        return np.flatnonzero(self.bytes == ord(character))
+
+    @cached_property
+    def line_ends(self) -> Indices:
+        return self.find("\n")
+
+    @cached_property
+    def line_starts(self) -> Indices:
+        return np.concatenate(([0], self.line_ends + 1))[:-1]
+
+    def line_of(self, offsets: Indices) -> Indices:
+        """Line numbers, from 1."""
+        return np.searchsorted(self.line_ends, offsets) + 1
+
+    def lines(self) -> pa.Array:
+        return self.cut(self.line_starts, self.line_ends)
+
+    def cut(self, starts: Indices, ends: Indices) -> pa.Array:
+        """The text between each start and its end, which must be in order. Nothing at all is null.
+
+        Given a matrix with a row for each record, it returns one column after the other.
+        """
+        has_text = (ends > starts).T.ravel()
+        if not has_text.any():
+            return pa.nulls(starts.size, pa.string())
+        offsets = np.empty((*starts.shape, 2), np.int32)
+        offsets[..., 0], offsets[..., 1] = starts, ends
+        # Every other string of this array is wanted; those between are never read.
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.text)]
+        pieces = pa.Array.from_buffers(pa.string(), offsets.size - 1, buffers)
+        wanted = np.arange(0, offsets.size, 2, dtype=np.int32).reshape(starts.shape).T.ravel()
+        return pieces.take(from_numpy(wanted, has_text))
+
+
+def from_numpy(values: NDArray[np.generic], is_known: Mask | None = None) -> pa.Array:
+    """Numbers as an Arrow array, without a copy."""
+    validity = None if is_known is None or is_known.all() else pa.py_buffer(np.packbits(is_known, bitorder="little"))
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(data)])
+
+
+def offsets_of(counts: Indices) -> Indices:
+    return np.concatenate(([0], np.cumsum(counts)))
+
+
+def expand(firsts: Indices, counts: Indices, step: int | Indices = 1) -> Indices:
+    """For each first, `count` indices from it on."""
+    offsets = offsets_of(counts)
+    within = np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts)
+    return np.repeat(firsts, counts) + within * (step if isinstance(step, int) else np.repeat(step, counts))
+
+
+def sum_by(values: NDArray[np.generic], counts: Indices) -> NDArray[np.float64]:
+    """Adds up consecutive groups of the given sizes."""
+    groups = np.repeat(np.arange(len(counts)), counts)
+    return np.bincount(groups, values.astype(np.float64), minlength=len(counts)).astype(np.float64)
+
+
+def as_lists(values: pa.Array, counts: Indices, is_known: Mask | None = None) -> pa.Array:
+    missing = None if is_known is None else from_numpy(~is_known)
+    return pa.ListArray.from_arrays(from_numpy(offsets_of(counts).astype(np.int32)), values, mask=missing)
+
+
+def as_map(keys: pa.Array, items: pa.Array, counts: Indices) -> pa.Array:
+    return pa.MapArray.from_arrays(from_numpy(offsets_of(counts).astype(np.int32)), keys, items)
+
+
+def distinct_by(values: pa.Array, counts: Indices) -> Indices:
+    """How many different values each consecutive group has."""
+    encoded = values.dictionary_encode(null_encoding="encode")
+    kinds = max(len(encoded.dictionary), 1)
+    pairs = np.repeat(np.arange(len(counts)), counts) * kinds + encoded.indices.to_numpy()
+    pairs = np.sort(pairs[np.diff(pairs, prepend=-1) != 0])
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) != 0] // kinds, minlength=len(counts))

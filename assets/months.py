@@ -1,0 +1,80 @@
+"""Calendar months, written `2024-03`, and instants, held as epoch seconds."""
+
+import os
+from collections.abc import Iterable
+from datetime import UTC, date, datetime, time
+from functools import cache
+from zoneinfo import ZoneInfo
+
+from assets.errors import UsageError
+
+HOUR = 3600
+DAY = 24 * HOUR
+EARLIEST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
+FOREVER = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+# Stands in for a month where a record has no time at all.
+UNDATED = "undated"
+
+Stretch = tuple[float, float]
+
+
+def now() -> float:
+    """The present, or the instant that COREHOURS_NOW names."""
+    stated = os.environ.get("COREHOURS_NOW")
+    try:
+        return instant(datetime.fromisoformat(stated) if stated else datetime.now(UTC), "UTC")
+    except ValueError:
+        raise UsageError(f"COREHOURS_NOW is {stated!r}; write it like 2024-03-31T12:00:00Z") from None
+
+
+def instant(when: date, zone: str) -> float:
+    """A date is its midnight; a time that names no zone is read in `zone`."""
+    moment = when if isinstance(when, datetime) else datetime.combine(when, time())
+    return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).timestamp()
+
+
+def local_time(at: float, zone: str) -> datetime:
+    return datetime.fromtimestamp(at, ZoneInfo(zone))
+
+
+def month_of(at: float, zone: str) -> str:
+    local = local_time(at, zone)
+    return f"{local.year:04}-{local.month:02}"
+
+
+def shift(month: str, by: int) -> str:
+    year, index = divmod(int(month[:4]) * 12 + int(month[5:]) - 1 + by, 12)
+    return f"{year:04}-{index + 1:02}"
+
+
+@cache
+def bounds(month: str, zone: str) -> Stretch:
+    """The month's first instant, and the next month's."""
+    start, end = (instant(date.fromisoformat(f"{each}-01"), zone) for each in (month, shift(month, 1)))
+    return start, end
+
+
+def month_range(first: str, last: str) -> list[str]:
+    months = []
+    while first <= last:
+        months.append(first)
+        first = shift(first, 1)
+    return months
+
+
+def clip(stretches: Iterable[Stretch], within: Stretch) -> list[Stretch]:
+    clipped = ((max(start, within[0]), min(end, within[1])) for start, end in stretches)
+    return [(start, end) for start, end in clipped if start < end]
+
+
+def subtract(stretches: Iterable[Stretch], holes: Iterable[Stretch]) -> list[Stretch]:
+    left = list(stretches)
+    for start, end in holes:
+        if start < end:
+            left = sorted(clip(left, (-FOREVER, start)) + clip(left, (end, FOREVER)))
+    return left
+
+
+def length(stretches: Iterable[Stretch]) -> float:
+    return sum(end - start for start, end in stretches)

@@ -1,0 +1,209 @@
+"""Keeps a format's parsed files equal to its live segments, parsing only those that no file holds yet."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from assets.formats import reader, registry
+from assets.formats.reader import MEBIBYTE, Format
+from assets.parsed import segments
+from assets.parsed.files import PARSE_PROBLEMS, ParsedFile, parsed_files, problems_file
+from assets.parsed.segments import Summary, parse
+from assets.raw import stamps
+from assets.raw.catalog import START, Segment, open_catalog
+from assets.raw.packs import read_segment
+from assets.site.directory import Site
+from assets.storage.builds import EMPTY
+from assets.storage.files import FOOTER_KEY, commit, draft_of, fingerprint, prune, writing
+from assets.storage.workers import Workers
+
+BATCH_BYTES = 48 * MEBIBYTE  # of extracts, for one parsed file
+SMALL_BYTES = BATCH_BYTES // 4
+MOST_SMALL_FILES = 8  # for each cluster; more are merged
+LEAST_SEGMENT_COST = 16 * 1024  # tiny segments cost time and memory beyond their bytes
+
+
+class Part(NamedTuple):
+    segment: Segment
+    key: str
+    header: bytes
+    held: tuple[Path, Summary] | None  # where its rows already are
+
+
+@dataclass(frozen=True)
+class Batch:
+    archive: Path
+    target: Path
+    zone: str
+    parts: list[Part]
+
+
+@dataclass(frozen=True)
+class ParseOutcome:
+    rows: int
+    parsed_segments: int
+
+
+def update_parsed(site: Site, extract_format: Format, workers: Workers) -> ParseOutcome:
+    folder = site.folder(extract_format.table)
+    wanted = _wanted_parts(site, extract_format)
+    kept, loose = _sort_out(parsed_files(site, extract_format), wanted)
+    batches = [
+        Batch(
+            site.archive,
+            folder / f"{fingerprint([part.key for part in parts])[:16]}.parquet",
+            site.config.zone_of(parts[0].segment.cluster),
+            parts,
+        )
+        for parts in _in_batches(loose, workers.count)
+    ]
+    for done, drafts in enumerate(workers.map(write_drafts, batches), start=1):
+        for draft, target in drafts:
+            commit(draft, target)
+        workers.progress(f"Parsing {extract_format.name}", done, len(batches))
+    paths = [file.path for file in kept] + [batch.target for batch in batches] or [_empty_file(folder, extract_format)]
+    prune(folder, paths)
+    prune(problems_file(paths[0]).parent, map(problems_file, paths))
+    rows = sum(summary.rows for file in parsed_files(site, extract_format) for summary in file.segments)
+    return ParseOutcome(rows, sum(part.held is None for part in loose))
+
+
+@cache
+def reader_version(name: str) -> str:
+    """Changes with any code that this format's parsing may run, so that no one has to remember to raise it."""
+    package = Path(reader.__file__).parent
+    others = {package / f"{other}.py" for other in registry.NAMES if other != name}
+    code = sorted({*package.rglob("*.py"), Path(segments.__file__), Path(stamps.__file__)} - others)
+    return fingerprint([path.read_bytes() for path in code])
+
+
+def _wanted_parts(site: Site, extract_format: Format) -> dict[str, Part]:
+    with open_catalog(site) as catalog:
+        live = catalog.live_segments(extract_format.name)
+        headers = {segment.id: segment.header for segment in live} | {START: b""}
+        headers |= {each.parent: catalog.segment(each.parent).header for each in live if each.parent not in headers}
+    version = reader_version(extract_format.name)
+    parts = {}
+    for segment in live:
+        key = fingerprint(version, site.config.zone_of(segment.cluster), tuple(segment))[:16]
+        parts[key] = Part(segment, key, headers[segment.parent], None)
+    return parts
+
+
+def _sort_out(files: list[ParsedFile], wanted: dict[str, Part]) -> tuple[list[ParsedFile], list[Part]]:
+    """The files that stay as they are, and the parts that need a new one."""
+    loose = dict(wanted)
+    whole: dict[str, list[ParsedFile]] = defaultdict(list)
+    # Largest first: a run killed while merging leaves the merged file beside those it was made from.
+    for file in sorted(files, key=lambda file: -len(file.segments)):
+        if file.has_problems and not problems_file(file.path).exists():
+            continue
+        if all(summary.key in loose for summary in file.segments):
+            whole[file.cluster].append(file)
+            for summary in file.segments:
+                del loose[summary.key]
+        else:
+            loose |= _held_by(file, loose)
+    kept = []
+    for each in whole.values():
+        small = [file for file in each if sum(_cost(summary.size) for summary in file.segments) < SMALL_BYTES]
+        merged = small if len(small) > MOST_SMALL_FILES else []
+        kept += [file for file in each if file not in merged]
+        for file in merged:
+            loose |= _held_by(file, wanted)
+    return kept, sorted(loose.values(), key=lambda part: (part.segment.cluster, part.segment.id))
+
+
+def _held_by(file: ParsedFile, parts: dict[str, Part]) -> dict[str, Part]:
+    return {each.key: parts[each.key]._replace(held=(file.path, each)) for each in file.segments if each.key in parts}
+
+
+def _cost(size: int) -> int:
+    return max(size, LEAST_SEGMENT_COST)
+
+
+def _in_batches(parts: list[Part], workers: int) -> Iterator[list[Part]]:
+    full = min(BATCH_BYTES, max(SMALL_BYTES, sum(_cost(part.segment.size) for part in parts) / workers))
+    batch: list[Part] = []
+    size = 0
+    for part in parts:
+        if batch and (size >= full or part.segment.cluster != batch[0].segment.cluster):
+            yield batch
+            batch, size = [], 0
+        batch.append(part)
+        size += _cost(part.segment.size)
+    if batch:
+        yield batch
+
+
+def write_drafts(batch: Batch) -> list[tuple[Path, Path]]:
+    """Each draft with its target, in the order to commit them."""
+    records, problems, summaries = [], [], []
+    held: dict[Path, list[Summary]] = defaultdict(list)
+    for segment, key, header, place in batch.parts:
+        if place:
+            held[place[0]].append(place[1])
+            continue
+        parsed = parse(segment, read_segment(batch.archive, segment), header, batch.zone, key)
+        records.append(parsed.records)
+        summaries.append(parsed.summary)
+        if parsed.problems:
+            rows = [
+                (
+                    segment.cluster,
+                    each.at,
+                    each.severity,
+                    each.message,
+                    segment.source_id,
+                    segment.file,
+                    each.line,
+                    segment.id,
+                )
+                for each in parsed.problems
+            ]
+            problems.append(pa.table(list(zip(*rows, strict=True)), schema=PARSE_PROBLEMS.schema))
+    first = batch.parts[0].segment
+    table = registry.load(first.format).table
+    for path, carried in held.items():
+        records.append(_rows_of(path, carried).cast(table.schema))
+        summaries += carried
+        if any(summary.problems for summary in carried):
+            problems.append(_rows_of(problems_file(path), carried))
+    drafts = []
+    if problems:
+        drafts.append((draft_of(problems_file(batch.target)), problems_file(batch.target)))
+        _write(pa.concat_tables(problems), drafts[-1][0], {})
+    drafts.append((draft_of(batch.target), batch.target))
+    _write(pa.concat_tables(records), drafts[-1][0], {"cluster": first.cluster, "segments": summaries})
+    return drafts
+
+
+def _rows_of(path: Path, summaries: list[Summary]) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        rows = file.read(use_threads=False).replace_schema_metadata()
+    return rows.filter(pc.is_in(rows["source_segment"], pa.array([summary.segment for summary in summaries])))
+
+
+def _write(rows: pa.Table, path: Path, footer: dict[str, object]) -> None:
+    times = [field.name for field in rows.schema if pa.types.is_timestamp(field.type)]
+    options = {"compression": "zstd", "compression_level": 1, "store_schema": False, "write_statistics": times}
+    with pq.ParquetWriter(path, rows.schema, **options) as writer:
+        writer.write_table(rows, row_group_size=128 * 1024)
+        writer.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
+
+
+def _empty_file(folder: Path, extract_format: Format) -> Path:
+    """Keeps the folder readable as a table. Named for the reader, whose columns may change."""
+    path = folder / f"{EMPTY}-{reader_version(extract_format.name)[:8]}.parquet"
+    if not path.exists():
+        with writing(path) as draft:
+            _write(extract_format.table.schema.empty_table(), draft, {})
+    return path

@@ -1,0 +1,46 @@
+"""The parsed files of a site, each holding the rows of some segments of one cluster and format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from assets.formats.reader import Format
+from assets.parsed.segments import Summary
+from assets.site.directory import Site
+from assets.storage.files import footers
+from assets.storage.tables import CLUSTER, SOURCE, Table, numbers, texts
+
+PARSE_PROBLEMS = Table(
+    "problems",
+    "parsed",
+    "a line that a reader rejected or doubted",
+    (
+        CLUSTER,
+        *numbers(at="Epoch seconds of the neighbouring record."),
+        *texts(severity="`rejected` or `warning`.", message="The cause."),
+        *SOURCE,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class ParsedFile:
+    path: Path
+    cluster: str
+    segments: list[Summary]
+
+    @property
+    def has_problems(self) -> bool:
+        return any(summary.problems for summary in self.segments)
+
+
+def parsed_files(site: Site, extract_format: Format) -> list[ParsedFile]:
+    return [
+        ParsedFile(path, footer["cluster"], list(map(Summary._make, footer["segments"])))
+        for path, footer in footers(site.folder(extract_format.table)).items()
+        if "segments" in footer
+    ]
+
+
+def problems_file(records_file: Path) -> Path:
+    """A parsed file's problems lie apart, so that its folder holds one table."""
+    return records_file.parents[1] / PARSE_PROBLEMS.name / records_file.parent.name / records_file.name

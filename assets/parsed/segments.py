@@ -1,0 +1,195 @@
+"""Reads one archived segment. The result depends only on the segment, the cluster's zone and the reader."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from assets.formats import registry, text, values
+from assets.formats.reader import HEAD_BYTES, MEBIBYTE, Chunk, Format, Problem, Reading, Refusal
+from assets.formats.tokens import from_numpy
+from assets.months import DAY, EARLIEST, Stretch, local_time
+from assets.raw import stamps
+from assets.raw.catalog import Segment
+from assets.storage.tables import Table
+
+LONGEST_RUN = 3 * 365.25 * DAY
+CHECKED_TIMES = ("submitted_at", "started_at", "ended_at", "snapshot_at")
+WAITING = "the last record is unfinished, and waits for the rest"
+
+
+class Summary(NamedTuple):
+    """What a parsed file's footer says of each of its segments."""
+
+    segment: int
+    key: str
+    source_id: str
+    file: str
+    size: int
+    rows: int
+    details: int
+    ignored: int
+    rejected: int
+    problems: int
+    covers: list[Stretch]  # in a job log, the stretches that hold its runs' anchors
+    capacity: list[tuple[float, float]]
+    is_dateless: bool  # some record has no time at all
+    last_at: float | None
+
+
+@dataclass(frozen=True)
+class Parsed:
+    records: pa.Table
+    problems: list[Problem]  # with the file's line numbers, and the time of their neighbours
+    summary: Summary
+
+
+def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> Parsed:
+    extract_format = registry.load(segment.format)
+    stamp = stamps.time_of(segment.stamp, zone)
+    reading = read_bytes(extract_format, data, Chunk(b"", zone, header, stamp), is_first=segment.first_line == 1)
+    records = _as_table(extract_format.table, reading, segment)
+    if segment.is_open and extract_format.is_log:
+        records = _hold_back_unfinished(records, reading, data)
+    records = _check_times(records, reading, segment, extract_format)
+    if segment.stamp.startswith(stamps.MODIFIED) and reading.covers:
+        reading.warn([1], "neither the snapshot nor its name has a time, so its modification time is used")
+    times = _times(records, CHECKED_TIMES[::-1])
+    problems = _place_in_time(reading.problems, records["source_line"].to_numpy(), times, stamp)
+    anchors = _times(records, extract_format.anchor)
+    summary = Summary(
+        *(
+            segment.id,
+            key,
+            segment.source_id,
+            segment.file,
+            segment.size,
+            len(records),
+            reading.details,
+            reading.ignored,
+        ),
+        rejected=Counter(problem.severity for problem in problems)["rejected"],
+        problems=len(problems),
+        covers=_stretches(anchors)
+        if extract_format.is_log
+        else sorted({(float(a), float(b)) for a, b in reading.covers}),
+        capacity=reading.capacity,
+        is_dateless=extract_format.is_log and bool(np.isnan(anchors).any()),
+        last_at=float(np.nanmax(times)) if np.isfinite(times).any() else stamp,
+    )
+    above = segment.first_line - 1
+    lines = from_numpy(records["source_line"].to_numpy() + above)
+    records = records.set_column(records.schema.get_field_index("source_line"), "source_line", lines)
+    return Parsed(records, [replace(problem, line=problem.line + above) for problem in problems], summary)
+
+
+def read_bytes(extract_format: Format, data: bytes, context: Chunk, *, is_first: bool) -> Reading:
+    """The reader's answer for bytes as they are on disk. A refusal is one rejection, on the first line."""
+    try:
+        return read_or_refuse(extract_format, data, context, is_first=is_first)
+    except Refusal as refusal:
+        return Reading(problems=[Problem(1, "rejected", str(refusal))])
+
+
+def read_or_refuse(extract_format: Format, data: bytes, context: Chunk, *, is_first: bool) -> Reading:
+    if len(data) > extract_format.record_limit and b"\n" not in data:
+        raise Refusal(f"a record is larger than the limit of {extract_format.record_limit // MEBIBYTE} MiB")
+    cleaned = text.clean(data)
+    _refuse_other_format(extract_format, cleaned)
+    if is_first:
+        cleaned = text.without_banner(cleaned, extract_format)
+    reading = extract_format.read(replace(context, text=cleaned, header=text.clean(context.header)))
+    if reading.problems:
+        lines = cleaned.split(b"\n")
+        reading.problems = [each for each in reading.problems if not text.is_prompt(lines[each.line - 1])]
+    return reading
+
+
+def _refuse_other_format(expected: Format, cleaned: bytes) -> None:
+    head = cleaned[:HEAD_BYTES]
+    if expected.begins_at(head) is None and (other := registry.detect(head)):
+        raise Refusal(f"this looks like {other.name}, not {expected.name}; move it to that format's folder")
+
+
+def _as_table(table: Table, reading: Reading, segment: Segment) -> pa.Table:
+    count = len(reading.records.get("source_line", ()))
+    origin = {"cluster": segment.cluster, "source_id": segment.source_id, "source_file": segment.file}
+    columns = reading.records | {name: pa.repeat(value, count) for name, value in origin.items()}
+    columns["source_segment"] = pa.repeat(segment.id, count)
+    arrays = [columns[each.name] if each.name in columns else pa.nulls(count, each.type) for each in table.schema]
+    return pa.Table.from_arrays(arrays, schema=table.schema)
+
+
+def _hold_back_unfinished(records: pa.Table, reading: Reading, data: bytes) -> pa.Table:
+    """The end of a live log may be half written. Once the file grows, this segment is replaced."""
+    last_line = None if data.endswith(b"\n") else data.count(b"\n") + 1
+    waiting = {
+        problem.line
+        for problem in reading.problems
+        if problem.is_unfinished or (problem.severity == "rejected" and problem.line == last_line)
+    }
+    if not waiting:
+        return records
+    causes = {
+        problem.line: problem.message.partition(";")[0] for problem in reading.problems if problem.line in waiting
+    }
+    reading.problems = [problem for problem in reading.problems if problem.line not in waiting]
+    reading.problems += [Problem(line, "warning", f"{WAITING} ({cause})") for line, cause in causes.items()]
+    return records.filter(from_numpy(~np.isin(records["source_line"].to_numpy(), list(waiting))))
+
+
+def _check_times(records: pa.Table, reading: Reading, segment: Segment, extract_format: Format) -> pa.Table:
+    latest = segment.read_at + DAY
+    times = {name: _times(records, [name]) for name in CHECKED_TIMES}
+    causes: dict[int, str] = {}
+    for name, each in times.items():
+        for row in np.flatnonzero((each < EARLIEST) | (each > latest)):
+            causes[row] = f"{name} {_implausible(each[row])}"
+    if extract_format.is_log:
+        lasted = times["ended_at"] - times["started_at"]
+        causes = dict.fromkeys(np.flatnonzero(lasted < 0), "the run ends before it starts") | causes
+        causes = dict.fromkeys(np.flatnonzero(lasted > LONGEST_RUN), "the run lasts over three years") | causes
+    wrong = [at for stretch in reading.covers for at in stretch if not EARLIEST <= at <= latest]
+    reading.covers = [(start, end) for start, end in reading.covers if start >= EARLIEST and end <= latest]
+    if wrong and not causes:
+        reading.reject([1], f"its time {_implausible(wrong[0])}")
+    if not causes:
+        return records
+    lines = records["source_line"].to_numpy()
+    reading.problems += [Problem(int(lines[row]), "rejected", cause) for row, cause in causes.items()]
+    return records.filter(from_numpy(~np.isin(np.arange(len(records)), list(causes))))
+
+
+def _implausible(at: float) -> str:
+    return "is before 1990" if at < EARLIEST else f"is in the future, in {local_time(min(at, 2.5e11), 'UTC'):%Y-%m}"
+
+
+def _times(records: pa.Table, names: tuple[str, ...] | list[str]) -> values.Floats:
+    """For each record, the first of these columns that has a value."""
+    times = np.full(len(records), np.nan)
+    for name in names:
+        if name in records.schema.names:
+            times = np.where(np.isnan(times), values.epoch_seconds(records[name].combine_chunks()), times)
+    return times
+
+
+def _place_in_time(
+    problems: list[Problem], lines: values.Floats, times: values.Floats, stamp: float | None
+) -> list[Problem]:
+    if not problems:
+        return problems
+    order = np.argsort(lines[~np.isnan(times)], kind="stable")
+    lines, times = lines[~np.isnan(times)][order], times[~np.isnan(times)][order]
+    before = np.maximum(np.searchsorted(lines, [problem.line for problem in problems], side="right") - 1, 0)
+    nearby = times[before].tolist() if len(times) else [stamp] * len(problems)
+    placed = (replace(problem, at=problem.at or at) for problem, at in zip(problems, nearby, strict=True))
+    return sorted(placed, key=lambda problem: problem.line)
+
+
+def _stretches(times: values.Floats) -> list[Stretch]:
+    """Joined where under a week apart: close enough to tell which months have any."""
+    times = np.sort(times[~np.isnan(times)])
+    breaks = np.flatnonzero(np.diff(times) > 7 * DAY) + 1
+    return [(float(part[0]), float(part[-1])) for part in np.split(times, breaks) if len(part)]

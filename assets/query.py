@@ -1,0 +1,25 @@
+"""Every table of a site, by name, in one DuckDB connection."""
+
+import re
+
+from assets.formats import registry
+from assets.reports.tables import REPORTS
+from assets.site.directory import Site
+from assets.storage import database as db
+from assets.storage.tables import Table
+from assets.usage.tables import JOBS, PROBLEMS, USAGE
+
+BUILT = (PROBLEMS, JOBS, USAGE, *REPORTS)
+
+
+def all_tables() -> list[Table]:
+    return [*(each.table for each in registry.formats()), *BUILT]
+
+
+def open_tables(site: Site, sql: str = "") -> db.Connection:
+    """Given the query, it spares itself the formats that this doesn't name: they are slow to import."""
+    lists_tables = not sql or re.search(r"show|describe|information_schema|duckdb_|pragma", sql, re.IGNORECASE)
+    parsed = [registry.load(name).table for name in registry.NAMES if lists_tables or name in sql.lower()]
+    database = db.connect(site.zone)
+    db.offer(database, {table.name: site.files(table) for table in (*parsed, *BUILT)})
+    return database

@@ -1,0 +1,85 @@
+"""Finds the files that a site offers: those under `raw/`, and its configured sources."""
+
+import glob
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from assets.formats import registry
+from assets.site.directory import Site
+from assets.site.spelling import nearest
+
+LEFTOVER = re.compile(
+    r"^\.|^~\$|^#.*#$|~$|\.(swp|swo|tmp|part|crdownload)$|^(Thumbs\.db|desktop\.ini|__MACOSX)$|:Zone\.Identifier$"
+)
+
+
+class Extract(NamedTuple):
+    cluster: str
+    format: str
+    name: str  # relative to the site if inside it
+    location: str
+    status: os.stat_result | None = None
+    problem: str | None = None
+
+
+def find_extracts(site: Site) -> list[Extract]:
+    found = [*_under_raw(site), *_configured(site)]
+    return list({extract[:3]: extract for extract in found}.values())
+
+
+def name_in(site: Site, location: str) -> str:
+    """Any bytes can be in a path, but only text in a table."""
+    return os.fsencode(location.removeprefix(f"{site.root}{os.sep}")).decode("utf-8", "backslashreplace")
+
+
+def _under_raw(site: Site) -> Iterator[Extract]:
+    for location, status, problem in walk(str(site.raw)) if os.path.lexists(site.raw) else ():
+        name = name_in(site, location)
+        *folders, _ = name.split(os.sep)[1:] or [""]
+        cluster, format_name = [*folders, "", ""][:2]
+        if not format_name:
+            problem = problem or "extracts belong in raw/<cluster>/<format>/; `corehours add` files them there"
+        elif format_name not in registry.NAMES:
+            problem = f"the folder {format_name!r} is not named after a format{nearest(format_name, registry.NAMES)}"
+        yield Extract(cluster, format_name, name, location, status, problem)
+
+
+def _configured(site: Site) -> Iterator[Extract]:
+    for cluster, settings in site.config.clusters.items():
+        for source in settings.sources:
+            if source.path is None:
+                continue
+            literal = os.path.normpath(site.root / Path(source.path).expanduser())
+            pattern = os.path.normpath(Path(glob.escape(str(site.root)), Path(source.path).expanduser()))
+            matches = [literal] if os.path.lexists(literal) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
+            if not matches:
+                yield Extract(
+                    cluster, source.format, source.path, literal, problem="no file matches this source's path"
+                )
+            for match in matches:
+                if match == literal or not LEFTOVER.search(Path(match).name):
+                    for location, status, problem in walk(match):
+                        yield Extract(cluster, source.format, name_in(site, location), location, status, problem)
+
+
+def walk(
+    location: str, above: frozenset[tuple[int, int]] = frozenset()
+) -> Iterator[tuple[str, os.stat_result | None, str | None]]:
+    """Each file at or below a location, or why it can't be read. Paths are strings, as there may be very many."""
+    try:
+        status = os.stat(location)  # noqa: PTH116
+        names = sorted(os.listdir(location)) if stat.S_ISDIR(status.st_mode) else None  # noqa: PTH208
+    except OSError as error:
+        is_broken_link = isinstance(error, FileNotFoundError) and Path(location).is_symlink()
+        yield location, None, "the link is broken" if is_broken_link else f"this cannot be read: {error.strerror}"
+        return
+    if names is None:
+        yield location, status, None if stat.S_ISREG(status.st_mode) else "this is not a regular file"
+    elif (folder := (status.st_dev, status.st_ino)) not in above:
+        for name in names:
+            if not LEFTOVER.search(name):
+                yield from walk(f"{location}{os.sep}{name}", above | {folder})

@@ -1,0 +1,184 @@
+"""Archives the bytes that the site has not seen before."""
+
+from collections import defaultdict
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from assets.formats import registry
+from assets.formats.reader import HEAD_BYTES, MEBIBYTE
+from assets.months import now
+from assets.raw import stamps
+from assets.raw.catalog import START, Catalog, Segment, Sighting, Source, open_catalog
+from assets.raw.extracts import Extract, find_extracts
+from assets.raw.packs import PackWriter, Place, compress, digest_of
+from assets.raw.segments import Match, Piece, Root, cut, match_known
+from assets.raw.streams import Stream, Unreadable, open_stream
+from assets.site.directory import Site
+from assets.storage.files import fingerprint, remove_drafts
+from assets.storage.workers import Progress, Workers, local_workers
+
+PACK_BYTES = 256 * MEBIBYTE
+
+# Below this, reading a file again is cheaper than the risk of mistaking it for another.
+TRUSTED_RENAME_BYTES = MEBIBYTE
+
+
+@dataclass
+class Intake:
+    files: int = 0
+    new_segments: int = 0
+    new_bytes: int = 0
+
+
+class Sealed(NamedTuple):
+    piece: Piece
+    digest: str
+    frame: bytes
+    lines: int
+
+
+def ingest(site: Site, progress: Progress) -> Intake:
+    extracts = find_extracts(site)
+    remove_drafts(site.archive)
+    with (
+        open_catalog(site, to_write=True) as catalog,
+        closing(PackWriter(site.archive)) as pack,
+        local_workers(site.config.compute.workers, progress) as workers,
+    ):
+        before = {sighting[:3]: sighting for sighting in catalog.sightings()}
+        changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract[:3]))]
+        unchanged = {extract[:3] for extract in extracts} - {extract[:3] for extract in changed}
+        gone = [sighting for key, sighting in before.items() if sighting.is_present and key not in unchanged]
+        archiver = Archiver(catalog, pack, workers, gone, sum(_signature(extract)[0] for extract in changed))
+        for extract in changed:
+            catalog.save(archiver.look_at(extract, before.get(extract[:3])))
+            if pack.size > PACK_BYTES:
+                pack.finish()
+                catalog.commit()
+        for key in {sighting[:3] for sighting in gone} - {extract[:3] for extract in changed}:
+            catalog.save(before[key]._replace(is_present=False, problem=None))
+        pack.finish()
+        catalog.commit()
+    return Intake(len(extracts), archiver.new_segments, archiver.new_bytes)
+
+
+def _signature(extract: Extract) -> tuple[int, int, int, str]:
+    status = extract.status
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns, str(status.st_ino)) if status else (0, 0, 0, "")
+
+
+def _is_unchanged(extract: Extract, seen: Sighting | None) -> bool:
+    """A file that could not be read is tried again every time: the cause may lie outside it."""
+    return bool(
+        seen and seen.is_present and not seen.problem and not extract.problem and seen[5:9] == _signature(extract)
+    )
+
+
+def _seal(piece: Piece) -> Sealed:
+    lines = np.count_nonzero(np.frombuffer(piece.data, np.uint8) == ord("\n"))
+    return Sealed(piece, digest_of(piece.data), compress(piece.data), int(lines))
+
+
+class Archiver:
+    """Takes in one changed file after another. `gone` is what has left its path since the last run."""
+
+    def __init__(
+        self, catalog: Catalog, pack: PackWriter, workers: Workers, gone: list[Sighting], bytes_to_read: int
+    ) -> None:
+        self.catalog, self.pack, self.workers = catalog, pack, workers
+        self.new_segments = self.new_bytes = 0
+        self.bytes_read, self.bytes_to_read = 0, bytes_to_read
+        self.gone = {sighting[:3] for sighting in gone}
+        self.by_inode = {
+            (each.cluster, each.format, each.inode): each for each in gone if each.head and not each.problem
+        }
+        self.displaced: dict[Root, list[Segment]] = defaultdict(list)
+        for segment in (catalog.segment(sighting.head) for sighting in gone if sighting.head):
+            if segment.is_open and segment.parent == START:
+                self.displaced[Root(segment.cluster, segment.format, segment.stamp)].append(segment)
+
+    def look_at(self, extract: Extract, seen: Sighting | None) -> Sighting:
+        content = (seen.source_id, seen.head) if seen else (None, None)
+        problem = extract.problem
+        if not problem:
+            try:
+                with self.catalog.all_or_nothing():
+                    content = self._read(extract, seen)
+            except Unreadable as error:
+                problem = str(error)
+        self.gone.discard(extract[:3])
+        self.bytes_read += _signature(extract)[0]
+        is_forgotten = bool(problem and seen and seen.is_forgotten and seen[5:9] == _signature(extract))
+        return Sighting(*extract[:3], *content, *_signature(extract), True, problem, is_forgotten)
+
+    def _read(self, extract: Extract, seen: Sighting | None) -> tuple[str | None, int | None]:
+        extract_format = registry.load(extract.format)
+        size, modified_ns, _, inode = _signature(extract)
+        same = self.by_inode.get((extract.cluster, extract.format, inode)) if extract_format.is_log else None
+        was_renamed = same and same.path != extract.name and (same.size, same.mtime_ns) == (size, modified_ns)
+        if same and was_renamed and size > TRUSTED_RENAME_BYTES:
+            return same.source_id, same.head
+        former = self.catalog.chain(same.head) if same and same.head and size > same.size else []
+        with open_stream(Path(extract.location)) as stream:
+            needs_stamp = extract_format.needs_stamp(stream.peek(HEAD_BYTES))
+            stamp = stamps.stamp_of(Path(extract.name).name, modified_ns / 1e9) if needs_stamp else ""
+            root = Root(extract.cluster, extract.format, stamp)
+            match = match_known(self.catalog, root, stream, self.displaced[root], former)
+            added = self._archive_rest(root, stream, match, extract.name)
+        if match.head == START:
+            return None, None
+        source = self._source_of(root, match, extract, seen)
+        self.catalog.save_source(source)
+        for segment in added:
+            self.catalog.save(segment._replace(source_id=source.id))
+        self.new_segments += len(added)
+        self.new_bytes += sum(segment.size for segment in added)
+        return source.id, match.head
+
+    def _archive_rest(self, root: Root, stream: Stream, match: Match, file: str) -> list[Segment]:
+        pieces = cut(stream, registry.load(root.format), match.last.header if match.last else b"")
+        if root.stamp and not match.last and not stream.peek(1):
+            pieces = iter([Piece(b"", b"", is_open=True)])  # an empty snapshot says that nothing ran
+        added = []
+        for piece, digest, frame, lines in self.workers.map(_seal, pieces):
+            same = "+cluster = ? and +format = ? and stamp = ? and +parent = ? and digest = ? and is_open = ?"
+            if known := self.catalog.segments(same, *root, match.head, digest, piece.is_open):
+                match.last = known[0]
+            else:
+                first_line = match.last.first_line + match.last.lines if match.last else 1
+                match.last = Segment(
+                    *(self.catalog.last_segment_id() + 1, *root, match.head, digest, len(piece.data), piece.is_open),
+                    *(first_line, lines, piece.header, now(), "", file, *self._place(digest, frame)),
+                )
+                self.catalog.save(match.last)
+                added.append(match.last)
+            match.passed.add(match.head)
+            self.workers.progress("Archiving", self.bytes_read + stream.bytes_read, self.bytes_to_read)
+        return added
+
+    def _place(self, digest: str, frame: bytes) -> Place:
+        query = "select pack, pack_offset, pack_size from segments where digest = ?"
+        stored = self.catalog.connection.execute(query, (digest,)).fetchone()
+        return Place(*stored) if stored else self.pack.add(frame)
+
+    def _source_of(self, root: Root, match: Match, extract: Extract, seen: Sighting | None) -> Source:
+        """A copy of a known source, a known source that has grown, or a new one."""
+        for source in self.catalog.sources("id in (select source_id from versions where head = ?)", match.head):
+            # What is left when a forgotten file's wrong end is cut off is a corrected file.
+            if source.forgotten_head is None or source.forgotten_head in match.passed:
+                return source
+        ancestors = ", ".join(map(str, match.passed))
+        shorter = self.catalog.sources(f"head in ({ancestors})")
+        for source in sorted(shorter, key=lambda source: (seen is None or source.id != seen.source_id, -source.head)):
+            holders = self.catalog.sightings("source_id = ? and head = ? and is_present", source.id, source.head)
+            if not holders or any(holder[:3] in self.gone for holder in holders):
+                return source._replace(head=match.head)
+        content = [segment.digest for segment in self.catalog.chain(match.head)]
+        ids = (fingerprint(tuple(root), content, attempt)[:12] for attempt in count())
+        unused = next(each for each in ids if not self.catalog.sources("id = ?", each))
+        return Source(unused, root.cluster, root.format, extract.name, match.head, None)

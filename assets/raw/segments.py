@@ -1,0 +1,109 @@
+"""Tells which part of a file the archive already holds, and cuts the rest into new segments."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from assets.formats.reader import MEBIBYTE, Format
+from assets.raw.catalog import START, Catalog, Segment
+from assets.raw.packs import digest_of
+from assets.raw.streams import Stream, Unreadable
+
+SEGMENT_BYTES = 8 * MEBIBYTE
+
+# A file that grew in place is compared with the archive over this much of its former end, not from its start.
+RECHECK_BYTES = 32 * MEBIBYTE
+
+
+class Root(NamedTuple):
+    """Files share segments only if they have the same root."""
+
+    cluster: str
+    format: str
+    stamp: str
+
+
+class Piece(NamedTuple):
+    data: bytes
+    header: bytes
+    is_open: bool
+
+
+@dataclass
+class Match:
+    last: Segment | None = None  # the known content ends with this
+    passed: set[int] = field(default_factory=set)  # every segment that is part of the file's content
+
+    @property
+    def head(self) -> int:
+        return self.last.id if self.last else START
+
+
+def match_known(catalog: Catalog, root: Root, stream: Stream, displaced: list[Segment], former: list[Segment]) -> Match:
+    """Leaves the stream at the first unseen byte.
+
+    `displaced` are one-piece files that are no longer where they were, and may have grown into this one. `former` is
+    what this same file held before it grew.
+    """
+    outgrown = _prefixes(stream, displaced)
+    match = _resume(stream, former) or Match()
+    match.passed.update(segment.id for segment in outgrown)
+    while True:
+        found = _prefixes(stream, catalog.children(*root, match.head))
+        match.passed.update(segment.id for segment in found)
+        if not (closed := [segment for segment in found if not segment.is_open]):
+            return match
+        match.last = closed[-1]
+        stream.take(match.last.size)
+
+
+def _resume(stream: Stream, former: list[Segment]) -> Match | None:
+    closed = [segment for segment in former if not segment.is_open]
+    offset = end = sum(segment.size for segment in closed)
+    rechecked: list[Segment] = []
+    while closed and end - offset < RECHECK_BYTES:
+        rechecked.insert(0, closed.pop())
+        offset -= rechecked[0].size
+    if not closed or not stream.is_plain:
+        return None
+    stream.seek(offset)
+    for segment in rechecked:
+        stream.peek(segment.size)
+        if digest_of(stream.take(segment.size)) != segment.digest:
+            stream.seek(0)
+            return None
+    return Match(rechecked[-1], {segment.id for segment in closed + rechecked})
+
+
+def _prefixes(stream: Stream, candidates: list[Segment]) -> list[Segment]:
+    """Those that the stream goes on with, shortest first."""
+    ahead = memoryview(stream.peek(max((segment.size for segment in candidates), default=0)))
+    running, hashed = hashlib.sha256(), 0
+    found = []
+    for segment in sorted(candidates, key=lambda segment: segment.size):
+        if segment.size <= len(ahead):
+            running.update(ahead[hashed : segment.size])
+            hashed = segment.size
+            if running.hexdigest() == segment.digest:
+                found.append(segment)
+    return found
+
+
+def cut(stream: Stream, extract_format: Format, header: bytes) -> Iterator[Piece]:
+    wanted = SEGMENT_BYTES
+    limit = extract_format.record_limit
+    while ahead := stream.peek(wanted)[:wanted]:
+        size = extract_format.boundary(ahead, header)
+        if not size and len(ahead) < wanted:
+            yield Piece(stream.take(len(ahead)), header, is_open=True)
+            return
+        if not size and wanted <= limit:
+            wanted = min(2 * wanted, limit + 1)
+            continue
+        if not size and not extract_format.is_log:
+            raise Unreadable(f"one snapshot or document is larger than the limit of {limit // MEBIBYTE} MiB")
+        # An overlong record is cut anyway, for the reader to reject, so that the records after it are not lost.
+        data = stream.take(size or ahead.rfind(b"\n") + 1 or len(ahead))
+        header, wanted = extract_format.header(data, header), SEGMENT_BYTES
+        yield Piece(data, header, is_open=False)

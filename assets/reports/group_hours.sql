@@ -1,0 +1,59 @@
+with by_user as (
+    select
+        cluster,
+        group_name,
+        user_name,
+        evidence,
+        exact_sum(core_seconds) as core_seconds,
+        exact_sum(core_seconds * is_estimate::int) as estimated_seconds,
+        exact_sum(core_seconds * has_capacity::int) as seconds_with_capacity,
+        exact_sum(cpu_seconds) as cpu_seconds,
+        exact_sum(gpu_seconds) as gpu_seconds,
+        exact_sum(node_seconds) as node_seconds
+    from usage
+    group by all
+    union all by name
+    select cluster, group_name, user_name, count(*) as jobs from jobs where ended_at is not null group by all
+),
+
+main_evidence as (
+    select cluster, group_name, evidence
+    from by_user
+    where evidence is not null
+    group by cluster, group_name, evidence
+    qualify row_number() over (partition by cluster, group_name order by exact_sum(core_seconds) desc, evidence) = 1
+),
+
+by_group as (
+    select
+        cluster,
+        group_name,
+        coalesce(hours(core_seconds), 0) as core_hours,
+        coalesce(hours(estimated_seconds), 0) as estimated_core_hours,
+        coalesce(hours(seconds_with_capacity), 0) as hours_with_capacity,
+        hours(cpu_seconds) as cpu_hours,
+        hours(gpu_seconds) as gpu_hours,
+        hours(node_seconds) as node_hours,
+        sum(jobs) as jobs,
+        nullif(count(distinct user_name), 0) as users
+    from by_user
+    group by all
+),
+
+by_cluster as (
+    select cluster, hours(core_seconds) as cluster_hours from by_user group by all
+)
+
+select
+    getvariable('month') as month,
+    by_group.* exclude (hours_with_capacity) replace (coalesce(jobs, case when has_job_log then 0 end) as jobs),
+    percent(core_hours, cluster_hours) as share_pct,
+    percent(case when is_capacity_by_interval then hours_with_capacity else core_hours end, available_core_hours)
+        as capacity_pct,
+    coalesce(evidence, 'jobs') as evidence,
+    coalesce(is_provisional, true) as is_provisional
+from by_group
+inner join by_cluster using (cluster)
+left join main_evidence using (cluster, group_name)
+left join clusters using (cluster)
+order by cluster, core_hours desc, group_name

@@ -1,0 +1,31 @@
+with started as (
+    select
+        cluster,
+        queue,
+        case
+            when cores <= 1 then '1'
+            when cores <= 8 then '2-8'
+            when cores <= 64 then '9-64'
+            when cores <= 512 then '65-512'
+            when cores > 512 then '513+'
+        end as job_size,
+        cores,
+        case when submitted_at <= started_at then seconds_between(submitted_at, started_at) end as wait_seconds
+    from jobs
+    where started_at >= month_start() and started_at < month_end() and left_out is null
+)
+
+select
+    getvariable('month') as month,
+    cluster,
+    queue,
+    job_size,
+    count(*) as jobs_started,
+    median(wait_seconds) as median_wait_seconds,
+    quantile_cont(wait_seconds, 0.9) as p90_wait_seconds,
+    exact_sum(wait_seconds) / count(wait_seconds) as mean_wait_seconds,
+    coalesce(bool_or(is_provisional), true) as is_provisional
+from started
+left join clusters using (cluster)
+group by cluster, queue, job_size
+order by cluster, queue, min(cores)

@@ -1,0 +1,177 @@
+"""The model of `corehours.toml`."""
+
+import os
+import re
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo, available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ByteSize, ConfigDict, Field, model_validator
+
+from assets.formats import registry
+from assets.months import instant
+from assets.site.spelling import nearest
+
+Attribute = Literal["unix_group", "project", "account", "department", "user_group", "user_name"]
+Evidence = Literal["jobs", "profiles", "counters", "snapshots"]
+
+
+def known_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone{nearest(name, available_timezones())}") from None
+    return name
+
+
+def known_format(name: str) -> str:
+    if name not in registry.NAMES:
+        raise ValueError(f"{name!r} is not a format{nearest(name, registry.NAMES)}")
+    return name
+
+
+def folder_name(name: str) -> str:
+    if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,99}", name):
+        raise ValueError(
+            f"{name!r} cannot name a cluster: it must be a plain folder name, with no slash or leading dot"
+        )
+    return name
+
+
+def calendar_time(value: object) -> object:
+    """A bare number would be taken for epoch seconds, so that `from = 2024` meant 1970."""
+    value = datetime.fromisoformat(value) if isinstance(value, str) else value
+    if not isinstance(value, date) or not 1900 <= value.year < 9000:
+        raise ValueError("write a date such as 2024-03-10, or a time such as 2024-03-10T08:00:00")
+    return value
+
+
+Zone = Annotated[str, AfterValidator(known_zone)]
+When = Annotated[datetime, BeforeValidator(calendar_time)]
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Price = Annotated[Decimal, Field(ge=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Source(Section):
+    format: Annotated[str, AfterValidator(known_format)]
+    path: str | None = Field(None, min_length=1)
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    interval_minutes: int | None = Field(None, gt=0)
+    timeout_seconds: float = Field(300, gt=0)
+
+    @model_validator(mode="after")
+    def read_or_collected(self) -> Self:
+        if self.path and (self.command or self.interval_minutes):
+            raise ValueError("a source is either read from a `path` or collected by a `command`, not both")
+        if not (self.path or self.command or registry.load(self.format).command):
+            raise ValueError(f"{self.format} has no default command, so give a `path` or a `command`")
+        return self
+
+
+class Capacity(Section):
+    start: When = Field(alias="from")
+    cores: Amount
+    gpus: Amount | None = None
+
+
+class Downtime(Section):
+    start: When = Field(alias="from")
+    end: When = Field(alias="to")
+    cores: Amount | None = None
+    gpus: Amount | None = None
+
+    @model_validator(mode="after")
+    def runs_forwards(self) -> Self:
+        if instant(self.end, "UTC") <= instant(self.start, "UTC"):
+            raise ValueError("`to` must be later than `from`; a date alone means the start of that day")
+        return self
+
+
+class Rate(Section):
+    start: When = Field(alias="from")
+    core_hour: Price | None = None
+    gpu_hour: Price | None = None
+    queue: str | None = None
+
+
+class Cluster(Section):
+    timezone: Zone | None = None
+    group_by: list[Attribute] | None = None
+    sources: list[Source] = []
+    capacity: list[Capacity] = []
+    downtime: list[Downtime] = []
+    evidence: Evidence | None = None
+    settle_days: Amount | None = None
+    gpu_resource: str = "gpu"
+    gpus_per_slot: bool = True
+    rates: list[Rate] = []
+
+    @model_validator(mode="after")
+    def one_entry_at_a_time(self) -> Self:
+        if len({step.start for step in self.capacity}) < len(self.capacity):
+            raise ValueError("two `capacity` entries have the same `from`")
+        if len({(rate.start, rate.queue) for rate in self.rates}) < len(self.rates):
+            raise ValueError("two `rates` entries have the same `from` and `queue`")
+        return self
+
+
+class Checks(Section):
+    unassigned_pct: Amount = 10
+    reconciliation_pct: Amount = 10
+    silent_days: Amount = 7
+    gap_days: int = Field(3, gt=0)
+
+
+class Automation(Section):
+    sensor_minutes: Amount = 60
+    daily_at: time = time(3)
+    keep_runs_days: Amount = 14
+
+
+class Compute(Section):
+    workers: int = Field(default_factory=lambda: os.cpu_count() or 1, gt=0)
+    memory_per_worker: ByteSize = Field(ByteSize(600_000_000), ge=100_000_000)
+    scheduler: str | None = None
+
+
+class Config(Section):
+    timezone: Zone = "UTC"
+    settle_days: Amount = 7
+    fiscal_year_start: int = Field(1, ge=1, le=12)
+    currency: str | None = None
+    aliases: dict[str, Annotated[str, Field(min_length=1)]] = {}
+    clusters: dict[Annotated[str, AfterValidator(folder_name)], Cluster] = {}
+    checks: Checks = Checks()
+    automation: Automation = Automation()
+    compute: Compute = Compute()
+
+    @model_validator(mode="after")
+    def rates_have_a_currency(self) -> Self:
+        if self.has_rates and not self.currency:
+            raise ValueError('rates need a `currency` at the top of the file, such as currency = "EUR"')
+        return self
+
+    @model_validator(mode="after")
+    def aliases_are_direct(self) -> Self:
+        for spelling, group in self.aliases.items():
+            if self.aliases.get(group, group) != group:
+                raise ValueError(f"[aliases] sends {spelling!r} to {group!r}, itself an alias; name the final group")
+        return self
+
+    @property
+    def has_rates(self) -> bool:
+        return any(cluster.rates for cluster in self.clusters.values())
+
+    def cluster(self, name: str) -> Cluster:
+        return self.clusters.get(name) or UNCONFIGURED
+
+    def zone_of(self, cluster: str) -> str:
+        return self.cluster(cluster).timezone or self.timezone
+
+
+UNCONFIGURED = Cluster()

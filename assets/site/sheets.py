@@ -1,0 +1,130 @@
+"""CSV files that people keep in spreadsheets: any usual delimiter, a title above the header, empty rows.
+
+Every cell stays text until it is asked for as a date or an amount, and an ambiguous one is refused by its place.
+"""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+
+from dateutil import parser
+
+from assets.errors import UsageError
+
+DELIMITERS = ",;\t|"
+OTHER_HEADINGS = {"user": "user_name", "username": "user_name", "group": "group_name", "groupname": "group_name"}
+
+
+@dataclass(frozen=True)
+class SheetRow:
+    path: Path
+    line: int
+    cells: dict[str, str]
+
+    def refuse(self, column: str, cause: str) -> UsageError:
+        return UsageError(f"{self.path}, line {self.line}, column {column}: {cause}")
+
+    def text(self, column: str) -> str | None:
+        return self.cells.get(column) or None
+
+    def required(self, column: str) -> str:
+        if not self.cells.get(column):
+            raise self.refuse(column, "this cell is empty")
+        return self.cells[column]
+
+    def date(self, column: str) -> datetime | None:
+        return self._read_date(column, "2024-04-03") if self.text(column) else None
+
+    def month(self, column: str) -> str:
+        return f"{self._read_date(column, '2024-04'):%Y-%m}"
+
+    def _read_date(self, column: str, example: str) -> datetime:
+        written = self.required(column)
+        dotted = re.match(r"\d\d?\.\d\d?\.\d{4}", written)  # with dots, the day always comes first
+        orders = [False] if re.match(r"\d{4}", written) else [True] if dotted else [True, False]
+        spelled = re.sub(r"^(\d\d?)\.(\d{4})$", r"\1/\2", written)
+        try:
+            readings = {
+                parser.parse(spelled, dayfirst=order, default=datetime(year, month, 1))
+                for order in orders
+                for year, month in ((2000, 1), (2001, 2))
+            }
+        except (ValueError, OverflowError):
+            raise self.refuse(column, f"{written!r} is not a date; write it like {example}") from None
+        if len(readings) > 1 or not re.search(r"(19|2\d)\d\d", written):
+            raise self.refuse(column, f"{written!r} can be read in more than one way; write it like {example}")
+        return readings.pop()
+
+    def amount(self, column: str, currency: str) -> Decimal:
+        written = self.required(column)
+        bare = "".join(each for each in written.replace(currency, "") if unicodedata.category(each) not in ("Sc", "Zs"))
+        bare = re.sub("['\u2019]", "", bare)
+        for point, grouping in (".,", ",."):
+            whole = (
+                rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+(?=[{point}])|[1-9]\d{{0,2}}([{grouping}]\d{{3}}){{2,}})"
+            )
+            if re.fullmatch(rf"\+?({whole}|(?=[{point}]))([{point}]\d\d?)?", bare) and len(bare) < 18:
+                return Decimal(bare.replace(grouping, "").replace(point, "."))
+        if re.fullmatch(r"\d{1,3}[.,]\d{3}", bare):
+            raise self.refuse(column, f"{written!r} can be read in more than one way; write it like 1250 or 1.25")
+        raise self.refuse(column, f"{written!r} is not a positive amount with at most two decimals, like 1250.50")
+
+
+def heading(cell: str) -> str:
+    return re.sub(r"\W+", "_", cell.casefold()).strip("_")
+
+
+def read_sheet(path: Path, needed: Sequence[str]) -> list[SheetRow]:
+    """No file, or an empty one, has no rows."""
+    try:
+        content = path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return []
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}, line {line}: this is not UTF-8 text; save it as CSV UTF-8") from None
+    lines = io.StringIO(content).readlines()
+    for index, line_text in enumerate(lines):
+        for delimiter in DELIMITERS:
+            header = _headings(next(csv.reader([line_text[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
+            if set(needed) <= set(header):
+                return _rows(path, lines, index + 1, header, delimiter)
+    if content.strip():
+        raise UsageError(f"{path}: no line is a header with the columns {', '.join(needed)}")
+    return []
+
+
+def _headings(cells: list[str]) -> list[str]:
+    """`user` and `group` stand for the longer names, unless those are there too."""
+    written = [heading(cell) for cell in cells]
+    return [each if OTHER_HEADINGS.get(each) in written else OTHER_HEADINGS.get(each, each) for each in written]
+
+
+def _rows(path: Path, lines: list[str], above: int, header: list[str], delimiter: str) -> list[SheetRow]:
+    if repeated := {name for name in header if name and header.count(name) > 1}:
+        raise UsageError(f"{path}, line {above}: the column {min(repeated)} appears twice")
+    reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = []
+    try:
+        for record in reader:
+            line = above + reader.line_num
+            cells = [cell.replace("\ufeff", "").strip() for cell in record]
+            if not any(cells) or _headings(cells) == header:
+                continue
+            if any(cells[len(header) :]):
+                raise UsageError(
+                    f"{path}, line {line}: more cells than the header has; quote a cell that holds {delimiter!r}"
+                )
+            named = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
+            rows.append(SheetRow(path, line, {name: cell for name, cell in named.items() if name}))
+    except csv.Error as error:
+        raise UsageError(
+            f"{path}, line {above + reader.line_num}: a quote is misplaced or never closed ({error})"
+        ) from None
+    return rows

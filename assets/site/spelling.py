@@ -1,0 +1,12 @@
+"""Suggests what was meant."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    """The end of a sentence that says a word is wrong."""
+    by_folded = {choice.casefold(): choice for choice in sorted(valid)}
+    if close := get_close_matches(word.casefold(), by_folded, n=1):
+        return f"; did you mean {by_folded[close[0]]!r}?"
+    return f"; choose from {', '.join(by_folded.values())}" if 0 < len(by_folded) <= 20 else ""

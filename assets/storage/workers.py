@@ -1,0 +1,64 @@
+"""Where tasks run: threads of this process, or a Dask cluster that shares its file system."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from assets.errors import Failure, UsageError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# Told what is being done, how much is done, and of how much.
+Progress = Callable[[str, float, float], None]
+
+CONNECT_SECONDS = 5
+
+
+def no_progress(work: str, done: float, total: float) -> None:
+    """For runs that nobody watches."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    executor: Executor
+    count: int
+    progress: Progress = no_progress
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """Results in order. Unlike `Executor.map`, it takes only a few tasks ahead, so memory stays level."""
+        running: deque[Future[Result]] = deque()
+        try:
+            for task in tasks:
+                running.append(self.executor.submit(function, task))
+                if len(running) > 2 * self.count:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            for future in running:
+                future.cancel()
+
+
+@contextmanager
+def local_workers(count: int, progress: Progress = no_progress) -> Iterator[Workers]:
+    # Threads suffice: NumPy, Arrow, zstd and DuckDB all release the interpreter's lock.
+    with ThreadPoolExecutor(count) as executor:
+        yield Workers(executor, count, progress)
+
+
+@contextmanager
+def dask_workers(address: str, progress: Progress = no_progress) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise UsageError("a Dask scheduler needs the dask extra: install corehours with [dask]") from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Failure(f"the Dask scheduler at {address} cannot be reached: {error}") from None
+    with client:
+        yield Workers(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1), progress)

@@ -1,0 +1,140 @@
+"""What each cluster's extracts cover, and what became of their records. All of it comes from files' footers."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from assets.formats import registry
+from assets.formats.reader import Format
+from assets.months import DAY, Stretch
+from assets.parsed.files import parsed_files
+from assets.site.directory import Site
+from assets.storage.files import footers
+from assets.usage.tables import spans_table
+
+BUSY_RUNS_A_DAY = 100  # a log this busy is never silent for a whole day by chance
+
+
+@dataclass
+class Feed:
+    """One format on one cluster."""
+
+    cluster: str
+    format: Format
+    covers: list[Stretch] = field(default_factory=list)  # days with job ends, intervals, or snapshots
+    runs_a_day: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    capacity: list[tuple[float, float]] = field(default_factory=list)
+    read: int = 0
+    duplicate: int = 0
+    ignored: int = 0
+    rejected: int = 0
+
+    @property
+    def kept(self) -> int:
+        return self.read - self.duplicate - self.ignored - self.rejected
+
+    @cached_property
+    def period(self) -> Stretch | None:
+        return (min(self.covers)[0], max(end for _, end in self.covers)) if self.covers else None
+
+    @cached_property
+    def silences(self) -> list[Stretch]:
+        """The stretches between one piece of evidence and the next."""
+        found = []
+        reached = self.period[0] if self.period else 0
+        for start, end in sorted(self.covers):
+            if start > reached:
+                found.append((reached, start))
+            reached = max(reached, end)
+        return found
+
+    def gaps(self, gap_days: int) -> list[Stretch]:
+        """The silences in which usage may be missing."""
+        match self.format.evidence:
+            case "counters":
+                return []  # the next total makes up for it
+            case "profiles" | "snapshots":
+                return [(start, end) for start, end in self.silences if end - start > DAY + 3600]
+        days = sorted(self.runs_a_day)
+        if len(days) < 2:
+            return []
+        is_busy = median(self.runs_a_day.values()) >= BUSY_RUNS_A_DAY
+        usual = median(later - earlier for earlier, later in pairwise(days))
+        longest = DAY if is_busy else max(gap_days, 3 * usual) * DAY
+        return [(start, end) for start, end in self.silences if end - start > longest]
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """What one file of spans holds for one cluster and month."""
+
+    path: Path
+    format: Format
+    cluster: str
+    month: str
+    digest: str
+    has_runs: bool
+    has_usage: bool
+    capacity_core_seconds: float | None
+
+
+@dataclass(frozen=True)
+class Survey:
+    feeds: list[Feed]
+    contributions: dict[str, list[Contribution]]  # by month
+
+    @cached_property
+    def clusters(self) -> dict[str, list[Feed]]:
+        """Those that have evidence."""
+        found = defaultdict(list)
+        for feed in self.feeds:
+            if feed.period:
+                found[feed.cluster].append(feed)
+        return dict(found)
+
+    def coverage(self, cluster: str, evidence: str) -> Stretch:
+        periods = [each.period for each in self.clusters[cluster] if each.period and each.format.evidence == evidence]
+        return min(start for start, _ in periods), max(end for _, end in periods)
+
+    def latest(self, cluster: str) -> float:
+        return max(feed.period[1] for feed in self.clusters[cluster] if feed.period)
+
+
+def survey(site: Site) -> Survey:
+    feeds: list[Feed] = []
+    contributions = defaultdict(list)
+    for extract_format in registry.formats():
+        by_cluster = _parsed_feeds(site, extract_format)
+        for path, footer in footers(site.folder(spans_table(extract_format.name))).items():
+            # Between two steps of a run, spans may outlive their cluster's parsed files.
+            notes = {
+                name: [row for row in footer[name] if row["cluster"] in by_cluster]
+                for name in ("months", "days", "counts")
+            }
+            for row in notes["months"]:
+                contributions[row["month"]].append(Contribution(path, extract_format, **row))
+            for row in notes["days"]:
+                by_cluster[row["cluster"]].covers.append((row["first_at"], row["last_at"]))
+                by_cluster[row["cluster"]].runs_a_day[int(row["first_at"] // DAY)] += row["runs"]
+            for row in notes["counts"]:
+                by_cluster[row["cluster"]].duplicate += row["duplicates"]
+                by_cluster[row["cluster"]].rejected += row["rejected"]
+        feeds += by_cluster.values()
+    return Survey(sorted(feeds, key=lambda feed: (feed.cluster, feed.format.name)), dict(sorted(contributions.items())))
+
+
+def _parsed_feeds(site: Site, extract_format: Format) -> dict[str, Feed]:
+    feeds: dict[str, Feed] = {}
+    for file in parsed_files(site, extract_format):
+        feed = feeds.setdefault(file.cluster, Feed(file.cluster, extract_format))
+        for summary in file.segments:
+            feed.read += summary.rows + summary.ignored + summary.rejected
+            feed.ignored += summary.ignored + summary.details
+            feed.rejected += summary.rejected
+            feed.capacity += summary.capacity
+            if not extract_format.is_log:
+                feed.covers += summary.covers
+    return feeds

@@ -1,0 +1,36 @@
+-- Spans with the group that their own attributes give. `users.csv` and aliases come later.
+
+create macro stated(attribute) as case
+    when attribute not in (
+        'default', 'NONE', 'NA', '<none>', 'nice-user', 'defaultdepartment', 'defaultdep', '_pbs_project_default', '-1', ''
+    ) then attribute
+end;
+
+create macro named(choice, span) as stated(case choice
+    when 'unix_group' then coalesce(span.unix_group, span.logged_unix_group)
+    when 'project' then span.project
+    when 'account' then span.account
+    when 'department' then span.department
+    when 'user_group' then span.user_group
+    when 'user_name' then span.user_name
+end);
+
+with attributed as (
+    select
+        spans.*,
+        groupings.* exclude (cluster, format),
+        struct_pack(unix_group, logged_unix_group, project, account, department, user_group, spans.user_name) as span
+    from spans
+    inner join groupings using (cluster, format)
+    left join unix_groups
+        on spans.cluster = unix_groups.cluster and spans.user_name = unix_groups.user_name
+        and spans.evidence = unix_groups.evidence
+)
+
+select
+    * exclude (span),
+    coalesce(
+        named(by_1, span), named(by_2, span), named(by_3, span), named(by_4, span), named(by_5, span), named(by_6, span),
+        'unassigned'
+    ) as own_group
+from attributed

@@ -1,0 +1,150 @@
+"""Plans the months of `jobs` and `usage`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from assets.months import FOREVER, UNDATED, bounds
+from assets.site.directory import Site
+from assets.site.organisation import Memberships, read_memberships
+from assets.storage.builds import Build
+from assets.storage.database import Files, Rows, script
+from assets.storage.files import footers
+from assets.storage.tables import FLAG, INSTANT, TEXT
+from assets.storage.workers import Workers
+from assets.usage.evidence import windows
+from assets.usage.feeds import Contribution, Survey, survey
+from assets.usage.links import Links, update_links
+from assets.usage.spans import calendar, month_variables, update_spans
+from assets.usage.tables import JOBS, USAGE, spans_table
+
+MOST_ATTRIBUTES = 6
+
+GROUPED = ("grouped", script(__file__, "grouped"))
+USAGE_TOTALS = "select cluster, hours(core_seconds) as core_hours from result group by cluster order by cluster"
+LEFT_OUT = """
+select cluster, left_out, count(*) as jobs, hours(cores * wall_seconds) as core_hours
+from result where left_out is not null group by all order by all
+"""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Queries of spans, with what they read."""
+
+    scripts: list[tuple[str, str]]
+    views: dict[str, Files | Rows]
+    variables: dict[str, object]
+    inputs: list[str]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    site: Site
+    survey: Survey
+    links: Links
+
+    @classmethod
+    def prepare(cls, site: Site, workers: Workers) -> "Ledger":
+        """Brings the spans up to date, and looks at what they hold."""
+        update_spans(site, workers)
+        found = survey(site)
+        return cls(site, found, update_links(site, found, workers))
+
+    @cached_property
+    def memberships(self) -> Memberships:
+        return read_memberships(self.site)
+
+    @property
+    def months(self) -> list[str]:
+        return [month for month in self.survey.contributions if month != UNDATED]
+
+    def usage_builds(self) -> list[Build]:
+        recipes = {month: self.pieces(month, is_counted=True) for month in self.months}
+        return [
+            Build(USAGE, month, each.scripts, each.views, each.variables, each.inputs, {"totals": USAGE_TOTALS})
+            for month, each in recipes.items()
+        ]
+
+    def pieces(self, month: str, *, is_counted: bool) -> Recipe:
+        """Defines `pieces`: the month's usage, or what better evidence displaced."""
+        stretches = windows(self.site, self.survey, month)
+        displaced = {(each.cluster, each.evidence) for each in stretches if not each.is_counted}
+        used = [
+            each
+            for each in self.survey.contributions[month]
+            if is_counted or (each.cluster, each.format.evidence) in displaced
+        ]
+        month_end = bounds(month, self.site.zone)[1]
+        running = [
+            (cluster, "snapshots", job, since)
+            for cluster, job, since in self.links.running
+            if since < month_end and (cluster, "snapshots") in displaced
+        ]
+        views = self._grouped_spans(month, used) | {
+            "windows": Rows(
+                {"cluster": TEXT, "evidence": TEXT, "window_from": INSTANT, "window_to": INSTANT, "is_counted": FLAG},
+                stretches,
+            ),
+            "running": Rows({"cluster": TEXT, "evidence": TEXT, "job_id": TEXT, "since": INSTANT}, running),
+        }
+        variables = month_variables(month, self.site.zone) | {"is_counted": is_counted}
+        scripts = [GROUPED, ("pieces", script(__file__, "pieces"))]
+        return Recipe(scripts, views, variables, [each.digest for each in used])
+
+    def job_builds(self) -> list[Build]:
+        runs = {month: [each for each in found if each.has_runs] for month, found in self.survey.contributions.items()}
+        parts = {
+            path: digests
+            for name in {each.format.name for found in runs.values() for each in found}
+            for path, footer in footers(self.site.folder(spans_table(name))).items()
+            if (digests := [row["parts_digest"] for row in footer["counts"] if row["parts_digest"]])
+        }
+        builds = []
+        for month, used in runs.items():
+            if not used:
+                continue
+            paths = [path for path in sorted(parts) if min(each.path.stem for each in used) <= path.stem <= month]
+            views = self._grouped_spans(month, used) | {
+                "parts": Files(spans_table(), paths),
+                "calendar": calendar("1989-12", "1989-12" if month == UNDATED else month, self.site.zone),
+            }
+            scripts = [GROUPED, ("jobs", script(__file__, "jobs"))]
+            inputs = [each.digest for each in used], [parts[path] for path in paths]
+            notes = {"starts": script(__file__, "job_starts"), "left_out": LEFT_OUT}
+            builds.append(Build(JOBS, month, scripts, views, month_variables(month, self.site.zone), inputs, notes))
+        return builds
+
+    def _grouped_spans(self, month: str, used: list[Contribution]) -> dict[str, Files | Rows]:
+        defaults = {(each.cluster, each.format.name): each.format.group_by for each in used}
+        return self.grouping(month, defaults) | {"spans": Files(spans_table(), sorted({each.path for each in used}))}
+
+    def grouping(self, month: str, defaults: dict[tuple[str, str], tuple[str, ...]]) -> dict[str, Files | Rows]:
+        """The views that decide a span's group, given the default `group_by` of each cluster and format."""
+        config = self.site.config
+        groupings = [
+            (
+                cluster,
+                name,
+                *[*dict.fromkeys(config.cluster(cluster).group_by or default), *[None] * MOST_ATTRIBUTES][
+                    :MOST_ATTRIBUTES
+                ],
+            )
+            for (cluster, name), default in sorted(defaults.items())
+        ]
+        # A record with no time at all goes to the group that its user is in last.
+        stretch = (FOREVER - 1, FOREVER) if month == UNDATED else bounds(month, self.site.zone)
+        clusters = sorted({cluster for cluster, _ in defaults})
+        return {
+            "groupings": Rows(
+                {"cluster": TEXT, "format": TEXT} | {f"by_{n + 1}": TEXT for n in range(MOST_ATTRIBUTES)}, groupings
+            ),
+            "unix_groups": Rows(
+                {"cluster": TEXT, "user_name": TEXT, "logged_unix_group": TEXT, "evidence": TEXT},
+                [(*row, "snapshots") for row in self.links.unix_groups.get(month, [])],
+            ),
+            "memberships": Rows(
+                {"cluster": TEXT, "user_name": TEXT, "member_of": TEXT, "member_from": INSTANT, "member_to": INSTANT},
+                [(cluster, *row) for cluster in clusters for row in self.memberships.during(cluster, stretch)],
+            ),
+            "aliases": Rows({"spelling": TEXT, "alias_of": TEXT}, sorted(config.aliases.items())),
+        }

@@ -1,0 +1,63 @@
+-- Spans cut to the month, to the windows in which their evidence counts, and to their user's groups.
+-- With `is_counted` false it gives the pieces that better evidence displaced instead.
+with in_windows as (
+    select
+        grouped.*,
+        window_from,
+        window_to,
+        -- A task that is still running has no record yet, so its snapshots count whatever else does.
+        case when windows.is_counted then window_from else greatest(window_from, least(since, window_to)) end
+            as counted_from
+    from grouped
+    inner join windows using (cluster, evidence)
+    left join running
+        on grouped.cluster = running.cluster and grouped.job_id = running.job_id and grouped.evidence = running.evidence
+    where role in ('run', 'part', 'usage') and held_from < month_end() and held_to >= month_start()
+),
+
+bounded as (
+    select
+        in_windows.*,
+        coalesce(member_of, own_group) as spelling,
+        greatest(case when getvariable('is_counted') then counted_from else window_from end, member_from) as limit_from,
+        least(case when getvariable('is_counted') then window_to else counted_from end, member_to) as limit_to,
+        greatest(held_from, limit_from) as piece_from,
+        least(held_to, limit_to) as piece_to
+    from in_windows
+    left join memberships using (cluster, user_name)
+),
+
+cut as (
+    select
+        *,
+        piece_from > held_from or piece_to < held_to as is_cut,
+        case when is_cut then seconds_between(piece_from, piece_to) else 1 end as part,
+        case when is_cut then seconds_between(held_from, held_to) else 1 end as whole
+    from bounded
+    where piece_from < piece_to or (held_from = held_to and held_from >= limit_from and held_from < limit_to)
+)
+
+select
+    getvariable('month') as month,
+    cluster,
+    coalesce(alias_of, spelling) as group_name,
+    user_name,
+    job_id,
+    queue,
+    piece_from as started_at,
+    piece_to as ended_at,
+    evidence,
+    coalesce(is_estimate or (is_cut and is_uneven), false) as is_estimate,
+    core_seconds * part / whole as core_seconds,
+    cpu_seconds * part / whole as cpu_seconds,
+    gpu_seconds * part / whole as gpu_seconds,
+    node_seconds * part / whole as node_seconds,
+    cores,
+    is_failed,
+    coalesce(has_capacity, false) as has_capacity,
+    source_id,
+    source_file,
+    source_line,
+    source_segment
+from cut
+left join aliases using (spelling)

@@ -1,0 +1,25 @@
+with timed as (
+    select * exclude ("at"), to_timestamp("at") as happened_at from of_lines
+    union all by name
+    select
+        cluster,
+        source_id,
+        source_file,
+        source_line,
+        source_segment,
+        severity,
+        message,
+        coalesce(filed_at, held_to) as happened_at
+    from spans
+    where severity is not null
+),
+
+of_records as (
+    select timed.* exclude (happened_at), coalesce(calendar.month, nearby.month) as month
+    from timed
+    left join calendar on happened_at >= month_from and happened_at < month_to
+    left join nearby using (source_segment)
+)
+
+from of_records union all by name from of_files
+order by cluster, source_file, source_line, message

@@ -1,0 +1,152 @@
+"""Reduces each format's parsed records to spans, one file for each month of anchors.
+
+Copies of a record share an anchor, so they meet in one file wherever their ends fall. These files are a cache: the
+ledger depends on what they hold for each month, not on when they were written.
+"""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from assets.formats import registry
+from assets.formats.reader import Format
+from assets.months import UNDATED, bounds, instant, month_of, month_range, shift
+from assets.parsed.files import ParsedFile, parsed_files
+from assets.site.directory import Site
+from assets.storage.builds import Build, update
+from assets.storage.database import Files, Rows, script
+from assets.storage.files import FOOTER_KEY, fingerprint, read_footer, remove_drafts, writing
+from assets.storage.tables import CLUSTER, FLAG, INSTANT, NUMBER, SOURCE, TEXT, TEXTS, Table, flags, instants
+from assets.storage.workers import Workers
+from assets.usage.tables import spans_table
+
+SNAPSHOTS = Table(
+    "snapshots",
+    "cache",
+    "a snapshot, also one that lists nothing",
+    (CLUSTER, *instants(snapshot_at="Its time."), *flags(is_empty="It lists nothing."), *SOURCE),
+)
+LABELLED = "select *, getvariable('format') as format, getvariable('evidence') as evidence from {}"
+
+
+@dataclass
+class Inputs:
+    paths: dict[Path, None] = field(default_factory=dict)
+    keys: list[str] = field(default_factory=list)
+
+
+def update_spans(site: Site, workers: Workers) -> None:
+    for extract_format in registry.formats():
+        files = parsed_files(site, extract_format)
+        inputs = _inputs_by_month(files, extract_format, site.zone)
+        views = _settings(site, sorted({file.cluster for file in files}), extract_format)
+        if _looks_back(extract_format) and files:
+            views["snapshots"] = _snapshot_index(site, extract_format, files)
+        builds = [_build(site, extract_format, month, inputs[month], views) for month in sorted(inputs)]
+        update(site.folder(spans_table(extract_format.name)), builds, workers, site.limits)
+
+
+def month_variables(month: str, zone: str) -> dict[str, object]:
+    start, end = (None, None) if month == UNDATED else bounds(month, zone)
+    return {"month": month, "month_start": start, "month_end": end}
+
+
+@cache
+def calendar(first: str, last: str, zone: str) -> Rows:
+    months = [(month, *bounds(month, zone)) for month in month_range(first, last)]
+    return Rows({"month": TEXT, "month_from": INSTANT, "month_to": INSTANT}, months)
+
+
+def _looks_back(extract_format: Format) -> bool:
+    """A snapshot or a counter means something only against those before it."""
+    return extract_format.evidence in ("snapshots", "counters")
+
+
+def _inputs_by_month(files: list[ParsedFile], extract_format: Format, zone: str) -> dict[str, Inputs]:
+    inputs: dict[str, Inputs] = defaultdict(Inputs)
+    for file in files:
+        for summary in file.segments:
+            months = {UNDATED} if summary.is_dateless else set()
+            for start, end in summary.covers:
+                first = month_of(start, zone)
+                months.update([first] if start == end else month_range(first, month_of(end, zone)))
+            for month in months:
+                inputs[month].paths[file.path] = None
+                inputs[month].keys.append(summary.key)
+    if _looks_back(extract_format):
+        earlier = Inputs()
+        for month in sorted(inputs):
+            keys = [fingerprint(earlier.keys, sorted(inputs[month].keys))]
+            inputs[month] = earlier = Inputs(earlier.paths | inputs[month].paths, keys)
+    return inputs
+
+
+def _settings(site: Site, clusters: list[str], extract_format: Format) -> dict[str, Files | Rows]:
+    """The configuration that a format's SQL may read. It gets, and depends on, only the views that it names."""
+    settings = [(name, site.config.cluster(name)) for name in clusters]
+    offered = {
+        "gpu_settings": Rows(
+            {"cluster": TEXT, "gpu_resource": TEXT, "gpus_per_slot": FLAG},
+            [(name, each.gpu_resource, each.gpus_per_slot) for name, each in settings],
+        ),
+        "grouping_settings": Rows(
+            {"cluster": TEXT, "group_by": TEXTS},
+            [(name, each.group_by or extract_format.group_by) for name, each in settings],
+        ),
+        "capacity_settings": Rows(
+            {"cluster": TEXT, "capacity_from": INSTANT, "cores": NUMBER},
+            [(name, instant(step.start, site.zone), step.cores) for name, each in settings for step in each.capacity],
+        ),
+    }
+    return {name: rows for name, rows in offered.items() if name in extract_format.sql}
+
+
+def _snapshot_index(site: Site, extract_format: Format, files: list[ParsedFile]) -> Files:
+    path = site.folder(SNAPSHOTS) / f"{extract_format.name}.parquet"
+    wanted = fingerprint([file.path.name for file in files])
+    if read_footer(path).get("fingerprint") != wanted:
+        rows = [
+            (file.cluster, round(at * 1e6), not each.rows, each.source_id, each.file, 1, each.segment)
+            for file in files
+            for each in file.segments
+            for at, _ in each.covers
+        ]
+        table = pa.table([[row[index] for row in rows] for index in range(len(SNAPSHOTS.names))], SNAPSHOTS.schema)
+        with writing(path) as draft:
+            pq.write_table(table.replace_schema_metadata({FOOTER_KEY: json.dumps({"fingerprint": wanted})}), draft)
+    remove_drafts(path.parent)
+    return Files(SNAPSHOTS, [path])
+
+
+def _build(site: Site, extract_format: Format, month: str, inputs: Inputs, views: dict[str, Files | Rows]) -> Build:
+    if extract_format.is_log:
+        anchor = f"coalesce({', '.join(extract_format.anchor)})"
+        in_month = f"{anchor} is null" if month == UNDATED else f"{anchor} >= month_start() and {anchor} < month_end()"
+        steps = [("records", f"from parsed where {in_month}"), ("staged", extract_format.sql)]
+        steps.append(("runs", script(__file__, "runs")))
+    else:
+        steps = [("records", "from parsed"), ("staged", extract_format.sql)]
+    hint = extract_format.why_copies_differ
+    labels = {
+        "format": extract_format.name,
+        "evidence": extract_format.evidence,
+        "why_copies_differ": hint and f". {hint}",
+    }
+    return Build(
+        spans_table(extract_format.name),
+        month,
+        [*steps, ("spans", LABELLED.format(steps[-1][0]))],
+        views
+        | {
+            "parsed": Files(extract_format.table, list(inputs.paths)),
+            "calendar": calendar("1989-12", shift("2030-01" if month == UNDATED else month, 120), site.zone),
+        },
+        month_variables(month, site.zone) | labels,
+        sorted(inputs.keys),
+        {name: script(__file__, f"span_{name}") for name in ("months", "days", "counts")},
+    )

@@ -1,0 +1,17 @@
+import pytest
+
+from tests.support.sites import TrialSite
+
+
+@pytest.fixture(autouse=True)
+def settled_environment(monkeypatch):
+    # Later than the real schedulers' output in tests/real, whatever this machine's clock says.
+    monkeypatch.setenv("COREHOURS_NOW", "2027-01-15T12:00:00Z")
+    monkeypatch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
+    for name in ("COREHOURS_DATA", "DAGSTER_HOME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def site(tmp_path):
+    return TrialSite(tmp_path / "site")

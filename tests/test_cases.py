@@ -1,0 +1,21 @@
+"""Whole sites with known right values. See tests/cases/README.md."""
+
+import csv
+import tomllib
+
+import pytest
+
+from tests.support.sites import CASES
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in CASES.glob("*/expected.csv")))
+def test_site_gives_the_right_values(site, name):
+    site.copy_case(name).run()
+
+    with (CASES / name / "expected.csv").open() as file:
+        expected = {tuple(row[:3]): float(row[3]) for row in list(csv.reader(file))[1:]}
+    assert site.hours() == pytest.approx(expected, abs=2e-6)
+    for check in tomllib.loads((CASES / name / "checks.toml").read_text())["check"]:
+        assert [list(row) for row in site.rows(check["sql"])] == [
+            pytest.approx(row, abs=2e-6) for row in check["rows"]
+        ], check["what"]
