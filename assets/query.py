@@ -2,6 +2,7 @@
 
 import re
 
+from assets.billing.tables import BILLING
 from assets.formats import registry
 from assets.reports.tables import REPORTS
 from assets.site.directory import Site
@@ -9,7 +10,7 @@ from assets.storage import database as db
 from assets.storage.tables import Table
 from assets.usage.tables import JOBS, PROBLEMS, USAGE
 
-BUILT = (PROBLEMS, JOBS, USAGE, *REPORTS)
+BUILT = (PROBLEMS, JOBS, USAGE, *REPORTS, *BILLING)
 
 
 def all_tables() -> list[Table]:

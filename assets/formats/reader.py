@@ -96,7 +96,7 @@ class Format:
     why_copies_differ: str = ""  # added to the warning that finished copies of a run disagree
 
     # These three see the bytes as they are on disk: CRLF, byte-order marks and all. `boundary` is the offset after the
-    # last record that more bytes cannot change. `header` is what later chunks need to know of this one and those before.
+    # last record that more bytes cannot change. `header` is what later chunks need to know of those before.
     boundary: Callable[[bytes, bytes], int] = after_last_line
     header: Callable[[bytes, bytes], bytes] = no_header
     needs_stamp: Callable[[bytes], bool] = never

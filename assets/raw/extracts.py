@@ -39,8 +39,7 @@ def name_in(site: Site, location: str) -> str:
 def _under_raw(site: Site) -> Iterator[Extract]:
     for location, status, problem in walk(str(site.raw)) if os.path.lexists(site.raw) else ():
         name = name_in(site, location)
-        *folders, _ = name.split(os.sep)[1:] or [""]
-        cluster, format_name = [*folders, "", ""][:2]
+        cluster, format_name = [*name.split("/")[1:-1], "", ""][:2]
         if not format_name:
             problem = problem or "extracts belong in raw/<cluster>/<format>/; `corehours add` files them there"
         elif format_name not in registry.NAMES:

@@ -8,11 +8,13 @@ from assets.months import UNDATED
 from assets.parsed.files import parsed_files
 from assets.reports.clusters import CLUSTER_MONTH, ClusterMonth, cluster_months
 from assets.reports.tables import GROUP_HOURS, LIFETIME_HOURS, QUEUE_WAITS, RECONCILIATION, USER_HOURS, UTILIZATION
+from assets.site.directory import Site
 from assets.storage.builds import Build
 from assets.storage.database import Files, Rows, script
 from assets.storage.files import Footer
 from assets.storage.tables import Table
-from assets.usage.ledger import GROUPED, Ledger
+from assets.usage.grouping import GROUPED, Grouping
+from assets.usage.ledger import Ledger
 from assets.usage.spans import month_variables
 from assets.usage.tables import JOBS, USAGE
 
@@ -32,11 +34,9 @@ class Reports:
         return {table: self.ledger.site.footers(table) for table in (USAGE, JOBS)}
 
     def builds(self, table: Table) -> list[Build]:
-        if table == LIFETIME_HOURS:
-            return self._lifetime_hours()
         if table == QUEUE_WAITS:
             return self._queue_waits()
-        reads = (USAGE, JOBS) if table in (GROUP_HOURS, USER_HOURS) else (USAGE,)
+        reads = ledger_tables(table)
         months = {month for each in reads for month, footer in self.footers[each].items() if footer["rows"]} - {UNDATED}
         return [
             self._from_ledger(table, month, reads)
@@ -82,15 +82,20 @@ class Reports:
             for month, digests in sorted(starts.items())
         ]
 
-    def _lifetime_hours(self) -> list[Build]:
-        userprio = registry.load("htcondor_userprio")
-        files = parsed_files(self.ledger.site, userprio)
-        feeds = {(file.cluster, userprio.name): userprio.group_by for file in files}
-        views = self.ledger.grouping(UNDATED, feeds) | {"records": Files(userprio.table, [file.path for file in files])}
-        scripts = [
-            ("spans", script(__file__, "latest_totals")),
-            GROUPED,
-            ("lifetime", script(__file__, LIFETIME_HOURS.name)),
-        ]
-        keys = sorted(summary.key for file in files for summary in file.segments)
-        return [Build(LIFETIME_HOURS, "all", scripts, views, inputs=keys)] if files else []
+
+def ledger_tables(report: Table) -> tuple[Table, ...]:
+    return {GROUP_HOURS: (USAGE, JOBS), USER_HOURS: (USAGE, JOBS), QUEUE_WAITS: (JOBS,)}.get(report, (USAGE,))
+
+
+def lifetime_builds(site: Site) -> list[Build]:
+    userprio = registry.load("htcondor_userprio")
+    files = parsed_files(site, userprio)
+    views = Grouping.of(site).views(UNDATED, {(file.cluster, userprio.name): userprio.group_by for file in files})
+    views["records"] = Files(userprio.table, [file.path for file in files])
+    scripts = [
+        ("spans", script(__file__, "latest_totals")),
+        GROUPED,
+        ("lifetime", script(__file__, LIFETIME_HOURS.name)),
+    ]
+    keys = sorted(summary.key for file in files for summary in file.segments)
+    return [Build(LIFETIME_HOURS, "all", scripts, views, inputs=keys)] if files else []

@@ -47,7 +47,7 @@ UTILIZATION = Table(
         *numbers(
             capacity_core_hours="Cores × hours, up to the cluster's latest evidence; null if capacity is unknown.",
             available_core_hours="Capacity less downtime.",
-            utilization_pct="Core-hours over available core-hours. With Moab's own capacity, only intervals that have it.",
+            utilization_pct="Core-hours over available ones; with Moab's capacity, in the intervals that have it.",
             coverage_pct="The part of the month that lies within the evidence and in none of its gaps.",
         ),
         GPU_HOURS,

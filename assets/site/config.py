@@ -50,7 +50,7 @@ def calendar_time(value: object) -> object:
 Zone = Annotated[str, AfterValidator(known_zone)]
 When = Annotated[datetime, BeforeValidator(calendar_time)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-Price = Annotated[Decimal, Field(ge=0)]
+Price = Annotated[Decimal, Field(ge=0, lt=1e6, decimal_places=10)]
 
 
 class Section(BaseModel):
@@ -68,6 +68,8 @@ class Source(Section):
     def read_or_collected(self) -> Self:
         if self.path and (self.command or self.interval_minutes):
             raise ValueError("a source is either read from a `path` or collected by a `command`, not both")
+        if (minutes := self.interval_minutes) and 60 % minutes and (minutes % 60 or 1440 % minutes):
+            raise ValueError("`interval_minutes` must divide an hour, or be whole hours that divide a day")
         if not (self.path or self.command or registry.load(self.format).command):
             raise ValueError(f"{self.format} has no default command, so give a `path` or a `command`")
         return self

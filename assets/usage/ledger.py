@@ -1,11 +1,9 @@
 """Plans the months of `jobs` and `usage`."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
-from assets.months import FOREVER, UNDATED, bounds
+from assets.months import UNDATED, bounds
 from assets.site.directory import Site
-from assets.site.organisation import Memberships, read_memberships
 from assets.storage.builds import Build
 from assets.storage.database import Files, Rows, script
 from assets.storage.files import footers
@@ -13,13 +11,11 @@ from assets.storage.tables import FLAG, INSTANT, TEXT
 from assets.storage.workers import Workers
 from assets.usage.evidence import windows
 from assets.usage.feeds import Contribution, Survey, survey
+from assets.usage.grouping import GROUPED, Grouping
 from assets.usage.links import Links, update_links
 from assets.usage.spans import calendar, month_variables, update_spans
 from assets.usage.tables import JOBS, USAGE, spans_table
 
-MOST_ATTRIBUTES = 6
-
-GROUPED = ("grouped", script(__file__, "grouped"))
 USAGE_TOTALS = "select cluster, hours(core_seconds) as core_hours from result group by cluster order by cluster"
 LEFT_OUT = """
 select cluster, left_out, count(*) as jobs, hours(cores * wall_seconds) as core_hours
@@ -42,17 +38,14 @@ class Ledger:
     site: Site
     survey: Survey
     links: Links
+    grouping: Grouping
 
     @classmethod
     def prepare(cls, site: Site, workers: Workers) -> "Ledger":
         """Brings the spans up to date, and looks at what they hold."""
         update_spans(site, workers)
         found = survey(site)
-        return cls(site, found, update_links(site, found, workers))
-
-    @cached_property
-    def memberships(self) -> Memberships:
-        return read_memberships(self.site)
+        return cls(site, found, update_links(site, found, workers), Grouping.of(site))
 
     @property
     def months(self) -> list[str]:
@@ -116,35 +109,5 @@ class Ledger:
 
     def _grouped_spans(self, month: str, used: list[Contribution]) -> dict[str, Files | Rows]:
         defaults = {(each.cluster, each.format.name): each.format.group_by for each in used}
-        return self.grouping(month, defaults) | {"spans": Files(spans_table(), sorted({each.path for each in used}))}
-
-    def grouping(self, month: str, defaults: dict[tuple[str, str], tuple[str, ...]]) -> dict[str, Files | Rows]:
-        """The views that decide a span's group, given the default `group_by` of each cluster and format."""
-        config = self.site.config
-        groupings = [
-            (
-                cluster,
-                name,
-                *[*dict.fromkeys(config.cluster(cluster).group_by or default), *[None] * MOST_ATTRIBUTES][
-                    :MOST_ATTRIBUTES
-                ],
-            )
-            for (cluster, name), default in sorted(defaults.items())
-        ]
-        # A record with no time at all goes to the group that its user is in last.
-        stretch = (FOREVER - 1, FOREVER) if month == UNDATED else bounds(month, self.site.zone)
-        clusters = sorted({cluster for cluster, _ in defaults})
-        return {
-            "groupings": Rows(
-                {"cluster": TEXT, "format": TEXT} | {f"by_{n + 1}": TEXT for n in range(MOST_ATTRIBUTES)}, groupings
-            ),
-            "unix_groups": Rows(
-                {"cluster": TEXT, "user_name": TEXT, "logged_unix_group": TEXT, "evidence": TEXT},
-                [(*row, "snapshots") for row in self.links.unix_groups.get(month, [])],
-            ),
-            "memberships": Rows(
-                {"cluster": TEXT, "user_name": TEXT, "member_of": TEXT, "member_from": INSTANT, "member_to": INSTANT},
-                [(cluster, *row) for cluster in clusters for row in self.memberships.during(cluster, stretch)],
-            ),
-            "aliases": Rows({"spelling": TEXT, "alias_of": TEXT}, sorted(config.aliases.items())),
-        }
+        spans = Files(spans_table(), sorted({each.path for each in used}))
+        return self.grouping.views(month, defaults, self.links.unix_groups.get(month, [])) | {"spans": spans}

@@ -1,0 +1,35 @@
+"""The reports, for Dagster."""
+
+import dagster as dg
+
+from assets.materialize import Results, Work, forced_months, report_months, report_whole, selected, spec
+from assets.reports.monthly import Reports, ledger_tables, lifetime_builds
+from assets.reports.page import page_path, update_page
+from assets.reports.tables import LIFETIME_HOURS, MONTHLY
+from assets.usage.ledger import Ledger
+
+
+def report_assets(months: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]:
+    specs = [spec(table, "reports", [each.name for each in ledger_tables(table)], months) for table in MONTHLY]
+
+    @dg.multi_asset(specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
+    def monthly_reports(context: dg.AssetExecutionContext, work: dg.ResourceParam[Work]) -> Results:
+        reports = Reports(work.once(Ledger.prepare))
+        for table in selected(context, MONTHLY):
+            outcome = work.site.update(table, reports.builds(table), work.workers, forced_months(context))
+            yield report_months(context, work.site, table, outcome)
+
+    return [monthly_reports, htcondor_lifetime_hours, report_page]
+
+
+@dg.multi_asset(specs=[spec(LIFETIME_HOURS, "reports", ["htcondor_userprio"])])
+def htcondor_lifetime_hours(work: dg.ResourceParam[Work]) -> Results:
+    work.site.update(LIFETIME_HOURS, lifetime_builds(work.site), work.workers)
+    yield report_whole(work.site, LIFETIME_HOURS)
+
+
+@dg.asset(deps=[*(table.name for table in MONTHLY), "problems"], group_name="reports", kinds={"html"})
+def report_page(work: dg.ResourceParam[Work]) -> dg.MaterializeResult[None]:
+    """`reports/index.html`: one self-contained page for people who will not open Dagster."""
+    was_rewritten = update_page(work.site)
+    return dg.MaterializeResult(metadata={"path": str(page_path(work.site)), "was_rewritten": was_rewritten})

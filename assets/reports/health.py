@@ -1,0 +1,196 @@
+"""Whether the figures can be trusted, and what to do if not. Checks, `run`, `status` and `close` all ask here."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from assets.months import DAY, instant, local_time, month_of, month_range, now
+from assets.reports.clusters import gaps_of
+from assets.reports.tables import GROUP_HOURS, RECONCILIATION, REPORTS, UTILIZATION
+from assets.site.directory import Site
+from assets.site.organisation import value_at
+from assets.storage import database as db
+from assets.usage.feeds import Feed, Survey, survey
+from assets.usage.tables import JOBS, PROBLEMS, USAGE
+
+
+class Finding(NamedTuple):
+    text: str
+    months: tuple[str, ...] = ()
+    cluster: str | None = None
+
+
+@dataclass(frozen=True)
+class Health:
+    site: Site
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(self.site)
+
+    @cached_property
+    def months(self) -> list[db.Row]:
+        """For each cluster and month, what the findings below look at."""
+        with db.connect() as database:
+            db.offer(
+                database, {each.name: self.site.files(each) for each in (GROUP_HOURS, UTILIZATION, RECONCILIATION)}
+            )
+            return db.fetch(database, db.script(__file__, "health"))
+
+    def problems(self, most: int) -> list[db.Row]:
+        """The worst first, alike ones together."""
+        with db.connect() as database:
+            db.offer(database, {"problems": self.site.files(PROBLEMS)})
+            return db.fetch(database, db.script(__file__, "worst_problems"), most=most)
+
+    def unbalanced(self) -> Iterator[Finding]:
+        """Reads the reports' files, against the totals that the ledger took of its own when it wrote them."""
+        ledger = {
+            (month, row["cluster"]): row["core_hours"]
+            for month, footer in self.site.footers(USAGE).items()
+            for row in footer["totals"]
+        }
+        tables = [each for each in REPORTS if {"month", "core_hours"} <= set(each.names)]
+        with db.connect() as database:
+            db.offer(database, {each.name: self.site.files(each) for each in tables})
+            for table in tables:
+                counted = "is_counted" if table == RECONCILIATION else "true"
+                query = f"select month, cluster, sum(core_hours) from {table.name} where {counted} group by all"
+                reported = {(month, cluster): hours for month, cluster, hours in database.execute(query).fetchall()}
+                for month, cluster in sorted({*ledger, *reported}):
+                    owed, shown = ledger.get((month, cluster), 0), reported.get((month, cluster), 0)
+                    if abs(owed - shown) > 1e-6 + 1e-9 * owed:
+                        text = f"{cluster} {month}: {table.name} has {shown:,.6f} core-hours, the ledger {owed:,.6f}"
+                        yield Finding(text, (month,))
+
+    def repeated_keys(self) -> Iterator[Finding]:
+        """The ledger is too large to read on every run, so it counted its own as it was written."""
+        for month, footer in self.site.footers(JOBS).items():
+            if footer["repeated_keys"]:
+                yield Finding(f"jobs {month}: {footer['repeated_keys']} keys appear more than once", (month,))
+        with db.connect() as database:
+            db.offer(database, {each.name: self.site.files(each) for each in REPORTS})
+            for table in REPORTS:
+                key = ", ".join(table.key)
+                for row in database.execute(
+                    f"select {key} from {table.name} group by all having count(*) > 1"
+                ).fetchall():
+                    yield Finding(f"{table.name} has more than one row for {', '.join(map(str, row))}")
+
+    def rejected(self) -> Iterator[Finding]:
+        with db.connect() as database:
+            db.offer(database, {"problems": self.site.files(PROBLEMS)})
+            query = "select source_file, month, count(*), min(source_line) from problems where severity = 'rejected'"
+            for file, month, count, line in database.execute(f"{query} group by all order by all").fetchall():
+                where = f"{count:,} rejected, from line {line}" if line else "set aside"
+                yield Finding(f"{file}: {where}" + (f" ({month})" if month else ""), (month,) if month else ())
+
+    def over_capacity(self) -> Iterator[Finding]:
+        for row in self.months:
+            is_out = row["available_core_hours"] == 0 and row["core_hours"] > 0 and row["capacity_source"] != "data"
+            if is_out or max(row["utilization_pct"] or 0, row["gpu_utilization_pct"] or 0) > 100 + 1e-9:
+                highest = max(row["utilization_pct"] or 0, row["gpu_utilization_pct"] or 0)
+                state = "has usage but no available capacity" if is_out else f"is {highest:,.1f}% utilized"
+                yield Finding(
+                    f"{row['cluster']} {row['month']} {state}; check its capacity and downtime", (row["month"],)
+                )
+
+    def unassigned(self, above_pct: float | None = None) -> Iterator[Finding]:
+        above_pct = self.site.config.checks.unassigned_pct if above_pct is None else above_pct
+        for row in self.months:
+            if row["unassigned_hours"] > row["core_hours"] * above_pct / 100:
+                share = f"{row['unassigned_hours']:,.1f} core-hours ({row['unassigned_hours'] / row['core_hours']:.1%})"
+                advice = "list their users in users.csv, or set group_by"
+                yield Finding(f"{row['cluster']} {row['month']}: {share} are unassigned; {advice}", (row["month"],))
+
+    def disagreements(self) -> Iterator[Finding]:
+        for row in self.months:
+            hours = row["hours_by_evidence"] or {}
+            if (
+                hours
+                and 1 - min(hours.values()) / max(hours.values()) > self.site.config.checks.reconciliation_pct / 100
+            ):
+                sides = " but ".join(f"{kind} give {each:,.1f}" for kind, each in sorted(hours.items()))
+                text = f"{row['cluster']} {row['month']}: {sides} core-hours; see `corehours report reconciliation`"
+                yield Finding(text, (row["month"],))
+
+    def gaps(self) -> Iterator[Finding]:
+        zone = self.site.zone
+        for feed in self.survey.feeds:
+            for start, end in gaps_of(self.site, feed):
+                silence = f"nothing from {local_time(start, zone):%Y-%m-%d} to {local_time(end, zone):%Y-%m-%d}"
+                months = month_range(month_of(start, zone), month_of(end - 1, zone))
+                yield Finding(
+                    f"{feed.cluster} {feed.format.name}: {silence}; is a file missing?", tuple(months), feed.cluster
+                )
+
+    def silent(self) -> Iterator[Finding]:
+        for feed in self.survey.feeds:
+            if feed.period and not self.is_retired(feed.cluster, now()) and not self._was_replaced(feed):
+                usual = (
+                    max((end - start for start, end in feed.silences[-3:]), default=0) if not feed.format.is_log else 0
+                )
+                if now() - feed.period[1] > max(self.site.config.checks.silent_days * DAY, 1.5 * usual):
+                    since = f"{local_time(feed.period[1], self.site.zone):%Y-%m-%d}"
+                    yield Finding(f"{feed.cluster} {feed.format.name}: nothing new since {since}")
+
+    def is_retired(self, cluster: str, at: float) -> bool:
+        steps = self.site.config.cluster(cluster).capacity
+        return value_at({instant(step.start, self.site.zone): step.cores for step in steps}, at) == 0
+
+    def _was_replaced(self, feed: Feed) -> bool:
+        """By another scheduler on the same cluster."""
+        others = [each for each in self.survey.clusters[feed.cluster] if each.format.scheduler != feed.format.scheduler]
+        return any(
+            each.period and feed.period and each.period[0] > feed.period[0] and each.period[1] > feed.period[1]
+            for each in others
+        )
+
+    def lacks(self) -> Iterator[Finding]:
+        """What is missing for a whole report, and how to get it."""
+        if not self.survey.clusters:
+            yield Finding("No usage has been read yet. Add an extract: corehours add FILE --cluster NAME")
+        for feed in self.survey.feeds:
+            if feed.format.evidence in ("counters", "snapshots") and len(set(feed.covers)) == 1:
+                advice = f"Save `{' '.join(feed.format.command)}` regularly, or let `corehours collect` do it"
+                lifetime = "; `corehours report htcondor-lifetime-hours` has the totals so far" * (
+                    feed.format.evidence == "counters"
+                )
+                yield Finding(f"{feed.cluster}: one snapshot is too few for a month's hours. {advice}{lifetime}")
+        unknown = Counter(row["cluster"] for row in self.months if row["capacity_core_hours"] is None)
+        for cluster, count in unknown.items():
+            first = min(row["month"] for row in self.months if row["cluster"] == cluster)
+            example = f"under [clusters.{cluster}], set capacity = [{{ from = {first}-01, cores = 100 }}]"
+            yield Finding(
+                f"{cluster}: {count} month(s) have no capacity, so no utilization. In corehours.toml, {example}"
+            )
+        yield from self._late_capacity()
+        for name in sorted(set(self.site.config.clusters) - set(self.survey.clusters)) if self.survey.clusters else ():
+            yield Finding(f"{name}: this cluster is in corehours.toml, but nothing has been read for it")
+        left_out: Counter[tuple[str, str]] = Counter()
+        for row in (row for footer in self.site.footers(JOBS).values() for row in footer["left_out"]):
+            left_out[row["cluster"], row["left_out"]] += row["jobs"]
+        for (cluster, reason), jobs in sorted(left_out.items()):
+            yield Finding(f"{cluster}: the hours of {jobs:,} job(s) are not counted here: {reason}")
+
+    def _late_capacity(self) -> Iterator[Finding]:
+        for cluster, feeds in self.survey.clusters.items():
+            steps = [instant(step.start, self.site.zone) for step in self.site.config.cluster(cluster).capacity]
+            first = min(feed.period[0] for feed in feeds if feed.period)
+            if (
+                steps
+                and first < min(steps)
+                and month_of(min(steps) - 1, self.site.zone) == month_of(min(steps), self.site.zone)
+            ):
+                month = month_of(min(steps), self.site.zone)
+                yield Finding(
+                    f"{cluster}: capacity begins within {month}, after usage does, so that month's utilization is too high"
+                )
+
+    def warnings(self) -> Iterator[Finding]:
+        yield from self.over_capacity()
+        yield from self.unassigned()
+        yield from self.disagreements()
+        yield from self.gaps()

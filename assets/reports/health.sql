@@ -1,0 +1,23 @@
+with unassigned as (
+    select month, cluster, core_hours as unassigned_hours from group_hours where group_name = 'unassigned'
+),
+
+by_evidence as (
+    select month, cluster, evidence, sum(core_hours) as core_hours, bool_or(not is_counted and core_hours > 0) as is_displaced
+    from reconciliation
+    group by all
+),
+
+-- Kinds that only follow one another, as when a cluster changes scheduler, have nothing to agree on.
+overlapping as (
+    select month, cluster, map(list(evidence), list(core_hours)) as hours_by_evidence
+    from by_evidence
+    group by all
+    having bool_or(is_displaced)
+)
+
+select utilization.*, coalesce(unassigned_hours, 0) as unassigned_hours, hours_by_evidence
+from utilization
+left join unassigned using (month, cluster)
+left join overlapping using (month, cluster)
+order by month, cluster

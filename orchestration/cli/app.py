@@ -1,0 +1,37 @@
+"""The `corehours` command. Commands import what they need as they run, so that the quick ones start quickly."""
+
+import os
+import sqlite3
+import sys
+
+import duckdb
+import typer
+
+from assets.errors import Failure
+from orchestration.cli import billing, extracts, operate, reading
+from orchestration.cli.terminal import tell
+
+app = typer.Typer(
+    help="Monthly processor hours by group, and utilization, from cluster schedulers' logs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(extracts.init, extracts.add, operate.run, reading.report, reading.explain, reading.query, operate.status),
+    *(extracts.collect, extracts.forget, operate.ui, billing.close, billing.statement),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    try:
+        app()
+    except Failure as failure:
+        tell(f"Error: {failure}")
+        sys.exit(failure.exit_status)
+    except (OSError, sqlite3.DatabaseError, duckdb.OperationalError, duckdb.InvalidInputException) as error:
+        tell(f"Error: {error}")
+        sys.exit(1)

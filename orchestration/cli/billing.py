@@ -1,0 +1,54 @@
+"""Commands for a month's end."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from assets.errors import UsageError
+from assets.site.directory import Site
+from orchestration.cli import options
+from orchestration.cli.options import Data, OneGroup, month_option
+from orchestration.cli.terminal import progress_bar, show, tell
+
+
+def close(
+    month: Annotated[str, typer.Argument(parser=options.month, metavar="YYYY-MM", help="The month to close.")],
+    force: Annotated[
+        str | None, typer.Option(metavar="REASON", help="Close it even if it is not ready, and record why.")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Freeze a month's hours and charges as issued."""
+    from assets.billing import close as closing
+    from assets.pipeline import rebuild, refresh, site_workers
+    from assets.reports.health import Health
+
+    if force is not None and not force.strip():
+        raise UsageError("--force needs a reason, which is kept with the month")
+    site = Site.open(data)
+    with site.lock(tell), progress_bar() as progress, site_workers(site, progress) as workers:
+        closing.check_order(site, month)
+        refresh(site, workers)
+        record = closing.close(site, month, force)
+        rebuild(site, workers)
+    for reason in record.overridden:
+        tell(f"Overridden: {reason}")
+    for finding in Health(site).rejected():
+        if not finding.months:
+            tell(f"Warning: {finding.text}, and may have held hours of this month")
+    show(f"Closed {month}. Next: corehours statement --month {month}")
+
+
+def statement(
+    month: Annotated[str, month_option("--month", "The month billed.")],
+    group: OneGroup = None,
+    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: statements/YYYY-MM in the site.")] = None,
+    data: Data = None,
+) -> None:
+    """Write a printable page for each group."""
+    from assets.billing.statement import write_statements
+
+    site = Site.open(data)
+    for path in write_statements(site, month, group, output or site.root / "statements" / month):
+        show(str(path))

@@ -1,0 +1,56 @@
+"""Options that several commands share, and the writing of results."""
+
+import re
+import sys
+from contextlib import nullcontext
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from assets.errors import UsageError
+from assets.reports import exports
+from assets.reports.selection import Frame
+from orchestration.cli.terminal import tell
+
+
+class Style(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+    xlsx = "xlsx"
+
+
+def month(text: str) -> str:
+    if not (found := re.fullmatch(r"((?:19|2\d)\d\d)-(0?[1-9]|1[0-2])", text)):
+        raise typer.BadParameter(f"{text!r} is not a month; write it like 2024-03")
+    return f"{found[1]}-{int(found[2]):02}"
+
+
+def month_option(name: str, help_text: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(name, parser=month, metavar="YYYY-MM", help=help_text)
+    return option
+
+
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The site. Default: $COREHOURS_DATA, else ./data.")]
+OneCluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
+OneGroup = Annotated[str | None, typer.Option("--group", metavar="NAME", help="Only this group.")]
+Format = Annotated[Style | None, typer.Option("--format", help="Default: the ending of --output, else table.")]
+Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this file instead of stdout.")]
+
+
+def write(frame: Frame, style: Style | None, output: Path | None, *, is_exact: bool = False) -> None:
+    style = style or Style.__members__.get(output.suffix.lower()[1:] if output else "", Style.table)
+    if style == Style.xlsx:
+        if output is None:
+            raise UsageError("a workbook needs a file: add --output FILE.xlsx")
+        exports.write_workbook(frame, output)
+        return
+    with output.open("w", encoding="utf-8", newline="") if output else nullcontext(sys.stdout) as out:
+        if style == Style.json:
+            exports.write_json(frame, out)
+        else:
+            (exports.write_csv if style == Style.csv else exports.write_table)(frame, out, is_exact=is_exact)
+    if frame.note and style != Style.table:
+        tell(frame.note)

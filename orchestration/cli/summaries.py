@@ -1,0 +1,119 @@
+"""What `run` and `status` print."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from assets.months import local_time
+from assets.raw.catalog import Sighting, Source, open_catalog
+from assets.reports.health import Finding, Health
+from assets.reports.page import page_path
+from assets.reports.selection import Frame, frame_of
+from assets.reports.tables import GROUP_HOURS, UTILIZATION
+from assets.site.directory import Site
+from assets.storage import database as db
+from orchestration.cli.options import write
+from orchestration.cli.terminal import show, tell
+
+MOST_GROUPS = 20
+MOST_FINDINGS = 8
+MOST_SOURCES = 5  # for each cluster and format
+
+
+def show_run(site: Site) -> bool:
+    """Whether there are problems."""
+    health = Health(site)
+    if used := [row["month"] for row in health.months if row["core_hours"]]:
+        database = db.connect()
+        db.offer(database, {table.name: site.month_file(table, used[-1]) for table in (GROUP_HOURS, UTILIZATION)})
+        groups = f"select month, cluster, group_name, core_hours, share_pct, is_provisional from {GROUP_HOURS.name}"
+        rows = database.execute(f"{groups} order by core_hours desc").fetchall()
+        names = [column[0] for column in database.description or ()]
+        write(Frame("", names, sorted(rows[:MOST_GROUPS], key=lambda row: row[1])), None, None)
+        if len(rows) > MOST_GROUPS:
+            show(f"{len(rows) - MOST_GROUPS} smaller groups: corehours report group-hours --month {used[-1]}")
+        show()
+        database.execute("select month, cluster, core_hours, available_core_hours, utilization_pct from utilization")
+        write(frame_of(database, "", with_totals=False), None, None)
+        path = page_path(site)
+        show()
+        show(f"The full report is {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")
+    _list(health.warnings(), "Warning", tell, MOST_FINDINGS)
+    _list(health.lacks(), "Note", tell, MOST_FINDINGS)
+    return _list_problems(health, tell, most=5)
+
+
+def show_status(site: Site, *, everything: bool) -> None:
+    health = Health(site)
+    names = ["cluster", "format", "first_data", "last_data", "read", "kept", "duplicate", "ignored", "rejected"]
+    feeds = []
+    for feed in health.survey.feeds:
+        period = [local_time(at, site.zone) for at in feed.period] if feed.period else [None, None]
+        feeds.append(
+            (feed.cluster, feed.format.name, *period, feed.read, feed.kept, feed.duplicate, feed.ignored, feed.rejected)
+        )
+    if feeds:
+        write(Frame("", names, feeds, note="Records read = kept + duplicate + ignored + rejected."), None, None)
+        show()
+    if sources := _sources(site, None if everything else MOST_SOURCES):
+        write(Frame("", ["cluster", "format", "source_id", "state", "file"], sources), None, None)
+        show()
+    most = None if everything else 20
+    _list(health.gaps(), "Gap", show, most)
+    _list(
+        [*health.silent(), *health.over_capacity(), *health.unassigned(), *health.disagreements()],
+        "Warning",
+        show,
+        most,
+    )
+    _list(health.lacks(), "Note", show, most)
+    if _list_problems(health, show, most=10):
+        show("To replace a damaged file: `corehours forget` it, add the corrected one, and run.")
+    else:
+        show("No record was rejected or doubted.")
+
+
+def _sources(site: Site, most: int | None) -> list[Sequence[object]]:
+    present: dict[str | None, list[Sighting]] = defaultdict(list)
+    by_feed: dict[tuple[str, str], list[Source]] = defaultdict(list)
+    with open_catalog(site) as catalog:
+        for seen in catalog.sightings("is_present and problem is null"):
+            present[seen.source_id].append(seen)
+        for source in catalog.sources():
+            by_feed[source.cluster, source.format].append(source)
+    rows: list[Sequence[object]] = []
+    for feed, sources in sorted(by_feed.items()):
+        shown = [
+            each
+            for place, each in enumerate(sources)
+            if not most or place >= len(sources) - most or each.forgotten_head
+        ]
+        for source in shown:
+            paths = [seen.path for seen in present[source.id] if (site.root / seen.path).exists()]
+            state = ("on disk" if paths else "archived only") + ", forgotten" * bool(source.forgotten_head)
+            rows.append((*feed, source.id, state, ", ".join(paths) or source.file))
+        if len(shown) < len(sources):
+            rows.append((*feed, "", "", f"and {len(sources) - len(shown):,} earlier; --all lists them"))
+    return rows
+
+
+def _list(findings: Iterable[Finding], label: str, say: Callable[[str], None], most: int | None) -> None:
+    texts = [finding.text.replace("\n", " ") for finding in findings]
+    shown = texts[-most:] if most else texts
+    for text in shown:
+        say(f"{label}: {text}")
+    if len(shown) < len(texts):
+        say(f"{label}: {len(texts) - len(shown)} more; `corehours status --all` lists them")
+
+
+def _list_problems(health: Health, say: Callable[[str], None], most: int) -> bool:
+    worst = health.problems(most)
+    if worst:
+        say(
+            f"Problems: {worst[0]['all_rejected']:,} rejected, {worst[0]['all_warnings']:,} doubted. `corehours report problems` lists all."
+        )
+    for row in worst:
+        place = row["source_file"] + (f", line {row['source_line']}" if row["source_line"] else "")
+        alike = f" (and {row['count'] - 1:,} like it)" * (row["count"] > 1)
+        say(f"  {row['severity']}: {place}: {row['message']}{alike}".replace("\n", " "))
+    return bool(worst)

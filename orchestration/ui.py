@@ -1,0 +1,95 @@
+"""Runs Dagster's webserver and daemon for one site, until told to stop."""
+
+import http.client
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from assets.billing.closed import has_billing
+from assets.errors import Failure
+from assets.site.directory import Site
+from orchestration.instance import instance_home
+from orchestration.partitions import first_month
+
+HOST = "127.0.0.1"
+WATCH_SECONDS = 2
+STOP_SECONDS = 20
+
+
+def serve(site: Site, port: int, say: Callable[[str], object]) -> None:
+    _check_port(port)
+    with site.lock(say) if not (site.root / "dagster").exists() else ExitStack():
+        home = instance_home(site)
+    stop = threading.Event()
+    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(each, lambda *_: stop.set())
+    environment = os.environ | {"DAGSTER_HOME": str(home), "COREHOURS_DATA": str(site.root)}
+    shared = [
+        "--module-name",
+        "orchestration.definitions",
+        "--log-level",
+        "warning",
+        "--code-server-log-level",
+        "warning",
+    ]
+    commands = {
+        "webserver": ["-m", "dagster_webserver", "--host", HOST, "--port", str(port), "--dagster-log-level", "warning"],
+        "daemon": ["-m", "dagster.daemon", "run"],
+    }
+    shape = _shape(site.root)
+    with ExitStack() as running:
+        processes = {}
+        for name, command in commands.items():
+            processes[name] = subprocess.Popen(
+                [sys.executable, *command, *shared], cwd=home, env=environment, start_new_session=True
+            )
+            running.callback(_await_end, processes[name])
+        running.callback(lambda: [process.send_signal(signal.SIGINT) for process in processes.values()])
+        say(f"Dagster is starting at http://{HOST}:{port} for {site.root}. Ctrl-C stops it.")
+        while not stop.wait(WATCH_SECONDS):
+            for name, process in processes.items():
+                if process.poll() is not None:
+                    raise Failure(f"Dagster's {name} stopped with status {process.returncode}")
+            # The daemon reloads by itself. The webserver would go on showing the months that it began with.
+            with suppress(OSError, Failure, http.client.HTTPException):
+                if (current := _shape(site.root)) != shape:
+                    _reload(port)
+                    shape = current
+
+
+def _check_port(port: int) -> None:
+    try:
+        socket.create_server((HOST, port)).close()
+    except OSError as error:
+        raise Failure(
+            f"port {port} cannot be used ({os.strerror(error.errno or 0)}); choose another with --port"
+        ) from None
+
+
+def _shape(root: Path) -> object:
+    """All that the definitions depend on."""
+    site = Site.open(root)
+    return first_month(site), has_billing(site), site.config
+
+
+def _reload(port: int) -> None:
+    with closing(http.client.HTTPConnection(HOST, port, timeout=STOP_SECONDS)) as connection:
+        query = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"})
+        connection.request("POST", "/graphql", query, {"Content-Type": "application/json"})
+        connection.getresponse().read()
+
+
+def _await_end(process: subprocess.Popen[bytes]) -> None:
+    """Then ends what it started: code servers, and runs, which the next run makes up for."""
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(STOP_SECONDS)
+    with suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
