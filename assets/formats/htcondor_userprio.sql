@@ -6,10 +6,12 @@ from (select distinct cluster, snapshot_at from snapshots where snapshot_at < mo
 
 set variable look_back_to = (select least(min(previous_at), month_start()) from times where snapshot_at >= month_start());
 
+create view stated_totals as from records where coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds) is not null;
+
 -- A submitter that the last earlier snapshot lacks is compared with its last sighting, however long ago.
 create table returning_names as
 select cluster, name
-from records
+from stated_totals
 where snapshot_at >= getvariable('look_back_to') and snapshot_at < month_end()
 group by cluster, name
 having min(snapshot_at) >= month_start() and coalesce(min(begin_usage_at) < month_start(), true);
@@ -18,11 +20,18 @@ set variable look_back_to = (
     select least(min(last_seen_at), getvariable('look_back_to'))
     from (
         select max(snapshot_at) as last_seen_at
-        from records
+        from stated_totals
         semi join returning_names using (cluster, name)
         where snapshot_at < month_start()
         group by cluster, name
     )
+);
+
+-- A stale record from the collector may be older than what another listing has shown since.
+set variable look_back_to = (
+    select least(min(updated_at), getvariable('look_back_to'))
+    from records
+    where shape = 'collector' and snapshot_at >= getvariable('look_back_to') and snapshot_at < month_start()
 );
 
 create table changes as
@@ -30,11 +39,12 @@ with totals as (
     select
         *,
         coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds, 0) as total,
+        coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds) is not null as has_total,
         count(*) over (partition by cluster, name, snapshot_at) - 1 as duplicates
     from (
         select
             cluster, name, snapshot_at, updated_at, is_group, account, user_name, begin_usage_at, last_usage_at,
-            weighted_accumulated_usage_seconds, accumulated_usage_seconds, resources_used,
+            weighted_accumulated_usage_seconds, accumulated_usage_seconds, resources_used, shape,
             is_rollup or shape = 'collector' as is_partial_view,
             source_id, source_file, source_line, source_segment
         from records
@@ -50,10 +60,12 @@ with totals as (
 current_totals as (
     select
         *,
-        coalesce(updated_at <= max(updated_at) over (
-            partition by cluster, name order by snapshot_at rows between unbounded preceding and 1 preceding
-        ), false) as is_stale
+        coalesce(
+            shape = 'collector' and updated_at <= max(updated_at) over earlier
+            or not has_total and bool_or(has_total) over earlier, false
+        ) as is_stale
     from totals
+    window earlier as (partition by cluster, name order by snapshot_at rows between unbounded preceding and 1 preceding)
 ),
 
 compared as (
@@ -62,6 +74,7 @@ compared as (
         lag(snapshot_at) over submitter as seen_before_at,
         lead(snapshot_at) over submitter as seen_again_at,
         lag(updated_at) over submitter as updated_before_at,
+        lag(has_total) over submitter as had_total,
         lag(is_partial_view) over submitter as was_partial_view,
         coalesce(
             lag(begin_usage_at) over submitter is not null
@@ -86,6 +99,8 @@ gained as (
         least(coalesce(updated_before_at, previous_at), updated_at) as interval_from,
         case
             when is_reset then total
+            -- Listed with no total means new, unless the total that follows began well before.
+            when not had_total and begin_usage_at < plus_seconds(updated_before_at, -3600) then null
             when seen_before_at is not null then difference
             when begin_usage_at >= previous_at then total
         end as gain
@@ -139,28 +154,38 @@ remainders as (
 ),
 
 -- A submitter that was only missing from a listing brings back hours that its group has been charged already.
-returned as (
+absences as (
     select
-        users.cluster,
-        users.name,
-        users.snapshot_at,
-        least(users.usage, greatest(remainders.usage + users.usage - sum(users.usage) over (
-            partition by users.cluster, users.account, remainders.snapshot_at order by users.snapshot_at, users.name
-        ), 0)) as charged_already
+        users.cluster, users.account, users.name, users.snapshot_at, users.seen_before_at, users.usage,
+        exact_sum(remainders.usage) as charged_meanwhile
     from users
     inner join remainders
         on users.cluster = remainders.cluster and users.account = remainders.account
-        and users.seen_before_at = remainders.previous_at
+        and remainders.snapshot_at > users.seen_before_at and remainders.snapshot_at < users.snapshot_at
     where users.seen_before_at < users.previous_at and not users.is_reset
+    group by all
+),
+
+returned as (
+    select
+        cluster,
+        name,
+        snapshot_at,
+        least(usage, greatest(charged_meanwhile + usage - sum(usage) over (
+            partition by cluster, account, seen_before_at order by snapshot_at, name
+        ), 0)) as charged_already
+    from absences
 ),
 
 counted as (
     select
         users.* replace (usage - coalesce(charged_already, 0) as usage),
-        is_reset or is_coarse as is_estimate,
+        is_reset or is_coarse or coalesce(charged_already > 0, false) as is_estimate,
         case
             when is_edit then 'the total of ' || name || ' jumped by more than the pool can deliver; taken for an edit'
             when is_reset then 'the total of ' || name || ' was reset; its usage up to the reset is unknown'
+            when charged_already > 0
+                then name || ' is listed again after a gap; what its group was charged meanwhile is taken off'
             when gain < -1e-3 then 'the total of ' || name || ' fell without a reset; no hours are counted'
             when gain is null and previous_at is not null and total > 0
                 then name || ' appears with usage from before the previous snapshot; this is its baseline'

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from assets.formats.reader import Format
 
-NAMES = ("lsf_acct",)
+NAMES = ("lsf_acct", "htcondor_userprio")
 
 
 def load(name: str) -> "Format":

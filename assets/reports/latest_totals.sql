@@ -4,7 +4,9 @@ with latest as (
         cluster,
         name as submitter,
         unnest(max({
+            has_total: coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds) is not null,
             updated_at: updated_at,
+            snapshot_at: snapshot_at,
             total: coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds),
             account: account,
             user_name: user_name
