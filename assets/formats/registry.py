@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from assets.formats.reader import Format
 
-NAMES = ("lsf_acct", "htcondor_userprio")
+NAMES = ("lsf_acct", "htcondor_userprio", "htcondor_history")
 
 
 def load(name: str) -> "Format":

@@ -1,0 +1,98 @@
+with measured as (
+    select
+        *,
+        started_at is not null or coalesce(remote_wall_clock_seconds <> 0, false) as has_run,
+        coalesce(num_job_starts > 1 or last_started_at > started_at, false) as is_rerun,
+        started_at is not null and remote_wall_clock_seconds is null as lacks_wall_time,
+        coalesce(
+            remote_wall_clock_seconds,
+            last_remote_wall_clock_seconds,
+            greatest(seconds_between(coalesce(last_started_at, started_at), ended_at), 0)
+        ) as wall_seconds,
+        coalesce(
+            case when cpus_provisioned > 0 then cpus_provisioned end,
+            case when machine_attr_cpus > 0 then machine_attr_cpus end,
+            case when glidein_cpus > 0 then glidein_cpus end,
+            case when request_cpus > 0 then request_cpus end
+        ) as slot_cores,
+        coalesce(job_universe in (8, 11), false) as is_parallel,
+        case when is_parallel then greatest(max_hosts, 1) else 1 end as slots,
+        coalesce(cluster_id || '.' || proc_id, global_job_id) as job_id,
+        case
+            when job_universe = 7 then 'scheduler universe: ran on the submit machine'
+            when job_universe = 12 then 'local universe: ran on the submit machine'
+            when routed_to_job_id is not null then 'routed: another job did the work'
+        end as left_out
+    from records
+),
+
+-- An absurd wall time is rejected later, and must not overflow an instant before then.
+bounded as (
+    select
+        *,
+        least(greatest(wall_seconds, 0), 1e9) as held_seconds,
+        case when last_remote_wall_clock_seconds between 0 and 1e9 then last_remote_wall_clock_seconds end as last_seconds
+    from measured
+),
+
+-- A job may be removed long after its last run ended. Only the sum of the earlier runs is known, not their times.
+placed as (
+    select
+        *,
+        least(ended_at, case
+            when is_rerun then plus_seconds(last_started_at, last_seconds)
+            else plus_seconds(started_at, held_seconds)
+        end) as held_to
+    from bounded
+)
+
+select
+    cluster,
+    global_job_id as run_key,
+    job_id,
+    coalesce(
+        acct_group_user,
+        case when acct_group is null then nullif(regexp_extract(accounting_group, '\.([^.]*)$', 1), '') end,
+        owner,
+        split_part(owner_and_domain, '@', 1)
+    ) as user_name,
+    lower(coalesce(acct_group, case
+        when accounting_group = acct_group_user then null
+        when ends_with(accounting_group, '.' || acct_group_user) then left(accounting_group, -length(acct_group_user) - 1)
+        else regexp_replace(accounting_group, '\.[^.]*$', '')
+    end)) as account,
+    project_name as project,
+    vo_name as user_group,
+    submitted_at,
+    case when has_run then coalesce(started_at, plus_seconds(held_to, -held_seconds)) end as started_at,
+    ended_at,
+    case when has_run then plus_seconds(held_to, -held_seconds) end as held_from,
+    held_to,
+    wall_seconds,
+    case when has_run then coalesce(slot_cores, 1) * slots else 0 end as cores,
+    case when has_run then coalesce(gpus_provisioned, len(string_split(assigned_gpus, ',')), request_gpus) * slots end as gpus,
+    case when has_run and not is_parallel then 1 end as nodes,
+    coalesce(
+        cumulative_remote_user_cpu_seconds + coalesce(cumulative_remote_sys_cpu_seconds, 0),
+        remote_user_cpu_seconds + coalesce(remote_sys_cpu_seconds, 0)
+    ) as cpu_seconds,
+    case when job_status = 3 then 'removed' else 'completed' end as state,
+    case when job_status = 3 or is_exit_by_signal then true else exit_code <> 0 end as is_failed,
+    is_rerun as is_uneven,
+    has_run and (lacks_wall_time or slot_cores is null or is_parallel and max_hosts is null) as is_estimate,
+    left_out,
+    case
+        when not has_run or left_out is not null then null
+        when lacks_wall_time then 'job ' || job_id || ' has no RemoteWallClockTime; it is estimated from the last run'
+        when slot_cores is null then 'job ' || job_id || ' gives no number of cores; one is charged'
+        when is_parallel and max_hosts is null then 'parallel job ' || job_id || ' has no MaxHosts; one slot is charged'
+        when wall_seconds > seconds_between(placed.started_at, ended_at) + 3600
+            then 'job ' || job_id || ' has more wall time than lies between its start and end; it is charged as stated'
+        when wall_seconds = 0 and seconds_between(last_started_at, completed_at) > 3600 and job_status = 4
+            then 'job ' || job_id || ' completed long after its start but has a wall time of 0; it is charged as stated'
+    end as message,
+    source_id,
+    source_file,
+    source_line,
+    source_segment
+from placed

@@ -1,0 +1,220 @@
+import json
+import random
+
+import pytest
+
+from assets.formats import registry
+from assets.formats.htcondor_history import FORMAT
+from assets.raw import segments
+from tests.support.sites import REAL, parse_bytes
+
+FILES = REAL / "htcondor" / "history"
+FORMS = ["raw/history", "condor_history_long.txt", "condor_history.json", "condor_history.jsonl"]
+FEBRUARY = 1706745600
+HOUR = 3600
+
+
+def real(name):
+    return (FILES / name).read_bytes()
+
+
+def parse(data, **options):
+    return parse_bytes(FORMAT.name, data, **options)
+
+
+def rows(data):
+    parsed = parse(data)
+    assert parsed.problems == []
+    return parsed.records.drop_columns(["source_line"]).to_pylist()
+
+
+def job(number=1, **changes):
+    """Two cores for the first hour of February."""
+    found = {
+        "GlobalJobId": f'"ap#{number}.0#1"',
+        "ClusterId": number,
+        "ProcId": 0,
+        "Owner": '"ann"',
+        "JobStatus": 4,
+        "QDate": FEBRUARY - 100 * HOUR,
+        "JobStartDate": FEBRUARY,
+        "JobCurrentStartDate": FEBRUARY,
+        "EnteredCurrentStatus": FEBRUARY + HOUR,
+        "RemoteWallClockTime": HOUR,
+        "RequestCpus": 2,
+    } | changes
+    return "".join(f"{name} = {value}\n" for name, value in found.items() if value is not None)
+
+
+def run(site, *jobs):
+    site.write("raw/pool/htcondor_history/history", "".join(each + "*** Offset = 0\n" for each in jobs))
+    return site.run()
+
+
+def test_every_form_gives_the_same_records():
+    files = rows(real("raw/history")) + rows(real("raw/history.20261225T053636"))
+    by_key = {row["global_job_id"]: row for row in files}
+    assert len(by_key) == 21
+    for name in FORMS[1:]:
+        assert {row["global_job_id"]: row for row in rows(real(name))} == by_key
+    for path in FILES.glob("per_job/*"):
+        (row,) = rows(path.read_bytes())
+        assert row == by_key[row["global_job_id"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("epoch_history", "epoch history"), ("condor_history_table.txt", "table"), ("condor_history_af.txt", "-af")],
+)
+def test_other_output_is_refused_with_the_command_to_use(name, cause):
+    (problem,) = parse(real(name)).problems
+    assert cause in problem.message
+    assert "condor_history -long" in problem.message
+
+
+def test_the_two_formats_are_told_apart():
+    userprio = registry.load("htcondor_userprio")
+    for path in (REAL / "htcondor").glob("*/**/*"):
+        if path.is_file() and not path.name.endswith(("_af.txt", ".tsv")):
+            matching = [each for each in (FORMAT, userprio) if each.begins_at(path.read_bytes()) is not None]
+            assert matching == [FORMAT if FILES in path.parents else userprio], path
+
+
+@pytest.mark.parametrize("name", [*FORMS, "per_job/history.3.0"])
+def test_saving_habits_change_nothing(name):
+    data = real(name)
+    prompt = b"[me@ap ~]$ condor_history\n"
+    for variant in (data.strip(), b"\n\n" + data + b"\n\n", b"Welcome\n" + prompt + data):
+        assert rows(variant.replace(b"\n", b"\r\n")) == rows(data)
+    assert rows(data + data) == rows(2 * (data.strip() + b"\n")) == rows(data + prompt + data) == 2 * rows(data)
+
+
+def test_forms_can_be_joined():
+    parts = [real(name) for name in ("per_job/history.6.0", "per_job/history.3.0", *FORMS)]
+    assert rows(b"".join(parts)) == [row for part in parts for row in rows(part)]
+
+
+def test_joined_jobs_keep_their_own_attributes():
+    bare = b"".join(line for line in real("per_job/history.3.0").splitlines(True) if not line.startswith(b"Acc"))
+    assert [row["acct_group"] for row in rows(bare + real("per_job/history.5.0") + bare)] == [None, "group_chem", None]
+    assert len(rows((job(1) + job(2)).encode())) == 2
+    assert "blank line" in parse(("Cmd = 1\n" + job(1) + job(2)).encode()).problems[0].message
+
+
+def test_values():
+    text = job(RemoteWallClockTime=0, RequestCpus="ifThenElse(a == 1,2,1)", ProjectName=r'"a=\"b\" C:\t\"')
+    (row,) = rows(text.encode() + b'remotewallclocktime = 1.5E+01\nNiceUser = TRUE\nAcctGroup = "caf\xe9"\n')
+    assert (row["remote_wall_clock_seconds"], row["request_cpus"], row["is_nice_user"]) == (15, None, True)
+    assert (row["project_name"], row["acct_group"]) == ('a="b" C:\\t\\', r"caf\xe9")
+
+
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}])
+def test_json_values(layout):
+    ad = {"GlobalJobId": "a", "QDate": FEBRUARY, "CompletionDate": FEBRUARY, "ProjectName": 'é{"Owner": "x"\\'}
+    ad |= {"Owner": "ann", "ToE": {"Owner": "no", "ExitCode": 3}, "RequestCpus": [1, {"ProcId": 2}], "ClusterId": 7}
+    found = rows(json.dumps([ad, ad], **layout).encode())
+    keys = ("project_name", "owner", "exit_code", "request_cpus", "proc_id", "cluster_id")
+    assert [[row[key] for key in keys] for row in found] == 2 * [[ad["ProjectName"], "ann", None, None, None, 7]]
+    assert rows(b"[\n]\n") == rows(b"") == []
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.parametrize("damage", [b"", b'"GlobalJobId'])
+def test_damaged_record_costs_only_itself(name, damage):
+    data = real(name)
+    parsed = parse(data.replace(b"GlobalJobId", damage, 1))
+    assert (len(parsed.records), parsed.summary.rejected) == (len(rows(data)) - 1, 1)
+
+
+def test_queued_job_is_rejected():
+    assert "condor_q" in parse(job(JobStatus=2).encode()).problems[0].message
+
+
+def test_damage_never_crashes():
+    chance = random.Random(1)
+    whole = [real(name)[:12000] for name in FORMS]
+    for _ in range(200):
+        data = bytearray(
+            chance.choice(whole)[: chance.randrange(9000)] + chance.choice(whole)[chance.randrange(13000) :]
+        )
+        for _ in range(chance.randrange(30) if data else 0):
+            data[chance.randrange(len(data))] = chance.choice(b'\n\n"=\\{}[: 9\xe9*')
+        parse(bytes(data), is_open=chance.random() < 0.5).records.validate(full=True)
+        assert 0 <= FORMAT.boundary(bytes(data), b"") <= len(data)
+
+
+@pytest.mark.parametrize("name", [FORMS[0], *FORMS[2:]])
+def test_half_written_record_waits(site, name):
+    data = real(name)
+    cut = data.rindex(b"RequestCpus") + 14
+    path = "raw/pool/htcondor_history/history"
+    site.write(path, data[:cut])
+    assert site.run().value("select count(*) from jobs") == len(rows(data)) - 1
+    assert [(severity, "waits" in message) for severity, _, message in site.problems()] == [("warning", True)]
+    site.append(path, data[cut:])
+    assert site.run().value("select count(*) from jobs") == len(rows(data))
+    assert site.problems() == []
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_file_is_read_in_pieces(site, monkeypatch, name):
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 9000)
+    site.write("raw/pool/htcondor_history/history", real(name).replace(b"\n", b"\r\n"))
+    jobs, pieces = site.run().rows("select count(*), count(distinct source_segment) from htcondor_history")[0]
+    assert (jobs, site.problems()) == (len(rows(real(name))), [])
+    assert pieces > 2
+
+
+def test_long_run_of_per_job_files_is_cut_between_jobs():
+    one = real("per_job/history.3.0")
+    assert FORMAT.boundary(400 * one + one[:2000], b"") == 400 * len(one)
+
+
+@pytest.mark.parametrize(("name", "last"), list(zip(FORMS, ("***", "When", "}", "{"), strict=True)))
+def test_excerpt_is_one_record(name, last):
+    data = real(name)
+    found = FORMAT.excerpt(data.decode().splitlines(), parse(data).records["source_line"][1].as_py() - 1)
+    assert "".join(found).count("GlobalJobId") == 1
+    assert found[-1].startswith(last)
+
+
+def test_user_and_group(site):
+    run(
+        site,
+        job(1),
+        job(2, AcctGroup='"Bio"', AcctGroupUser='"j.doe"', AccountingGroup='"Bio.j.doe"'),
+        job(3, AccountingGroup='"bio.cell.hank"'),
+        job(4, AcctGroupUser='"j.doe"', AccountingGroup='"j.doe"'),
+        job(5, AcctGroupUser='"j.doe"', AccountingGroup='"bio.j.doe"'),
+        job(6, AccountingGroup='"bio"'),
+    )
+    assert site.rows("select group_name, user_name from jobs order by job_id") == [
+        *[("unassigned", "ann"), ("bio", "j.doe"), ("bio.cell", "hank")],
+        *[("unassigned", "j.doe"), ("bio", "j.doe"), ("bio", "ann")],
+    ]
+
+
+def test_runs_are_placed_back_from_the_end_of_the_last(site):
+    late = {"JobStatus": 3, "EnteredCurrentStatus": FEBRUARY + 40 * 24 * HOUR}
+    rerun = {"JobStartDate": FEBRUARY - 50 * HOUR, "RemoteWallClockTime": 4 * HOUR, "LastRemoteWallClockTime": HOUR}
+    run(site, job(1, **late), job(2, **late, **rerun))
+    found = site.rows("select job_id, month, core_seconds / 3600, is_estimate from usage order by all")
+    assert found == [("1.0", "2024-02", 2, False), ("2.0", "2024-01", 6, True), ("2.0", "2024-02", 2, True)]
+
+
+def test_what_each_job_is_charged(site):
+    run(
+        site,
+        job(1, JobUniverse=11, MaxHosts=3, RequestGpus=1),
+        job(2, JobUniverse=7),
+        job(3, RoutedToJobId='"9.0"'),
+        job(4, RequestCpus="Other"),
+        job(5, RemoteWallClockTime=None, AssignedGPUs='"a,b"'),
+        job(6, JobStartDate=None, JobCurrentStartDate=None),
+        job(7, JobStartDate=None, JobCurrentStartDate=None, RemoteWallClockTime=None, JobStatus=3),
+        job(8, RemoteWallClockTime=1e300),
+    )
+    found = site.rows("select job_id, core_seconds / 3600, gpu_seconds / 3600, is_estimate from usage order by 1")
+    assert found == [("1.0", 6, 3, False), ("4.0", 1, None, True), ("5.0", 2, 2, True), ("6.0", 2, None, False)]
+    assert [severity for severity, *_ in site.problems()] == ["warning", "warning", "rejected"]
+    assert site.rows("select job_id from jobs where left_out is not null order by 1") == [("2.0",), ("3.0",)]
