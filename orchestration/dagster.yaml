@@ -3,7 +3,7 @@ telemetry:
   enabled: false
 # Runs take turns through the site's lock, so they need no queue.
 run_coordinator:
-  module: dagster
+  module: dagster.core.run_coordinator
   class: DefaultRunCoordinator
 compute_logs:
   module: dagster._core.storage.noop_compute_log_manager

@@ -76,19 +76,22 @@ group by cluster, group_name
 order by cluster, group_name;
 
 create macro page_users(named) as table
-select
-    cluster,
-    group_name as "group",
-    user_name as name,
-    min(month_index) as first,
-    case when count(*) <= max(month_index) - min(month_index) then list(month_index order by month) end as "at",
-    list(brief(core_hours) order by month) as hours
-from user_hours
-inner join months using (month)
-where user_name is not null and core_hours > 0
-group by cluster, group_name, user_name
-qualify row_number() over (partition by cluster, group_name order by sum(core_hours) desc, user_name) <= named
-order by cluster, group_name, user_name;
+select * exclude (place) from (
+    select
+        cluster,
+        group_name as "group",
+        user_name as name,
+        min(month_index) as first,
+        case when count(*) <= max(month_index) - min(month_index) then list(month_index order by month) end as "at",
+        list(brief(core_hours) order by month) as hours,
+        row_number() over (partition by cluster, group_name order by sum(core_hours) desc, user_name) as place
+    from user_hours
+    inner join months using (month)
+    where user_name is not null and core_hours > 0
+    group by cluster, group_name, user_name
+)
+where place <= named
+order by cluster, "group", name;
 
 create view page_waits as
 select
@@ -107,7 +110,7 @@ group by all
 order by cluster, queue, job_size;
 
 create view page_evidence as
-select month_index as "at", cluster, evidence, is_counted as counted, brief(sum(core_hours)) as hours
+select month_index as "at", cluster, evidence, is_counted as counted, sum(core_hours) as hours
 from reconciliation
 inner join months using (month)
 group by all
