@@ -1,10 +1,18 @@
 -- The intervals that begin in this month, each once, and the machine's size where the profile gives it.
 with stretches as (
     select
-        *,
+        records.*,
+        -- Each credential type counts the same jobs again. `group_by` says which to prefer.
+        coalesce(
+            list_position(group_by, case credential_type
+                when 'group' then 'unix_group' when 'acct' then 'account' when 'user' then 'user_name' else ''
+            end),
+            10 + list_position(['group', 'acct', 'user', 'class', 'qos'], credential_type)
+        ) as type_rank,
         greatest(ceil(seconds_between(started_at, month_start()) / interval_seconds), 0)::bigint as first_index,
         least(ceil(seconds_between(started_at, month_end()) / interval_seconds), intervals)::bigint as stop_index
     from records
+    inner join grouping_settings using (cluster)
     where started_at < month_end() and ended_at > month_start()
 ),
 
@@ -26,63 +34,113 @@ capacity as (
     ) = 1
 ),
 
--- Each credential type counts the same jobs again. `group_by` says which to prefer.
-ranked as (
-    select
-        intervals.*,
-        coalesce(
-            list_position(group_by, case credential_type
-                when 'group' then 'unix_group' when 'acct' then 'account' when 'user' then 'user_name'
-            end),
-            10 + list_position(['group', 'acct', 'user', 'class', 'qos'], credential_type)
-        ) as type_rank
-    from intervals
-    inner join grouping_settings using (cluster)
-    where tpsd > 0 and type_rank is not null
+-- The unbroken times for which each type has a profile, be it of zeros.
+covered as (
+    select cluster, type_rank, min(started_at) as covered_from, max(ended_at) as covered_to
+    from (
+        select *, count(*) filter (started_at > reached) over (partition by cluster, type_rank order by started_at) as run
+        from (
+            select
+                *,
+                max(ended_at) over (
+                    partition by cluster, type_rank order by started_at rows between unbounded preceding and 1 preceding
+                ) as reached
+            from (
+                select cluster, type_rank, started_at, max(ended_at) as ended_at
+                from stretches
+                where tpsd is not null and type_rank is not null
+                group by all
+            )
+        )
+    )
+    group by cluster, type_rank, run
 ),
 
 -- Values only grow, and a purged day comes back as zeros, so the larger copy is the better one.
-chosen as (
-    from ranked
-    qualify type_rank = min(type_rank) over (partition by cluster, held_from) and row_number() over (
+distinct_intervals as (
+    from intervals
+    where tpsd > 0 and type_rank is not null
+    qualify row_number() over (
         partition by cluster, credential_type, credential, held_from
         order by tpsd desc, interval_seconds, source_segment, source_line
     ) = 1
 ),
 
-checked as (
+chosen as (
     select
         *,
-        coalesce(held_from < max(held_to) over (
+        max(held_to) over (
             partition by cluster, credential_type, credential order by held_from
             rows between unbounded preceding and 1 preceding
-        ), false) as is_overlapping
-    from chosen
+        ) as counted_to
+    from distinct_intervals as own
+    anti join covered
+        on own.cluster = covered.cluster and covered.type_rank < own.type_rank
+        and covered_from < held_to and covered_to > held_from
 ),
 
+-- Intervals of another length or alignment can overlap. Each instant still counts once.
 spans as (
     select
-        case when is_overlapping then 'note' else 'usage' end as role,
-        checked.cluster,
+        'usage' as role,
+        chosen.cluster,
         case when credential_type = 'group' then credential end as unix_group,
         case when credential_type = 'acct' then credential end as account,
         case when credential_type = 'user' then credential end as user_name,
         case when credential_type = 'class' then credential end as queue,
-        checked.held_from,
-        checked.held_to,
-        tpsd as core_seconds,
-        false as is_estimate,
+        greatest(chosen.held_from, counted_to) as held_from,
+        chosen.held_to,
+        coalesce(counted_to > chosen.held_from, false) as is_estimate,
+        tpsd * least(seconds_between(counted_to, chosen.held_to) / interval_seconds, 1) as core_seconds,
         capacity.held_from is not null as has_capacity,
-        case when is_overlapping then 'warning' end as severity,
-        case when is_overlapping
-            then 'an interval of ' || credential || ' overlaps one of another length or alignment, and is not counted'
-        end as message,
         source_id,
         source_file,
         source_line,
         source_segment
-    from checked
-    left join capacity on checked.cluster = capacity.cluster and checked.held_from = capacity.held_from
+    from chosen
+    left join capacity on chosen.cluster = capacity.cluster and chosen.held_from = capacity.held_from
+    where counted_to is null or counted_to < chosen.held_to
+),
+
+overlaps_found as (
+    select
+        cluster,
+        'intervals of ' || credential || ' overlap others of another length or alignment; the time is counted once'
+            as message,
+        min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
+    from chosen
+    where counted_to > held_from
+    group by cluster, credential
+),
+
+-- Only some credentials of the preferred type may be profiled, or their history may have been purged.
+shortfalls as (
+    select
+        cluster,
+        format(
+            'the {} profiles hold {:.1f} core-hours this month, but only {:.1f} are counted, from a type that is '
+            || 'preferred; check that all its credentials are profiled',
+            credential_type, hours(tpsd), coalesce(counted_hours, 0)
+        ) as message,
+        min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
+    from distinct_intervals
+    left join (select cluster, hours(tpsd) as counted_hours from chosen group by cluster) using (cluster)
+    group by cluster, credential_type, counted_hours
+    having hours(tpsd) > 1.01 * coalesce(counted_hours, 0)
+),
+
+warnings as (
+    select
+        'note' as role,
+        cluster,
+        'warning' as severity,
+        message,
+        first_seen[1] as filed_at,
+        first_seen[2] as source_segment,
+        first_seen[3] as source_line,
+        first_seen[4] as source_id,
+        first_seen[5] as source_file
+    from (from overlaps_found union all from shortfalls)
 ),
 
 repeats as (
@@ -95,4 +153,4 @@ repeats as (
     group by cluster
 )
 
-from spans union all by name from capacity union all by name from repeats
+from spans union all by name from capacity union all by name from warnings union all by name from repeats
