@@ -1,0 +1,154 @@
+import json
+import random
+
+import pytest
+
+from assets.formats import registry
+from tests.support.sites import REAL, parse_bytes
+
+ACCOUNTING = (REAL / "gridengine" / "accounting").read_bytes()
+APRIL = 1711929600
+UNIVA = ":NONE:NONE:0:0:login:/home/ana:qsub a.sh:3601.5"
+
+
+def line(number=1, start=APRIL, end=APRIL + 3600, slots=2, name="sim", category="-q all.q", part="NONE", **more):
+    more = {"account": "sge", "task": 0, "tail": ":0:0"} | more
+    head = f"all.q:n01:optics:ana:{name}:{number}:{more['account']}:0:{start}:{start}:{end}:0:0:0"
+    usage = f"NONE:defaultdepartment:smp:{slots}:{more['task']}:60.5:0.1:0.2"
+    return f"{head}{':0' * 17}:{usage}:{category}:0.000000:{part}:1024.000000{more['tail']}\n"
+
+
+def json_line(number=1, usage="eusage", **more):
+    record = {"job_number": number, "task_number": 0, "start_time": APRIL * 10**6, "end_time": (APRIL + 3600) * 10**6}
+    record |= {"owner": "ana", "group": "optics", "qname": "all.q", "hostname": "n01", "slots": 2, "failed": 0}
+    record |= {"submission_time": APRIL * 10**6, "usage": {"rusage": {"ru_utime": 60}, usage: {"cpu": 60.5}}}
+    return json.dumps(record | more) + "\n"
+
+
+def parse(data):
+    return parse_bytes("gridengine_acct", data.encode() if isinstance(data, str) else data)
+
+
+def column(parsed, name):
+    return parsed.records[name].to_pylist()
+
+
+def load(site, text):
+    site.write("raw/c/gridengine_acct/accounting", text)
+    return site.run()
+
+
+@pytest.mark.parametrize("text", [ACCOUNTING.decode(), line(), line(name="a:b"), json_line(), f"{APRIL}:acct:{line()}"])
+def test_it_is_known_by_its_content(text):
+    assert registry.detect(text.encode()).name == "gridengine_acct"
+
+
+def test_real_records_are_all_read():
+    parsed = parse(ACCOUNTING)
+    assert (len(parsed.records), parsed.problems) == (26, [])
+    assert column(parsed, "source_line") == list(range(5, 31))
+    assert "-q all.q -l arch=lx-amd64|a:b" in column(parsed, "category")
+
+
+def test_both_paths_give_the_same_values():
+    usual, odd = parse(line() + line(2)), parse(line() + line(2, slots="two"))
+    assert usual.records.slice(0, 1).equals(odd.records)
+
+
+def test_versions_and_units_mix_in_one_file():
+    univa = line(3, APRIL * 1000, (APRIL + 3600) * 1000, tail=":0:0" + UNIVA)
+    parsed = parse(line(tail="") + json_line(2, "usage") + univa + json_line(4) + line(5, tail=":0" * 31))
+    assert column(parsed, "job_number") == [1, 2, 3, 4, 5] and not parsed.problems
+    assert {each.timestamp() for each in column(parsed, "ended_at")} == {APRIL + 3600}
+    assert column(parsed, "cpu_seconds") == [60.5] * 5
+    assert column(parsed, "submit_cmd")[2] == "qsub a.sh"
+
+
+@pytest.mark.parametrize("name", ['q"uote,#x', "run:2", "1:2:3:4"])
+@pytest.mark.parametrize("category", ["-l h_rt=24:00:00", "-l a=1:30,b=2:00:00 -pe smp 2"])
+@pytest.mark.parametrize("part", ["NONE", "", "1.n02"])
+def test_colons_in_names_and_categories_move_nothing(name, category, part):
+    (row,) = parse(line(7, name=name, category=category, part=part, account="42")).records.to_pylist()
+    assert (row["job_name"], row["job_number"], row["category"], row["maxvmem_bytes"]) == (name, 7, category, 1024)
+    assert row["pe_taskid"] == (part if "." in part else None)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        line()[:80] + "\n",
+        line(slots="two"),
+        line(slots=""),
+        line(start="noon"),
+        line(end=APRIL - 1),
+        line().strip() + line(),
+        f"{APRIL}:acct:{line()}",
+        json_line()[:80] + "\n",
+        json_line(slots="two"),
+        json_line(slots=2.5),
+        json_line(end_time=None),
+        json_line().strip() + json_line(),
+        '{"a":' + "[" * 100000 + "\n",
+    ],
+    ids=range(13),
+)
+@pytest.mark.parametrize("good", [line, json_line])
+def test_a_bad_record_costs_no_other(good, bad):
+    parsed = parse(good(8) + bad + good(9))
+    assert column(parsed, "job_number") == [8, 9]
+    assert [(problem.line, problem.severity) for problem in parsed.problems] == [(2, "rejected")]
+
+
+def test_bytes_that_are_not_utf8_cost_no_job():
+    parsed = parse((line() + json_line(job_name="sim")).encode().replace(b"sim", b"s\xffm"))
+    assert column(parsed, "job_name") == [r"s\xffm"] * 2
+
+
+@pytest.mark.parametrize("text", [f"{APRIL}:acct:{line()}", '{"time":1,"type":"acct",' + json_line()[1:]])
+def test_the_reporting_file_is_refused_by_name(text):
+    parsed = parse(text * 2)
+    (problem,) = parsed.problems
+    assert "reporting" in problem.message and not len(parsed.records)
+
+
+def test_a_run_with_lost_times_is_doubted():
+    parsed = parse(line(start=0, end=0, tail=":0:0" + UNIVA) + line(end=0) + line(start=0, end=0))
+    assert [(problem.line, problem.severity) for problem in parsed.problems] == [(1, "warning"), (2, "warning")]
+
+
+@pytest.mark.parametrize("make", [line, json_line])
+def test_damage_never_crashes_and_every_line_is_accounted_for(make):
+    chance, whole = random.Random(1), make(2).encode().strip()
+    for _ in range(100):
+        at = chance.randrange(2, len(whole))
+        bad = whole[:at] + bytes([chance.choice(b':"{\r\0\xff9-.e')]) + whole[at + chance.choice([0, 1, 20, 999]) :]
+        parsed = parse(make(1).encode() + bad + b"\n" + make(3).encode())
+        assert len(parsed.records) + parsed.summary.rejected == 3
+        assert {1, 3} <= set(column(parsed, "source_line"))
+
+
+def test_joined_copies_count_once_and_are_cut_at_the_months_end(site):
+    header = ACCOUNTING[: ACCOUNTING.index(b"all.q")].decode()
+    text = header + line(start=APRIL - 1800) + line(2, task=1) + line(2, task=2) + line(2, task=2, part="1.n02")
+    load(site, f"{text.strip()}{text}\n \n{text.strip()}")
+    assert site.hours() == {("2024-03", "c", "optics"): 1, ("2024-04", "c", "optics"): 6}
+    assert site.rows("select job_id from jobs order by all") == [("1",), ("2.1",), ("2.2",)]
+    assert site.value("select sum(cpu_seconds) from usage") == pytest.approx(4 * 60.5)
+    assert not site.problems()
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [("", [6, None, None, 2, None]), ('gpu_resource = "g.u"\ngpus_per_slot = false', [None, None, None, None, 5])],
+)
+def test_gpus_come_from_the_hard_request(site, settings, expected):
+    categories = [
+        "-l a=1,gpu=3 -pe smp 2",
+        "-l ngpu=1",
+        "-l a=1 -soft -l gpu=1",
+        "-l gpu=1(A) -soft -l gpu=4",
+        "-l g.u=5",
+    ]
+    site.write("corehours.toml", f"[clusters.c]\n{settings}\n")
+    load(site, "".join(line(number, category=each) for number, each in enumerate(categories, 1)))
+    assert [gpus for (gpus,) in site.rows("select gpus from jobs order by job_id")] == expected
