@@ -1,0 +1,77 @@
+"""Counts cores, hosts and GPUs in PBS's `+`-joined lists. NaN where a list is absent or cannot be read."""
+
+import re
+from collections.abc import Callable
+from math import nan
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from assets.formats import values
+from assets.formats.tokens import distinct_by, sum_by
+from assets.formats.values import Floats
+
+SLOTS = re.compile(r"\d{1,9}\*(\d{1,9})|(\d{1,9})(?:-(\d{1,9}))?", re.ASCII)
+
+
+class Lists:
+    """Whole lists seldom repeat but their items do, so each different item is read once."""
+
+    def __init__(self, text: pa.Array) -> None:
+        self.is_present = values.mask(text.is_valid())
+        lists = pc.split_pattern(text, "+")
+        self.counts = np.diff(lists.offsets.to_numpy()).astype(np.int64)
+        encoded = lists.values.dictionary_encode()
+        self.items, self.places = encoded.dictionary, encoded.indices
+
+    def total(self, amounts: Floats) -> Floats:
+        return np.where(self.is_present, sum_by(amounts[self.places.to_numpy()], self.counts), nan)
+
+    def total_stated(self, amounts: Floats) -> Floats:
+        """For amounts that an item may leave out."""
+        is_stated = self.total(np.isfinite(amounts).astype(np.float64)) > 0
+        return np.where(is_stated, self.total(np.nan_to_num(amounts)), nan)
+
+    def number(self, before: str) -> Floats:
+        return values.floats(values.integers(values.extract(self.items, rf"{before}(?P<n>\d+)(?:[:)#]|$)")["n"]))
+
+
+def exec_host(text: pa.Array) -> tuple[Floats, Floats]:
+    """Cores and hosts, from `n1/0+n1/1`, `n1/0-3,8` or `n1/0*16`."""
+    lists = Lists(text)
+    parts = pc.split_pattern(pc.binary_join_element_wise(lists.items, "", "/"), "/")
+    slots = values.floats(values.by_value(pc.list_element(parts, 1), _each(_slots)))
+    hosts = pc.list_element(parts, 0).dictionary_encode().indices.take(lists.places)
+    return lists.total(slots), np.where(lists.is_present, distinct_by(hosts, lists.counts), nan)
+
+
+def _each(convert: Callable[[str], float]) -> Callable[[pa.Array], pa.Array]:
+    return lambda text: pa.array([convert(each) for each in text.to_pylist()], pa.float64())
+
+
+def _slots(indices: str) -> float:
+    """A lone number is an index, so it is one core."""
+    total = 0
+    for part in indices.split(","):
+        if not (found := SLOTS.fullmatch(part)):
+            return nan
+        stated, first, last = found.groups()
+        if last and int(last) < int(first):
+            return nan
+        total += int(stated) if stated else int(last or first) - int(first) + 1
+    return total
+
+
+def exec_vnode(text: pa.Array) -> Floats:
+    """Cores, from `(n1:ncpus=16)+(n2[0]:ncpus=8+n2[1]:ncpus=8)`."""
+    lists = Lists(text)
+    return lists.total_stated(lists.number(":ncpus="))
+
+
+def node_request(text: pa.Array) -> tuple[Floats, Floats]:
+    """Cores and GPUs, from Torque's `2:ppn=8:gpus=1+n7:ppn=4`. A host's name stands for one node."""
+    lists = Lists(text)
+    nodes = np.nan_to_num(lists.number("^"), nan=1)
+    cores = lists.total(nodes * np.nan_to_num(lists.number(":ppn="), nan=1))
+    return cores, lists.total_stated(nodes * lists.number(":gpus="))

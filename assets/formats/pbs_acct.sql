@@ -1,0 +1,23 @@
+select
+    cluster,
+    (job_id, started_at, case when started_at is null then ended_at end) as run_key,
+    job_id,
+    user_name,
+    unix_group,
+    project,
+    account,
+    queue,
+    submitted_at,
+    started_at,
+    ended_at,
+    case when started_at is null then 0 else cores end as cores,
+    case when started_at is not null then gpus end as gpus,
+    case when started_at is not null then hosts end as nodes,
+    used_cpu_seconds as cpu_seconds,
+    case when record_type = 'R' then 'requeued' else coalesce('exit ' || exit_status, 'ended') end as state,
+    record_type = 'R' or exit_status <> 0 as is_failed,
+    source_id,
+    source_file,
+    source_line,
+    source_segment
+from records
