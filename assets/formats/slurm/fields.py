@@ -133,7 +133,7 @@ def resources(tres: pa.Array) -> dict[str, values.Floats]:
     def total(name: str) -> values.Floats:
         is_it = values.mask(pc.equal(entries["name"], name))
         found = np.where(sum_by(is_it, counts) > 0, sum_by(np.where(is_it, amounts, 0), counts), np.nan)
-        return np.take(found, encoded.indices.to_numpy())
+        return found[np.asarray(encoded.indices, np.int64)]
 
     found = {name: total(name) for name in ("cpu", "mem", "billing", "gres/gpu")}
     return found | {"gres/gpu": np.where(np.isnan(found["gres/gpu"]), total("gres/gpu:"), found["gres/gpu"])}
