@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from assets.formats.reader import Format
 
-NAMES = ("lsf_acct", "htcondor_userprio", "htcondor_history")
+NAMES = (
+    "lsf_acct",
+    "gridengine_acct",
+    "gridengine_qstat",
+    "htcondor_history",
+    "htcondor_userprio",
+    "moab_profile",
+    "slurm_sacct",
+    "pbs_acct",
+    "swf",
+)
 
 
 def load(name: str) -> "Format":
