@@ -11,7 +11,14 @@ from assets.site.directory import Site
 from assets.storage.workers import Workers
 from orchestration.automation import REFRESH
 from orchestration.build import build_definitions
-from orchestration.instance import COMMAND_LINE_TAG, alive, fail_orphans, open_instance, prune_runs
+from orchestration.instance import (
+    COMMAND_LINE_TAG,
+    alive,
+    event_logs_held_open,
+    fail_orphans,
+    open_instance,
+    prune_runs,
+)
 from orchestration.partitions import current_month
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
@@ -22,7 +29,7 @@ def run_refresh(site: Site, workers: Workers) -> None:
     prepare(site)
     job = build_definitions(site).resolve_job_def(REFRESH)
     run_id = str(uuid.uuid4())
-    with open_instance(site) as instance, alive(site, run_id):
+    with open_instance(site) as instance, alive(site, run_id), event_logs_held_open(instance, run_id):
         fail_orphans(instance, site)
         try:
             job.execute_in_process(

@@ -195,7 +195,10 @@ def _rows_of(path: Path, summaries: list[Summary]) -> pa.Table:
 def _write(rows: pa.Table, path: Path, footer: dict[str, object]) -> None:
     times = [field.name for field in rows.schema if pa.types.is_timestamp(field.type)]
     options = {"compression": "zstd", "compression_level": 1, "store_schema": False, "write_statistics": times}
-    with pq.ParquetWriter(path, rows.schema, **options) as writer:
+    # A dictionary is worth trying only for text.
+    texts = [field.name for field in rows.schema if pa.types.is_string(field.type)]
+    texts += [f"{field.name}.list.element" for field in rows.schema if pa.types.is_list(field.type)]
+    with pq.ParquetWriter(path, rows.schema, use_dictionary=texts, **options) as writer:
         writer.write_table(rows, row_group_size=128 * 1024)
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
 

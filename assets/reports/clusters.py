@@ -98,7 +98,7 @@ def _capacity(
     settings = site.config.cluster(feeds[0].cluster)
     cores = {instant(step.start, site.zone): step.cores for step in settings.capacity}
     gpus = {instant(step.start, site.zone): step.gpus for step in settings.capacity if step.gpus is not None}
-    stated = dict(sorted(tuple(step) for feed in feeds for step in feed.capacity))
+    stated = dict(sorted(step for feed in feeds for step in feed.capacity))
     gpu_hours = _hours(gpus, _outages(settings, "gpus", site.zone), stretch)
     for source, steps in (("configuration", cores), ("data", stated)):
         if (capacity := _hours(steps, [], stretch)) is not None:

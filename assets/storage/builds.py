@@ -1,9 +1,10 @@
 """Makes a Parquet file from SQL, and again only when the fingerprint in its footer no longer matches its inputs."""
 
 import json
-import shutil
+import threading
 import uuid
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,6 +19,17 @@ from assets.storage.workers import Workers
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.
 EMPTY = "empty"
+
+# Trying for a dictionary of times or job numbers, and bloom filters, double the time that writing takes.
+PARQUET_OPTIONS = (
+    "format parquet, parquet_version v2, compression zstd, compression_level 1, "
+    "dictionary_size_limit 4096, write_bloom_filter false"
+)
+SCRATCH = """
+create schema scratch; set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar = false
+"""
+
+_worker = threading.local()
 
 
 @dataclass(frozen=True)
@@ -79,17 +91,28 @@ def or_empty(table: Table, builds: Sequence[Build]) -> Sequence[Build]:
 
 
 def write_draft(build: Build, folder: Path, limits: Limits, threads: int) -> Path:
-    spill = limits.spill_folder / uuid.uuid4().hex
-    spill.parent.mkdir(parents=True, exist_ok=True)
     draft = draft_of(folder / build.name)
-    try:
-        with db.connect(threads=threads, memory_limit=f"{limits.memory_bytes}B", temp_directory=str(spill)) as database:
-            footer = _compute(database, build)
-            options = f"format parquet, compression zstd, compression_level 1, kv_metadata {{{FOOTER_KEY}: $footer}}"
-            database.execute(f"copy result to $draft ({options})", {"draft": str(draft), "footer": json.dumps(footer)})
-    finally:
-        shutil.rmtree(spill, ignore_errors=True)
+    with _scratch_database(limits, threads) as database:
+        footer = json.dumps(_compute(database, build))
+        options = f"{PARQUET_OPTIONS}, kv_metadata {{{FOOTER_KEY}: $footer}}"
+        database.execute(f"copy result to $draft ({options})", {"draft": str(draft), "footer": footer})
     return draft
+
+
+@contextmanager
+def _scratch_database(limits: Limits, threads: int) -> Iterator[Connection]:
+    """Starting DuckDB takes longer than most builds, so each worker thread keeps its own."""
+    if getattr(_worker, "limits", None) != limits:
+        _worker.limits, _worker.spill = limits, limits.spill_folder / uuid.uuid4().hex
+        _worker.engine = db.connect(memory_limit=f"{limits.memory_bytes}B", temp_directory=str(_worker.spill))
+    _worker.spill.mkdir(parents=True, exist_ok=True)
+    try:
+        with _worker.engine.cursor() as database:
+            database.execute(SCRATCH)
+            database.execute("set threads = $threads", {"threads": threads})
+            yield database
+    finally:
+        _worker.engine.execute("drop schema if exists scratch cascade")
 
 
 def _compute(database: Connection, build: Build) -> Footer:

@@ -134,7 +134,7 @@ def _parsed_feeds(site: Site, extract_format: Format) -> dict[str, Feed]:
             feed.read += summary.rows + summary.ignored + summary.rejected
             feed.ignored += summary.ignored + summary.details
             feed.rejected += summary.rejected
-            feed.capacity += summary.capacity
+            feed.capacity += [(since, cores) for since, cores in summary.capacity]
             if not extract_format.is_log:
-                feed.covers += summary.covers
+                feed.covers += [(start, end) for start, end in summary.covers]
     return feeds

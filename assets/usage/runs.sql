@@ -26,18 +26,24 @@ select
         case when role = 'run' then gpus * wall_seconds end as gpu_seconds,
         case when role = 'run' then nodes * wall_seconds end as node_seconds
     ),
-    hash(cluster, job_id, submitted_at, started_at) as start_id
+    case when role = 'run' and started_at is not null then -(hash(cluster, job_id, submitted_at, started_at) >> 1)::bigint end
+        as start_id
 from lasting;
 
 -- Most runs are read once. Only those whose hashes repeat go through the costly steps below.
-create table repeated_runs as select run_id from copies group by run_id having count(*) > 1;
-create table repeated_starts as
-select start_id from copies where role = 'run' and started_at is not null group by start_id having count(*) > 1;
+create table repeats as
+select id
+from (select unnest([run_id, start_id]) as id from copies)
+where id is not null
+group by id
+having count(*) > 1;
+set variable has_repeats = (select count(*) > 0 from repeats);
 
 with marked as not materialized (
     select
         *,
-        run_id in (from repeated_runs) or start_id in (from repeated_starts) as is_repeated
+        getvariable('has_repeats') and (run_id in (from repeats) or coalesce(start_id in (from repeats), false))
+            as is_repeated
     from copies
 ),
 
@@ -53,7 +59,7 @@ ranked as (
             unix_group, project, account, department, user_group
         ]) as fullness
     from marked
-    where is_repeated and exists (from repeated_runs union all from repeated_starts)
+    where is_repeated
 ),
 
 chosen as (

@@ -1,5 +1,6 @@
 """The `corehours` command. Commands import what they need as they run, so that the quick ones start quickly."""
 
+import gc
 import os
 import sqlite3
 import sys
@@ -27,6 +28,7 @@ for command in (
 
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
+    gc.set_threshold(100_000)  # importing Dagster makes a million objects, and next to no garbage
     try:
         app()
     except Failure as failure:
@@ -35,3 +37,5 @@ def main() -> None:
     except (OSError, sqlite3.DatabaseError, duckdb.OperationalError, duckdb.InvalidInputException) as error:
         tell(f"Error: {error}")
         sys.exit(1)
+    finally:
+        gc.freeze()  # nor need they be searched on the way out

@@ -1,12 +1,12 @@
 """Steps through all records at once, field by field. Lists make each record's position its own."""
 
 from collections.abc import Sequence
-from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
 
 from assets.formats import values
 from assets.formats.lsf.fields import COLUMNS
@@ -40,48 +40,71 @@ class Cursor:
         return self.tokens.buffer.bytes[self.tokens.separators[indices] + 1]
 
     def read(self, columns: Sequence[Column], where: Mask | None = None) -> None:
-        for kind, run in groupby(columns, lambda column: column.type):
-            self._read_alike(list(run), kind, where)
-
-    def _read_alike(self, columns: list[Column], kind: str, where: Mask | None) -> None:
+        """The next fields, of all records or of some."""
         wanted = len(columns) if where is None else len(columns) * where
         held = np.minimum(self.stop - self.position, wanted)
+        edges = self._edges(len(columns), held)
+        is_constant = self._is_constant(edges)
+        read: dict[int, pa.Array] = {}
+        is_wrong = np.zeros((len(columns), self.count), bool)
+        for kind, is_same in {(column.type, bool(same)) for column, same in zip(columns, is_constant, strict=True)}:
+            fields = np.flatnonzero((is_constant == is_same) & [column.type == kind for column in columns])
+            count = 1 if is_same else self.count
+            converted, is_wrong[fields] = self._convert(edges[fields, :count], edges[fields + 1, :count], kind)
+            for index, field in enumerate(fields):
+                read[field] = (
+                    pa.repeat(converted[index], self.count) if is_same else converted.slice(index * count, count)
+                )
         place = PLACES[columns[0].name]
-        if held.any():
-            edges = self.tokens.separators[
-                self.position[:, None] + np.minimum(np.arange(len(columns) + 1), held[:, None])
-            ]
-            read, is_wrong = self._convert(edges[:, :-1], edges[:, 1:], kind)
-            self.position += held
-            if is_wrong.any():
-                self.give_up(is_wrong.any(axis=0), place + is_wrong.argmax(axis=0))
-                read = values.only(read, (is_wrong.cumsum(axis=0) == 0).ravel())
-            for index, column in enumerate(columns):
-                self.columns[column.name] = read.slice(index * self.count, self.count)
-        else:
-            self.columns |= {column.name: pa.nulls(self.count, column.arrow_type) for column in columns}
-        if (is_short := held < wanted).any():
-            self.stopped = np.where(is_short, np.minimum(self.stopped, place + held), self.stopped)
+        self.position += held
+        self.stopped = np.where(held < wanted, np.minimum(self.stopped, place + held), self.stopped)
+        if is_wrong.any():
+            self.give_up(is_wrong.any(axis=0), place + is_wrong.argmax(axis=0))
+            read = {field: values.only(each, self.misfit > place + field) for field, each in read.items()}
+        self.columns |= {column.name: read[field] for field, column in enumerate(columns)}
+
+    def _edges(self, fields: int, held: Indices) -> Indices:
+        """The separators around the next fields: a row for each. Fields that a record lacks are empty."""
+        if (held == fields).all():
+            return np.ascontiguousarray(sliding_window_view(self.tokens.separators, fields + 1)[self.position].T)
+        return self.tokens.separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
+
+    def _is_constant(self, edges: Indices) -> Mask:
+        """Most fields are `""`, 0 or -1 in every record, and need to be converted only once."""
+        widths = np.diff(edges, axis=0)
+        is_constant: Mask = (widths[:, 0] <= 3) & (widths == widths[:, :1]).all(axis=1)
+        for field in np.flatnonzero(is_constant):
+            found = (self.tokens.buffer.bytes.take(edges[field] + step) for step in range(1, widths[field, 0]))
+            is_constant[field] = all((each == each[0]).all() for each in found)
+        return is_constant
 
     def _convert(self, before: Indices, after: Indices, kind: str) -> tuple[pa.Array, Mask]:
         """The tokens between these separators, and which are not of this kind."""
         starts = np.minimum(before + 1, after)
         if kind == TEXT:
             return self._unquote(starts, after)
-        text = self.tokens.buffer.cut(starts, after)
+        text = self._cut(starts, after)
         read = values.numbers(text) if kind == NUMBER else values.integers(text)
-        is_wrong = values.unread(text, read).reshape(starts.T.shape)
+        is_wrong = values.unread(text, read).reshape(starts.shape)
         if kind == INSTANT:
             return values.instants(np.maximum(values.floats(read), 0)), is_wrong
         return values.unless(read, -1), is_wrong
 
     def _unquote(self, starts: Indices, ends: Indices) -> tuple[pa.Array, Mask]:
         data = self.tokens.buffer.bytes
-        is_quoted = (data[starts] == QUOTE) & (data[ends - 1] == QUOTE) & (ends > starts)
-        text = self.tokens.buffer.cut(starts + is_quoted, ends - is_quoted)
+        is_quoted = (data.take(starts) == QUOTE) & (data.take(ends - 1) == QUOTE) & (ends > starts)
+        text = self._cut(starts + is_quoted, ends - is_quoted)
         if (np.frombuffer(text.buffers()[2] or b"", np.uint8) == QUOTE).any():
             text = pc.replace_substring(text, '""', '"')
-        return text, (~is_quoted & (ends > starts)).T
+        return text, ~is_quoted & (ends > starts)
+
+    def _cut(self, starts: Indices, ends: Indices) -> pa.Array:
+        """One field after the other."""
+        if starts.ndim == 1:
+            return self.tokens.buffer.cut(starts, ends)
+        if starts.shape[1] == 1:
+            return self.tokens.buffer.cut(starts.ravel(), ends.ravel())
+        return pa.concat_arrays(list(map(self.tokens.buffer.cut, starts, ends)))
 
     def give_up(self, records: Mask, place: int | Indices) -> None:
         self.misfit = np.where(records, np.minimum(self.misfit, place), self.misfit)
