@@ -9,14 +9,15 @@ from collections import Counter
 
 def csv_loop(path: str) -> None:
     """Slots times seconds by project and month, straight from lsb.acct. It stores nothing."""
-    seconds: Counter[tuple[str, int, int]] = Counter()
+    seconds: Counter[tuple[str, tuple[int, ...]]] = Counter()
     with open(path, newline="", encoding="latin-1") as file:  # noqa: PTH123
         for row in csv.reader(file, delimiter=" "):
             if row[0] == "JOB_FINISH" and (started := int(row[10])):
                 count = 23 + int(row[22])
                 after = count + 1 + int(row[count])
                 slots = sum(int(host.partition("*")[0]) if "*" in host else 1 for host in row[count + 1 : after])
-                seconds[row[after + 24], *time.gmtime(ended := int(row[2]))[:2]] += slots * (ended - started)
+                ended = int(row[2])
+                seconds[row[after + 24], time.gmtime(ended)[:2]] += slots * (ended - started)
     print(seconds.total() / 3600)
 
 

@@ -199,9 +199,10 @@ def main() -> None:
     print("| work | ratio | target | seconds | peak MB |\n| --- | --- | --- | --- | --- |")
     for benchmark in [BENCHMARKS[name] for name in arguments.names or BENCHMARKS]:
         for what, ours, theirs, target, per in benchmark(bench):
+            ratio = per * ours.seconds / theirs.seconds
             seconds = f"{ours.seconds:.2f} / {theirs.seconds:.2f}"
             print(
-                f"| {what} | {per * ours.seconds / theirs.seconds:.2f} | {target} | {seconds} | {ours.peak_megabytes:.0f} |",
+                f"| {what} | {ratio:.2f} | {target} | {seconds} | {ours.peak_megabytes:.0f} |",
                 flush=True,
             )
 

@@ -51,7 +51,8 @@ def serve(site: Site, port: int, say: Callable[[str], object]) -> None:
                 [sys.executable, *command, *shared], cwd=home, env=environment, start_new_session=True
             )
             running.callback(_await_end, processes[name])
-        running.callback(lambda: [process.send_signal(signal.SIGINT) for process in processes.values()])
+        for process in processes.values():  # all are told to stop before any is awaited
+            running.callback(process.send_signal, signal.SIGINT)
         say(f"Dagster is starting at http://{HOST}:{port} for {site.root}. Ctrl-C stops it.")
         while not stop.wait(WATCH_SECONDS):
             for name, process in processes.items():

@@ -79,7 +79,7 @@ def gridengine(job: Job) -> str:
     )
 
 
-SLURM_HEADER = "JobID|JobIDRaw|Partition|Account|User|Submit|Start|End|ElapsedRaw|Suspended|State|ExitCode|NNodes|NCPUS|TotalCPU|AllocTRES|Timelimit|NodeList|JobName\n"  # noqa: E501
+SLURM_HEADER = "JobID|JobIDRaw|Partition|Account|User|Submit|Start|End|ElapsedRaw|Suspended|State|ExitCode|NNodes|NCPUS|TotalCPU|AllocTRES|Timelimit|NodeList|JobName\n"
 
 
 def slurm(job: Job) -> str:

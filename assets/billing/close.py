@@ -40,14 +40,15 @@ def objections(site: Site, month: str) -> Iterator[str]:
         if is_awaited and not health.is_retired(cluster, start):
             is_settling = any(feed.format.has_only_ended_jobs for feed in health.survey.clusters[cluster])
             needed = f"{settle_days(site, cluster):g} days past the month's end" if is_settling else "the month's end"
-            yield f"{cluster} is provisional: its evidence ends on {local_time(latest, site.zone):%Y-%m-%d}, short of {needed}"
+            last_day = f"{local_time(latest, site.zone):%Y-%m-%d}"
+            yield f"{cluster} is provisional: its evidence ends on {last_day}, short of {needed}"
     for findings in (health.gaps(), health.rejected(), health.unassigned(above_pct=0), health.over_capacity()):
         yield from (finding.text for finding in findings if month in finding.months)
     with db.connect() as database:
         db.offer(database, {"charges": site.month_file(CHARGES, month)})
         query = "select cluster, sum(core_hours), coalesce(sum(gpu_hours), 0) from charges where kind = 'usage'"
         for cluster, core, gpu in database.execute(f"{query} and amount is null group by all order by all").fetchall():
-            yield f"{cluster}: {core:,.1f} core-hours and {gpu:,.1f} GPU-hours are unpriced; add `rates` that cover them"
+            yield f"{cluster}: {core:,.1f} core-hours and {gpu:,.1f} GPU-hours are unpriced; add `rates` for them"
 
 
 def close(site: Site, month: str, force: str | None) -> Closing:

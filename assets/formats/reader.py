@@ -43,7 +43,6 @@ class Problem:
 class Reading:
     records: dict[str, Any] = field(default_factory=dict)  # declared columns and `source_line`; absent ones are null
     ignored: int = 0  # records of a type that holds no usage, and that are not in `records`
-    details: int = 0  # rows of `records` that only detail another row, and count as ignored too
     problems: list[Problem] = field(default_factory=list)
     covers: list[Stretch] = field(default_factory=list)  # for all but job logs; a snapshot starts and ends at its time
     capacity: list[tuple[float, float]] = field(default_factory=list)  # since when, and how many cores, if stated
@@ -93,6 +92,7 @@ class Format:
     # so every copy of a run must agree on it.
     anchor: tuple[str, ...] = ()
     has_only_ended_jobs: bool = False
+    detail: str | None = None  # the flag of rows that only detail another row, and count as ignored
     why_copies_differ: str = ""  # added to the warning that finished copies of a run disagree
 
     # These three see the bytes as they are on disk: CRLF, byte-order marks and all. `boundary` is the offset after the

@@ -34,7 +34,6 @@ def read(chunk: Chunk) -> Reading:
     if batches:
         joined = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
         reading.records = dict(zip(joined.schema.names, joined.columns, strict=True))
-        reading.details = joined["is_step"].true_count
     return reading
 
 
@@ -188,6 +187,7 @@ FORMAT = Format(
     read=read,
     opening=layout.OPENING,
     group_by=("account",),
+    detail="is_step",
     anchor=("submitted_at",),
     why_copies_differ=f"sacct --truncate cuts a job into slices that look like copies; if it was used, {UNTRUNCATE}",
     boundary=layout.boundary,

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-Indices = NDArray[np.int64]
+Indices = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 NEWLINE = ord("\n")
@@ -56,7 +57,7 @@ class Buffer:
         return pieces.take(from_numpy(wanted, has_text))
 
 
-def from_numpy(values: NDArray[np.generic], is_known: Mask | None = None) -> pa.Array:
+def from_numpy(values: NDArray[Any], is_known: Mask | None = None) -> pa.Array:
     """Numbers as an Arrow array, without a copy."""
     validity = None if is_known is None or is_known.all() else pa.py_buffer(np.packbits(is_known, bitorder="little"))
     data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
@@ -71,7 +72,8 @@ def expand(firsts: Indices, counts: Indices, step: int | Indices = 1) -> Indices
     """For each first, `count` indices from it on."""
     offsets = offsets_of(counts)
     within = np.arange(offsets[-1]) - np.repeat(offsets[:-1], counts)
-    return np.repeat(firsts, counts) + within * (step if isinstance(step, int) else np.repeat(step, counts))
+    indices: Indices = np.repeat(firsts, counts) + within * (step if isinstance(step, int) else np.repeat(step, counts))
+    return indices
 
 
 def sum_by(values: NDArray[np.generic], counts: Indices) -> NDArray[np.float64]:

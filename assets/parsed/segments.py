@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from assets.formats import registry, text, values
 from assets.formats.reader import HEAD_BYTES, MEBIBYTE, Chunk, Format, Problem, Reading, Refusal
@@ -59,6 +60,7 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     times = _times(records, CHECKED_TIMES[::-1])
     problems = _place_in_time(reading.problems, records["source_line"].to_numpy(), times, stamp)
     anchors = _times(records, extract_format.anchor)
+    details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
     summary = Summary(
         *(
             segment.id,
@@ -67,7 +69,7 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
             segment.file,
             segment.size,
             len(records),
-            reading.details,
+            details,
             reading.ignored,
         ),
         rejected=Counter(problem.severity for problem in problems)["rejected"],
@@ -145,14 +147,16 @@ def _check_times(records: pa.Table, reading: Reading, segment: Segment, extract_
     times = {name: _times(records, [name]) for name in CHECKED_TIMES}
     causes: dict[int, str] = {}
     for name, each in times.items():
-        for row in np.flatnonzero((each < EARLIEST) | (each > latest)):
+        for row in np.flatnonzero((each < EARLIEST) | (each > latest)).tolist():
             causes[row] = f"{name} {_implausible(each[row])}"
     if extract_format.is_log:
         lasted = times["ended_at"] - times["started_at"]
-        causes = dict.fromkeys(np.flatnonzero(lasted < 0), "the run ends before it starts") | causes
-        causes = dict.fromkeys(np.flatnonzero(lasted > LONGEST_RUN), "the run lasts over three years") | causes
+        causes = dict.fromkeys(np.flatnonzero(lasted < 0).tolist(), "the run ends before it starts") | causes
+        causes = dict.fromkeys(np.flatnonzero(lasted > LONGEST_RUN).tolist(), "the run lasts over three years") | causes
     wrong = [at for stretch in reading.covers for at in stretch if not EARLIEST <= at <= latest]
-    reading.covers = [(start, end) for start, end in reading.covers if start >= EARLIEST and end <= latest]
+    reading.covers = [
+        (max(start, EARLIEST), min(end, latest)) for start, end in reading.covers if start <= latest and end >= EARLIEST
+    ]
     if wrong and not causes:
         reading.reject([1], f"its time {_implausible(wrong[0])}")
     if not causes:

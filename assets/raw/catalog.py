@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from assets.errors import Failure
 from assets.site.directory import Site
 
 START = 0  # the parent of a file's first segment
@@ -173,6 +174,8 @@ class Catalog:
 def open_catalog(site: Site, *, to_write: bool = False) -> Iterator[Catalog]:
     """Whatever is not committed is dropped."""
     path = site.archive / "catalog.sqlite"
+    if not path.exists() and any(site.archive.glob("*/*.zst")):
+        raise Failure(f"{path} is missing, and the archive cannot be read without it; restore it from a backup")
     if to_write:
         site.record_version()
     location = path if to_write or path.exists() else ":memory:"

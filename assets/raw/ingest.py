@@ -114,7 +114,7 @@ class Archiver:
         self.gone.discard(extract[:3])
         self.bytes_read += _signature(extract)[0]
         is_forgotten = bool(problem and seen and seen.is_forgotten and seen[5:9] == _signature(extract))
-        return Sighting(*extract[:3], *content, *_signature(extract), True, problem, is_forgotten)
+        return Sighting._make((*extract[:3], *content, *_signature(extract), True, problem, is_forgotten))
 
     def _read(self, extract: Extract, seen: Sighting | None) -> tuple[str | None, int | None]:
         extract_format = registry.load(extract.format)
@@ -151,9 +151,23 @@ class Archiver:
                 match.last = known[0]
             else:
                 first_line = match.last.first_line + match.last.lines if match.last else 1
+                place = self._place(digest, frame)
                 match.last = Segment(
-                    *(self.catalog.last_segment_id() + 1, *root, match.head, digest, len(piece.data), piece.is_open),
-                    *(first_line, lines, piece.header, now(), "", file, *self._place(digest, frame)),
+                    self.catalog.last_segment_id() + 1,
+                    *root,
+                    parent=match.head,
+                    digest=digest,
+                    size=len(piece.data),
+                    is_open=piece.is_open,
+                    first_line=first_line,
+                    lines=lines,
+                    header=piece.header,
+                    read_at=now(),
+                    source_id="",  # known once the whole file is read
+                    file=file,
+                    pack=place.pack,
+                    pack_offset=place.offset,
+                    pack_size=place.size,
                 )
                 self.catalog.save(match.last)
                 added.append(match.last)

@@ -10,8 +10,8 @@ from assets.storage import database as db
 from assets.usage.tables import USAGE
 
 SHOWN = """
-    month, cluster, group_name, user_name, job_id, queue, started_at, ended_at, cores, core_seconds / 3600 as core_hours,
-    evidence, is_estimate, source_id, source_file, source_line
+    month, cluster, group_name, user_name, job_id, queue, started_at, ended_at, cores,
+    core_seconds / 3600 as core_hours, evidence, is_estimate, source_id, source_file, source_line
 """
 
 

@@ -42,13 +42,17 @@ def write_table(frame: Frame, out: TextIO, *, is_exact: bool = False) -> None:
         stars = columns.pop(frame.names.index("is_provisional")) if "is_provisional" in frame.names else stars
         columns = {index: column for index, column in columns.items() if any(each is not None for each in column)}
     has_total = bool(frame.summed) and len(rows) > 1
-    laid_out = []
+    laid_out: list[list[str]] = []
     for index, column in columns.items():
         name = frame.names[index]
         cells = [printable(_plain(each) if is_exact else _readable(each, name)) for each in column]
         if not laid_out:
             cells = [cell + "*" * bool(star) for cell, star in zip(cells, stars, strict=True)]
-        total = _readable(sum(filter(None, column)), name) if name in frame.summed else "total" * (not laid_out)
+        total = (
+            _readable(sum(each for each in column if each is not None), name)
+            if name in frame.summed
+            else "total" * (not laid_out)
+        )
         cells = [printable(name), "", *cells, *["", total] * has_total]
         width = max(map(cell_len, cells))
         is_right = any(map(is_number, column))

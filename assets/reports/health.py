@@ -186,7 +186,7 @@ class Health:
             ):
                 month = month_of(min(steps), self.site.zone)
                 yield Finding(
-                    f"{cluster}: capacity begins within {month}, after usage does, so that month's utilization is too high"
+                    f"{cluster}: capacity begins within {month}, after usage does, so its utilization is too high"
                 )
 
     def warnings(self) -> Iterator[Finding]:

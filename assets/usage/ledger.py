@@ -97,7 +97,8 @@ class Ledger:
             if not used:
                 continue
             paths = [path for path in sorted(parts) if min(each.path.stem for each in used) <= path.stem <= month]
-            views = self._grouped_spans(month, used) | {
+            views: dict[str, Files | Rows] = self._grouped_spans(month, used)
+            views |= {
                 "parts": Files(spans_table(), paths),
                 "calendar": calendar("1989-12", "1989-12" if month == UNDATED else month, self.site.zone),
             }

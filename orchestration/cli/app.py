@@ -9,7 +9,7 @@ import duckdb
 import typer
 
 from assets.errors import Failure
-from orchestration.cli import billing, extracts, operate, reading
+from orchestration.cli import billing, extracts, memory, operate, reading
 from orchestration.cli.terminal import tell
 
 app = typer.Typer(
@@ -28,14 +28,19 @@ for command in (
 
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    gc.set_threshold(100_000)  # importing Dagster makes a million objects, and next to no garbage
+    memory.tune()
     try:
-        app()
+        invoke(sys.argv[1:])
+    finally:
+        gc.freeze()  # spares a last search for garbage on the way out
+
+
+def invoke(arguments: list[str]) -> None:
+    try:
+        app(arguments, prog_name="corehours")
     except Failure as failure:
         tell(f"Error: {failure}")
         sys.exit(failure.exit_status)
     except (OSError, sqlite3.DatabaseError, duckdb.OperationalError, duckdb.InvalidInputException) as error:
         tell(f"Error: {error}")
         sys.exit(1)
-    finally:
-        gc.freeze()  # nor need they be searched on the way out

@@ -48,7 +48,8 @@ def add(
     (data or default_directory()).mkdir(parents=True, exist_ok=True)
     site = Site.open(data)
     found = [(Path(location), status, problem) for path in paths for location, status, problem in walk(str(path))]
-    formats, failures = set(), 0
+    formats: set[str] = set()
+    failures = 0
     # Empty files last: only the others can tell that they are snapshots of an idle cluster.
     for path, status, problem in sorted(found, key=lambda each: not (each[1] and each[1].st_size)):
         try:

@@ -110,7 +110,9 @@ def _list_problems(health: Health, say: Callable[[str], None], most: int) -> boo
     worst = health.problems(most)
     if worst:
         say(
-            f"Problems: {worst[0]['all_rejected']:,} rejected, {worst[0]['all_warnings']:,} doubted. `corehours report problems` lists all."
+            "Problems: {all_rejected:,} rejected, {all_warnings:,} doubted; see `corehours report problems`".format(
+                **worst[0]
+            )
         )
     for row in worst:
         place = row["source_file"] + (f", line {row['source_line']}" if row["source_line"] else "")

@@ -1,21 +1,37 @@
 """A site to try things on, and a way to read bytes without one."""
 
+import io
+import json
 import shutil
+import subprocess
+import sys
+from collections import namedtuple
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+
+import pytest
 
 from assets.formats import registry
 from assets.parsed.segments import parse
 from assets.pipeline import refresh
 from assets.query import open_tables
 from assets.raw.catalog import Segment
+from assets.reports.tables import REPORTS
 from assets.site.directory import Site
 from assets.storage.workers import local_workers
+from assets.usage.feeds import survey
+from orchestration.cli.app import invoke
+from scripts.invented import Job, at, log
 
 TESTS = Path(__file__).parents[1]
 CASES = TESTS / "cases"
 REAL = TESTS / "real"
 
 READ_AT = 1_800_000_000
+LSF_LOG = "raw/hydra/lsf_acct/lsb.acct"
+COMPARABLE = [table.name for table in REPORTS]
+
+Printed = namedtuple("Printed", "out err")
 
 
 def parse_bytes(format_name, data, zone="UTC", stamp="", header=b"", is_open=False):
@@ -68,3 +84,58 @@ class TrialSite:
 
     def problems(self):
         return self.rows("select severity, source_line, message from problems order by source_file, source_line")
+
+    def tables(self, names=COMPARABLE):
+        """Every row of every report, to compare one site or one moment with another."""
+        return {name: self.rows(f"from {name} order by all") for name in names}
+
+    def versions(self, *folders):
+        """Changes for a file when it is written again."""
+        files = [path for folder in folders for path in (self.root / folder).rglob("*") if path.is_file()]
+        return {str(path.relative_to(self.root)): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
+
+    def counts(self):
+        (feed,) = survey(self.site).feeds
+        return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
+
+    def command(self, *arguments, status=0):
+        """Runs `corehours` in this process, and returns what it printed."""
+        out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as exited:
+            invoke([*map(str, arguments), "--data", str(self.root)])
+        out.flush()
+        printed = Printed(out.buffer.getvalue().decode(errors="backslashreplace"), err.getvalue())
+        assert (exited.value.code or 0) == status, printed
+        return printed
+
+    def records(self, *arguments):
+        return json.loads(self.command(*arguments, "--format", "json").out)
+
+    def start(self, *arguments, before=""):
+        """Starts `corehours` as a process of its own, after some Python that sets a scene."""
+        code = f"{before}\nfrom orchestration.cli.app import main\nmain()"
+        command = [sys.executable, "-c", code, *arguments, "--data", str(self.root)]
+        return subprocess.Popen(command, cwd=TESTS.parent, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def job(number, started, hours=1, **details):
+    """An invented job, on one core for `orchid` unless told otherwise. Times are in UTC."""
+    begins = at(started)
+    return Job(number, "wren", "orchid", begins - 60, begins, begins + round(hours * 3600))._replace(**details)
+
+
+def random_jobs(rng, count, first="2024-01-20", days=60):
+    jobs = []
+    for number in range(1, count + 1):
+        started, cores = at(first) + rng.randrange(days * 86400), rng.choice([1, 2, 8, 40, 128])
+        wall = rng.choice([0, 59, 3600, rng.randrange(20 * 86400)])
+        names = (f"user{rng.randrange(5)}", f"group{rng.randrange(3)}")
+        times = (started - rng.randrange(9000), started * (rng.random() > 0.1), started + wall)
+        jobs.append(
+            Job(number, *names, *times, cores, rng.choice(["short", "long"]), wall * cores // 2, rng.random() < 0.2)
+        )
+    return sorted(jobs, key=lambda each: each.ended)
+
+
+def lsf(*jobs):
+    return log("lsf_acct", jobs)

@@ -51,7 +51,7 @@ class Cursor:
             fields = np.flatnonzero((is_constant == is_same) & [column.type == kind for column in columns])
             count = 1 if is_same else self.count
             converted, is_wrong[fields] = self._convert(edges[fields, :count], edges[fields + 1, :count], kind)
-            for index, field in enumerate(fields):
+            for index, field in enumerate(fields.tolist()):
                 read[field] = (
                     pa.repeat(converted[index], self.count) if is_same else converted.slice(index * count, count)
                 )
@@ -59,7 +59,7 @@ class Cursor:
         self.position += held
         self.stopped = np.where(held < wanted, np.minimum(self.stopped, place + held), self.stopped)
         if is_wrong.any():
-            self.give_up(is_wrong.any(axis=0), place + is_wrong.argmax(axis=0))
+            self.give_up(np.logical_or.reduce(is_wrong), place + is_wrong.argmax(axis=0))
             read = {field: values.only(each, self.misfit > place + field) for field, each in read.items()}
         self.columns |= {column.name: read[field] for field, column in enumerate(columns)}
 

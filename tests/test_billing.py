@@ -1,0 +1,154 @@
+"""Rates, closing a month, and what happens to it afterwards."""
+
+import random
+from collections import Counter
+from decimal import Decimal
+
+import pytest
+
+from scripts import invented
+from tests.support.sites import LSF_LOG, job, lsf
+
+RATES = 'currency = "EUR"\n[clusters.hydra]\nrates = [{}]\n'
+
+
+def priced_site(site, rates="{ from = 2024-01-01, core_hour = 0.10 }"):
+    site.write("corehours.toml", RATES.format(rates))
+    site.write(LSF_LOG, lsf(*(job(month, f"2024-{month:02}-10", cores=100) for month in range(1, 6))))
+    return site
+
+
+def lines(site, month):
+    return site.rows(
+        f"select group_name, kind, for_month, core_hours, amount::varchar from charges where month = '{month}' order by all"
+    )
+
+
+def test_hours_are_priced_when_and_where_they_were_used(site):
+    rates = """{ from = 2024-03-02, core_hour = 0.01 }, { from = 2024-03-03, core_hour = 0.02, gpu_hour = 0.5 },
+        { from = 2024-01-01, core_hour = 1.005, queue = "big" }"""
+    site.write("corehours.toml", RATES.format(rates))
+    jobs = [job(1, "2024-03-01", hours=72, gpus=1), job(2, "2024-03-05", queue="big", group="fern")]
+    site.write("raw/hydra/slurm_sacct/log", invented.log("slurm_sacct", jobs))
+    assert site.run().rows(
+        "select group_name, core_hours, gpu_hours, amount::varchar, note from charges order by 1, 4"
+    ) == [
+        ("fern", 1, None, "1.01", None),
+        ("orchid", 48, 24, "12.72", None),
+        ("orchid", 24, 48, None, "no rate"),
+    ]
+
+
+def test_a_site_without_rates_or_closed_months_sees_none_of_it(site):
+    priced_site(site).run().write("corehours.toml", "")
+    assert not [name for name in site.run().versions("reports") if "charges" in name or "restatements" in name]
+
+
+def test_a_late_log_and_a_late_credit_are_billed_once_at_the_months_own_rates(site):
+    priced_site(site).command("close", "2024-01")
+    statement = site.root / site.command("statement", "--month", "2024-01", "--group", "orchid").out.strip()
+    as_issued = statement.read_text()
+
+    site.write("raw/hydra/lsf_acct/late", lsf(job(9, "2024-01-20", cores=50)))
+    site.write("credits.csv", "month,group,amount,reason\n2024-01,orchid,2.50,outage\n")
+    site.write("corehours.toml", RATES.format("{ from = 2024-01-01, core_hour = 0.20 }"))
+    site.command("close", "2024-02")
+
+    assert lines(site, "2024-02") == [
+        ("orchid", "adjustment", "2024-01", 50, "5.00"),
+        ("orchid", "adjustment", "2024-01", None, "-2.50"),
+        ("orchid", "usage", "2024-02", 100, "20.00"),
+    ]
+    assert lines(site, "2024-03") == [("orchid", "usage", "2024-03", 100, "20.00")]
+    assert [(row["issued_core_hours"], row["core_hours"]) for row in site.records("report", "restatements")] == [
+        (100, 150)
+    ]
+    assert [
+        row["job_id"] for row in site.records("explain", "--month", "2024-01", "--group", "orchid", "--since-close")
+    ] == ["9"]
+    site.command("statement", "--month", "2024-01")
+    assert statement.read_text() == as_issued
+
+
+def test_months_close_in_order_and_once(site):
+    priced_site(site).command("close", "2024-02")
+    for month, message in (
+        ("2024-02", "never changes"),
+        ("2024-01", "next one is 2024-03"),
+        ("2024-04", "next one is 2024-03"),
+    ):
+        assert message in site.command("close", month, "--force", "because", status=1).err
+
+
+def test_close_lists_why_a_month_is_not_ready_and_force_records_it(site):
+    site.write(
+        "corehours.toml",
+        RATES.format("{ from = 2024-03-10, core_hour = 1 }") + "capacity = [{ from = 2024-01-01, cores = 1 }]",
+    )
+    site.write(
+        LSF_LOG, lsf(*(job(day, f"2024-03-{day:02}", cores=500, group="default") for day in (1, 2, 3, 20))) + "1 torn\n"
+    )
+    err = site.command("close", "2024-03", status=1).err
+    assert all(why in err for why in ("provisional", "file missing", "rejected", "unassigned", "unpriced", "utilized"))
+    assert not (site.root / "closed").exists()
+    site.command("close", "2024-03", "--force", "year end")
+    assert "year end" in (site.root / "closed/2024-03/closing.json").read_text()
+
+
+def test_close_waits_for_a_silent_cluster_unless_it_is_retired(site):
+    priced_site(site).write("raw/lyra/lsf_acct/log", lsf(job(1, "2024-01-05")))
+    assert "lyra is provisional" in site.command("close", "2024-02", status=1).err
+    site.append("corehours.toml", "[clusters.lyra]\ncapacity = [{ from = 2024-02-01, cores = 0 }]")
+    site.command("close", "2024-02")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_closed_months_never_change_and_all_that_is_billed_adds_up_to_what_is_known(site, seed):
+    rng = random.Random(seed)
+    site.write("corehours.toml", RATES.format("{ from = 2024-01-01, core_hour = 0.037 }"))
+    site.write("credits.csv", "month,group,amount\n")
+    files, credits, frozen = [], Counter(), {}
+    open_months = ["2024-01", "2024-02", "2024-03"]
+
+    def late_file(number):
+        jobs = [
+            job(
+                10 * number + n,
+                f"2024-0{rng.randint(1, 3)}-{rng.randint(10, 28)}",
+                hours=rng.randint(1, 150),
+                cores=rng.randint(1, 9),
+                user=rng.choice("ab"),
+            )
+            for n in range(3)
+        ]
+        return site.write(f"raw/hydra/lsf_acct/{number}", lsf(*jobs))
+
+    files.append(late_file(99))
+    for step, action in enumerate(
+        ["close", *rng.sample(["late", "late", "correct", "regroup", "forget", "credit", "close", "close"], 8)], 1
+    ):
+        if action == "late":
+            files.append(late_file(step))
+        elif action in ("forget", "correct"):
+            site.run().command("forget", path := rng.choice(files))
+            if action == "correct":
+                late_file(int(path.name))
+        elif action == "regroup":
+            site.write("users.csv", f"user_name,group_name,from\na,fern,2024-0{rng.randint(1, 2)}-15\n")
+        elif action == "credit":
+            site.append("credits.csv", f"2024-01,orchid,{step}.25\n")
+            credits["2024-01", "orchid"] -= step + Decimal("0.25")
+        else:
+            site.command("close", open_months.pop(0), "--force", "trial")
+        now = {name: (site.root / name).read_bytes() for name in site.versions("closed")}
+        assert frozen.items() <= now.items()
+        frozen = now
+
+    owed = credits.copy()
+    for (month, _, group), hours in site.run().hours().items():
+        owed[month, group] += (Decimal(round(hours)) * Decimal("0.037")).quantize(Decimal("0.01"), "ROUND_HALF_UP")
+    billed = site.rows("select for_month, group_name, sum(amount) from charges group by all having sum(amount) <> 0")
+    assert {row[:2]: row[2] for row in billed} == dict(owed)
+    assert site.rows("from issued_group_hours order by all") == site.rows(
+        f"from '{site.root}/closed/*/group_hours.parquet' order by all"
+    )

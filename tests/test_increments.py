@@ -1,0 +1,245 @@
+"""Logs grow, rotate and vanish; the work done follows what is new."""
+
+import gzip
+import random
+import shutil
+
+import pytest
+
+from assets.formats import registry
+from assets.parsed import batches
+from assets.raw import segments
+from assets.raw.ingest import ingest
+from assets.raw.stamps import for_name
+from assets.storage.workers import local_workers, no_progress
+from scripts import invented
+from scripts.invented import at
+from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
+
+BUILT = ("parsed", "cache", "ledger", "reports")
+
+
+def take_in(site, format_name="lsf_acct"):
+    """New bytes archived, and segments parsed."""
+    with local_workers(1) as workers:
+        new_bytes = ingest(site.site, no_progress).new_bytes
+        return new_bytes, batches.update_parsed(site.site, registry.load(format_name), workers).parsed_segments
+
+
+def months_of_jobs():
+    return lsf(
+        *(
+            job(n, f"2024-{month:02}-{day:02}")
+            for n, (month, day) in enumerate([(1, 5), (2, 5), (3, 5), (4, 5), (5, 20)], 1)
+        )
+    )
+
+
+def rewritten(before, after):
+    return {name for name in {*before, *after} if before.get(name) != after.get(name)}
+
+
+def test_only_unseen_bytes_are_archived_and_parsed(site):
+    first, tail = lsf(job(1, "2024-03-05")), lsf(job(2, "2024-03-06"))
+    path = site.write(LSF_LOG, first)
+    assert take_in(site) == (len(first), 1)
+    site.append(LSF_LOG, tail)
+    assert take_in(site) == (len(tail), 1)
+    path.rename(f"{path}.1")
+    site.write(f"{LSF_LOG}.2.gz", gzip.compress((first + tail).encode()))
+    site.write(f"{LSF_LOG}.old", first)
+    assert take_in(site) == (0, 0)
+    assert site.rows("select count(distinct source_id), list(source_line order by source_line) from lsf_acct") == [
+        (1, [1, 2])
+    ]
+
+
+def test_a_large_file_that_grew_is_rechecked_at_its_end_and_one_that_was_edited_whole(site, monkeypatch):
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 2000)
+    monkeypatch.setattr(segments, "RECHECK_BYTES", 2000)
+    text, tail = lsf(*(job(n, "2024-03-05") for n in range(1, 30))), lsf(job(99, "2024-03-06"))
+    site.write(LSF_LOG, text)
+    take_in(site)
+    site.append(LSF_LOG, tail)
+    assert take_in(site) == (len(tail), 1)
+    site.write(LSF_LOG, text.replace('"orchid"', '"violet"', 1) + tail)
+    assert take_in(site)[1] > 1
+
+
+def test_nothing_new_rewrites_nothing(site):
+    before = site.copy_case("evidence").run().versions("archive", *BUILT)
+    assert site.run().versions("archive", *BUILT) == before
+
+
+def test_one_late_march_job_rewrites_march_alone(site):
+    site.write(LSF_LOG, months_of_jobs())
+    before = site.run().versions("ledger", "reports")
+    site.write("raw/hydra/lsf_acct/late", lsf(job(9, "2024-03-20", submitted=at("2024-02-20"))))
+    changed = rewritten(before, site.run().versions("ledger", "reports"))
+    assert {name.rpartition("/")[2] for name in changed} == {"2024-03.parquet", "index.html"}
+    assert site.hours()["2024-03", "hydra", "orchid"] == 2
+
+
+def test_new_capacity_rebuilds_only_what_shows_it(site):
+    site.write(LSF_LOG, months_of_jobs())
+    before = site.run().versions(*BUILT)
+    site.write("corehours.toml", "[clusters.hydra]\ncapacity = [{ from = 2024-05-01, cores = 10 }]")
+    assert rewritten(before, site.run().versions(*BUILT)) == {
+        "reports/group_hours/2024-05.parquet",
+        "reports/utilization/2024-05.parquet",
+        "reports/index.html",
+    }
+
+
+def test_a_new_reader_parses_again(site, monkeypatch):
+    site.write(LSF_LOG, months_of_jobs())
+    take_in(site)
+    monkeypatch.setattr(batches, "reader_version", lambda name: "another")
+    assert take_in(site) == (0, 1)
+    assert site.value("select count(*) from lsf_acct") == 5
+
+
+def test_many_small_extracts_are_merged_without_parsing_again(site):
+    site.write(LSF_LOG, "")
+    for number in range(1, 25):
+        site.append(LSF_LOG, lsf(job(number, "2024-03-05")) + "1 torn\n" * (number == 3))
+        assert take_in(site)[1] == 1
+    assert len(site.versions("parsed/lsf_acct")) <= batches.MOST_SMALL_FILES + 1
+    assert (site.run().value("select count(*) from jobs"), len(site.problems())) == (24, 1)
+
+
+def test_everything_comes_back_from_the_archive(site):
+    names = ["jobs", "usage", "problems", "group_hours", "utilization", "lsf_acct", "htcondor_userprio"]
+    before = site.copy_case("lsf").copy_case("evidence").run().tables(names)
+    for folder in ("raw", *BUILT):
+        shutil.rmtree(site.root / folder)
+    assert site.run().tables(names) == before
+
+
+def test_sources_are_read_in_place(site, tmp_path):
+    (tmp_path / "lsb.acct.1").write_text(lsf(job(1, "2024-03-05")))
+    site.write(
+        "corehours.toml", f'[clusters.hydra]\nsources = [{{ format = "lsf_acct", path = "{tmp_path}/lsb.acct*" }}]'
+    )
+    assert site.run().value("select source_file from usage") == str(tmp_path / "lsb.acct.1")
+    (tmp_path / "lsb.acct.1").unlink()
+    assert (len(site.run().hours()), site.problems()) == (1, [("rejected", None, "no file matches this source's path")])
+
+
+def test_forget_withdraws_only_the_last_generation_and_undo_restores_it(site):
+    path = site.write(LSF_LOG, lsf(job(1, "2024-02-05")))
+    site.run().write(LSF_LOG, lsf(job(2, "2024-03-05", cores=9)) + "1 torn\n")
+    everything = site.run().hours()
+
+    assert "9.00" in site.command("forget", path).out
+    assert (site.run().hours(), site.problems()) == ({("2024-02", "hydra", "orchid"): 1}, [])
+    assert not (site.root / "reports/group_hours/2024-03.parquet").exists()
+
+    site.command("forget", LSF_LOG, "--undo")
+    assert (site.hours(), len(site.problems())) == (everything, 1)
+    site.command("forget", "--cluster", "hydra")
+    assert site.run().hours() == {}
+    assert "neither a file" in site.command("forget", "nothing", status=2).err
+
+
+@pytest.mark.parametrize("corrected", [[1, 3], [1]])
+def test_a_corrected_file_replaces_a_forgotten_one_that_began_alike(site, corrected):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
+    site.run().append(LSF_LOG, lsf(job(2, "2024-03-06", cores=100)))
+    site.command("forget", site.run().value("select any_value(source_id) from usage"))
+    site.write(LSF_LOG, lsf(*(job(number, "2024-03-05") for number in corrected)))
+    assert site.run().hours() == {("2024-03", "hydra", "orchid"): len(corrected)}
+
+
+def test_what_is_added_to_a_forgotten_file_counts_with_a_warning(site):
+    path = site.write(LSF_LOG, lsf(job(1, "2024-03-05", cores=100)))
+    site.run().command("forget", path)
+    site.append(LSF_LOG, lsf(job(2, "2024-03-06")))
+    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 1}
+    assert ["since it was forgotten" in message for _, _, message in site.problems()] == [True]
+
+
+def job_records(format_name):
+    header, write = invented.LOGS[format_name]
+    return lambda rng: (header, [write(each) for each in random_jobs(rng, 24, days=40)])
+
+
+def counter_records(rng):
+    totals, records = {}, []
+    for now in range(at("2024-01-20"), at("2024-03-10"), 4 * 86400):
+        for name in ("bio.ada@x", "bio.bo@x", "geo.cy@x"):
+            total, since = totals.get(name, (0, 1)) if rng.random() > 0.15 else (0, now - 999)
+            totals[name] = (total + rng.randrange(10**6), since if since > 1 else at("2024-01-01"))
+        records.append(invented.userprio({name: each for name, each in totals.items() if rng.random() > 0.15}, now))
+    return "", records
+
+
+def mistreat(site, folder, rng):
+    """One thing that happens to files that have been read. Returns nothing that was not read before."""
+    files = sorted(path for path in (site.root / folder).rglob("*") if path.is_file() and path.name != "live")
+    if not files:
+        return
+    path = rng.choice(files)
+    match rng.choice(["gzip", "delete", "duplicate", "move"]):
+        case "gzip" if path.suffix != ".gz":
+            path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes()))
+            path.unlink()
+        case "delete":
+            ingest(site.site, no_progress)
+            path.unlink()
+        case action:
+            site.write(f"{folder}/{action}{rng.randrange(1000)}/{path.name}", path.read_bytes())
+            if action == "move":
+                path.unlink()
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("format_name", "make"),
+    [
+        *((name, job_records(name)) for name in ("lsf_acct", "slurm_sacct", "htcondor_history")),
+        ("htcondor_userprio", counter_records),
+    ],
+)
+def test_any_history_of_a_log_ends_as_one_run_over_all_of_it(site, tmp_path, monkeypatch, format_name, make, seed):
+    rng = random.Random(f"{format_name}{seed}")
+    header, records = make(rng)
+    folder = f"raw/c/{format_name}"
+    whole = TrialSite(tmp_path / "whole")
+    whole.write(f"{folder}/all", header + "".join(records))
+    expected = whole.run().tables()
+
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 3000)
+    generations = [records[start : start + 8] for start in range(0, len(records), 6)]  # they overlap
+    for number, generation in enumerate(rng.sample(generations, len(generations))):
+        text = header + "".join(generation)
+        live = site.write(f"{folder}/live", "")
+        for start, end in zip([0, *(cuts := sorted(rng.sample(range(len(text)), 3)))], [*cuts, None], strict=True):
+            site.append(f"{folder}/live", text[start:end])
+            rng.choice([site.run, lambda: take_in(site, format_name), lambda: None, lambda: None])()
+            mistreat(site, folder, rng)
+        shutil.copy(live, live.with_name(f"old.{number}")) if rng.random() < 0.5 else live.rename(
+            live.with_name(f"old.{number}")
+        )
+
+    assert site.run().tables() == expected
+    assert [problem for problem in site.problems() if problem[0] == "rejected"] == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_snapshots_in_any_order_end_as_one_run_over_all_of_them(site, tmp_path, seed):
+    rng = random.Random(seed)
+    jobs, folder = random_jobs(rng, 40, days=45), "raw/c/gridengine_qstat"
+    times = rng.sample(range(at("2024-01-20"), at("2024-03-10"), 3600), 14)
+    whole = TrialSite(tmp_path / "whole")
+    for now in times:
+        name, text = f"{folder}/{for_name(now)}.txt", invented.qstat(jobs, now)
+        whole.write(name, text)
+        if rng.random() < 0.3:
+            site.write(name, text[: rng.randint(0, len(text))])
+            ingest(site.site, no_progress)
+        site.write(name, text)
+        mistreat(site, folder, rng)
+        if rng.random() < 0.25:
+            site.run()
+    assert site.run().tables() == whole.run().tables()

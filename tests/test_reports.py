@@ -1,0 +1,123 @@
+"""`explain`, roll-ups and exports."""
+
+import csv
+import io
+import json
+import random
+import shutil
+from collections import Counter
+
+import openpyxl
+import pytest
+
+from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
+
+HOSTILE = [
+    "=1+1",
+    "@cmd",
+    "</script><img src=x onerror=alert(1)>",
+    "\x1b[2J[bold]x",
+    "'; drop table usage; --",
+    "../../up",
+]
+
+
+def test_explain_adds_up_for_each_kind_of_evidence(site):
+    figures = site.copy_case("evidence").run().hours()
+    kinds = set()
+    for (month, cluster, group), hours in figures.items():
+        rows = site.records("explain", "--month", month, "--group", group, "--cluster", cluster)
+        parts = [row["core_hours"] for row in rows]
+        assert (sum(parts), parts) == (pytest.approx(hours), sorted(parts, reverse=True))
+        kinds |= {row["evidence"] for row in rows}
+    assert kinds == {"jobs", "profiles", "counters", "snapshots"}
+
+
+def test_explain_prints_original_records_after_the_logs_are_gone(site):
+    small, large = lsf(job(1, "2024-03-05", name="two\nlines")), lsf(job(2, "2024-03-05", cores=4))
+    site.write(LSF_LOG, small)
+    site.run().append(LSF_LOG, lsf(job(3, "2024-03-05", user="kit")) + large)
+    shutil.rmtree(site.run().root / "raw")
+    assert (
+        site.command("explain", "--month", "2024-03", "--group", "orchid", "--user", "wren", "--raw").out
+        == large + small
+    )
+
+
+@pytest.fixture(scope="module")
+def organised(tmp_path_factory):
+    site = TrialSite(tmp_path_factory.mktemp("organised"))
+    site.write("corehours.toml", "fiscal_year_start = 3")
+    site.write(
+        "groups.csv",
+        "group_name,Department,Cost centre,from\ngroup0,Physics,007,\ngroup0,Biology,007,2024-02-15\ngroup1,,NA,\n",
+    )
+    site.write(LSF_LOG, lsf(*random_jobs(random.Random(1), 60)))
+    site.write("raw/lyra/lsf_acct/log", lsf(job(1, "2024-02-14", hours=72, group="group0")))
+    return site.run()
+
+
+@pytest.mark.parametrize("period", ["month", "quarter", "year", "fiscal-year"])
+@pytest.mark.parametrize("by", ["department", "cost-centre", "cluster", "user", "queue", "group,department"])
+def test_every_roll_up_adds_up_to_group_hours(organised, by, period):
+    rows = organised.records("report", "group-hours", "--by", by, "--period", period)
+    for measure in ("core_hours", "jobs"):
+        assert sum(row[measure] or 0 for row in rows) == pytest.approx(
+            organised.value(f"select sum({measure}) from group_hours")
+        )
+
+
+def test_a_group_that_moves_is_split_and_one_with_no_row_is_shown(organised):
+    rows = organised.records("report", "group-hours", "--by", "department", "--cluster", "lyra")
+    assert {row["department"]: row["core_hours"] for row in rows} == {"Physics": 24, "Biology": 48}
+    assert {row["cost_centre"] for row in organised.records("report", "group-hours", "--by", "cost_centre")} == {
+        *("007", "NA", "(not in groups.csv)")
+    }
+
+
+def test_wide_has_groups_down_and_periods_across(organised):
+    rows = organised.records("report", "group-hours", "--wide", "--period", "fiscal-year")
+    expected = Counter()
+    for (month, _, group), hours in organised.hours().items():
+        expected[group, "FY2023/24" if month < "2024-03" else "FY2024/25"] += hours
+    assert {(row["group_name"], year): row[year] for row in rows for year in list(row)[1:]} == pytest.approx(expected)
+
+
+def test_a_workbook_has_numbers_formats_and_totals(organised, tmp_path):
+    organised.command("report", "group-hours", "--output", tmp_path / "hours.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "hours.xlsx", data_only=True).active
+    heading, first, *_, total = sheet["D"]
+    assert (heading.value, first.data_type, first.number_format, sheet.freeze_panes) == (
+        "core_hours",
+        "n",
+        "#,##0.00",
+        "A2",
+    )
+    assert total.value == pytest.approx(sum(organised.hours().values()))
+    organised.command("explain", "--month", "2024-02", "--group", "group0", "--output", tmp_path / "jobs.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "jobs.xlsx").active["G2"].is_date
+
+
+def test_hostile_names_stay_text(site, tmp_path):
+    site.write(LSF_LOG, lsf(*(job(number, "2024-03-05", group=name) for number, name in enumerate(HOSTILE, 1))))
+    site.run()
+
+    assert {row["group_name"] for row in site.records("report", "group-hours")} == set(HOSTILE)
+    cells = {
+        row["group_name"]
+        for row in csv.DictReader(io.StringIO(site.command("report", "group-hours", "--format", "csv").out))
+    }
+    assert cells == {"'=1+1", "'@cmd", *HOSTILE[2:]}
+    assert "'=1+1" in site.command("explain", "--month", "2024-03", "--group", "=1+1", "--format", "csv").out
+    assert "\\x1b[2J[bold]x" in site.command("report", "group-hours").out
+    assert len(site.records("report", "group-hours", "--group", HOSTILE[4], "--by", "user")) == 1
+
+    site.command("report", "group-hours", "--output", tmp_path / "hours.xlsx")
+    assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "hours.xlsx").active["C"][:-1]} == {"s"}
+
+    written = site.command("statement", "--month", "2024-03").out.split()
+    assert sorted(map(str, (site.root / "statements/2024-03").iterdir())) == sorted(written)
+    for page in (site.root / "reports/index.html", *written):
+        with open(page) as file:  # noqa: PTH123
+            assert "<img src=x" not in file.read()
+    assert json.dumps(HOSTILE[0]) in (site.root / "reports/index.html").read_text()
