@@ -76,5 +76,15 @@ def subtract(stretches: Iterable[Stretch], holes: Iterable[Stretch]) -> list[Str
     return left
 
 
+def between(stretches: Iterable[Stretch]) -> list[Stretch]:
+    """What lies between the first and the last, and in none."""
+    holes, reached = [], None
+    for start, end in sorted(stretches):
+        if reached is not None and start > reached:
+            holes.append((reached, start))
+        reached = end if reached is None else max(reached, end)
+    return holes
+
+
 def length(stretches: Iterable[Stretch]) -> float:
     return sum(end - start for start, end in stretches)

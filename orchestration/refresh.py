@@ -3,6 +3,7 @@
 import uuid
 
 import dagster as dg
+from sqlalchemy.exc import DBAPIError
 
 from assets.errors import Failure
 from assets.materialize import CATCH_UP_TAG, Work
@@ -27,6 +28,15 @@ QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def run_refresh(site: Site, workers: Workers) -> None:
     """The caller holds the site's lock."""
     prepare(site)
+    try:
+        _execute(site, workers)
+    except DBAPIError as error:
+        raise Failure(
+            f"Dagster cannot keep its records in {site.root / 'dagster'} ({error.orig}); is the disk full?"
+        ) from None
+
+
+def _execute(site: Site, workers: Workers) -> None:
     job = build_definitions(site).resolve_job_def(REFRESH)
     run_id = str(uuid.uuid4())
     with open_instance(site) as instance, alive(site, run_id), event_logs_held_open(instance, run_id):

@@ -22,6 +22,9 @@ HOST = "127.0.0.1"
 WATCH_SECONDS = 2
 STOP_SECONDS = 20
 
+# Finds a command of this environment, whether or not that is on the PATH.
+RUN_SCRIPT = "import sys, importlib.metadata as m; m.entry_points(group='console_scripts')[sys.argv.pop(1)].load()()"
+
 
 def serve(site: Site, port: int, say: Callable[[str], object]) -> None:
     _check_port(port)
@@ -40,15 +43,15 @@ def serve(site: Site, port: int, say: Callable[[str], object]) -> None:
         "warning",
     ]
     commands = {
-        "webserver": ["-m", "dagster_webserver", "--host", HOST, "--port", str(port), "--dagster-log-level", "warning"],
-        "daemon": ["-m", "dagster.daemon", "run"],
+        "webserver": ["dagster-webserver", "--host", HOST, "--port", str(port), "--dagster-log-level", "warning"],
+        "daemon": ["dagster-daemon", "run"],
     }
     shape = _shape(site.root)
     with ExitStack() as running:
         processes = {}
         for name, command in commands.items():
             processes[name] = subprocess.Popen(
-                [sys.executable, *command, *shared], cwd=home, env=environment, start_new_session=True
+                [sys.executable, "-c", RUN_SCRIPT, *command, *shared], cwd=home, env=environment, start_new_session=True
             )
             running.callback(_await_end, processes[name])
         for process in processes.values():  # all are told to stop before any is awaited

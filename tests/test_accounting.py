@@ -57,7 +57,8 @@ def test_runs_that_differ_only_in_their_end_both_count_with_a_warning(site):
 
 
 def test_a_running_copy_is_replaced_in_months_that_the_finished_one_never_reached(site):
-    header = "JobID|User|Account|Submit|Start|End|ElapsedRaw|NCPUS|State\n1|ada|optics|2024-01-30T00:00:00|2024-01-30T00:00:00|"
+    header = "JobID|User|Account|Submit|Start|End|ElapsedRaw|NCPUS|State\n"
+    header += "1|ada|optics|2024-01-30T00:00:00|2024-01-30T00:00:00|"
     site.write("raw/c/slurm_sacct/a", header + f"Unknown|{40 * 86400}|1|RUNNING\n")
     assert len(site.run().hours()) == 3
     site.write("raw/c/slurm_sacct/b", header + "2024-01-30T02:00:00|7200|1|COMPLETED\n")
@@ -110,7 +111,8 @@ def test_partial_downtime_and_gpu_capacity(site):
         "corehours.toml",
         """[clusters.c]
         capacity = [{ from = 2024-01-01, cores = 10, gpus = 2 }, { from = 2024-04-01, cores = 20 }]
-        downtime = [{ from = 2024-04-01, to = 2024-04-02, cores = 5 }, { from = 2024-04-01T12:00:00, to = 2024-04-03 }]""",
+        downtime = [{ from = 2024-04-01, to = 2024-04-02, cores = 5 },
+                    { from = 2024-04-01T12:00:00, to = 2024-04-03 }]""",
     )
     site.write("raw/c/slurm_sacct/log", invented.log("slurm_sacct", [job(1, "2024-04-03", hours=24, cores=40, gpus=1)]))
     columns = "capacity_core_hours, available_core_hours, available_gpu_hours, gpu_utilization_pct"
@@ -189,3 +191,24 @@ def test_a_missing_stretch_of_days_is_a_gap_unless_the_cluster_was_down(site):
     assert site.value("select coverage_pct from utilization") == pytest.approx(100 * 23 / 31)
     site.write("corehours.toml", "[clusters.hydra]\ndowntime = [{ from = 2024-03-10T12:00:00, to = 2024-03-17 }]")
     assert list(Health(site.site).gaps()) == []
+
+
+def test_the_time_between_two_feeds_is_a_gap(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
+    site.write("raw/hydra/pbs_acct/log", invented.log("pbs_acct", [job(1, "2024-03-26")]))
+    assert [finding.months for finding in Health(site.run().site).gaps()] == [("2024-03",)]
+
+
+def test_a_retired_clusters_last_month_is_final(site):
+    site.write(
+        "corehours.toml", "[clusters.hydra]\ncapacity = [{from=2024-01-01, cores=9}, {from=2024-03-16, cores=0}]"
+    )
+    site.write(LSF_LOG, lsf(job(1, "2024-03-15")))
+    assert not site.run().value("select is_provisional from group_hours")
+
+
+def test_a_copy_that_is_not_credible_never_displaces_a_sound_one(site):
+    site.write(
+        LSF_LOG, lsf(job(1, "2024-03-05", cores=17)) + lsf(job(1, "2024-03-05", cores=17)).replace("17*", "170000000*")
+    )
+    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 17}

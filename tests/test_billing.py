@@ -20,7 +20,8 @@ def priced_site(site, rates="{ from = 2024-01-01, core_hour = 0.10 }"):
 
 def lines(site, month):
     return site.rows(
-        f"select group_name, kind, for_month, core_hours, amount::varchar from charges where month = '{month}' order by all"
+        f"select group_name, kind, for_month, core_hours, amount::varchar from charges "
+        f"where month = '{month}' order by all"
     )
 
 
@@ -152,3 +153,26 @@ def test_closed_months_never_change_and_all_that_is_billed_adds_up_to_what_is_kn
     assert site.rows("from issued_group_hours order by all") == site.rows(
         f"from '{site.root}/closed/*/group_hours.parquet' order by all"
     )
+
+
+def test_hours_closed_without_a_rate_keep_the_first_one_they_are_billed_at(site):
+    priced_site(site, "{ from = 2024-02-01, core_hour = 1 }").command("close", "2024-01", "--force", "no rate yet")
+    site.write("corehours.toml", RATES.format("{ from = 2024-01-01, core_hour = 1 }"))
+    site.command("close", "2024-02")
+    site.write("corehours.toml", RATES.format("{ from = 2024-01-01, core_hour = 5 }"))
+    assert site.run().value("select sum(amount) from charges where for_month = '2024-01'") == 100
+
+
+def test_names_that_match_nothing_are_pointed_out(site):
+    priced_site(site, '{ from = 2024-01-01, core_hour = 1, queue = "Normal" }')
+    site.write("credits.csv", "month,group,amount\n2024-01,orchids,1")
+    site.write("users.csv", "user,group,cluster\nwren,fern,Hydra")
+    out = site.run().command("status").out
+    assert all(f"did you mean {name!r}" in out for name in ("normal", "orchid", "hydra"))
+
+
+def test_a_draft_statement_goes_when_its_group_has_no_hours_left(site):
+    priced_site(site).run().command("statement", "--month", "2024-01")
+    site.write("users.csv", "user,group\nwren,fern")
+    site.run().command("statement", "--month", "2024-01")
+    assert list(site.versions("statements")) == ["statements/2024-01/fern.html"]

@@ -19,6 +19,13 @@ def instance():
         yield ephemeral
 
 
+@pytest.fixture
+def stored_instance(site):
+    """Schedules reach theirs through a reference, which an ephemeral one lacks."""
+    with open_instance(site.site) as stored:
+        yield stored
+
+
 def refresh(site, instance, tags=None, **options):
     definitions = build_definitions(site.site)
     key = None if tags else current_month(site.site)
@@ -135,7 +142,8 @@ def test_the_sensor_asks_when_something_changed_but_not_too_often(site, instance
         assert asks() == expected
 
 
-def test_the_schedule_waits_for_a_live_run_but_not_for_a_dead_one(site, instance):
+def test_the_schedule_waits_for_a_live_run_but_not_for_a_dead_one(site, stored_instance):
+    instance = stored_instance
     definitions = build_definitions(site.copy_case("calendar").site)
     schedule = definitions.resolve_schedule_def("daily_refresh")
     context = dg.build_schedule_context(instance=instance, repository_def=definitions.get_repository_def())
@@ -163,8 +171,10 @@ def test_old_runs_are_pruned_but_for_each_months_latest(site):
         assert instance.get_run_ids() == [last, first]
 
 
-def test_a_source_with_an_interval_gets_a_schedule_that_collects_it(site, instance):
-    sources = '{ format = "gridengine_qstat", command = ["true"], interval_minutes = 10 }, { format = "moab_profile", command = ["false"] }'
+def test_a_source_with_an_interval_gets_a_schedule_that_collects_it(site, stored_instance):
+    instance = stored_instance
+    sources = '{ format = "gridengine_qstat", command = ["true"], interval_minutes = 10 },'
+    sources += '{ format = "moab_profile", command = ["false"] }'
     site.write("corehours.toml", f"[clusters.lyra]\nsources = [{sources}]")
     definitions = build_definitions(site.site)
     schedule = definitions.resolve_schedule_def("collect_lyra_gridengine_qstat")

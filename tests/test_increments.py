@@ -9,6 +9,7 @@ import pytest
 from assets.formats import registry
 from assets.parsed import batches
 from assets.raw import segments
+from assets.raw.extracts import find_extracts
 from assets.raw.ingest import ingest
 from assets.raw.stamps import for_name
 from assets.storage.workers import local_workers, no_progress
@@ -243,3 +244,32 @@ def test_snapshots_in_any_order_end_as_one_run_over_all_of_them(site, tmp_path, 
         if rng.random() < 0.25:
             site.run()
     assert site.run().tables() == whole.run().tables()
+
+
+def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch):
+    live = site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
+    site.write(f"{LSF_LOG}.1", lsf(job(2, "2024-03-04")))
+    listed = find_extracts(site.site)
+    live.with_name("lsb.acct.1").rename(f"{live}.2")
+    live.rename(f"{live}.1")
+    site.write(LSF_LOG, lsf(job(3, "2024-03-06")))
+    monkeypatch.setattr("assets.raw.ingest.TRUSTED_RENAME_BYTES", 0)
+    with monkeypatch.context() as patch:
+        patch.setattr("assets.raw.ingest.find_extracts", lambda site: listed)
+        take_in(site)
+    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 3}
+
+
+def test_the_last_record_of_a_forgotten_export_stays_forgotten_when_it_grows(site):
+    path = site.write("raw/c/slurm_sacct/a", invented.log("slurm_sacct", [job(1, "2024-03-05"), job(2, "2024-03-05")]))
+    site.run().command("forget", path)
+    site.append(path, invented.slurm(job(3, "2024-03-05")))
+    assert site.run().rows("select job_id from jobs") == [("3",)]
+
+
+def test_a_renamed_cluster_is_noticed(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
+    (site.run().root / "raw/hydra").rename(site.root / "raw/Hydra")
+    assert "same extract" in site.run().command("status").out
+    site.command("forget", "--cluster", "hydra")
+    assert "same extract" not in site.command("status").out

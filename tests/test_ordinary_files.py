@@ -97,7 +97,9 @@ def test_damage_never_crashes_a_reader_and_spares_other_records(sample):
         damaged, start, end = damage(rng, data)
         parsed, kept = records_of(sample, damaged)
         first_line, last_line = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end) + 1
-        if is_by_line and first_line >= firsts[0]:
+        if "qstat" in sample and any("snapshot is cut off" in each.message for each in parsed.problems):
+            assert (kept, parsed.summary.covers) == ([], [])  # or the jobs it lacks would seem to have ended
+        elif is_by_line and first_line >= firsts[0]:
             lasts = [line - 1 for line in firsts[1:]] + [data.count(b"\n")]
             untouched = [
                 each
@@ -158,9 +160,12 @@ def test_limits_are_met_quickly_and_in_little_memory(site):
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     site.write(
         "raw/vela/moab_profile/laughs.xml",
-        f'<!DOCTYPE Data [<!ENTITY e0 "ha">{entities}]>\n<Data><group ID="&e9;"/></Data>',
+        f'<!DOCTYPE Data [<!ENTITY e0 "ha">{entities}]>\n<Data><group ID="&e9;"><Profile/></group></Data>',
     )
-    site.write("raw/vela/moab_profile/deep.xml", "<Data>" + "<group>" * 100_000 + "</group>" * 100_000 + "</Data>")
+    site.write(
+        "raw/vela/moab_profile/deep.xml",
+        "<Data>" + "<x>" * 100_000 + "<Profile/>" + "</x>" * 100_000 + "</Data>",
+    )
     long_run = 'SpecDuration="1" StartTime="1000000000,1699999999" TPSD="1*700000000"'
     site.write("raw/vela/moab_profile/long.xml", f'<Data><group ID="a"><Profile {long_run}/></group></Data>')
     peak = "import atexit, resource; atexit.register(lambda: print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss))"
@@ -171,7 +176,8 @@ def test_limits_are_met_quickly_and_in_little_memory(site):
     assert site.hours() == {("2024-03", "hydra", "orchid"): 2}
     rejected = dict(
         site.rows(
-            "select parse_filename(source_file), string_agg(message) from problems where severity = 'rejected' group by 1"
+            "select parse_filename(source_file), string_agg(message) from problems where severity = 'rejected' "
+            "group by 1"
         )
     )
     causes = {
@@ -239,6 +245,7 @@ def test_dates_that_have_one_reading(tmp_path, written, day):
         ("Mar-24,a,1", "more than one way"),
         ("45383,a,1", "not a date"),
         ("2024-03,a,1.250", "column amount: '1.250' can be read in more than one way"),
+        ("2024-03,a,$5", "site's currency"),
         ("2024-03,a,-5", "not a positive amount"),
         ("2024-03,a,12,50", "more cells than the header"),
         ('2024-03,"a,1\n2024-04,b,2', "quote"),

@@ -121,3 +121,9 @@ def test_hostile_names_stay_text(site, tmp_path):
         with open(page) as file:  # noqa: PTH123
             assert "<img src=x" not in file.read()
     assert json.dumps(HOSTILE[0]) in (site.root / "reports/index.html").read_text()
+
+
+def test_a_roll_up_of_one_group_keeps_its_share_and_its_clusters_state(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-01-05"), job(2, "2024-03-05", cores=3, group="fern"), job(3, "2024-04-02")))
+    first = site.run().records("report", "group-hours", "--group", "orchid", "--period", "quarter")[0]
+    assert (first["period"], first["share_pct"], first["is_provisional"]) == ("2024-Q1", 25, True)

@@ -54,7 +54,8 @@ def _priced_builds(site: Site, closed: dict[str, Closing]) -> list[Build]:
     current = {name: cluster.rates for name, cluster in site.config.clusters.items() if cluster.rates}
     builds = []
     for month, footer in site.footers(USAGE).items():
-        books = [closed[month].rates, current] if month in closed else [current]
+        # Hours that had no rate at their close keep the first one that they are billed at.
+        books = [*(each.rates for each in closed.values() if month in closed and each.month >= month), current]
         if books[0]:  # a month that was closed without rates is never billed
             views: dict[str, Files | Rows] = {
                 "usage": site.month_file(USAGE, month),

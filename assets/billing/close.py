@@ -10,7 +10,7 @@ from assets.billing.tables import CHARGES
 from assets.errors import Failure
 from assets.months import bounds, local_time, now, shift
 from assets.raw.catalog import open_catalog
-from assets.reports.clusters import settle_days
+from assets.reports.clusters import retired_at, settle_days
 from assets.reports.health import Health
 from assets.reports.tables import GROUP_HOURS, USER_HOURS
 from assets.site.directory import Site
@@ -37,7 +37,7 @@ def objections(site: Site, month: str) -> Iterator[str]:
     for cluster in health.survey.clusters:
         latest = health.survey.latest(cluster)
         is_awaited = rows[cluster]["is_provisional"] if cluster in rows else latest < start
-        if is_awaited and not health.is_retired(cluster, start):
+        if is_awaited and start < retired_at(site, cluster):
             is_settling = any(feed.format.has_only_ended_jobs for feed in health.survey.clusters[cluster])
             needed = f"{settle_days(site, cluster):g} days past the month's end" if is_settling else "the month's end"
             last_day = f"{local_time(latest, site.zone):%Y-%m-%d}"

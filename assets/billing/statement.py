@@ -42,7 +42,8 @@ def group_details(site: Site, month: str) -> dict[str, dict[str, str]]:
     return {group: row for group, timeline in read_groups(site).timelines.items() if (row := value_at(timeline, end))}
 
 
-def write_statements(site: Site, month: str, only: str | None, folder: Path) -> list[Path]:
+def write_statements(site: Site, month: str, only: str | None, elsewhere: Path | None) -> list[Path]:
+    folder = elsewhere or site.root / "statements" / month
     closing = closings(site).get(month)
     parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
     with db.connect() as database:
@@ -73,6 +74,9 @@ def write_statements(site: Site, month: str, only: str | None, folder: Path) -> 
         paths.append(folder / f"{file_name(group)}.html")
         with writing(paths[-1]) as draft:
             draft.write_text(page, encoding="utf-8")
+    if only is None and elsewhere is None:  # a group that has since lost its hours must not be sent its old draft
+        for outdated in set(folder.glob("*.html")) - set(paths):
+            outdated.unlink()
     return paths
 
 

@@ -1,9 +1,8 @@
 """Mends, once for every reader, what editors, Windows and terminals do to an extract."""
 
-import codecs
 import re
 
-from assets.formats.reader import Format, Refusal
+from assets.formats.reader import Format
 
 MOST_BANNER_LINES = 50
 COMMANDS = rb"b?z?cat|xzcat|zstdcat|head|tail|ssh|sacct|qstat|condor_\w+|mcredctl"
@@ -13,8 +12,6 @@ BARE_PROMPT = re.compile(rb"[^\n\d]{0,3}\w+@[\w.-]+[^\n]{0,80}[$#>%] ?$")
 
 def clean(data: bytes) -> bytes:
     """Valid UTF-8 with plain newlines, on the same line numbers. Other bytes become escapes, so names stay distinct."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Refusal("this file is UTF-16; save it as UTF-8")
     if not data.isascii():
         data = data.decode("utf-8", "backslashreplace").replace("\ufeff", "").encode()
     if b"\r" in data:

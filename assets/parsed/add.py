@@ -29,7 +29,7 @@ def detect(path: Path) -> Format:
     try:
         with open_stream(path) as stream:
             found = registry.detect(text.clean(stream.peek(HEAD_BYTES)))
-    except (Unreadable, Refusal) as cause:
+    except Unreadable as cause:
         raise Failure(f"{path}: {cause}") from None
     if found is None:
         raise Failure(f"{path}: its content shows no format; name one with --format: {', '.join(registry.NAMES)}")

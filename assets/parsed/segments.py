@@ -28,6 +28,7 @@ class Summary(NamedTuple):
     key: str
     source_id: str
     file: str
+    digest: str
     size: int
     rows: int
     details: int
@@ -62,16 +63,15 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     anchors = _times(records, extract_format.anchor)
     details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
     summary = Summary(
-        *(
-            segment.id,
-            key,
-            segment.source_id,
-            segment.file,
-            segment.size,
-            len(records),
-            details,
-            reading.ignored,
-        ),
+        segment=segment.id,
+        key=key,
+        source_id=segment.source_id,
+        file=segment.file,
+        digest=segment.digest[:16],
+        size=segment.size,
+        rows=len(records),
+        details=details,
+        ignored=reading.ignored,
         rejected=Counter(problem.severity for problem in problems)["rejected"],
         problems=len(problems),
         covers=_stretches(anchors)

@@ -52,8 +52,9 @@ def _configured(site: Site) -> Iterator[Extract]:
         for source in settings.sources:
             if source.path is None:
                 continue
-            literal = os.path.normpath(site.root / Path(source.path).expanduser())
-            pattern = os.path.normpath(Path(glob.escape(str(site.root)), Path(source.path).expanduser()))
+            path = os.path.expanduser(source.path)  # noqa: PTH111 - this one leaves an unknown user as it is
+            literal = os.path.normpath(site.root / path)
+            pattern = os.path.normpath(Path(glob.escape(str(site.root)), path))
             matches = [literal] if os.path.lexists(literal) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
             if not matches:
                 yield Extract(

@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 
 from assets.errors import UsageError
-from assets.raw.catalog import Catalog, Sighting, Source, open_catalog
+from assets.formats import registry
+from assets.raw.catalog import Catalog, Segment, Sighting, Source, open_catalog
 from assets.raw.extracts import name_in
+from assets.raw.packs import read_segment
 from assets.site.directory import Site
 
 
@@ -20,6 +22,7 @@ def forget(site: Site, targets: list[str], cluster: str | None, *, undo: bool) -
                 forgotten = None if undo else max(head, source.forgotten_head or head)
                 if forgotten != source.forgotten_head:
                     catalog.save_source(source._replace(forgotten_head=forgotten))
+                    _seal(site, catalog, catalog.segment(head))
                     touched.append(_describe(source))
             for seen in unreadable:
                 if seen.is_forgotten == undo:
@@ -30,6 +33,12 @@ def forget(site: Site, targets: list[str], cluster: str | None, *, undo: bool) -
 
 
 Found = tuple[list[tuple[str, int]], list[Sighting]]  # sources, each up to a segment; and unreadable files
+
+
+def _seal(site: Site, catalog: Catalog, last: Segment) -> None:
+    """Growth replaces an open segment, which would bring a log's last forgotten record back."""
+    if last.is_open and registry.load(last.format).is_log and read_segment(site.archive, last).endswith(b"\n"):
+        catalog.save(last._replace(is_open=False))
 
 
 def _describe(source: Source) -> str:

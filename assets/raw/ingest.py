@@ -107,8 +107,9 @@ class Archiver:
         problem = extract.problem
         if not problem:
             try:
-                with self.catalog.all_or_nothing():
-                    content = self._read(extract, seen)
+                with self.catalog.all_or_nothing(), open_stream(Path(extract.location)) as stream:
+                    extract = extract._replace(status=stream.status)  # a rotation may have put another file there
+                    content = self._read(extract, stream, seen)
             except Unreadable as error:
                 problem = str(error)
         self.gone.discard(extract[:3])
@@ -116,7 +117,7 @@ class Archiver:
         is_forgotten = bool(problem and seen and seen.is_forgotten and seen[5:9] == _signature(extract))
         return Sighting._make((*extract[:3], *content, *_signature(extract), True, problem, is_forgotten))
 
-    def _read(self, extract: Extract, seen: Sighting | None) -> tuple[str | None, int | None]:
+    def _read(self, extract: Extract, stream: Stream, seen: Sighting | None) -> tuple[str | None, int | None]:
         extract_format = registry.load(extract.format)
         size, modified_ns, _, inode = _signature(extract)
         same = self.by_inode.get((extract.cluster, extract.format, inode)) if extract_format.is_log else None
@@ -124,14 +125,15 @@ class Archiver:
         if same and was_renamed and size > TRUSTED_RENAME_BYTES:
             return same.source_id, same.head
         former = self.catalog.chain(same.head) if same and same.head and size > same.size else []
-        with open_stream(Path(extract.location)) as stream:
-            needs_stamp = extract_format.needs_stamp(stream.peek(HEAD_BYTES))
-            stamp = stamps.stamp_of(Path(extract.name).name, modified_ns / 1e9) if needs_stamp else ""
-            root = Root(extract.cluster, extract.format, stamp)
-            match = match_known(self.catalog, root, stream, self.displaced[root], former)
-            added = self._archive_rest(root, stream, match, extract.name)
+        needs_stamp = extract_format.needs_stamp(stream.peek(HEAD_BYTES))
+        stamp = stamps.stamp_of(Path(extract.name).name, modified_ns / 1e9) if needs_stamp else ""
+        root = Root(extract.cluster, extract.format, stamp)
+        match = match_known(self.catalog, root, stream, self.displaced[root], former)
+        added = self._archive_rest(root, stream, match, extract.name)
         if match.head == START:
             return None, None
+        if seen and seen.head == match.head:
+            return seen.source_id, seen.head
         source = self._source_of(root, match, extract, seen)
         self.catalog.save_source(source)
         for segment in added:

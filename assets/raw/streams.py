@@ -1,8 +1,10 @@
 """Reads an extract's content, compressed or not, with room to look ahead."""
 
 import bz2
+import codecs
 import gzip
 import lzma
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -41,6 +43,7 @@ def _reading() -> Iterator[None]:
 
 class Stream:
     def __init__(self, file: BinaryIO) -> None:
+        self.status = os.fstat(file.fileno())
         magic = file.read(6)
         file.seek(0)
         decompress = next((opener for start, opener in DECOMPRESSORS.items() if magic.startswith(start)), None)
@@ -79,4 +82,6 @@ def open_stream(path: Path) -> Iterator[Stream]:
     with ExitStack() as stack:
         with _reading():
             stream = Stream(stack.enter_context(path.open("rb")))
+        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise Unreadable("this file is UTF-16; save it as UTF-8")
         yield stream

@@ -10,6 +10,7 @@ from assets.months import (
     HOUR,
     UNDATED,
     Stretch,
+    between,
     bounds,
     clip,
     instant,
@@ -54,18 +55,20 @@ def cluster_months(site: Site, survey: Survey) -> dict[str, list[ClusterMonth]]:
     for cluster, feeds in survey.clusters.items():
         own = {month: [each for each in survey.contributions[month] if each.cluster == cluster] for month in counted}
         used = [month for month in own if any(each.has_usage for each in own[month])]
-        covered = [stretch for feed in feeds if feed.period for stretch in subtract([feed.period], gaps_of(site, feed))]
+        covered = [stretch for feed in feeds if feed.period for stretch in subtract([feed.period], gaps_in(site, feed))]
+        has_ended = survey.latest(cluster) >= retired_at(site, cluster) - site.config.checks.gap_days * DAY
         for month in month_range(used[0], max(_last_month(feeds, site.zone), used[-1])) if used else ():
             whole = bounds(month, site.zone)
             contributions = own.get(month, [])
             formats = [each.format for each in contributions if (cluster, each.format.evidence) in counted[month]]
             is_settling = any(each.has_only_ended_jobs for each in formats or [feed.format for feed in feeds])
+            final_at = whole[1] + is_settling * settle_days(site, cluster) * DAY
             found[month].append(
                 ClusterMonth(
                     cluster,
                     *_capacity(site, feeds, contributions, (whole[0], min(whole[1], survey.latest(cluster)))),
                     coverage_pct=100 * (1 - length(subtract([whole], covered)) / length([whole])),
-                    is_provisional=survey.latest(cluster) < whole[1] + is_settling * settle_days(site, cluster) * DAY,
+                    is_provisional=survey.latest(cluster) < final_at and not has_ended,
                     has_job_log=any(each.has_runs for each in contributions),
                 )
             )
@@ -77,14 +80,36 @@ def settle_days(site: Site, cluster: str) -> float:
     return site.config.settle_days if own is None else own
 
 
-def gaps_of(site: Site, feed: Feed) -> list[Stretch]:
-    """Silence during an outage of the whole cluster is no gap."""
+def gaps_in(site: Site, feed: Feed) -> list[Stretch]:
+    return _unexcused(site, feed.cluster, feed.silences, feed.longest_silence(site.config.checks.gap_days))
+
+
+def gaps_between(site: Site, feeds: list[Feed]) -> list[Stretch]:
+    """After one of a cluster's feeds has ended, and before another begins."""
+    silences = between(feed.period for feed in feeds if feed.period)
+    return _unexcused(site, feeds[0].cluster, silences, site.config.checks.gap_days * DAY)
+
+
+def _unexcused(site: Site, cluster: str, silences: list[Stretch], longest: float) -> list[Stretch]:
+    """Silence during an outage of the whole cluster does not count."""
     outages = [
-        (instant(outage.start, site.zone), instant(outage.end, site.zone))
-        for outage in site.config.cluster(feed.cluster).downtime
-        if outage.cores is None and outage.gpus is None
+        (start, end)
+        for start, end, cores in _outages(site.config.cluster(cluster), "cores", site.zone)
+        if cores == FOREVER
     ]
-    return [gap for gap in feed.gaps(site.config.checks.gap_days) if length(subtract([gap], outages)) > DAY]
+    return [
+        (start, end)
+        for start, end in silences
+        if end - start > longest and length(subtract([(start, end)], outages)) > longest
+    ]
+
+
+def retired_at(site: Site, cluster: str) -> float:
+    """When its last capacity, of no cores, begins."""
+    last = max(
+        ((instant(step.start, site.zone), step.cores) for step in site.config.cluster(cluster).capacity), default=None
+    )
+    return last[0] if last and not last[1] else FOREVER
 
 
 def _last_month(feeds: list[Feed], zone: str) -> str:

@@ -1,16 +1,15 @@
 """Whether the figures can be trusted, and what to do if not. Checks, `run`, `status` and `close` all ask here."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
-from assets.months import DAY, instant, local_time, month_of, month_range, now
-from assets.reports.clusters import gaps_of
+from assets.months import DAY, local_time, month_of, month_range, now
+from assets.reports.clusters import gaps_between, gaps_in, retired_at
 from assets.reports.tables import GROUP_HOURS, RECONCILIATION, REPORTS, UTILIZATION
 from assets.site.directory import Site
-from assets.site.organisation import value_at
 from assets.storage import database as db
 from assets.usage.feeds import Feed, Survey, survey
 from assets.usage.tables import JOBS, PROBLEMS, USAGE
@@ -118,27 +117,22 @@ class Health:
 
     def gaps(self) -> Iterator[Finding]:
         zone = self.site.zone
-        for feed in self.survey.feeds:
-            for start, end in gaps_of(self.site, feed):
+        for cluster, feeds in self.survey.clusters.items():
+            found = [(f"{cluster} {feed.format.name}", gap) for feed in feeds for gap in gaps_in(self.site, feed)]
+            for name, (start, end) in [*found, *((cluster, gap) for gap in gaps_between(self.site, feeds))]:
                 silence = f"nothing from {local_time(start, zone):%Y-%m-%d} to {local_time(end, zone):%Y-%m-%d}"
                 months = month_range(month_of(start, zone), month_of(end - 1, zone))
-                yield Finding(
-                    f"{feed.cluster} {feed.format.name}: {silence}; is a file missing?", tuple(months), feed.cluster
-                )
+                yield Finding(f"{name}: {silence}; is a file missing?", tuple(months), cluster)
 
     def silent(self) -> Iterator[Finding]:
         for feed in self.survey.feeds:
-            if feed.period and not self.is_retired(feed.cluster, now()) and not self._was_replaced(feed):
+            if feed.period and now() < retired_at(self.site, feed.cluster) and not self._was_replaced(feed):
                 usual = (
                     max((end - start for start, end in feed.silences[-3:]), default=0) if not feed.format.is_log else 0
                 )
                 if now() - feed.period[1] > max(self.site.config.checks.silent_days * DAY, 1.5 * usual):
                     since = f"{local_time(feed.period[1], self.site.zone):%Y-%m-%d}"
                     yield Finding(f"{feed.cluster} {feed.format.name}: nothing new since {since}")
-
-    def is_retired(self, cluster: str, at: float) -> bool:
-        steps = self.site.config.cluster(cluster).capacity
-        return value_at({instant(step.start, self.site.zone): step.cores for step in steps}, at) == 0
 
     def _was_replaced(self, feed: Feed) -> bool:
         """By another scheduler on the same cluster."""
@@ -148,49 +142,16 @@ class Health:
             for each in others
         )
 
-    def lacks(self) -> Iterator[Finding]:
-        """What is missing for a whole report, and how to get it."""
-        if not self.survey.clusters:
-            yield Finding("No usage has been read yet. Add an extract: corehours add FILE --cluster NAME")
-        for feed in self.survey.feeds:
-            if feed.format.evidence in ("counters", "snapshots") and len(set(feed.covers)) == 1:
-                advice = f"Save `{' '.join(feed.format.command)}` regularly, or let `corehours collect` do it"
-                lifetime = "; `corehours report htcondor-lifetime-hours` has the totals so far" * (
-                    feed.format.evidence == "counters"
-                )
-                yield Finding(f"{feed.cluster}: one snapshot is too few for a month's hours. {advice}{lifetime}")
-        unknown = Counter(row["cluster"] for row in self.months if row["capacity_core_hours"] is None)
-        for cluster, count in unknown.items():
-            first = min(row["month"] for row in self.months if row["cluster"] == cluster)
-            example = f"under [clusters.{cluster}], set capacity = [{{ from = {first}-01, cores = 100 }}]"
-            yield Finding(
-                f"{cluster}: {count} month(s) have no capacity, so no utilization. In corehours.toml, {example}"
-            )
-        yield from self._late_capacity()
-        for name in sorted(set(self.site.config.clusters) - set(self.survey.clusters)) if self.survey.clusters else ():
-            yield Finding(f"{name}: this cluster is in corehours.toml, but nothing has been read for it")
-        left_out: Counter[tuple[str, str]] = Counter()
-        for row in (row for footer in self.site.footers(JOBS).values() for row in footer["left_out"]):
-            left_out[row["cluster"], row["left_out"]] += row["jobs"]
-        for (cluster, reason), jobs in sorted(left_out.items()):
-            yield Finding(f"{cluster}: the hours of {jobs:,} job(s) are not counted here: {reason}")
-
-    def _late_capacity(self) -> Iterator[Finding]:
-        for cluster, feeds in self.survey.clusters.items():
-            steps = [instant(step.start, self.site.zone) for step in self.site.config.cluster(cluster).capacity]
-            first = min(feed.period[0] for feed in feeds if feed.period)
-            if (
-                steps
-                and first < min(steps)
-                and month_of(min(steps) - 1, self.site.zone) == month_of(min(steps), self.site.zone)
-            ):
-                month = month_of(min(steps), self.site.zone)
+    def shared_content(self) -> Iterator[Finding]:
+        for one, other in combinations(self.survey.feeds, 2):
+            if not one.digests.isdisjoint(other.digests):
+                advice = "if that is a mistake, or a cluster was renamed, `corehours forget` one of them"
                 yield Finding(
-                    f"{cluster}: capacity begins within {month}, after usage does, so its utilization is too high"
+                    f"{one.cluster} and {other.cluster} were given the same extract, and both count it; {advice}"
                 )
 
     def warnings(self) -> Iterator[Finding]:
         yield from self.over_capacity()
         yield from self.unassigned()
         yield from self.disagreements()
-        yield from self.gaps()
+        yield from self.shared_content()

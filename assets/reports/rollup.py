@@ -64,7 +64,7 @@ def roll_up(site: Site, wanted: Filter, by: Sequence[str], period: str, *, is_wi
             database,
             {
                 each.name: site.files(each, wanted.first or "", wanted.last or "~")
-                for each in (USAGE, JOBS, GROUP_HOURS)
+                for each in (USAGE, JOBS, UTILIZATION)
             },
         )
         db.offer(

@@ -34,11 +34,16 @@ placed_jobs as (
     group by all
 ),
 
+provisional as (
+    select (period, cluster) from utilization inner join periods using (month) where is_provisional
+),
+
 keyed as (
     select
         figures.*,
         period,
-        is_unfinished or coalesce(group_hours.is_provisional, false) as is_provisional,
+        is_unfinished or (period, figures.cluster) in (from provisional) as is_provisional,
+        sum(core_hours) over (partition by period) as period_hours,
         list_transform(getvariable('headings'), lambda heading, place: case heading
             when 'cluster' then figures.cluster
             when 'group_name' then figures.group_name
@@ -48,9 +53,7 @@ keyed as (
         end) as key
     from (from placed_usage union all by name from placed_jobs) as figures
     inner join periods using (month)
-    left join group_hours using (month, cluster, group_name)
     where figures.cluster = coalesce(getvariable('cluster'), figures.cluster)
-        and figures.group_name = coalesce(getvariable('group_name'), figures.group_name)
 )
 
 select
@@ -63,8 +66,9 @@ select
     exact_sum(node_hours) as node_hours,
     sum(jobs)::bigint as jobs,
     nullif(count(distinct user_name), 0) as users,
-    percent(sum(keyed.core_hours), sum(sum(keyed.core_hours)) over (partition by period)) as share_pct,
+    percent(sum(keyed.core_hours), max(period_hours)) as share_pct,
     bool_or(is_provisional) as is_provisional
 from keyed
+where group_name = coalesce(getvariable('group_name'), group_name)
 group by period, key
 order by period, 3 desc, key

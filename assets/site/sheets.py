@@ -6,7 +6,6 @@ Every cell stays text until it is asked for as a date or an amount, and an ambig
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,7 +17,18 @@ from dateutil import parser
 from assets.errors import UsageError
 
 DELIMITERS = ",;\t|"
-OTHER_HEADINGS = {"user": "user_name", "username": "user_name", "group": "group_name", "groupname": "group_name"}
+OTHER_HEADINGS = {
+    "user": "user_name",
+    "username": "user_name",
+    "group": "group_name",
+    "groupname": "group_name",
+    "cluster_name": "cluster",
+    "from_date": "from",
+    "date_from": "from",
+    "valid_from": "from",
+    "effective_from": "from",
+}
+SIGNS = {"EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹"} | dict.fromkeys(("USD", "CAD", "AUD", "NZD"), "$")
 
 
 @dataclass(frozen=True)
@@ -63,8 +73,7 @@ class SheetRow:
 
     def amount(self, column: str, currency: str) -> Decimal:
         written = self.required(column)
-        bare = "".join(each for each in written.replace(currency, "") if unicodedata.category(each) not in ("Sc", "Zs"))
-        bare = re.sub("['\u2019]", "", bare)
+        bare = re.sub("[\\s'\u2019]", "", written.replace(currency, "").replace(SIGNS.get(currency, ""), ""))
         for point, grouping in (".,", ",."):
             whole = (
                 rf"(\d+|[1-9]\d{{0,2}}([{grouping}]\d{{3}})+(?=[{point}])|[1-9]\d{{0,2}}([{grouping}]\d{{3}}){{2,}})"
@@ -73,7 +82,7 @@ class SheetRow:
                 return Decimal(bare.replace(grouping, "").replace(point, "."))
         if re.fullmatch(r"\d{1,3}[.,]\d{3}", bare):
             raise self.refuse(column, f"{written!r} can be read in more than one way; write it like 1250 or 1.25")
-        raise self.refuse(column, f"{written!r} is not a positive amount with at most two decimals, like 1250.50")
+        raise self.refuse(column, f"{written!r} is not a positive amount in the site's currency, like 1250.50")
 
 
 def heading(cell: str) -> str:
@@ -101,7 +110,7 @@ def read_sheet(path: Path, needed: Sequence[str]) -> list[SheetRow]:
 
 
 def _headings(cells: list[str]) -> list[str]:
-    """`user` and `group` stand for the longer names, unless those are there too."""
+    """Other headings stand for ours, unless ours are there too."""
     written = [heading(cell) for cell in cells]
     return [each if OTHER_HEADINGS.get(each) in written else OTHER_HEADINGS.get(each, each) for each in written]
 

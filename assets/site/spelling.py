@@ -7,6 +7,7 @@ from difflib import get_close_matches
 def nearest(word: str, valid: Iterable[str]) -> str:
     """The end of a sentence that says a word is wrong."""
     by_folded = {choice.casefold(): choice for choice in sorted(valid)}
-    if close := get_close_matches(word.casefold(), by_folded, n=1):
+    begun = [choice for choice in by_folded if word and choice.startswith(word.casefold())]
+    if close := get_close_matches(word.casefold(), begun or by_folded, n=1, cutoff=0 if begun else 0.6):
         return f"; did you mean {by_folded[close[0]]!r}?"
     return f"; choose from {', '.join(by_folded.values())}" if 0 < len(by_folded) <= 20 else ""

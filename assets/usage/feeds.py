@@ -9,7 +9,7 @@ from statistics import median
 
 from assets.formats import registry
 from assets.formats.reader import Format
-from assets.months import DAY, Stretch
+from assets.months import DAY, FOREVER, HOUR, Stretch, between
 from assets.parsed.files import parsed_files
 from assets.site.directory import Site
 from assets.storage.files import footers
@@ -27,6 +27,7 @@ class Feed:
     covers: list[Stretch] = field(default_factory=list)  # days with job ends, intervals, or snapshots
     runs_a_day: dict[int, int] = field(default_factory=lambda: defaultdict(int))
     capacity: list[tuple[float, float]] = field(default_factory=list)
+    digests: set[str] = field(default_factory=set)  # of its segments that hold records
     read: int = 0
     duplicate: int = 0
     ignored: int = 0
@@ -42,29 +43,21 @@ class Feed:
 
     @cached_property
     def silences(self) -> list[Stretch]:
-        """The stretches between one piece of evidence and the next."""
-        found = []
-        reached = self.period[0] if self.period else 0
-        for start, end in sorted(self.covers):
-            if start > reached:
-                found.append((reached, start))
-            reached = max(reached, end)
-        return found
+        return between(self.covers)
 
-    def gaps(self, gap_days: int) -> list[Stretch]:
-        """The silences in which usage may be missing."""
+    def longest_silence(self, gap_days: int) -> float:
+        """In a longer one, usage may be missing."""
         match self.format.evidence:
             case "counters":
-                return []  # the next total makes up for it
+                return FOREVER  # the next total makes up for it
             case "profiles" | "snapshots":
-                return [(start, end) for start, end in self.silences if end - start > DAY + 3600]
+                return DAY + HOUR
         days = sorted(self.runs_a_day)
         if len(days) < 2:
-            return []
-        is_busy = median(self.runs_a_day.values()) >= BUSY_RUNS_A_DAY
-        usual = median(later - earlier for earlier, later in pairwise(days))
-        longest = DAY if is_busy else max(gap_days, 3 * usual) * DAY
-        return [(start, end) for start, end in self.silences if end - start > longest]
+            return FOREVER
+        if median(self.runs_a_day.values()) >= BUSY_RUNS_A_DAY:
+            return DAY
+        return max(gap_days, 3 * median(later - earlier for earlier, later in pairwise(days))) * DAY
 
 
 @dataclass(frozen=True)
@@ -135,6 +128,8 @@ def _parsed_feeds(site: Site, extract_format: Format) -> dict[str, Feed]:
             feed.ignored += summary.ignored + summary.details
             feed.rejected += summary.rejected
             feed.capacity += [(since, cores) for since, cores in summary.capacity]
+            if summary.rows:
+                feed.digests.add(summary.digest)
             if not extract_format.is_log:
                 feed.covers += [(start, end) for start, end in summary.covers]
     return feeds

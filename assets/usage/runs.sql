@@ -27,7 +27,13 @@ select
         case when role = 'run' then nodes * wall_seconds end as node_seconds
     ),
     case when role = 'run' and started_at is not null then -(hash(cluster, job_id, submitted_at, started_at) >> 1)::bigint end
-        as start_id
+        as start_id,
+    case
+        when role = 'run' and held_to > held_from and cores is null then 'the run does not say how many cores it held'
+        when cores not between 0 and 1e8 or gpus not between 0 and 1e7 then 'the count of cores or GPUs is not credible'
+        when wall_seconds not between 0 and 3 * 365.25 * 86400 or held_to < held_from or held_from < '1990-01-01'
+            then 'the run''s wall time is not credible'
+    end as fault
 from lasting;
 
 -- Most runs are read once. Only those whose hashes repeat go through the costly steps below.
@@ -79,7 +85,7 @@ chosen as (
     window run as (partition by cluster, run_key), finished as (partition by cluster, run_key, ended_at is null)
     qualify row_number() over (
         partition by cluster, run_key
-        order by ended_at is null, core_seconds desc, fullness desc, content, source_segment, source_line
+        order by fault is not null, ended_at is null, core_seconds desc, fullness desc, content, source_segment, source_line
     ) = 1
 ),
 
@@ -101,18 +107,6 @@ doubted as (
 
 once as (
     from marked where not is_repeated union all by name from doubted
-),
-
-judged as (
-    select
-        *,
-        case
-            when role = 'run' and held_to > held_from and cores is null then 'the run does not say how many cores it held'
-            when cores not between 0 and 1e8 or gpus not between 0 and 1e7 then 'the count of cores or GPUs is not credible'
-            when wall_seconds not between 0 and 3 * 365.25 * 86400 or held_to < held_from or held_from < '1990-01-01'
-                then 'the run''s wall time is not credible'
-        end as fault
-    from once
 )
 
 select * exclude (run_key, start_id, is_repeated, fault, format, evidence) replace (
@@ -123,4 +117,4 @@ select * exclude (run_key, start_id, is_repeated, fault, format, evidence) repla
     case when fault is not null then 'rejected' when message is not null then 'warning' end as severity,
     coalesce(fault, message) as message
 )
-from judged
+from once

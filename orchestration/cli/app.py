@@ -19,10 +19,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(extracts.init, extracts.add, operate.run, reading.report, reading.explain, reading.query, operate.status),
-    *(extracts.collect, extracts.forget, operate.ui, billing.close, billing.statement),
-):
+COMMANDS = (
+    extracts.init,
+    extracts.add,
+    operate.run,
+    reading.report,
+    reading.explain,
+    reading.query,
+    operate.status,
+    extracts.collect,
+    extracts.forget,
+    operate.ui,
+    billing.close,
+    billing.statement,
+)
+for command in COMMANDS:
     app.command()(command)
 
 

@@ -21,6 +21,7 @@ def close(
 ) -> None:
     """Freeze a month's hours and charges as issued."""
     from assets.billing import close as closing
+    from assets.billing.advice import unknown_names
     from assets.pipeline import rebuild, refresh, site_workers
     from assets.reports.health import Health
 
@@ -34,9 +35,10 @@ def close(
         rebuild(site, workers)
     for reason in record.overridden:
         tell(f"Overridden: {reason}")
-    for finding in Health(site).rejected():
+    health = Health(site)
+    for finding in (*health.rejected(), *health.shared_content(), *unknown_names(site)):
         if not finding.months:
-            tell(f"Warning: {finding.text}, and may have held hours of this month")
+            tell(f"Warning: {finding.text}")
     show(f"Closed {month}. Next: corehours statement --month {month}")
 
 
@@ -50,5 +52,5 @@ def statement(
     from assets.billing.statement import write_statements
 
     site = Site.open(data)
-    for path in write_statements(site, month, group, output or site.root / "statements" / month):
+    for path in write_statements(site, month, group, output):
         show(str(path))

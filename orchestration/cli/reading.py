@@ -115,6 +115,8 @@ def query(
     """Run SQL over the site's tables."""
     database = open_tables(open_built(data), sql)
     try:
+        if not database.extract_statements(sql):
+            raise UsageError("the query is empty")
         write(frame_of(database.execute(sql), "query", with_totals=False), style, output, is_exact=True)
     except duckdb.ProgrammingError as error:
         raise UsageError(str(error)) from None

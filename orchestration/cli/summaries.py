@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from assets.billing.advice import unknown_names
 from assets.months import local_time
 from assets.raw.catalog import Sighting, Source, open_catalog
+from assets.reports.advice import advice
 from assets.reports.health import Finding, Health
 from assets.reports.page import page_path
 from assets.reports.selection import Frame, frame_of
@@ -38,8 +40,8 @@ def show_run(site: Site) -> bool:
         path = page_path(site)
         show()
         show(f"The full report is {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}")
-    _list(health.warnings(), "Warning", tell, MOST_FINDINGS)
-    _list(health.lacks(), "Note", tell, MOST_FINDINGS)
+    _list([*health.gaps(), *health.warnings(), *unknown_names(site)], "Warning", tell, MOST_FINDINGS)
+    _list(advice(health), "Note", tell, MOST_FINDINGS)
     return _list_problems(health, tell, most=5)
 
 
@@ -61,14 +63,14 @@ def show_status(site: Site, *, everything: bool) -> None:
     most = None if everything else 20
     _list(health.gaps(), "Gap", show, most)
     _list(
-        [*health.silent(), *health.over_capacity(), *health.unassigned(), *health.disagreements()],
+        [*health.silent(), *health.warnings(), *unknown_names(site)],
         "Warning",
         show,
         most,
     )
-    _list(health.lacks(), "Note", show, most)
+    _list(advice(health), "Note", show, most)
     if _list_problems(health, show, most=10):
-        show("To replace a damaged file: `corehours forget` it, add the corrected one, and run.")
+        show("Replace a cut-off file with the whole one. `corehours forget` a wrong one before you add its correction.")
     else:
         show("No record was rejected or doubted.")
 

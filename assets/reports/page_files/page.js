@@ -194,7 +194,8 @@ for (const [label, some] of Object.entries(periods()).filter(([, some]) => some.
 byId("cluster").append(...["All clusters", ...clusterNames].map((name) => make("option", {}, name)));
 
 // Opens on the latest complete month, unless that is long ago.
-const complete = choices.slice(0, Math.min(3, lastMonth + 1)).findIndex((period) => !isIncomplete({ ...period, cluster: null }));
+const recent = choices.slice(0, Math.min(3, lastMonth + 1)).map((period) => ({ ...period, cluster: null }));
+const complete = recent.findIndex((view) => !isIncomplete(view) && total(clusterRows(view), "hours"));
 byId("period").selectedIndex = Math.max(complete, 0);
 byId("plain").hidden = true;
 byId("report").hidden = document.forms[0].hidden = false;

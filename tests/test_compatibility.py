@@ -1,0 +1,60 @@
+"""What was released keeps working. See docs/compatibility.md."""
+
+import json
+import shutil
+
+import pytest
+import typer
+
+from assets.query import all_tables
+from assets.site.config import Config
+from orchestration.build import build_definitions
+from orchestration.cli.app import app
+from tests.support.sites import TESTS
+
+RELEASED = TESTS / "released"
+
+
+def surface(site):
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (f"command {name} {spelling}" for parameter in command.params for spelling in parameter.opts)
+    schema = Config.model_json_schema()
+    for section, model in {"top": schema, **schema["$defs"]}.items():
+        yield from (f"key {section} {key}" for key in model["properties"])
+    for table in all_tables():
+        yield from (f"column {table.stage}/{table.name} {column.name} {column.type}" for column in table.columns)
+    definitions = build_definitions(site.site)
+    graph = definitions.resolve_asset_graph()
+    yield from (f"asset {key.to_user_string()}" for key in graph.get_all_asset_keys())
+    yield from (f"check {key.to_user_string()}" for key in graph.asset_check_keys)
+    yield from (f"automation {each.name}" for each in (*definitions.jobs, *definitions.schedules, *definitions.sensors))
+
+
+def test_the_public_surface_only_grows(site):
+    site.write("corehours.toml", 'currency = "EUR"\n[clusters.a]\nrates = [{ from = 2024-01-01, core_hour = 1 }]')
+    pinned, current = set((RELEASED / "surface.txt").read_text().splitlines()), set(surface(site))
+    assert sorted(pinned - current) == [], "these were released, and must stay"
+    assert sorted(current - pinned) == [], "add these lines to tests/released/surface.txt"
+
+
+def test_dagster_can_load_the_definitions_module(site, monkeypatch):
+    monkeypatch.setenv("COREHOURS_DATA", str(site.root))
+    from orchestration.definitions import defs
+
+    assert defs.resolve_job_def("refresh").partitions_def
+
+
+@pytest.mark.parametrize("stored", sorted(RELEASED.glob("format-*")), ids=lambda path: path.name)
+def test_a_site_stored_by_an_earlier_release_opens_whole(site, stored):
+    shutil.copytree(stored, site.root, dirs_exist_ok=True)
+    site.run()
+    for query, rows in json.loads((stored / "expected.json").read_text()).items():
+        assert [list(row) for row in site.rows(query)] == [pytest.approx(row) for row in rows], query
+    assert (
+        '"JOB_FINISH"'
+        in site.command("explain", "--month", "2024-01", "--group", "orchid", "--since-close", "--raw").out
+    )
+    site.command("statement", "--month", "2024-01", "--group", "orchid")
+    assert "10.00 EUR" in (site.root / "statements/2024-01/orchid.html").read_text()
+    site.command("forget", "--undo", "raw/hydra/lsf_acct/mistake")
+    assert site.hours()["2024-02", "hydra", "mistaken"] == 1
