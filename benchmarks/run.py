@@ -8,11 +8,15 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
+
+import psutil
 
 from assets.months import DAY
 from benchmarks import workloads
@@ -35,13 +39,23 @@ class Ratio(NamedTuple):
 
 
 def timed(*command: str | Path) -> Cost:
+    """Memory is that of the process and its workers together, looked at five times a second."""
+    peak = 0
     began = time.perf_counter()
-    with tempfile.TemporaryFile() as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
-        _, status, usage = os.wait4(process.pid, 0)
+    with (
+        tempfile.TemporaryFile() as output,
+        psutil.Popen(command, stdout=output, stderr=output) as process,
+        ThreadPoolExecutor(1) as waiter,
+    ):
+        ended = waiter.submit(lambda: (os.waitpid(process.pid, 0)[1], time.perf_counter()))
+        while not wait([ended], timeout=0.2).done:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+        status, finished = ended.result()
         if status:
             output.seek(0)
             raise SystemExit(f"{command} failed:\n{output.read().decode()}")
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    return Cost(finished - began, peak / 1e6)
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,12 @@ def test_many_small_extracts_are_merged_without_parsing_again(site):
     assert (site.run().value("select count(*) from jobs"), len(site.problems())) == (24, 1)
 
 
+def test_long_work_is_parsed_in_processes_with_the_same_result(site, tmp_path, monkeypatch):
+    expected = TrialSite(tmp_path / "threads").copy_case("calendar").run().tables()
+    monkeypatch.setattr(batches, "PROCESS_BYTES", 0)
+    assert site.copy_case("calendar").run().tables() == expected
+
+
 def test_everything_comes_back_from_the_archive(site):
     names = ["jobs", "usage", "problems", "group_hours", "utilization", "lsf_acct", "htcondor_userprio"]
     before = site.copy_case("lsf").copy_case("evidence").run().tables(names)

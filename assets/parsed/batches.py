@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,6 +29,7 @@ from assets.storage.workers import Workers
 BATCH_BYTES = 48 * MEBIBYTE  # of extracts, for one parsed file
 SMALL_BYTES = BATCH_BYTES // 4
 MOST_SMALL_FILES = 8  # for each cluster; more are merged
+PROCESS_BYTES = 256 * MEBIBYTE  # less work than this does not repay starting processes
 LEAST_SEGMENT_COST = 16 * 1024  # tiny segments cost time and memory beyond their bytes
 
 
@@ -65,10 +67,12 @@ def update_parsed(site: Site, extract_format: Format, workers: Workers) -> Parse
         )
         for parts in _in_batches(loose, workers.count)
     ]
-    for done, drafts in enumerate(workers.map(write_drafts, batches), start=1):
-        for draft, target in drafts:
-            commit(draft, target)
-        workers.progress(f"Parsing {extract_format.name}", done, len(batches))
+    is_long = sum(_cost(part.segment.size) for part in loose) > PROCESS_BYTES
+    with workers.as_processes() if is_long else nullcontext(workers) as parsers:
+        for done, drafts in enumerate(parsers.map(write_drafts, batches), start=1):
+            for draft, target in drafts:
+                commit(draft, target)
+            workers.progress(f"Parsing {extract_format.name}", done, len(batches))
     paths = [file.path for file in kept] + [batch.target for batch in batches] or [_empty_file(folder, extract_format)]
     prune(folder, paths)
     prune(problems_file(paths[0]).parent, map(problems_file, paths))

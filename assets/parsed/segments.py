@@ -174,7 +174,7 @@ def _times(records: pa.Table, names: tuple[str, ...] | list[str]) -> values.Floa
     """For each record, the first of these columns that has a value."""
     times = np.full(len(records), np.nan)
     for name in names:
-        if name in records.schema.names:
+        if records.schema.get_field_index(name) >= 0 and records[name].null_count < len(records):
             times = np.where(np.isnan(times), values.epoch_seconds(records[name].combine_chunks()), times)
     return times
 

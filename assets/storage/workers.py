@@ -1,8 +1,11 @@
-"""Where tasks run: threads of this process, or a Dask cluster that shares its file system."""
+"""Where tasks run: threads or processes of this machine, or a Dask cluster that shares its file system."""
 
+import multiprocessing
+import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -42,10 +45,31 @@ class Workers:
             for future in running:
                 future.cancel()
 
+    @contextmanager
+    def as_processes(self) -> Iterator["Workers"]:
+        """For long work in many short steps, where threads would queue for the interpreter's lock."""
+        if not isinstance(self.executor, ThreadPoolExecutor) or self.count == 1:
+            yield self
+            return
+        with ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _end_with_parent) as executor:
+            try:
+                yield Workers(executor, self.count, self.progress)
+            except BrokenExecutor:
+                raise Failure("a worker process was killed; if memory is short, lower `workers` in [compute]") from None
+
+
+def _end_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
 
 @contextmanager
 def local_workers(count: int, progress: Progress = no_progress) -> Iterator[Workers]:
-    # Threads suffice: NumPy, Arrow, zstd and DuckDB all release the interpreter's lock.
+    # Threads start at once, and NumPy, Arrow, zstd and DuckDB all release the interpreter's lock.
     with ThreadPoolExecutor(count) as executor:
         yield Workers(executor, count, progress)
 

@@ -5,7 +5,11 @@ import gc
 import os
 
 MEBIBYTE = 2**20
-GLIBC_SETTINGS = {-1: 256 * MEBIBYTE, -2: 64 * MEBIBYTE, -3: 32 * MEBIBYTE}  # trim threshold, top pad, mmap threshold
+GLIBC_SETTINGS = (
+    (-1, "MALLOC_TRIM_THRESHOLD_", 256 * MEBIBYTE),
+    (-2, "MALLOC_TOP_PAD_", 64 * MEBIBYTE),
+    (-3, "MALLOC_MMAP_THRESHOLD_", 32 * MEBIBYTE),
+)
 
 
 def tune() -> None:
@@ -13,5 +17,6 @@ def tune() -> None:
     # Every segment needs the same large buffers. Handing them back to the system each time costs a sixth of a run.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # Arrow's allocator, in milliseconds
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        for setting, value in GLIBC_SETTINGS.items():
+        for setting, variable, value in GLIBC_SETTINGS:
             mallopt(setting, value)
+            os.environ.setdefault(variable, str(value))  # for worker processes

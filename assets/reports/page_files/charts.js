@@ -2,7 +2,7 @@
 
 const COLOURS = ["#1f5c99", "#e08a2e", "#3a9278", "#b8475a", "#7a68b0", "#6fb1d8", "#a6873c", "#d68fb5"];
 const OTHER_COLOUR = "#b9c2cc";
-const CONFIG = { displayModeBar: false, responsive: true };
+const CONFIG = { displayModeBar: false };
 
 // The chart library reads tags and templates in labels.
 const asLabel = (text) => text.replace(/[&<>%]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -21,7 +21,8 @@ function layout(element, view, shown, height, yaxis) {
   const period = { type: "rect", layer: "below", yref: "paper", y0: 0, y1: 1, fillcolor: "#e9f0f7", line: { width: 0 } };
   return {
     height,
-    margin: { l: 46, r: 8, t: 8, b: 42 },
+    width: element.clientWidth,
+    margin: { l: 46, r: 16, t: 8, b: 42 },
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#5c6b7a" },
     showlegend: false,
     barmode: "stack",

@@ -23,6 +23,7 @@ const digits = (value, places) => value.toLocaleString("en", { minimumFractionDi
 const orDash = (show) => (value) => (value === null ? "–" : show(value));
 const showCount = orDash((value) => digits(value, 0));
 const showHours = orDash((value) => digits(value, value === 0 || value >= 100 ? 0 : value >= 1 ? 1 : 2));
+const showLarge = (value) => (value >= 1e7 ? `${digits(value / 1e6, 1)} M` : showHours(value));
 const showShare = orDash((value) => `${digits(100 * value, 1)}%`);
 const showRoughShare = orDash((value) => `${digits(100 * value, 0)}%`);
 const signed = (value, unit) => `${value < 0 ? "−" : "+"}${digits(Math.abs(100 * value), 1)}${unit}`;
@@ -48,9 +49,9 @@ const canCompare = (view) => before(view).first >= 0 && !isIncomplete(view) && !
 function drawHeadlines(view) {
   const [now, earlier] = [headlineFigures(view), headlineFigures(before(view))];
   const cards = [
-    ["hours", "Core-hours", showHours],
+    ["hours", "Core-hours", showLarge],
     ["utilization", "Utilization", showShare],
-    ["gpu", "GPU-hours", showHours],
+    ["gpu", "GPU-hours", showLarge],
     ["groups", "Active groups", showCount],
     ["jobs", "Jobs ended", showCount],
     ["wait", "Mean wait", showWait],
@@ -202,11 +203,11 @@ byId("report").hidden = document.forms[0].hidden = false;
 document.forms[0].onchange = draw;
 draw();
 
-// A chart keeps its size in pixels, so it is drawn again at the paper's width.
+// A chart keeps its size in pixels, so it is drawn again for a new width, and for paper.
 function fitCharts(width) {
-  for (const id of ["hours-chart", "utilization-chart"]) byId(id).style.width = width;
-  draw();
-  for (const chart of document.querySelectorAll(".js-plotly-plot")) Plotly.relayout(chart, { autosize: true });
+  byId("hours-chart").style.width = width;
+  [drawHours, drawUtilization].forEach((part) => part(currentView()));
 }
+addEventListener("resize", () => fitCharts(byId("hours-chart").style.width));
 addEventListener("beforeprint", () => fitCharts("680px"));
 addEventListener("afterprint", () => fitCharts(""));
