@@ -12,8 +12,9 @@ import dagster as dg
 from filelock import FileLock, Timeout
 
 from assets.site.directory import Site
-from assets.storage.files import commit, draft_of
+from assets.storage.files import commit, draft_of, writing
 
+SETTINGS = Path(__file__).with_name("dagster.yaml")
 COMMAND_LINE_TAG = "corehours/command_line"
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 FINISHED = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")]
@@ -25,15 +26,18 @@ MOST_PRUNED = 100  # at one time, to keep a sensor's tick short
 def instance_home(site: Site) -> Path:
     """The caller holds the site's lock. The folder appears with its databases made, or not at all."""
     home = site.root / "dagster"
-    if not (home / "dagster.yaml").exists():
-        for leftover in (home, *site.root.glob(".*.draft")):
-            shutil.rmtree(leftover, ignore_errors=True)
+    if not home.exists():
+        for leftover in site.root.glob(".*.draft"):
+            shutil.rmtree(leftover)
         draft = draft_of(home)
         draft.mkdir()
-        shutil.copyfile(Path(__file__).with_name("dagster.yaml"), draft / "dagster.yaml")
+        shutil.copyfile(SETTINGS, draft / SETTINGS.name)
         with dg.DagsterInstance.from_config(str(draft)) as instance:
             instance.get_runs_count()
         commit(draft, home)
+    if not (home / SETTINGS.name).exists():  # `dagster dev` made the folder
+        with writing(home / SETTINGS.name) as draft:
+            shutil.copyfile(SETTINGS, draft)
     return home
 
 

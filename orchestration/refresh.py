@@ -22,8 +22,6 @@ from orchestration.instance import (
 )
 from orchestration.partitions import current_month
 
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
-
 
 def run_refresh(site: Site, workers: Workers) -> None:
     """The caller holds the site's lock."""
@@ -43,7 +41,6 @@ def _execute(site: Site, workers: Workers) -> None:
         fail_orphans(instance, site)
         try:
             job.execute_in_process(
-                run_config=QUIET,
                 instance=instance,
                 partition_key=current_month(site),
                 run_id=run_id,

@@ -95,7 +95,8 @@ def test_new_capacity_rebuilds_only_what_shows_it(site):
 def test_a_new_reader_parses_again(site, monkeypatch):
     site.write(LSF_LOG, months_of_jobs())
     take_in(site)
-    monkeypatch.setattr(batches, "reader_version", lambda name: "another")
+    for module in ("batches", "files"):
+        monkeypatch.setattr(f"assets.parsed.{module}.reader_version", lambda name: "another")
     assert take_in(site) == (0, 1)
     assert site.value("select count(*) from lsf_acct") == 5
 

@@ -131,6 +131,7 @@ def test_files_that_do_not_belong_stop_no_others(site):
     (site.root / "raw/hydra/lsf_acct/c.link").symlink_to("nowhere")
     site.write("raw/hydra/lsf_acct/d.utf16", good.encode("utf-16"))
     site.write("raw/hydra/lsf_acct/e.zst", pa.compress(SAMPLES["lsf_acct"], "zstd", asbytes=True)[:-30])
+    site.write("raw/hydra/lsf_acct/f.cr", 2 * good.replace("\n", "\r"))
     site.write("raw/hydra/lsf_act/log", good)
     site.write("raw/stray", good)
     for leftover in (".lsb.acct.swp", "lsb.acct~", "#lsb.acct#", ".DS_Store"):
@@ -143,6 +144,7 @@ def test_files_that_do_not_belong_stop_no_others(site):
         "link is broken",
         "UTF-16",
         "cut off",
+        "carriage return",
         "did you mean 'lsf_acct'",
         "belong in raw/",
     ]
@@ -150,7 +152,7 @@ def test_files_that_do_not_belong_stop_no_others(site):
 
     site.write("raw/hydra/lsf_acct/b.gz", gzip.compress(lsf(job(2, "2024-03-05")).encode()))
     site.command("forget", "raw/stray")
-    assert (site.run().hours()["2024-03", "hydra", "orchid"], len(site.problems())) == (2, 5)
+    assert (site.run().hours()["2024-03", "hydra", "orchid"], len(site.problems())) == (2, 6)
 
 
 def test_limits_are_met_quickly_and_in_little_memory(site):

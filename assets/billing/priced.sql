@@ -11,14 +11,10 @@ parts as (
         by_queue.*,
         core_rate,
         gpu_rate,
-        case
-            when rate_from is null or (started_at >= rate_from and ended_at <= rate_to) then 1
-            else seconds_between(greatest(started_at, rate_from), least(ended_at, rate_to))
-                / seconds_between(started_at, ended_at)
-        end as part
+        share_within(started_at, ended_at, rate_from, rate_to) as part
     from by_queue
     left join tariffs on by_queue.cluster = tariffs.cluster and by_queue.rated_queue is not distinct from tariffs.rated_queue
-    where rate_from is null or (started_at < rate_to and (ended_at > rate_from or started_at = rate_from))
+    where reaches(started_at, ended_at, rate_from, rate_to)
 ),
 
 by_rate as (

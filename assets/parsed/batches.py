@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,12 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from assets.formats import reader, registry
+from assets.formats import registry
 from assets.formats.reader import MEBIBYTE, Format
-from assets.parsed import segments
-from assets.parsed.files import PARSE_PROBLEMS, ParsedFile, parsed_files, problems_file
+from assets.parsed.files import PARSE_PROBLEMS, ParsedFile, parsed_files, problems_file, reader_version
 from assets.parsed.segments import Summary, parse
-from assets.raw import stamps
 from assets.raw.catalog import START, Segment, open_catalog
 from assets.raw.packs import read_segment
 from assets.site.directory import Site
@@ -78,15 +75,6 @@ def update_parsed(site: Site, extract_format: Format, workers: Workers) -> Parse
     prune(problems_file(paths[0]).parent, map(problems_file, paths))
     rows = sum(summary.rows for file in parsed_files(site, extract_format) for summary in file.segments)
     return ParseOutcome(rows, sum(part.held is None for part in loose))
-
-
-@cache
-def reader_version(name: str) -> str:
-    """Changes with any code that this format's parsing may run, so that no one has to remember to raise it."""
-    package = Path(reader.__file__).parent
-    others = {package / f"{other}.py" for other in registry.NAMES if other != name}
-    code = sorted({*package.rglob("*.py"), Path(segments.__file__), Path(stamps.__file__)} - others)
-    return fingerprint([path.read_bytes() for path in code])
 
 
 def _wanted_parts(site: Site, extract_format: Format) -> dict[str, Part]:
@@ -186,7 +174,11 @@ def write_drafts(batch: Batch) -> list[tuple[Path, Path]]:
         drafts.append((draft_of(problems_file(batch.target)), problems_file(batch.target)))
         _write(pa.concat_tables(problems), drafts[-1][0], {})
     drafts.append((draft_of(batch.target), batch.target))
-    _write(pa.concat_tables(records), drafts[-1][0], {"cluster": first.cluster, "segments": summaries})
+    _write(
+        pa.concat_tables(records),
+        drafts[-1][0],
+        {"reader": reader_version(first.format), "cluster": first.cluster, "segments": summaries},
+    )
     return drafts
 
 

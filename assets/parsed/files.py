@@ -1,12 +1,16 @@
 """The parsed files of a site, each holding the rows of some segments of one cluster and format."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from assets.formats import reader, registry
 from assets.formats.reader import Format
+from assets.parsed import segments
 from assets.parsed.segments import Summary
+from assets.raw import stamps
 from assets.site.directory import Site
-from assets.storage.files import footers
+from assets.storage.files import fingerprint, footers
 from assets.storage.tables import CLUSTER, SOURCE, Table, numbers, texts
 
 PARSE_PROBLEMS = Table(
@@ -33,11 +37,21 @@ class ParsedFile:
         return any(summary.problems for summary in self.segments)
 
 
+@cache
+def reader_version(name: str) -> str:
+    """Changes with any code that this format's parsing may run, so that no one has to remember to raise it."""
+    package = Path(reader.__file__).parent
+    others = {package / f"{other}.py" for other in registry.NAMES if other != name}
+    code = sorted({*package.rglob("*.py"), Path(segments.__file__), Path(stamps.__file__)} - others)
+    return fingerprint([path.read_bytes() for path in code])
+
+
 def parsed_files(site: Site, extract_format: Format) -> list[ParsedFile]:
+    """Those of another version of the reader are not even looked into, since their footers may differ too."""
     return [
         ParsedFile(path, footer["cluster"], list(map(Summary._make, footer["segments"])))
         for path, footer in footers(site.folder(extract_format.table)).items()
-        if "segments" in footer
+        if footer.get("reader") == reader_version(extract_format.name)
     ]
 
 

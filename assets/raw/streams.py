@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from assets.formats.reader import MEBIBYTE
+from assets.formats.reader import HEAD_BYTES, MEBIBYTE
 
 # Logs shrink 5 to 50 times.
 MOST_EXPANSION = 1000
@@ -82,6 +82,9 @@ def open_stream(path: Path) -> Iterator[Stream]:
     with ExitStack() as stack:
         with _reading():
             stream = Stream(stack.enter_context(path.open("rb")))
-        if stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        head = stream.peek(HEAD_BYTES)
+        if b"\n" not in head and b"\r" in head.rstrip():
+            raise Unreadable("this file's lines end in a carriage return alone; save it with Unix or Windows line ends")
+        if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise Unreadable("this file is UTF-16; save it as UTF-8")
         yield stream

@@ -14,14 +14,10 @@ with placed_usage as (
     from (
         select
             *,
-            case
-                when placed_from is null or (started_at >= placed_from and ended_at <= placed_to) then 1
-                else seconds_between(greatest(started_at, placed_from), least(ended_at, placed_to))
-                    / seconds_between(started_at, ended_at)
-            end as part
+            share_within(started_at, ended_at, placed_from, placed_to) as part
         from usage
         left join placements using (group_name)
-        where placed_from is null or (started_at < placed_to and (ended_at > placed_from or started_at = placed_from))
+        where reaches(started_at, ended_at, placed_from, placed_to)
     )
     group by all
 ),

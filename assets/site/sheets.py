@@ -123,7 +123,7 @@ def _rows(path: Path, lines: list[str], above: int, header: list[str], delimiter
     try:
         for record in reader:
             line = above + reader.line_num
-            cells = [cell.replace("\ufeff", "").strip() for cell in record]
+            cells = [cell.replace("\ufeff", "").replace("\xa0", " ").strip() for cell in record]
             if not any(cells) or _headings(cells) == header:
                 continue
             if any(cells[len(header) :]):

@@ -5,6 +5,14 @@ create macro month_end() as to_timestamp(getvariable('month_end')::double);
 create macro seconds_between(earlier, later) as (epoch_us(later) - epoch_us(earlier)) / 1e6;
 create macro plus_seconds(instant, seconds) as make_timestamptz(epoch_us(instant) + (seconds * 1e6)::bigint);
 
+-- Whether a piece of usage reaches into a stretch, and the share of it that lies there. A null stretch is all time.
+create macro reaches(started_at, ended_at, since, until) as
+since is null or (started_at < until and (ended_at > since or started_at = since));
+create macro share_within(started_at, ended_at, since, until) as case
+    when since is null or (started_at >= since and ended_at <= until) then 1
+    else seconds_between(greatest(started_at, since), least(ended_at, until)) / seconds_between(started_at, ended_at)
+end;
+
 -- Adding doubles depends on their order, which depends on how files arrived. Whole numbers add up exactly.
 create macro exact_sum(x) as sum(floor(x)) + sum(((x - floor(x)) * 1e15)::bigint) / 1e15;
 create macro hours(seconds) as exact_sum(seconds) / 3600;

@@ -1,6 +1,7 @@
 """The `corehours` command. Commands import what they need as they run, so that the quick ones start quickly."""
 
 import gc
+import io
 import os
 import sqlite3
 import sys
@@ -40,6 +41,8 @@ for command in COMMANDS:
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     memory.tune()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not hold every name
     try:
         invoke(sys.argv[1:])
     finally:
