@@ -103,7 +103,7 @@ class Export:
     def _read_resources(self) -> None:
         held = fields.resources(self.text["alloctres"])
         text = pc.coalesce(self.text["ncpus"], self.text["alloccpus"])
-        cpus = values.floats(fields.scaled(text))
+        cpus = values.floats(values.sizes(text))
         self._reject(~(cpus >= 0), "the count of CPUs cannot be read")
         is_rounded = ~values.mask(pc.ascii_is_decimal(text))
         cpus = np.where(is_rounded & (held["cpu"] > 0), held["cpu"], cpus)

@@ -123,3 +123,15 @@ def durations(text: pa.Array) -> Floats:
     for place, unit in enumerate((1, 60, 3600, DAY), start=1):
         total[counts >= place] += unit * flat[offsets[1:][counts >= place] - place]
     return total
+
+
+def sizes(text: pa.Array) -> pa.Array:
+    """From a number with a suffix such as `K` or `mb`; each step is 1024."""
+
+    def convert(each: pa.Array) -> pa.Array:
+        size = pc.ascii_rtrim(pc.ascii_lower(each), "b")
+        power = pc.index_in(pc.utf8_slice_codeunits(size, -1), pa.array(list("kmgtp"))).fill_null(-1).to_numpy() + 1
+        amount = floats(numbers(pc.ascii_rtrim(size, "kmgtp")))
+        return integer_column(np.rint(np.clip(amount, -1e30, 1e30) * 1024.0**power))
+
+    return by_value(text, convert)

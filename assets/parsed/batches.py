@@ -82,10 +82,11 @@ def _wanted_parts(site: Site, extract_format: Format) -> dict[str, Part]:
         live = catalog.live_segments(extract_format.name)
         headers = {segment.id: segment.header for segment in live} | {START: b""}
         headers |= {each.parent: catalog.segment(each.parent).header for each in live if each.parent not in headers}
-    version = reader_version(extract_format.name)
+    zones = {cluster: site.config.zone_of(cluster) for cluster in {segment.cluster for segment in live}}
+    versions = {cluster: fingerprint(reader_version(extract_format.name), zone)[:12] for cluster, zone in zones.items()}
     parts = {}
     for segment in live:
-        key = fingerprint(version, site.config.zone_of(segment.cluster), tuple(segment))[:16]
+        key = f"{versions[segment.cluster]}-{segment.id}-{segment.source_id}-{int(segment.read_at)}"
         parts[key] = Part(segment, key, headers[segment.parent], None)
     return parts
 

@@ -1,7 +1,7 @@
 """The parsed files of a site, each holding the rows of some segments of one cluster and format."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 from assets.formats import reader, registry
@@ -10,7 +10,7 @@ from assets.parsed import segments
 from assets.parsed.segments import Summary
 from assets.raw import stamps
 from assets.site.directory import Site
-from assets.storage.files import fingerprint, footers
+from assets.storage.files import fingerprint, footers, read_footer
 from assets.storage.tables import CLUSTER, SOURCE, Table, numbers, texts
 
 PARSE_PROBLEMS = Table(
@@ -32,7 +32,7 @@ class ParsedFile:
     cluster: str
     segments: list[Summary]
 
-    @property
+    @cached_property
     def has_problems(self) -> bool:
         return any(summary.problems for summary in self.segments)
 
@@ -48,11 +48,15 @@ def reader_version(name: str) -> str:
 
 def parsed_files(site: Site, extract_format: Format) -> list[ParsedFile]:
     """Those of another version of the reader are not even looked into, since their footers may differ too."""
-    return [
-        ParsedFile(path, footer["cluster"], list(map(Summary._make, footer["segments"])))
-        for path, footer in footers(site.folder(extract_format.table)).items()
-        if footer.get("reader") == reader_version(extract_format.name)
-    ]
+    version = reader_version(extract_format.name)
+    found = footers(site.folder(extract_format.table)).items()
+    return [_parsed_file(path, path.stat().st_mtime_ns) for path, footer in found if footer.get("reader") == version]
+
+
+@lru_cache(maxsize=16384)  # a run asks many times, and a file may hold thousands of segments
+def _parsed_file(path: Path, _modified: int) -> ParsedFile:
+    footer = read_footer(path)
+    return ParsedFile(path, footer["cluster"], list(map(Summary._make, footer["segments"])))
 
 
 def problems_file(records_file: Path) -> Path:

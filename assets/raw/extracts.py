@@ -33,7 +33,8 @@ def find_extracts(site: Site) -> list[Extract]:
 
 def name_in(site: Site, location: str) -> str:
     """Any bytes can be in a path, but only text in a table."""
-    return os.fsencode(location.removeprefix(f"{site.root}{os.sep}")).decode("utf-8", "backslashreplace")
+    name = location.removeprefix(f"{site.root}/")
+    return name if name.isascii() else os.fsencode(name).decode("utf-8", "backslashreplace")
 
 
 def _under_raw(site: Site) -> Iterator[Extract]:

@@ -76,7 +76,7 @@ def footers(folder: Path) -> dict[Path, Footer]:
     return {path: footer for path in sorted(folder.glob("*.parquet")) if (footer := read_footer(path))}
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=16384)  # the same file gives the same object, which callers must not change
 def _read_footer(path: Path, *_version: int) -> Footer:
     import pyarrow.parquet as pq
 

@@ -5,6 +5,7 @@ ledger depends on what they hold for each month, not on when they were written.
 """
 
 import json
+from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache
@@ -56,10 +57,16 @@ def month_variables(month: str, zone: str) -> dict[str, object]:
     return {"month": month, "month_start": start, "month_end": end}
 
 
-@cache
 def calendar(first: str, last: str, zone: str) -> Rows:
-    months = [(month, *bounds(month, zone)) for month in month_range(first, last)]
-    return Rows({"month": TEXT, "month_from": INSTANT, "month_to": INSTANT}, months)
+    months = _calendar(zone, int(last[:2]))
+    chosen = months[bisect_left(months, (first,)) : bisect_left(months, (shift(last, 1),))]
+    return Rows({"month": TEXT, "month_from": INSTANT, "month_to": INSTANT}, chosen)
+
+
+@cache
+def _calendar(zone: str, century: int) -> list[tuple[str, int, int]]:
+    spans = {month: bounds(month, zone) for month in month_range("1989-12", f"{century}99-12")}
+    return [(month, int(start), int(end)) for month, (start, end) in spans.items()]
 
 
 def _looks_back(extract_format: Format) -> bool:

@@ -2,14 +2,10 @@
 
 from collections.abc import Callable
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from assets.formats import values
 from assets.storage.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column, instants, integers, texts
-
-UNITS = pa.array(["k", "m", "g", "t", "p"])
 
 
 def _instants(text: pa.Array) -> pa.Array:
@@ -19,16 +15,6 @@ def _instants(text: pa.Array) -> pa.Array:
 def _seconds(text: pa.Array) -> pa.Array:
     """Plain seconds or `H:MM:SS`: one Torque record can have both."""
     return values.by_value(text, lambda each: values.number_column(values.durations(each)))
-
-
-def _bytes(text: pa.Array) -> pa.Array:
-    def convert(each: pa.Array) -> pa.Array:
-        size = pc.ascii_rtrim(pc.ascii_lower(each), "b")
-        power = pc.index_in(pc.utf8_slice_codeunits(size, -1), UNITS).fill_null(-1).to_numpy() + 1
-        amount = values.floats(values.numbers(pc.ascii_rtrim(size, "kmgtp")))
-        return values.integer_column(np.clip(amount, -1e30, 1e30) * 1024.0**power)
-
-    return values.by_value(text, convert)
 
 
 def _keyed(kind: str, convert: Callable[[pa.Array], pa.Array], **meanings: tuple[str, str]) -> list["Keyed"]:
@@ -82,7 +68,7 @@ KEYED = [
     ),
     *_keyed(
         INTEGER,
-        _bytes,
+        values.sizes,
         requested_mem_bytes=("Resource_List.mem", "memory requested."),
         used_mem_bytes=("resources_used.mem", "peak resident memory."),
         used_vmem_bytes=("resources_used.vmem", "peak virtual memory."),

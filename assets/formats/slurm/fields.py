@@ -75,7 +75,6 @@ AS_TEXT = {
     **{"jobid": "job_id", "jobidraw": "job_id_raw", "cluster": "slurm_cluster", "group": "unix_group"},
     **{"user": "user_name", "reqtres": "req_tres", "alloctres": "alloc_tres", "jobname": "job_name"},
 }
-UNITS = pa.array(["K", "M", "G", "T", "P"])
 
 
 def seconds(text: pa.Array) -> pa.Array:
@@ -91,28 +90,17 @@ def whole_seconds(text: pa.Array) -> pa.Array:
     return values.integer_column(values.floats(seconds(text)))
 
 
-def scaled(text: pa.Array) -> pa.Array:
-    """Sizes and counts, whose suffixes step by 1024."""
-
-    def convert(each: pa.Array) -> pa.Array:
-        power = pc.index_in(pc.utf8_slice_codeunits(each, -1), UNITS).fill_null(-1).to_numpy() + 1
-        amount = values.floats(values.numbers(pc.ascii_rtrim(each, "KMGTP")))
-        return values.integer_column(np.rint(np.clip(amount, -1e30, 1e30) * 1024.0**power))
-
-    return values.by_value(text, convert)
-
-
 CONVERTED: dict[str, tuple[str, Callable[[pa.Array], pa.Array]]] = {
     "gid": ("gid", values.integers),
     "uid": ("uid", values.integers),
     "suspended": ("suspended_seconds", whole_seconds),
-    "nnodes": ("nodes", scaled),
-    "reqcpus": ("req_cpus", scaled),
+    "nnodes": ("nodes", values.sizes),
+    "reqcpus": ("req_cpus", values.sizes),
     "cputimeraw": ("cpu_time_raw_seconds", values.integers),
     "totalcpu": ("total_cpu_seconds", seconds),
     "usercpu": ("user_cpu_seconds", seconds),
     "systemcpu": ("system_cpu_seconds", seconds),
-    "maxrss": ("max_rss_bytes", scaled),
+    "maxrss": ("max_rss_bytes", values.sizes),
 }
 
 
@@ -128,7 +116,7 @@ def resources(tres: pa.Array) -> dict[str, values.Floats]:
     lists = pc.split_pattern(encoded.dictionary.fill_null(""), ",")
     counts = np.diff(lists.offsets.to_numpy())
     entries = parts(lists.values, r"^(?P<name>[^:=]+:?)[^=]*=(?P<amount>.*)$")
-    amounts = values.floats(scaled(entries["amount"]))
+    amounts = values.floats(values.sizes(entries["amount"]))
 
     def total(name: str) -> values.Floats:
         is_it = values.mask(pc.equal(entries["name"], name))
@@ -144,5 +132,5 @@ def requested_memory(text: pa.Array, cpus: values.Floats, nodes: values.Floats) 
     found = parts(text, r"^(?P<size>[\d.]+[KMGTP]?)(?P<per>[cn]?)$")
     per_cpu, per_node = (values.mask(pc.equal(found["per"], letter)) for letter in "cn")
     return values.integer_column(
-        values.floats(scaled(found["size"])) * np.select([per_cpu, per_node], [cpus, nodes], 1)
+        values.floats(values.sizes(found["size"])) * np.select([per_cpu, per_node], [cpus, nodes], 1)
     )

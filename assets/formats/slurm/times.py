@@ -13,7 +13,7 @@ from assets.formats.tokens import Mask
 from assets.formats.values import Floats
 from assets.months import EARLIEST, FOREVER
 
-NOT_YET = pa.array(["Unknown", "None"])
+NOT_YET = ["Unknown", "None"]
 RELATIVE = r"^(Ystday|Tomorr|Mon|Tue|Wed|Thu|Fri|Sat|Sun|\d\d:\d\d:\d\d$|\d+ [A-Z][a-z][a-z] )"
 
 
@@ -37,7 +37,7 @@ def read(text: pa.Array, zone: str) -> Times:
         shown = _shown(values.only(text, is_local))
         first, second = (values.from_wall_clock(shown, zone, fold) for fold in (0, 1))
         early, late = np.fmin(early, first), np.fmin(early, np.maximum(first, second))
-    return Times(early, late, ~(early > 0) & ~values.mask(pc.is_in(text, NOT_YET)))
+    return Times(early, late, ~(early > 0) & ~values.mask(pc.is_in(text, pa.array(NOT_YET))))
 
 
 def _shown(text: pa.Array) -> Floats:
