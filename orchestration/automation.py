@@ -21,6 +21,9 @@ REFRESH = "refresh"
 COLLECT = "collect"
 SOURCE_TAG = "corehours/source"
 
+# Keeps a run's events off the terminal. They are all in the instance, and so in the UI.
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
 
 def new_extracts(root: Path) -> dg.SensorDefinition:
     @dg.sensor(job_name=REFRESH, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
@@ -61,7 +64,7 @@ def _refresh_unless_running(instance: dg.DagsterInstance, site: Site) -> dg.RunR
     if instance.get_runs_count(dg.RunsFilter(job_name=REFRESH, statuses=UNFINISHED)):
         return dg.SkipReason("A refresh is already running.")
     prune_runs(instance, site)
-    return dg.RunRequest(partition_key=current_month(site), tags={CATCH_UP_TAG: "true"})
+    return dg.RunRequest(run_config=QUIET, partition_key=current_month(site), tags={CATCH_UP_TAG: "true"})
 
 
 def _state_of_inputs(site: Site) -> str:
@@ -106,7 +109,7 @@ def _collect_schedule(site: Site, name: str, minutes: int) -> dg.ScheduleDefinit
         fail_orphans(context.instance, site)
         if context.instance.get_runs_count(dg.RunsFilter(statuses=UNFINISHED, tags={SOURCE_TAG: name})):
             return dg.SkipReason("The previous collection is still running.")
-        return dg.RunRequest(tags={SOURCE_TAG: name})
+        return dg.RunRequest(run_config=QUIET, tags={SOURCE_TAG: name})
 
     return schedule
 

@@ -1,6 +1,5 @@
 """Builds a site's definitions, for the UI, the command line and tests alike."""
 
-import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,15 +32,7 @@ def build_definitions(site: Site) -> dg.Definitions:
         sensors=[new_extracts(site.root)],
         resources={"work": work_resource(site.root)},
         executor=dg.in_process_executor,
-        loggers={"console": silent_console},
     )
-
-
-@dg.logger(description="Keeps runs' events off the terminal. They are all in the instance, and so in the UI.")
-def silent_console(context: dg.InitLoggerContext) -> logging.Logger:
-    logger = logging.Logger("corehours")
-    logger.addHandler(logging.NullHandler())
-    return logger
 
 
 def work_resource(root: Path) -> dg.ResourceDefinition:

@@ -10,7 +10,7 @@ from assets.materialize import CATCH_UP_TAG, Work
 from assets.pipeline import prepare
 from assets.site.directory import Site
 from assets.storage.workers import Workers
-from orchestration.automation import REFRESH
+from orchestration.automation import QUIET, REFRESH
 from orchestration.build import build_definitions
 from orchestration.instance import (
     COMMAND_LINE_TAG,
@@ -41,6 +41,7 @@ def _execute(site: Site, workers: Workers) -> None:
         fail_orphans(instance, site)
         try:
             job.execute_in_process(
+                run_config=QUIET,
                 instance=instance,
                 partition_key=current_month(site),
                 run_id=run_id,
