@@ -1,6 +1,6 @@
 """What the stages' Dagster modules share: the run's resource, and the way a table is described and reported."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -27,10 +27,11 @@ class Work:
     workers: Workers
     _results: dict[object, Any] = field(default_factory=dict)
 
-    def once(self, step: Callable[[Site, Workers], Result]) -> Result:
-        if step not in self._results:
-            self._results[step] = step(self.site, self.workers)
-        result: Result = self._results[step]
+    def once(self, step: Callable[..., Result], **details: Hashable) -> Result:
+        key = (step, *details.values())
+        if key not in self._results:
+            self._results[key] = step(site=self.site, workers=self.workers, **details)
+        result: Result = self._results[key]
         return result
 
 

@@ -28,6 +28,8 @@ def run_refresh(site: Site, workers: Workers) -> None:
     prepare(site)
     try:
         _execute(site, workers)
+    except dg.DagsterExecutionInterruptedError:
+        raise Failure("the run was interrupted; the next one goes on from here") from None
     except DBAPIError as error:
         raise Failure(
             f"Dagster cannot keep its records in {site.root / 'dagster'} ({error.orig}); is the disk full?"

@@ -1,5 +1,6 @@
 """The graph, its checks and its automation, without a browser."""
 
+import shutil
 import time
 
 import dagster as dg
@@ -182,3 +183,10 @@ def test_a_source_with_an_interval_gets_a_schedule_that_collects_it(site, stored
     assert (schedule.cron_schedule, list(request.tags)) == ("*/10 * * * *", [SOURCE_TAG])
     assert definitions.resolve_job_def("collect").execute_in_process(instance=instance, tags=request.tags).success
     assert len(site.versions("raw")) == 1
+
+
+def test_an_asset_that_is_run_alone_never_mistakes_unparsed_extracts_for_none(site, instance):
+    before = site.copy_case("calendar").run().tables(["usage"])
+    shutil.rmtree(site.root / "parsed")
+    assert refresh(site, instance, asset_selection=[dg.AssetKey("usage")]).success
+    assert site.tables(["usage"]) == before

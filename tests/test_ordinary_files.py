@@ -159,6 +159,7 @@ def test_limits_are_met_quickly_and_in_little_memory(site):
     record = lsf(job(1, "2024-03-05"))
     site.write(LSF_LOG, record + '"JOB_FINISH" "10.1" "' + "x" * 20 * MEBIBYTE + '"\n' + lsf(job(2, "2024-03-05")))
     site.write("raw/hydra/lsf_acct/bomb.zst", pa.compress(b"\n" * 64 * MEBIBYTE, "zstd", asbytes=True) * 500)
+    site.write("raw/hydra/lsf_acct/junk.gz", gzip.compress(b"x\n" * 32 * MEBIBYTE))
     entities = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     site.write(
         "raw/vela/moab_profile/laughs.xml",
@@ -185,6 +186,7 @@ def test_limits_are_met_quickly_and_in_little_memory(site):
     causes = {
         "lsb.acct": "limit of 16 MiB",
         "bomb.zst": "expands",
+        "junk.gz": "short lines",
         "laughs.xml": "DOCTYPE",
         "deep.xml": "32",
         "long.xml": "1,?000,?000",

@@ -19,6 +19,7 @@ HOSTILE = [
     "\x1b[2J[bold]x",
     "'; drop table usage; --",
     "../../up",
+    "a\r=1",
 ]
 
 

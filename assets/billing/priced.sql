@@ -13,12 +13,15 @@ parts as (
         gpu_rate,
         share_within(started_at, ended_at, rate_from, rate_to) as part
     from by_queue
-    left join tariffs on by_queue.cluster = tariffs.cluster and by_queue.rated_queue is not distinct from tariffs.rated_queue
+    left join tariffs
+        on by_queue.cluster = tariffs.cluster and by_queue.rated_queue is not distinct from tariffs.rated_queue
     where reaches(started_at, ended_at, rate_from, rate_to)
 ),
 
 by_rate as (
-    select cluster, group_name, core_rate as rate, exact_sum(core_seconds * part) as core_seconds from parts group by all
+    select cluster, group_name, core_rate as rate, exact_sum(core_seconds * part) as core_seconds
+    from parts
+    group by all
     union all by name
     select cluster, group_name, gpu_rate as rate, exact_sum(gpu_seconds * part) as gpu_seconds from parts group by all
 ),

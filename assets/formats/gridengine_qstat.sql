@@ -81,7 +81,8 @@ with leading_up as (
         case
             when is_continued then previous_at
             when started_at is not null then least(
-                snapshot_at, greatest(started_at, plus_seconds(seen_before_at, half_interval(seen_before_at, missed_at)))
+                snapshot_at,
+                greatest(started_at, plus_seconds(seen_before_at, half_interval(seen_before_at, missed_at)))
             )
             when previous_at is not null then plus_seconds(snapshot_at, -half_interval(previous_at, snapshot_at))
         end as held_from,
@@ -122,7 +123,13 @@ held as (
     from numbered
     group by cluster, job_id, stretch
     union all by name
-    select cluster, job_id, snapshot_at as held_from, plus_seconds(snapshot_at, half_interval(snapshot_at, next_at)) as held_to, cores, place
+    select
+        cluster,
+        job_id,
+        snapshot_at as held_from,
+        plus_seconds(snapshot_at, half_interval(snapshot_at, next_at)) as held_to,
+        cores,
+        place
     from sightings
     where next_at >= month_start() and seen_again_at is distinct from next_at
 ),
@@ -139,7 +146,7 @@ spans as (
         true as is_estimate,
         case when starts_later then 'warning' end as severity,
         case when starts_later
-            then 'job ' || held.job_id || ' starts after its snapshot; check the file''s name and the cluster''s timezone'
+            then 'job ' || held.job_id || ' starts after its snapshot; check its name and the cluster''s timezone'
         end as message,
         source_id,
         source_file,
@@ -156,7 +163,8 @@ failed_captures as (
         times.cluster,
         times.snapshot_at as filed_at,
         'warning' as severity,
-        'this snapshot is empty, yet the same tasks run before and after it; if qstat failed, forget this file' as message,
+        'this snapshot is empty, yet the same tasks run before and after it; if qstat failed, forget this file'
+            as message,
         source[1] as source_segment,
         source[2] as source_id,
         source[3] as source_file,

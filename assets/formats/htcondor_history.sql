@@ -31,7 +31,8 @@ bounded as (
     select
         *,
         least(greatest(wall_seconds, 0), 1e9) as held_seconds,
-        case when last_remote_wall_clock_seconds between 0 and 1e9 then last_remote_wall_clock_seconds end as last_seconds
+        case when last_remote_wall_clock_seconds between 0 and 1e9 then last_remote_wall_clock_seconds end
+            as last_seconds
     from measured
 ),
 
@@ -58,7 +59,8 @@ select
     ) as user_name,
     lower(coalesce(acct_group, case
         when accounting_group = acct_group_user then null
-        when ends_with(accounting_group, '.' || acct_group_user) then left(accounting_group, -length(acct_group_user) - 1)
+        when ends_with(accounting_group, '.' || acct_group_user)
+            then left(accounting_group, -length(acct_group_user) - 1)
         else regexp_replace(accounting_group, '\.[^.]*$', '')
     end)) as account,
     project_name as project,
@@ -70,7 +72,8 @@ select
     held_to,
     wall_seconds,
     case when has_run then coalesce(slot_cores, 1) * slots else 0 end as cores,
-    case when has_run then coalesce(gpus_provisioned, len(string_split(assigned_gpus, ',')), request_gpus) * slots end as gpus,
+    case when has_run then coalesce(gpus_provisioned, len(string_split(assigned_gpus, ',')), request_gpus) * slots end
+        as gpus,
     case when has_run and not is_parallel then 1 end as nodes,
     coalesce(
         cumulative_remote_user_cpu_seconds + coalesce(cumulative_remote_sys_cpu_seconds, 0),

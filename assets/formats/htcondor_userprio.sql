@@ -4,9 +4,12 @@ create table times as
 select cluster, snapshot_at, lag(snapshot_at) over (partition by cluster order by snapshot_at) as previous_at
 from (select distinct cluster, snapshot_at from snapshots where snapshot_at < month_end());
 
-set variable look_back_to = (select least(min(previous_at), month_start()) from times where snapshot_at >= month_start());
+set variable look_back_to = (
+    select least(min(previous_at), month_start()) from times where snapshot_at >= month_start()
+);
 
-create view stated_totals as from records where coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds) is not null;
+create view stated_totals as
+from records where coalesce(weighted_accumulated_usage_seconds, accumulated_usage_seconds) is not null;
 
 -- A submitter that the last earlier snapshot lacks is compared with its last sighting, however long ago.
 create table returning_names as
@@ -199,9 +202,11 @@ counted as (
 narrowed as (
     select
         *,
-        case when begin_usage_at > interval_from and begin_usage_at <= updated_at then begin_usage_at else interval_from end
+        case when begin_usage_at > interval_from and begin_usage_at <= updated_at then begin_usage_at
+            else interval_from end
             as held_from,
-        case when last_usage_at > interval_from and last_usage_at >= held_from then least(last_usage_at, updated_at) else updated_at end
+        case when last_usage_at > interval_from and last_usage_at >= held_from then least(last_usage_at, updated_at)
+            else updated_at end
             as held_to
     from counted
     where snapshot_at >= month_start() and (usage > 0 or message is not null)
@@ -246,7 +251,10 @@ old_pools as (
 ),
 
 repeats as (
-    select 'note' as role, cluster, sum(duplicates) as duplicates from changes where snapshot_at >= month_start() group by all
+    select 'note' as role, cluster, sum(duplicates) as duplicates
+    from changes
+    where snapshot_at >= month_start()
+    group by all
 )
 
 from spans union all by name from old_pools union all by name from repeats

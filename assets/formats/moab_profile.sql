@@ -38,7 +38,8 @@ capacity as (
 covered as (
     select cluster, type_rank, min(started_at) as covered_from, max(ended_at) as covered_to
     from (
-        select *, count(*) filter (started_at > reached) over (partition by cluster, type_rank order by started_at) as run
+        select
+            *, count(*) filter (started_at > reached) over (partition by cluster, type_rank order by started_at) as run
         from (
             select
                 *,

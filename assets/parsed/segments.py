@@ -1,5 +1,6 @@
 """Reads one archived segment. The result depends only on the segment, the cluster's zone and the reader."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -99,20 +100,29 @@ def read_or_refuse(extract_format: Format, data: bytes, context: Chunk, *, is_fi
     if len(data) > extract_format.record_limit and b"\n" not in data:
         raise Refusal(f"a record is larger than the limit of {extract_format.record_limit // MEBIBYTE} MiB")
     cleaned = text.clean(data)
-    _refuse_other_format(extract_format, cleaned)
+    _refuse_other_content(extract_format, cleaned)
     if is_first:
         cleaned = text.without_banner(cleaned, extract_format)
     reading = extract_format.read(replace(context, text=cleaned, header=text.clean(context.header)))
     if reading.problems:
         lines = cleaned.split(b"\n")
-        reading.problems = [each for each in reading.problems if not text.is_prompt(lines[each.line - 1])]
+        reading.problems = [each for each in reading.problems if not _is_prompt(extract_format, lines[each.line - 1])]
     return reading
 
 
-def _refuse_other_format(expected: Format, cleaned: bytes) -> None:
+def _is_prompt(extract_format: Format, line: bytes) -> bool:
+    return text.is_prompt(line) and extract_format.begins_at(line) is None
+
+
+def _refuse_other_content(expected: Format, cleaned: bytes) -> None:
     head = cleaned[:HEAD_BYTES]
-    if expected.begins_at(head) is None and (other := registry.detect(head)):
+    if expected.begins_at(head) is not None:
+        return
+    if other := registry.detect(head):
         raise Refusal(f"this looks like {other.name}, not {expected.name}; move it to that format's folder")
+    # Rejecting millions of lines one by one would take more memory than any log does.
+    if head.count(b"\n") > HEAD_BYTES // 16 and not re.search(b"^(?:%b)" % expected.opening, cleaned, re.MULTILINE):
+        raise Refusal("from here on there are very many short lines, and no record")
 
 
 def _as_table(table: Table, reading: Reading, segment: Segment) -> pa.Table:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TextIO
 
 from assets.errors import UsageError
@@ -91,7 +92,8 @@ def write_csv(frame: Frame, out: TextIO, *, is_exact: bool = False) -> None:
         return printable(text) if is_terminal else text
 
     is_terminal = out.isatty()
-    writer = csv.writer(out, lineterminator="\n")
+    # The writer quotes a carriage return only if its line ending has one, so that comes off afterwards.
+    writer = csv.writer(SimpleNamespace(write=lambda line: out.write(line.removesuffix("\r\n") + "\n")))
     writer.writerow(map(cell, frame.names))
     writer.writerows(map(cell, row) for row in frame.rows)
 
@@ -119,7 +121,10 @@ def write_workbook(frame: Frame, path: Path) -> None:
     rows = list(frame.rows)
     if len(rows) > MOST_WORKBOOK_ROWS:
         raise UsageError(f"{len(rows):,} rows are more than a workbook holds; narrow the report, or use --format csv")
-    with path.open("wb") as file, xlsxwriter.Workbook(file, {"remove_timezone": True}) as book:
+    with (
+        path.open("wb") as file,
+        xlsxwriter.Workbook(file, {"remove_timezone": True, "nan_inf_to_errors": True}) as book,
+    ):
         sheet = book.add_worksheet(frame.title[:31])
         for place, name in enumerate(frame.names):
             column = [row[place] for row in rows]
@@ -133,7 +138,10 @@ def write_workbook(frame: Frame, path: Path) -> None:
             sheet.write_string(0, place, name, book.add_format(heading))
             cells = book.add_format(style)
             for line, each in enumerate(column, start=1):
-                (sheet.write_string if isinstance(each, str) else sheet.write)(line, place, each, cells)
+                if isinstance(each, int | float | Decimal | datetime | None):
+                    sheet.write(line, place, each, cells)
+                else:
+                    sheet.write_string(line, place, str(each), cells)
             last = book.add_format(style | {"bold": True, "top": 1})
             total = sum(filter(None, column)) if name in frame.summed else 0
             if name in frame.summed and any(map(is_number, column)):

@@ -3,7 +3,12 @@ with unassigned as (
 ),
 
 by_evidence as (
-    select month, cluster, evidence, sum(core_hours) as core_hours, bool_or(not is_counted and core_hours > 0) as is_displaced
+    select
+        month,
+        cluster,
+        evidence,
+        sum(core_hours) as core_hours,
+        bool_or(not is_counted and core_hours > 0) as is_displaced
     from reconciliation
     group by all
 ),

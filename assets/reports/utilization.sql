@@ -14,8 +14,10 @@ select
     coalesce(core_hours, 0) as core_hours,
     capacity_core_hours,
     available_core_hours,
-    percent(coalesce(case when is_capacity_by_interval then hours_with_capacity else core_hours end, 0), available_core_hours)
-        as utilization_pct,
+    percent(
+        coalesce(case when is_capacity_by_interval then hours_with_capacity else core_hours end, 0),
+        available_core_hours
+    ) as utilization_pct,
     coverage_pct,
     gpu_hours,
     available_gpu_hours,

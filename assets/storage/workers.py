@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -77,7 +77,7 @@ def local_workers(count: int, progress: Progress = no_progress) -> Iterator[Work
 @contextmanager
 def dask_workers(address: str, progress: Progress = no_progress) -> Iterator[Workers]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise UsageError("a Dask scheduler needs the dask extra: install corehours with [dask]") from None
     try:
@@ -85,4 +85,7 @@ def dask_workers(address: str, progress: Progress = no_progress) -> Iterator[Wor
     except (OSError, ValueError) as error:
         raise Failure(f"the Dask scheduler at {address} cannot be reached: {error}") from None
     with client:
-        yield Workers(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1), progress)
+        try:
+            yield Workers(client.get_executor(pure=False), max(sum(client.nthreads().values()), 1), progress)
+        except (KilledWorker, CancelledError) as error:
+            raise Failure(f"the Dask cluster at {address} could not finish the work: {error!r}") from None

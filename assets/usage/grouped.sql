@@ -2,7 +2,8 @@
 
 create macro stated(attribute) as case
     when attribute not in (
-        'default', 'NONE', 'NA', '<none>', 'nice-user', 'defaultdepartment', 'defaultdep', '_pbs_project_default', '-1', ''
+        'default', 'NONE', 'NA', '<none>', 'nice-user', 'defaultdepartment', 'defaultdep', '_pbs_project_default',
+        '-1', ''
     ) then attribute
 end;
 
@@ -30,7 +31,8 @@ with attributed as (
 select
     * exclude (span),
     coalesce(
-        named(by_1, span), named(by_2, span), named(by_3, span), named(by_4, span), named(by_5, span), named(by_6, span),
+        named(by_1, span), named(by_2, span), named(by_3, span),
+        named(by_4, span), named(by_5, span), named(by_6, span),
         'unassigned'
     ) as own_group
 from attributed

@@ -18,7 +18,9 @@ sub_tasks as (
 
 spelled as (
     select
-        runs.* replace (coalesce(runs.cpu_seconds + sub_tasks.cpu_seconds, runs.cpu_seconds, sub_tasks.cpu_seconds) as cpu_seconds),
+        runs.* replace (
+            coalesce(runs.cpu_seconds + sub_tasks.cpu_seconds, runs.cpu_seconds, sub_tasks.cpu_seconds) as cpu_seconds
+        ),
         coalesce(member_of, own_group) as spelling
     from runs
     left join sub_tasks using (cluster, run_id)

@@ -1,9 +1,15 @@
 with sightings as not materialized (
-    select spans.*, latest_snapshot_at from spans inner join linked using (cluster) where evidence = 'snapshots' and role = 'usage'
+    select spans.*, latest_snapshot_at
+    from spans
+    inner join linked using (cluster)
+    where evidence = 'snapshots' and role = 'usage'
 ),
 
 runs as not materialized (
-    select spans.* from spans inner join linked on spans.cluster = linked.cluster and format = log_format where role = 'run'
+    select spans.*
+    from spans
+    inner join linked on spans.cluster = linked.cluster and format = log_format
+    where role = 'run'
 ),
 
 logged_groups as (
@@ -38,7 +44,8 @@ last_records as (
     select latest_tasks.cluster, latest_tasks.job_id, max(runs.ended_at) as ended_at
     from latest_tasks
     inner join runs
-        on latest_tasks.cluster = runs.cluster and split_part(latest_tasks.job_id, '.', 1) = split_part(runs.job_id, '.', 1)
+        on latest_tasks.cluster = runs.cluster
+            and split_part(latest_tasks.job_id, '.', 1) = split_part(runs.job_id, '.', 1)
     where latest_tasks.job_id in (runs.job_id, split_part(runs.job_id, '.', 1))
     group by all
 ),

@@ -26,8 +26,9 @@ select
         case when role = 'run' then gpus * wall_seconds end as gpu_seconds,
         case when role = 'run' then nodes * wall_seconds end as node_seconds
     ),
-    case when role = 'run' and started_at is not null then -(hash(cluster, job_id, submitted_at, started_at) >> 1)::bigint end
-        as start_id,
+    case when role = 'run' and started_at is not null
+        then -(hash(cluster, job_id, submitted_at, started_at) >> 1)::bigint
+    end as start_id,
     case
         when role = 'run' and held_to > held_from and cores is null then 'the run does not say how many cores it held'
         when cores not between 0 and 1e8 or gpus not between 0 and 1e7 then 'the count of cores or GPUs is not credible'
@@ -85,7 +86,8 @@ chosen as (
     window run as (partition by cluster, run_key), finished as (partition by cluster, run_key, ended_at is null)
     qualify row_number() over (
         partition by cluster, run_key
-        order by fault is not null, ended_at is null, core_seconds desc, fullness desc, content, source_segment, source_line
+        order by
+            fault is not null, ended_at is null, core_seconds desc, fullness desc, content, source_segment, source_line
     ) = 1
 ),
 
