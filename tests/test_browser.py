@@ -70,7 +70,7 @@ def test_the_report_page_filters_sorts_and_opens_groups(page, site):
 
     expect(page.locator("#incomplete")).to_be_visible()
     page.select_option("#period", "January 2024")
-    expect(page.locator("#headline-hours")).to_have_text("36.0")
+    expect(page.locator("#headline-hours")).to_have_text(f"{30 + len(HOSTILE)}.0")
     assert set(group_names(page)) == {"fern", "orchid", *HOSTILE}
     page.locator("#hours-chart .bars .point").last.hover(force=True)
 
