@@ -1,38 +1,17 @@
-"""What the stages' Dagster modules share: the run's resource, and the way a table is described and reported."""
+"""What the stages' Dagster modules share: the way a table is described and reported."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
 
 import dagster as dg
 
 from assets.site.directory import Site
-from assets.storage.builds import EMPTY, Outcome
-from assets.storage.files import Footer, read_footer
+from assets.storage.files import Footer
 from assets.storage.tables import Table
-from assets.storage.workers import Workers
 
-Result = TypeVar("Result")
 Results = Iterator[dg.MaterializeResult[None]]
 
 # A run with this tag rebuilds only what is stale. Without it, the run's own months are rebuilt whatever their state.
 CATCH_UP_TAG = "corehours/catch_up"
-
-
-@dataclass
-class Work:
-    """The resource of one run, which holds the site's lock for as long as this exists."""
-
-    site: Site
-    workers: Workers
-    _results: dict[object, Any] = field(default_factory=dict)
-
-    def once(self, step: Callable[..., Result], **details: Hashable) -> Result:
-        key = (step, *details.values())
-        if key not in self._results:
-            self._results[key] = step(site=self.site, workers=self.workers, **details)
-        result: Result = self._results[key]
-        return result
 
 
 def spec(table: Table, group: str, deps: Iterable[str], months: dg.PartitionsDefinition | None = None) -> dg.AssetSpec:
@@ -53,22 +32,25 @@ def selected(context: dg.AssetExecutionContext, tables: Iterable[Table]) -> list
     return [table for table in tables if dg.AssetKey(table.name) in context.selected_asset_keys]
 
 
-def forced_months(context: dg.AssetExecutionContext) -> Collection[str]:
-    return () if CATCH_UP_TAG in context.run.tags else context.partition_keys
+def forced_months(context: dg.AssetExecutionContext) -> tuple[str, ...]:
+    return () if CATCH_UP_TAG in context.run.tags else tuple(context.partition_keys)
 
 
 def report_months(
-    context: dg.AssetExecutionContext, site: Site, table: Table, outcome: Outcome
+    context: dg.AssetExecutionContext, site: Site, table: Table, changed: list[str]
 ) -> dg.MaterializeResult[None]:
-    """Changed months are known only after parsing, so those outside the run's own are logged as they are found."""
-    for month in sorted({*outcome.written, *outcome.removed} - {*context.partition_keys, EMPTY}):
+    """Changed months are known only after parsing, so those outside the run's own are logged as they are found.
+
+    So are those that Dagster has never heard of, which an interrupted run or another command built.
+    """
+    footers = site.footers(table)
+    unrecorded = set(footers) - context.instance.get_materialized_partitions(dg.AssetKey(table.name))
+    for month in sorted({*changed, *unrecorded} - {*context.partition_keys}):
         if month[0].isdigit():
-            context.log_event(
-                dg.AssetMaterialization(table.name, partition=month, metadata=figures(outcome.written.get(month, {})))
-            )
+            metadata = figures(footers.get(month, {}))
+            context.log_event(dg.AssetMaterialization(table.name, partition=month, metadata=metadata))
     for month in context.partition_keys:
-        footer = read_footer(site.folder(table) / f"{month}.parquet")
-        context.add_asset_metadata(figures(footer), asset_key=table.name, partition_key=month)
+        context.add_asset_metadata(figures(footers.get(month, {})), asset_key=table.name, partition_key=month)
     return dg.MaterializeResult(asset_key=table.name)
 
 

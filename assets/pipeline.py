@@ -1,23 +1,26 @@
-"""Every step in order, without Dagster: for commands that must act on current figures."""
+"""Every step in order, without Dagster."""
 
 import shutil
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 
 from assets.billing.charges import prepare_billing, update_billing
 from assets.billing.closed import has_billing
 from assets.billing.tables import BILLING
-from assets.formats import registry
-from assets.parsed.batches import update_parsed
 from assets.raw.ingest import ingest
-from assets.reports.monthly import Reports, lifetime_builds
+from assets.reports.monthly import update_lifetime_hours, update_report
 from assets.reports.page import update_page
-from assets.reports.tables import LIFETIME_HOURS, MONTHLY
+from assets.reports.tables import MONTHLY
 from assets.site.directory import Site
 from assets.site.organisation import read_groups, read_memberships
 from assets.storage.workers import Progress, Workers, dask_workers, local_workers, no_progress
-from assets.usage.ledger import Ledger
-from assets.usage.problems import problem_builds
-from assets.usage.tables import JOBS, PROBLEMS, USAGE
+from assets.usage.ledger import update_ledger
+from assets.usage.problems import update_problems
+from assets.usage.tables import JOBS, USAGE
+from assets.work import Work
 
 
 def prepare(site: Site) -> None:
@@ -31,25 +34,52 @@ def prepare(site: Site) -> None:
 def refresh(site: Site, workers: Workers) -> None:
     """The caller holds the site's lock."""
     prepare(site)
-    ingest(site, workers.progress)
+    ingest(Work(site, workers))
     rebuild(site, workers)
 
 
 def rebuild(site: Site, workers: Workers) -> None:
     """Everything that follows from the archive."""
-    for extract_format in registry.formats():
-        update_parsed(site, extract_format, workers)
-    ledger = Ledger.prepare(site, workers)
-    site.update(JOBS, ledger.job_builds(), workers)
-    site.update(USAGE, ledger.usage_builds(), workers)
-    site.update(PROBLEMS, problem_builds(site), workers)
-    reports = Reports(ledger)
-    for table in MONTHLY:
-        site.update(table, reports.builds(table), workers)
-    site.update(LIFETIME_HOURS, lifetime_builds(site), workers)
+    _update_tables(Work(site, workers))
     update_page(site)
     for table in BILLING if has_billing(site) else ():
         update_billing(site, table, workers)
+
+
+@contextmanager
+def work_begun(site: Site, workers: Workers) -> Iterator[Work]:
+    """Does the steps up to the checks in the background, so that no core waits while Dagster starts or keeps records.
+
+    An asset that asks for a step waits for it, and gets its error if it failed.
+    """
+    has_ended = threading.Event()
+
+    def progress(task: str, done: float, total: float) -> None:
+        if has_ended.is_set():
+            raise CancelledError
+        workers.progress(task, done, total)
+
+    def steps() -> None:
+        ingest(work)
+        _update_tables(work)
+
+    prepare(site)
+    work = Work(site, replace(workers, progress=progress))
+    with ThreadPoolExecutor(1) as background:
+        background.submit(steps)
+        try:
+            yield work
+        finally:
+            has_ended.set()
+
+
+def _update_tables(work: Work) -> None:
+    for table in (JOBS, USAGE):
+        update_ledger(work, table, ())
+    update_problems(work)
+    update_lifetime_hours(work)
+    for table in MONTHLY:
+        update_report(work, table, ())
 
 
 def site_workers(

@@ -7,13 +7,13 @@ import dagster as dg
 
 from assets.billing.closed import has_billing
 from assets.billing.dagster_assets import billing_assets
-from assets.materialize import Work
 from assets.parsed.dagster_assets import parsed_tables
 from assets.pipeline import prepare, site_workers
 from assets.raw.dagster_assets import raw_extracts
 from assets.reports.dagster_assets import report_assets
 from assets.site.directory import Site
 from assets.usage.dagster_assets import usage_assets
+from assets.work import Work
 from orchestration.automation import REFRESH, collect_job, collect_schedules, daily_refresh, new_extracts
 from orchestration.checks import accounts_balance, data_is_sound
 from orchestration.instance import alive, fail_orphans

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import dagster as dg
 
-from assets.materialize import Work
 from assets.reports.health import Finding, Health
 from assets.reports.tables import MONTHLY
+from assets.work import Work
 
 MOST_FINDINGS = 100
 

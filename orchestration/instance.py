@@ -1,10 +1,9 @@
 """The site's own Dagster instance, and its upkeep."""
 
 import shutil
-import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -43,17 +42,6 @@ def instance_home(site: Site) -> Path:
 
 def open_instance(site: Site) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(instance_home(site)))
-
-
-@contextmanager
-def event_logs_held_open(instance: dg.DagsterInstance, run_id: str) -> Iterator[None]:
-    """Dagster opens SQLite anew for each event, and the last connection to close rewrites and syncs the database."""
-    instance.all_logs(run_id)  # makes the run's own database
-    with ExitStack() as held:
-        for name in ("index", run_id):
-            for path in Path(instance.root_directory).glob(f"history/runs/{name}.db"):
-                held.enter_context(closing(sqlite3.connect(path))).execute("pragma schema_version").fetchall()
-        yield
 
 
 @contextmanager

@@ -6,40 +6,31 @@ import dagster as dg
 from sqlalchemy.exc import DBAPIError
 
 from assets.errors import Failure
-from assets.materialize import CATCH_UP_TAG, Work
-from assets.pipeline import prepare
-from assets.site.directory import Site
-from assets.storage.workers import Workers
+from assets.materialize import CATCH_UP_TAG
+from assets.work import Work
+from orchestration import event_logs
 from orchestration.automation import QUIET, REFRESH
 from orchestration.build import build_definitions
-from orchestration.instance import (
-    COMMAND_LINE_TAG,
-    alive,
-    event_logs_held_open,
-    fail_orphans,
-    open_instance,
-    prune_runs,
-)
+from orchestration.instance import COMMAND_LINE_TAG, alive, fail_orphans, open_instance, prune_runs
 from orchestration.partitions import current_month
 
 
-def run_refresh(site: Site, workers: Workers) -> None:
-    """The caller holds the site's lock."""
-    prepare(site)
+def run_refresh(work: Work) -> None:
     try:
-        _execute(site, workers)
+        _execute(work)
     except dg.DagsterExecutionInterruptedError:
         raise Failure("the run was interrupted; the next one goes on from here") from None
     except DBAPIError as error:
         raise Failure(
-            f"Dagster cannot keep its records in {site.root / 'dagster'} ({error.orig}); is the disk full?"
+            f"Dagster cannot keep its records in {work.site.root / 'dagster'} ({error.orig}); is the disk full?"
         ) from None
 
 
-def _execute(site: Site, workers: Workers) -> None:
+def _execute(work: Work) -> None:
+    site = work.site
     job = build_definitions(site).resolve_job_def(REFRESH)
     run_id = str(uuid.uuid4())
-    with open_instance(site) as instance, alive(site, run_id), event_logs_held_open(instance, run_id):
+    with open_instance(site) as instance, alive(site, run_id), event_logs.held_open(instance, run_id):
         fail_orphans(instance, site)
         try:
             job.execute_in_process(
@@ -48,7 +39,7 @@ def _execute(site: Site, workers: Workers) -> None:
                 partition_key=current_month(site),
                 run_id=run_id,
                 tags={CATCH_UP_TAG: "true", COMMAND_LINE_TAG: "true"},
-                resources={"work": Work(site, workers)},
+                resources={"work": work},
             )
         except dg.DagsterError as error:
             raise Failure(_failed_checks(instance, run_id) or str(error.__cause__ or error)) from None

@@ -41,13 +41,13 @@ def leftovers(site):
 def test_runs_killed_at_each_stage(site, undisturbed):
     site.copy_case("calendar")
     stages = [
-        ("site/dagster", KILL),
         (".zst", KILL),
         (".zst", KILL_AFTER),
         ("parsed/lsf", KILL),
         ("cache/spans", KILL_AFTER),
     ]
-    for place, action in [*stages, ("usage/2024-03", KILL), ("group_hours/2024-03", KILL_AFTER)]:
+    later = [("usage/2024-03", KILL), ("group_hours/2024-03", KILL_AFTER), ("site/dagster", KILL), ("index.html", KILL)]
+    for place, action in stages + later:
         assert finish(site.start("run", before=FAULT.format(place=place, action=action)))[0] == -signal.SIGKILL
         site.tables()  # no half-written file is in sight
 

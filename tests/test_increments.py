@@ -6,13 +6,13 @@ import shutil
 
 import pytest
 
-from assets.formats import registry
 from assets.parsed import batches
 from assets.raw import segments
 from assets.raw.extracts import find_extracts
 from assets.raw.ingest import ingest
 from assets.raw.stamps import for_name
-from assets.storage.workers import local_workers, no_progress
+from assets.storage.workers import local_workers
+from assets.work import Work
 from scripts import invented
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
@@ -23,8 +23,13 @@ BUILT = ("parsed", "cache", "ledger", "reports")
 def take_in(site, format_name="lsf_acct"):
     """New bytes archived, and segments parsed."""
     with local_workers(1) as workers:
-        new_bytes = ingest(site.site, no_progress).new_bytes
-        return new_bytes, batches.update_parsed(site.site, registry.load(format_name), workers).parsed_segments
+        work = Work(site.site, workers)
+        return ingest(work).new_bytes, batches.update_parsed(work, format_name).parsed_segments
+
+
+def archive(site):
+    with local_workers(1) as workers:
+        ingest(Work(site.site, workers))
 
 
 def months_of_jobs():
@@ -193,7 +198,7 @@ def mistreat(site, folder, rng):
             path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes()))
             path.unlink()
         case "delete":
-            ingest(site.site, no_progress)
+            archive(site)
             path.unlink()
         case action:
             site.write(f"{folder}/{action}{rng.randrange(1000)}/{path.name}", path.read_bytes())
@@ -245,7 +250,7 @@ def test_snapshots_in_any_order_end_as_one_run_over_all_of_them(site, tmp_path, 
         whole.write(name, text)
         if rng.random() < 0.3:
             site.write(name, text[: rng.randint(0, len(text))])
-            ingest(site.site, no_progress)
+            archive(site)
         site.write(name, text)
         mistreat(site, folder, rng)
         if rng.random() < 0.25:

@@ -11,7 +11,7 @@ from assets.months import bounds, shift
 from assets.reports.tables import GROUP_HOURS
 from assets.site.directory import Site
 from assets.site.sheets import read_sheet
-from assets.storage.builds import Build, Outcome
+from assets.storage.builds import Build
 from assets.storage.database import Files, Rows, script
 from assets.storage.tables import INTEGER, TEXT, Table
 from assets.storage.workers import Workers
@@ -20,7 +20,7 @@ from assets.usage.tables import USAGE
 CREDIT = {"month": TEXT, "group_name": TEXT, "cents": INTEGER, "reason": TEXT}
 
 
-def update_billing(site: Site, table: Table, workers: Workers, force: Collection[str] = ()) -> Outcome:
+def update_billing(site: Site, table: Table, workers: Workers, force: Collection[str] = ()) -> list[str]:
     closed = closings(site)
     if table == CHARGES:
         site.update(PRICED, _priced_builds(site, closed), workers)

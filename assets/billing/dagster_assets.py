@@ -4,7 +4,8 @@ import dagster as dg
 
 from assets.billing.charges import update_billing
 from assets.billing.tables import BILLING, CHARGES, ISSUED_GROUP_HOURS, RESTATEMENTS
-from assets.materialize import Results, Work, forced_months, report_months, selected, spec
+from assets.materialize import Results, forced_months, report_months, selected, spec
+from assets.work import Work
 
 DEPENDENCIES = {CHARGES: ["usage"], ISSUED_GROUP_HOURS: [], RESTATEMENTS: ["group_hours", "issued_group_hours"]}
 
@@ -15,7 +16,7 @@ def billing_assets(months: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]
     @dg.multi_asset(specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
     def billing(context: dg.AssetExecutionContext, work: dg.ResourceParam[Work]) -> Results:
         for table in selected(context, BILLING):
-            outcome = update_billing(work.site, table, work.workers, forced_months(context))
-            yield report_months(context, work.site, table, outcome)
+            changed = update_billing(work.site, table, work.workers, forced_months(context))
+            yield report_months(context, work.site, table, changed)
 
     return [billing]

@@ -1,29 +1,36 @@
-with allocations as not materialized (
-    from records where not is_step
-),
+create view allocations as from records where not is_step;
 
+-- What follows compares a job's records with each other, and most jobs have only one.
+create table recurring as
+with recurring_ids as (
+    select hash(cluster, job_id) as id from allocations group by id having count(*) > 1
+)
+from allocations
+where hash(cluster, job_id) in (from recurring_ids);
+
+create table compared as
 -- A local time in the repeated hour of a clock change has two readings. A copy in epoch seconds settles which.
-exact_times as (
+with exact_times as (
     select
         doubted.source_segment,
         doubted.source_line,
         arg_min(other.submitted_at, (other.started_at is distinct from doubted.started_at, other.submitted_at))
             filter (other.submit_slack_seconds = 0) as exact_submit,
         bool_or(seconds_between(doubted.started_at, other.started_at) = doubted.run_slack_seconds) as is_later
-    from allocations as doubted
-    join allocations as other using (cluster, job_id)
+    from recurring as doubted
+    join recurring as other using (cluster, job_id)
     where doubted.submit_slack_seconds + doubted.run_slack_seconds > 0
         and seconds_between(doubted.submitted_at, other.submitted_at) in (0, doubted.submit_slack_seconds)
     group by all
 ),
 
-timed as not materialized (
+timed as (
     select * replace (
         coalesce(exact_submit, submitted_at) as submitted_at,
         case when is_later then plus_seconds(started_at, run_slack_seconds) else started_at end as started_at,
         case when is_later then plus_seconds(ended_at, run_slack_seconds) else ended_at end as ended_at
     )
-    from allocations left join exact_times using (source_segment, source_line)
+    from recurring left join exact_times using (source_segment, source_line)
 ),
 
 -- An export without JobIDRaw or Cluster borrows them from one that has them, or its jobs would count twice.
@@ -43,6 +50,16 @@ shifted as (
     having seconds_between(min(timed.submitted_at), max(timed.submitted_at)) between 900 and 26 * 3600
         and seconds_between(min(timed.submitted_at), max(timed.submitted_at)) % 900 = 0
         and coalesce(state, '') not in ('REQUEUED', 'NODE_FAIL', 'PREEMPTED', 'RESIZING')
+)
+
+from timed
+left join fuller_ids using (cluster, job_id, submitted_at)
+left join shifted using (cluster, job_id, submitted_at);
+
+with everything as (
+    from allocations where hash(cluster, job_id) not in (select hash(cluster, job_id) from recurring)
+    union all by name
+    from compared
 ),
 
 spanned as (
@@ -54,9 +71,7 @@ spanned as (
         -- After a resize, Submit is the moment of the resize, while Start and Elapsed still cover the whole job.
         coalesce(started_at < submitted_at and submitted_at <= held_to, false) as is_resized,
         case when is_resized then submitted_at else started_at end as held_from
-    from timed
-    left join fuller_ids using (cluster, job_id, submitted_at)
-    left join shifted using (cluster, job_id, submitted_at)
+    from everything
 )
 
 select

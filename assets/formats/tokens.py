@@ -25,6 +25,14 @@ class Buffer:
     def find(self, character: str) -> Indices:
         return np.flatnonzero(self.bytes == ord(character))
 
+    def count_by_line(self, character: str) -> Indices:
+        """Counts bits, 64 at a time, which is several times faster than finding each place."""
+        words = as_words(self.bytes == ord(character))
+        word, bit = np.divmod(self.line_ends, 64)
+        later = np.bitwise_count(words[word] >> bit.astype(np.uint64))
+        before: Indices = np.cumsum(np.bitwise_count(words), dtype=np.int64)[word] - later
+        return np.diff(before, prepend=0)
+
     @cached_property
     def line_ends(self) -> Indices:
         return self.find("\n")
@@ -55,6 +63,12 @@ class Buffer:
         pieces = pa.Array.from_buffers(pa.string(), offsets.size - 1, buffers)
         wanted = np.arange(0, offsets.size, 2, dtype=np.int32).reshape(starts.shape).T.ravel()
         return pieces.take(from_numpy(wanted, has_text))
+
+
+def as_words(flags: Mask) -> NDArray[np.uint64]:
+    """One bit for each flag, the first in the lowest."""
+    packed = np.packbits(flags, bitorder="little")
+    return np.concatenate((packed, np.zeros(-len(packed) % 8, np.uint8))).view("<u8")
 
 
 def from_numpy(values: NDArray[Any], is_known: Mask | None = None) -> pa.Array:

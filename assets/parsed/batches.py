@@ -1,6 +1,5 @@
 """Keeps a format's parsed files equal to its live segments, parsing only those that no file holds yet."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -20,13 +19,14 @@ from assets.raw.catalog import START, Segment, open_catalog
 from assets.raw.packs import read_segment
 from assets.site.directory import Site
 from assets.storage.builds import EMPTY
-from assets.storage.files import FOOTER_KEY, commit, draft_of, fingerprint, prune, writing
-from assets.storage.workers import Workers
+from assets.storage.files import commit, draft_of, fingerprint, prune, writing
+from assets.storage.parquet import write_rows
+from assets.work import Work, once
 
 BATCH_BYTES = 48 * MEBIBYTE  # of extracts, for one parsed file
 SMALL_BYTES = BATCH_BYTES // 4
 MOST_SMALL_FILES = 8  # for each cluster; more are merged
-PROCESS_BYTES = 256 * MEBIBYTE  # less work than this does not repay starting processes
+PROCESS_BYTES, PROCESS_SEGMENTS = 1024 * MEBIBYTE, 500  # less of both does not repay starting processes
 LEAST_SEGMENT_COST = 16 * 1024  # tiny segments cost time and memory beyond their bytes
 
 
@@ -51,7 +51,10 @@ class ParseOutcome:
     parsed_segments: int
 
 
-def update_parsed(site: Site, extract_format: Format, workers: Workers) -> ParseOutcome:
+@once
+def update_parsed(work: Work, format_name: str) -> ParseOutcome:
+    """Later steps call this too: run alone after an upgrade, they would find nothing parsed, and be emptied."""
+    site, workers, extract_format = work.site, work.workers, registry.load(format_name)
     folder = site.folder(extract_format.table)
     wanted = _wanted_parts(site, extract_format)
     kept, loose = _sort_out(parsed_files(site, extract_format), wanted)
@@ -64,7 +67,8 @@ def update_parsed(site: Site, extract_format: Format, workers: Workers) -> Parse
         )
         for parts in _in_batches(loose, workers.count)
     ]
-    is_long = sum(_cost(part.segment.size) for part in loose) > PROCESS_BYTES
+    unparsed = [part.segment.size for part in loose if part.held is None]
+    is_long = sum(unparsed) > PROCESS_BYTES or len(unparsed) > PROCESS_SEGMENTS
     with workers.as_processes() if is_long else nullcontext(workers) as parsers:
         for done, drafts in enumerate(parsers.map(write_drafts, batches), start=1):
             for draft, target in drafts:
@@ -74,7 +78,7 @@ def update_parsed(site: Site, extract_format: Format, workers: Workers) -> Parse
     prune(folder, paths)
     prune(problems_file(paths[0]).parent, map(problems_file, paths))
     rows = sum(summary.rows for file in parsed_files(site, extract_format) for summary in file.segments)
-    return ParseOutcome(rows, sum(part.held is None for part in loose))
+    return ParseOutcome(rows, len(unparsed))
 
 
 def _wanted_parts(site: Site, extract_format: Format) -> dict[str, Part]:
@@ -124,13 +128,15 @@ def _cost(size: int) -> int:
 
 
 def _in_batches(parts: list[Part], workers: int) -> Iterator[list[Part]]:
-    full = min(BATCH_BYTES, max(SMALL_BYTES, sum(_cost(part.segment.size) for part in parts) / workers))
+    """Of one size, and as many for each worker, so that all finish together."""
+    share = sum(_cost(part.segment.size) for part in parts) / workers
+    full = max(SMALL_BYTES, share / (1 + share // BATCH_BYTES))
     batch: list[Part] = []
-    size = 0
+    size = 0.0
     for part in parts:
         if batch and (size >= full or part.segment.cluster != batch[0].segment.cluster):
             yield batch
-            batch, size = [], 0
+            batch, size = [], size % full if size >= full else 0
         batch.append(part)
         size += _cost(part.segment.size)
     if batch:
@@ -173,13 +179,10 @@ def write_drafts(batch: Batch) -> list[tuple[Path, Path]]:
     drafts = []
     if problems:
         drafts.append((draft_of(problems_file(batch.target)), problems_file(batch.target)))
-        _write(pa.concat_tables(problems), drafts[-1][0], {})
+        write_rows(drafts[-1][0], PARSE_PROBLEMS, [pa.concat_tables(problems)], {})
     drafts.append((draft_of(batch.target), batch.target))
-    _write(
-        pa.concat_tables(records),
-        drafts[-1][0],
-        {"reader": reader_version(first.format), "cluster": first.cluster, "segments": summaries},
-    )
+    footer = {"reader": reader_version(first.format), "cluster": first.cluster, "segments": summaries}
+    write_rows(drafts[-1][0], table, [pa.concat_tables(records)], footer)
     return drafts
 
 
@@ -189,21 +192,10 @@ def _rows_of(path: Path, summaries: list[Summary]) -> pa.Table:
     return rows.filter(pc.is_in(rows["source_segment"], pa.array([summary.segment for summary in summaries])))
 
 
-def _write(rows: pa.Table, path: Path, footer: dict[str, object]) -> None:
-    times = [field.name for field in rows.schema if pa.types.is_timestamp(field.type)]
-    options = {"compression": "zstd", "compression_level": 1, "store_schema": False, "write_statistics": times}
-    # A dictionary is worth trying only for text.
-    texts = [field.name for field in rows.schema if pa.types.is_string(field.type)]
-    texts += [f"{field.name}.list.element" for field in rows.schema if pa.types.is_list(field.type)]
-    with pq.ParquetWriter(path, rows.schema, use_dictionary=texts, **options) as writer:
-        writer.write_table(rows, row_group_size=128 * 1024)
-        writer.add_key_value_metadata({FOOTER_KEY: json.dumps(footer)})
-
-
 def _empty_file(folder: Path, extract_format: Format) -> Path:
     """Keeps the folder readable as a table. Named for the reader, whose columns may change."""
     path = folder / f"{EMPTY}-{reader_version(extract_format.name)[:8]}.parquet"
     if not path.exists():
         with writing(path) as draft:
-            _write(extract_format.table.schema.empty_table(), draft, {})
+            write_rows(draft, extract_format.table, [], {})
     return path

@@ -18,9 +18,9 @@ from assets.raw.extracts import Extract, find_extracts
 from assets.raw.packs import PackWriter, Place, compress, digest_of
 from assets.raw.segments import Match, Piece, Root, cut, match_known
 from assets.raw.streams import Stream, Unreadable, open_stream
-from assets.site.directory import Site
 from assets.storage.files import fingerprint, remove_drafts
-from assets.storage.workers import Progress, Workers, local_workers
+from assets.storage.workers import Workers, local_workers
+from assets.work import Work, once
 
 PACK_BYTES = 256 * MEBIBYTE
 
@@ -42,13 +42,15 @@ class Sealed(NamedTuple):
     lines: int
 
 
-def ingest(site: Site, progress: Progress) -> Intake:
+@once
+def ingest(work: Work) -> Intake:
+    site = work.site
     extracts = find_extracts(site)
     remove_drafts(site.archive)
     with (
         open_catalog(site, to_write=True) as catalog,
         closing(PackWriter(site.archive)) as pack,
-        local_workers(site.config.compute.workers, progress) as workers,
+        local_workers(site.config.compute.workers, work.workers.progress) as workers,
     ):
         before = {sighting[:3]: sighting for sighting in catalog.sightings()}
         changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract[:3]))]

@@ -2,12 +2,11 @@
 
 import dagster as dg
 
-from assets.materialize import Results, Work, forced_months, report_months, report_whole, selected, spec
-from assets.parsed.dagster_assets import parse
-from assets.reports.monthly import Reports, ledger_tables, lifetime_builds
+from assets.materialize import Results, forced_months, report_months, report_whole, selected, spec
+from assets.reports.monthly import ledger_tables, update_lifetime_hours, update_report
 from assets.reports.page import page_path, update_page
 from assets.reports.tables import LIFETIME_HOURS, MONTHLY
-from assets.usage.dagster_assets import prepared_ledger
+from assets.work import Work
 
 
 def report_assets(months: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]:
@@ -15,18 +14,16 @@ def report_assets(months: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]:
 
     @dg.multi_asset(specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
     def monthly_reports(context: dg.AssetExecutionContext, work: dg.ResourceParam[Work]) -> Results:
-        reports = Reports(prepared_ledger(work))
         for table in selected(context, MONTHLY):
-            outcome = work.site.update(table, reports.builds(table), work.workers, forced_months(context))
-            yield report_months(context, work.site, table, outcome)
+            changed = update_report(work, table, forced_months(context))
+            yield report_months(context, work.site, table, changed)
 
     return [monthly_reports, htcondor_lifetime_hours, report_page]
 
 
 @dg.multi_asset(specs=[spec(LIFETIME_HOURS, "reports", ["htcondor_userprio"])])
 def htcondor_lifetime_hours(work: dg.ResourceParam[Work]) -> Results:
-    parse(work, "htcondor_userprio")
-    work.site.update(LIFETIME_HOURS, lifetime_builds(work.site), work.workers)
+    update_lifetime_hours(work)
     yield report_whole(work.site, LIFETIME_HOURS)
 
 

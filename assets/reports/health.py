@@ -67,8 +67,8 @@ class Health:
     def repeated_keys(self) -> Iterator[Finding]:
         """The ledger is too large to read on every run, so it counted its own as it was written."""
         for month, footer in self.site.footers(JOBS).items():
-            if footer["repeated_keys"]:
-                yield Finding(f"jobs {month}: {footer['repeated_keys']} keys appear more than once", (month,))
+            if repeated := footer["repeats"][0]["keys"]:
+                yield Finding(f"jobs {month}: {repeated} keys appear more than once", (month,))
         with db.connect() as database:
             db.offer(database, {each.name: self.site.files(each) for each in REPORTS})
             for table in REPORTS:

@@ -1,10 +1,11 @@
-"""Plans the months of each report from the ledger's files."""
+"""Plans and builds the months of each report from the ledger's files."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 from assets.formats import registry
 from assets.months import UNDATED
+from assets.parsed.batches import update_parsed
 from assets.parsed.files import parsed_files
 from assets.reports.clusters import CLUSTER_MONTH, ClusterMonth, cluster_months
 from assets.reports.tables import GROUP_HOURS, LIFETIME_HOURS, QUEUE_WAITS, RECONCILIATION, USER_HOURS, UTILIZATION
@@ -14,9 +15,10 @@ from assets.storage.database import Files, Rows, script
 from assets.storage.files import Footer
 from assets.storage.tables import Table
 from assets.usage.grouping import GROUPED, Grouping
-from assets.usage.ledger import Ledger
+from assets.usage.ledger import Ledger, plan_ledger
 from assets.usage.spans import month_variables
 from assets.usage.tables import JOBS, USAGE
+from assets.work import Work, once
 
 TOTALS = "select cluster, exact_sum(core_hours) as core_hours from result where {} group by cluster order by cluster"
 
@@ -49,10 +51,11 @@ class Reports:
         views: dict[str, Files | Rows] = {each.name: site.month_file(each, month) for each in reads}
         variables = month_variables(month, site.zone)
         inputs = [self.footers[each].get(month, {}).get("fingerprint") for each in reads]
-        if table == RECONCILIATION and month in self.ledger.months:
-            displaced = self.ledger.pieces(month, is_counted=False)
+        if table == RECONCILIATION and (displaced := self.ledger.displaced(month)):
             scripts, views, variables = displaced.scripts + scripts, displaced.views | views, displaced.variables
             inputs += displaced.inputs
+        elif table == RECONCILIATION:
+            views["pieces"] = Files(USAGE, [])
         notes = {"totals": TOTALS.format("is_counted" if table == RECONCILIATION else "true")}
         return Build(table, month, scripts, views | self._clusters_view(table, month), variables, inputs, notes)
 
@@ -87,7 +90,23 @@ def ledger_tables(report: Table) -> tuple[Table, ...]:
     return {GROUP_HOURS: (USAGE, JOBS), USER_HOURS: (USAGE, JOBS), QUEUE_WAITS: (JOBS,)}.get(report, (USAGE,))
 
 
-def lifetime_builds(site: Site) -> list[Build]:
+@once
+def update_report(work: Work, table: Table, force: tuple[str, ...]) -> list[str]:
+    return work.site.update(table, _plan_reports(work).builds(table), work.workers, force)
+
+
+@once
+def _plan_reports(work: Work) -> Reports:
+    return Reports(plan_ledger(work))
+
+
+@once
+def update_lifetime_hours(work: Work) -> None:
+    update_parsed(work, "htcondor_userprio")
+    work.site.update(LIFETIME_HOURS, _lifetime_builds(work.site), work.workers)
+
+
+def _lifetime_builds(site: Site) -> list[Build]:
     userprio = registry.load("htcondor_userprio")
     files = parsed_files(site, userprio)
     views = Grouping.of(site).views(UNDATED, {(file.cluster, userprio.name): userprio.group_by for file in files})

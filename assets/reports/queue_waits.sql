@@ -21,8 +21,8 @@ select
     queue,
     job_size,
     count(*) as jobs_started,
-    median(wait_seconds) as median_wait_seconds,
-    quantile_cont(wait_seconds, 0.9) as p90_wait_seconds,
+    quantile_cont(wait_seconds, [0.5, 0.9])[1] as median_wait_seconds,
+    quantile_cont(wait_seconds, [0.5, 0.9])[2] as p90_wait_seconds,
     exact_sum(wait_seconds) / count(wait_seconds) as mean_wait_seconds,
     coalesce(bool_or(is_provisional), true) as is_provisional
 from started

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assets.errors import Failure, UsageError
-from assets.storage.builds import EMPTY, Build, Limits, Outcome, or_empty, update
+from assets.storage.builds import EMPTY, Build, Limits, or_empty, update
 from assets.storage.database import Files
 from assets.storage.files import Footer, footers, writing
 from assets.storage.tables import Table
@@ -74,7 +74,7 @@ class Site:
     def footers(self, table: Table) -> dict[str, Footer]:
         return {path.stem: footer for path, footer in footers(self.folder(table)).items() if path.stem != EMPTY}
 
-    def update(self, table: Table, builds: Sequence[Build], workers: Workers, force: Collection[str] = ()) -> Outcome:
+    def update(self, table: Table, builds: Sequence[Build], workers: Workers, force: Collection[str] = ()) -> list[str]:
         return update(self.folder(table), or_empty(table, builds), workers, self.limits, force)
 
     def record_version(self) -> None:

@@ -1,6 +1,5 @@
 """Makes a Parquet file from SQL, and again only when the fingerprint in its footer no longer matches its inputs."""
 
-import json
 import threading
 import uuid
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -13,18 +12,13 @@ import duckdb
 
 from assets.storage import database as db
 from assets.storage.database import Connection, Files, Rows
-from assets.storage.files import FOOTER_KEY, Footer, commit, draft_of, fingerprint, prune, read_footer
+from assets.storage.files import commit, draft_of, fingerprint, prune, read_footer
 from assets.storage.tables import Table
 from assets.storage.workers import Workers
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.
 EMPTY = "empty"
 
-# Trying for a dictionary of times or job numbers, and bloom filters, double the time that writing takes.
-PARQUET_OPTIONS = (
-    "format parquet, parquet_version v2, compression zstd, compression_level 1, "
-    "dictionary_size_limit 4096, write_bloom_filter false"
-)
 SCRATCH = """
 create schema scratch; set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar = false
 """
@@ -58,18 +52,13 @@ class Limits:
     spill_folder: Path
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """What bringing a table up to date did. Files are named without their ending."""
-
-    written: dict[str, Footer]
-    removed: list[str]
-
-
 def update(
     folder: Path, builds: Sequence[Build], workers: Workers, limits: Limits, force: Collection[str] = ()
-) -> Outcome:
-    """Makes the folder hold exactly these files. Workers write drafts; only this process commits them."""
+) -> list[str]:
+    """Makes the folder hold exactly these files. Workers write drafts; only this process commits them.
+
+    Returns the names of those that it wrote or removed.
+    """
     targets = {build.name: folder / f"{build.name}.parquet" for build in builds}
     stale = [
         build
@@ -77,13 +66,11 @@ def update(
         if build.name in force or read_footer(targets[build.name]).get("fingerprint") != build.fingerprint
     ]
     threads = max(1, workers.count // max(1, len(stale)))
-    written = {}
     drafts = workers.map(partial(write_draft, folder=folder, limits=limits, threads=threads), stale)
-    for build, draft in zip(stale, drafts, strict=True):
+    for done, (build, draft) in enumerate(zip(stale, drafts, strict=True), start=1):
         commit(draft, targets[build.name])
-        written[build.name] = read_footer(targets[build.name])
-        workers.progress(f"Building {build.table.name}", len(written), len(stale))
-    return Outcome(written, [path.stem for path in prune(folder, targets.values())])
+        workers.progress(f"Building {build.table.name}", done, len(stale))
+    return [build.name for build in stale] + [path.stem for path in prune(folder, targets.values())]
 
 
 def or_empty(table: Table, builds: Sequence[Build]) -> Sequence[Build]:
@@ -91,11 +78,15 @@ def or_empty(table: Table, builds: Sequence[Build]) -> Sequence[Build]:
 
 
 def write_draft(build: Build, folder: Path, limits: Limits, threads: int) -> Path:
-    draft = draft_of(folder / build.name)
+    from assets.storage import parquet  # late: commands that only read never need Arrow
+
+    draft, table = draft_of(folder / build.name), build.table
     with _scratch_database(limits, threads) as database:
-        footer = json.dumps(_compute(database, build))
-        options = f"{PARQUET_OPTIONS}, kv_metadata {{{FOOTER_KEY}: $footer}}"
-        database.execute(f"copy result to $draft ({options})", {"draft": str(draft), "footer": footer})
+        batches = database.sql(_rows_query(database, build)).to_arrow_reader(parquet.ROW_GROUP)
+        rows = parquet.write_rows(draft, table, (batch.cast(table.schema) for batch in batches), {})
+        db.offer(database, {"result": Files(table, [draft])})
+        notes = {name: db.fetch(database, query) for name, query in build.notes.items()}
+    parquet.replace_footer(draft, table, {"fingerprint": build.fingerprint, "rows": rows, **notes})
     return draft
 
 
@@ -115,17 +106,9 @@ def _scratch_database(limits: Limits, threads: int) -> Iterator[Connection]:
         _worker.engine.execute("drop schema if exists scratch cascade")
 
 
-def _compute(database: Connection, build: Build) -> Footer:
+def _rows_query(database: Connection, build: Build) -> str:
     db.set_variables(database, build.variables)
     db.offer(database, {"declared": Files(build.table, []), **build.views})
     db.define(database, build.scripts)
-    database.execute("create table result as from declared")
-    database.execute(f"insert into result by name from {build.scripts[-1][0]}")
-    footer: Footer = {
-        "fingerprint": build.fingerprint,
-        "rows": db.fetch(database, "select count(*) n from result")[0]["n"],
-    }
-    if build.table.key:
-        repeats = f"select 1 from result group by {', '.join(build.table.key)} having count(*) > 1"
-        footer["repeated_keys"] = db.fetch(database, f"select count(*) n from ({repeats})")[0]["n"]
-    return footer | {name: db.fetch(database, query) for name, query in build.notes.items()}
+    typed = ", ".join(f"{column.name}::{column.type} as {column.name}" for column in build.table.columns)
+    return f"select * replace ({typed}) from (from declared union all by name from {build.scripts[-1][0]})"

@@ -80,7 +80,7 @@ def define(database: Connection, scripts: Iterable[tuple[str, str]]) -> None:
         *steps, query = database.extract_statements(text)
         for step in steps:
             database.execute(step)
-        database.execute(f"create view {name} as {query.query}")
+        database.execute(f"create view {name} with (defer_binding) as {query.query}")
 
 
 def fetch(database: Connection, query: str, **parameters: object) -> list[Row]:

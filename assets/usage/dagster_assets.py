@@ -3,17 +3,11 @@
 import dagster as dg
 
 from assets.formats import registry
-from assets.materialize import Results, Work, forced_months, report_months, report_whole, selected, spec
-from assets.parsed.dagster_assets import parse
-from assets.usage.ledger import Ledger
-from assets.usage.problems import problem_builds
+from assets.materialize import Results, forced_months, report_months, report_whole, selected, spec
+from assets.usage.ledger import update_ledger
+from assets.usage.problems import update_problems
 from assets.usage.tables import JOBS, PROBLEMS, USAGE
-
-
-def prepared_ledger(work: Work) -> Ledger:
-    for name in registry.NAMES:
-        parse(work, name)
-    return work.once(Ledger.prepare)
+from assets.work import Work
 
 
 def usage_assets(months: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]:
@@ -22,16 +16,13 @@ def usage_assets(months: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]:
 
     @dg.multi_asset(specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
     def ledger(context: dg.AssetExecutionContext, work: dg.ResourceParam[Work]) -> Results:
-        plan = prepared_ledger(work)
         for table in selected(context, (JOBS, USAGE)):
-            builds = plan.job_builds() if table == JOBS else plan.usage_builds()
-            outcome = work.site.update(table, builds, work.workers, forced_months(context))
-            yield report_months(context, work.site, table, outcome)
+            changed = update_ledger(work, table, forced_months(context))
+            yield report_months(context, work.site, table, changed)
 
     @dg.multi_asset(specs=[spec(PROBLEMS, "usage", registry.NAMES)])
     def problems(work: dg.ResourceParam[Work]) -> Results:
-        prepared_ledger(work)  # de-duplication finds problems of its own
-        work.site.update(PROBLEMS, problem_builds(work.site), work.workers)
+        update_problems(work)
         yield report_whole(work.site, PROBLEMS)
 
     return [ledger, problems]

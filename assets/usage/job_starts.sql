@@ -1,18 +1,15 @@
 -- For each month in which these jobs started, a digest of what their waits are made from.
-with starts as not materialized (
-    select started_at, hash(cluster, queue, cores, submitted_at, started_at) as digest
+with starts as (
+    select
+        case when started_at < month_start() then started_at end as earlier_at,
+        sum(hash(cluster, queue, cores, submitted_at, started_at)) as digest
     from result
-    where started_at is not null and left_out is null
+    where started_at is not null and left_out is null and month_start() is not null
+    group by earlier_at
 )
 
-select getvariable('month') as month, sum(digest)::varchar as digest
+select coalesce(month, getvariable('month')) as month, sum(digest)::varchar as digest
 from starts
-where started_at >= month_start()
-having count(*) > 0
-union all
-select month, sum(digest)::varchar
-from starts
-inner join calendar on started_at >= month_from and started_at < month_to
-where started_at < month_start()
-group by month
+left join calendar on earlier_at >= month_from and earlier_at < month_to
+group by all
 order by month

@@ -1,20 +1,22 @@
-"""Plans the months of `jobs` and `usage`."""
+"""Plans and builds the months of `jobs` and `usage`."""
 
 from dataclasses import dataclass
 
+from assets.formats import registry
 from assets.months import UNDATED, bounds
+from assets.parsed.batches import update_parsed
 from assets.site.directory import Site
 from assets.storage.builds import Build
 from assets.storage.database import Files, Rows, script
 from assets.storage.files import footers
-from assets.storage.tables import FLAG, INSTANT, TEXT
-from assets.storage.workers import Workers
+from assets.storage.tables import FLAG, INSTANT, TEXT, Table
 from assets.usage.evidence import windows
 from assets.usage.feeds import Contribution, Survey, survey
 from assets.usage.grouping import GROUPED, Grouping
 from assets.usage.links import Links, update_links
 from assets.usage.spans import calendar, month_variables, update_spans
 from assets.usage.tables import JOBS, USAGE, spans_table
+from assets.work import Work, once
 
 USAGE_TOTALS = "select cluster, hours(core_seconds) as core_hours from result group by cluster order by cluster"
 LEFT_OUT = """
@@ -40,25 +42,23 @@ class Ledger:
     links: Links
     grouping: Grouping
 
-    @classmethod
-    def prepare(cls, site: Site, workers: Workers) -> "Ledger":
-        """Brings the spans up to date, and looks at what they hold."""
-        update_spans(site, workers)
-        found = survey(site)
-        return cls(site, found, update_links(site, found, workers), Grouping.of(site))
-
     @property
     def months(self) -> list[str]:
         return [month for month in self.survey.contributions if month != UNDATED]
 
     def usage_builds(self) -> list[Build]:
-        recipes = {month: self.pieces(month, is_counted=True) for month in self.months}
+        recipes = {month: self._pieces(month, is_counted=True) for month in self.months}
         return [
             Build(USAGE, month, each.scripts, each.views, each.variables, each.inputs, {"totals": USAGE_TOTALS})
             for month, each in recipes.items()
         ]
 
-    def pieces(self, month: str, *, is_counted: bool) -> Recipe:
+    def displaced(self, month: str) -> Recipe | None:
+        """None where better evidence displaced nothing, as in most months."""
+        recipe = self._pieces(month, is_counted=False)
+        return recipe if recipe.inputs else None
+
+    def _pieces(self, month: str, *, is_counted: bool) -> Recipe:
         """Defines `pieces`: the month's usage, or what better evidence displaced."""
         stretches = windows(self.site, self.survey, month)
         displaced = {(each.cluster, each.evidence) for each in stretches if not each.is_counted}
@@ -104,7 +104,7 @@ class Ledger:
             }
             scripts = [GROUPED, ("jobs", script(__file__, "jobs"))]
             inputs = [each.digest for each in used], [parts[path] for path in paths]
-            notes = {"starts": script(__file__, "job_starts"), "left_out": LEFT_OUT}
+            notes = {name: script(__file__, f"job_{name}") for name in ("starts", "repeats")} | {"left_out": LEFT_OUT}
             builds.append(Build(JOBS, month, scripts, views, month_variables(month, self.site.zone), inputs, notes))
         return builds
 
@@ -112,3 +112,19 @@ class Ledger:
         defaults = {(each.cluster, each.format.name): each.format.group_by for each in used}
         spans = Files(spans_table(), sorted({each.path for each in used}))
         return self.grouping.views(month, defaults, self.links.unix_groups.get(month, [])) | {"spans": spans}
+
+
+@once
+def plan_ledger(work: Work) -> Ledger:
+    """Brings the spans up to date, and looks at what they hold."""
+    for name in registry.NAMES:
+        update_parsed(work, name)
+    update_spans(work.site, work.workers)
+    found = survey(work.site)
+    return Ledger(work.site, found, update_links(work.site, found, work.workers), Grouping.of(work.site))
+
+
+@once
+def update_ledger(work: Work, table: Table, force: tuple[str, ...]) -> list[str]:
+    plan = plan_ledger(work)
+    return work.site.update(table, plan.job_builds() if table == JOBS else plan.usage_builds(), work.workers, force)

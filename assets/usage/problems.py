@@ -9,13 +9,21 @@ from assets.storage.builds import Build
 from assets.storage.database import Files, Rows, script
 from assets.storage.files import footers
 from assets.storage.tables import INTEGER, TEXT
+from assets.usage.ledger import plan_ledger
 from assets.usage.spans import calendar
 from assets.usage.tables import PROBLEMS, spans_table
+from assets.work import Work, once
 
 FILE_PROBLEM = {"cluster": TEXT, "source_id": TEXT, "source_file": TEXT, "severity": TEXT, "message": TEXT}
 
 
-def problem_builds(site: Site) -> list[Build]:
+@once
+def update_problems(work: Work) -> None:
+    plan_ledger(work)  # de-duplication finds problems of its own
+    work.site.update(PROBLEMS, _builds(work.site), work.workers)
+
+
+def _builds(site: Site) -> list[Build]:
     parsed = [file for each in registry.formats() for file in parsed_files(site, each)]
     troubled = [file for file in parsed if file.has_problems]
     doubted = {

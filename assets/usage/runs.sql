@@ -111,7 +111,7 @@ once as (
     from marked where not is_repeated union all by name from doubted
 )
 
-select * exclude (run_key, start_id, is_repeated, fault, format, evidence) replace (
+select * exclude (run_key, start_id, is_repeated, fault) replace (
     case when fault is null then role else 'note' end as role,
     case when fault is null and left_out is null and held_to is not null then held_from end as held_from,
     case when fault is null and left_out is null then held_to end as held_to,

@@ -1,11 +1,27 @@
-select
-    cluster,
-    coalesce(sum(duplicates), 0)::bigint as duplicates,
-    count(*) filter (severity = 'rejected') as rejected,
-    sum(case when severity is not null
-        then hash(message, filed_at, source_id, source_segment, source_line) end)::varchar
-        as problems_digest,
-    sum(case when role = 'part' then hash(job_id, started_at, cpu_seconds) end)::varchar as parts_digest
-from result
-group by all
-order by all
+-- Few spans have a problem or are parts, so each digest reads only the rows that it needs.
+with counted as (
+    select cluster, coalesce(sum(duplicates), 0)::bigint as duplicates from result group by cluster
+),
+
+doubted as (
+    select
+        cluster,
+        count(*) filter (severity = 'rejected') as rejected,
+        sum(hash(message, filed_at, source_id, source_segment, source_line))::varchar as problems_digest
+    from result
+    where severity in ('rejected', 'warning')
+    group by cluster
+),
+
+parts as (
+    select cluster, sum(hash(job_id, started_at, cpu_seconds))::varchar as parts_digest
+    from result
+    where role = 'part'
+    group by cluster
+)
+
+select * replace (coalesce(rejected, 0) as rejected)
+from counted
+left join doubted using (cluster)
+left join parts using (cluster)
+order by cluster

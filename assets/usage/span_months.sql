@@ -1,36 +1,44 @@
 -- Which months a file of spans bears on, with a digest of what it holds for each. The ledger's fingerprints come from
 -- these, so a month is left alone when a change to this file lies outside it.
-with spans as not materialized (
+with placed as (
     select
-        cluster,
-        role,
-        held_from,
-        held_to,
-        filed_at,
-        core_seconds,
+        *,
         least(held_from, filed_at) as first_at,
         greatest(held_to, filed_at) as last_at,
-        hash(*columns(* exclude (duplicates, severity, message))) as digest
+        first_at is null or coalesce(first_at >= month_start() and last_at < month_end(), false) as is_inside
     from result
     where role <> 'note'
 ),
 
-placed as (
-    select *, getvariable('month') as month, core_seconds as seconds_inside
-    from spans
-    where first_at is null or (first_at >= month_start() and last_at < month_end())
-    union all
+-- Most spans lie inside the file's own month, and are added up here. The others keep their times.
+bundled as (
     select
-        spans.*,
-        calendar.month,
-        core_seconds * case
-            when held_from = held_to then (held_from >= month_from and held_from < month_to)::int
-            else greatest(seconds_between(greatest(held_from, month_from), least(held_to, month_to)), 0)
-                / seconds_between(held_from, held_to)
-        end
-    from spans
-    inner join calendar on first_at < month_to and last_at >= month_from
-    where first_at < month_start() or last_at >= month_end() or (month_start() is null and first_at is not null)
+        cluster,
+        role,
+        held_from is not null and core_seconds > 0 as is_used,
+        case when not is_inside then first_at end as reaches_from,
+        case when not is_inside then last_at end as reaches_to,
+        case when not is_inside then held_from end as since,
+        case when not is_inside then held_to end as until,
+        sum(digest) as digest,
+        exact_sum(case when role = 'capacity' then core_seconds end) as capacity
+    from placed
+    group by all
+),
+
+shared_out as (
+    select
+        bundled.*,
+        coalesce(calendar.month, getvariable('month')) as month,
+        case
+            when reaches_from is null then 1
+            when since = until then (since >= month_from and since < month_to)::int
+            else greatest(seconds_between(greatest(since, month_from), least(until, month_to)), 0)
+                / seconds_between(since, until)
+        end as share
+    from bundled
+    left join calendar on reaches_from < month_to and reaches_to >= month_from
+    where reaches_from is null or calendar.month is not null
 )
 
 select
@@ -38,8 +46,8 @@ select
     month,
     sum(digest)::varchar as digest,
     bool_or(role = 'run') as has_runs,
-    count(*) filter (role in ('run', 'usage') and held_from is not null and seconds_inside > 0) > 0 as has_usage,
-    exact_sum(case when role = 'capacity' then seconds_inside end) as capacity_core_seconds
-from placed
+    count(*) filter (role in ('run', 'usage') and is_used and share > 0) > 0 as has_usage,
+    exact_sum(capacity * share) as capacity_core_seconds
+from shared_out
 group by all
 order by all

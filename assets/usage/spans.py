@@ -4,7 +4,6 @@ Copies of a record share an anchor, so they meet in one file wherever their ends
 ledger depends on what they hold for each month, not on when they were written.
 """
 
-import json
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -12,7 +11,6 @@ from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from assets.formats import registry
 from assets.formats.reader import Format
@@ -21,7 +19,8 @@ from assets.parsed.files import ParsedFile, parsed_files
 from assets.site.directory import Site
 from assets.storage.builds import Build, update
 from assets.storage.database import Files, Rows, script
-from assets.storage.files import FOOTER_KEY, fingerprint, read_footer, remove_drafts, writing
+from assets.storage.files import fingerprint, read_footer, remove_drafts, writing
+from assets.storage.parquet import write_rows
 from assets.storage.tables import CLUSTER, FLAG, INSTANT, NUMBER, SOURCE, TEXT, TEXTS, Table, flags, instants
 from assets.storage.workers import Workers
 from assets.usage.tables import spans_table
@@ -32,7 +31,6 @@ SNAPSHOTS = Table(
     "a snapshot, also one that lists nothing",
     (CLUSTER, *instants(snapshot_at="Its time."), *flags(is_empty="It lists nothing."), *SOURCE),
 )
-LABELLED = "select *, getvariable('format') as format, getvariable('evidence') as evidence from {}"
 
 
 @dataclass
@@ -125,7 +123,7 @@ def _snapshot_index(site: Site, extract_format: Format, files: list[ParsedFile])
         ]
         table = pa.table([[row[index] for row in rows] for index in range(len(SNAPSHOTS.names))], SNAPSHOTS.schema)
         with writing(path) as draft:
-            pq.write_table(table.replace_schema_metadata({FOOTER_KEY: json.dumps({"fingerprint": wanted})}), draft)
+            write_rows(draft, SNAPSHOTS, [table], {"fingerprint": wanted})
     remove_drafts(path.parent)
     return Files(SNAPSHOTS, [path])
 
@@ -135,9 +133,9 @@ def _build(site: Site, extract_format: Format, month: str, inputs: Inputs, views
         anchor = f"coalesce({', '.join(extract_format.anchor)})"
         in_month = f"{anchor} is null" if month == UNDATED else f"{anchor} >= month_start() and {anchor} < month_end()"
         steps = [("records", f"from parsed where {in_month}"), ("staged", extract_format.sql)]
-        steps.append(("runs", script(__file__, "runs")))
+        steps.append(("reduced", script(__file__, "runs")))
     else:
-        steps = [("records", "from parsed"), ("staged", extract_format.sql)]
+        steps = [("records", "from parsed"), ("reduced", extract_format.sql)]
     hint = extract_format.why_copies_differ
     labels = {
         "format": extract_format.name,
@@ -147,7 +145,7 @@ def _build(site: Site, extract_format: Format, month: str, inputs: Inputs, views
     return Build(
         spans_table(extract_format.name),
         month,
-        [*steps, ("spans", LABELLED.format(steps[-1][0]))],
+        [*steps, ("spans", script(__file__, "spans"))],
         views
         | {
             "parsed": Files(extract_format.table, list(inputs.paths)),

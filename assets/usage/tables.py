@@ -85,7 +85,7 @@ def spans_table(format_name: str = "") -> Table:
         *instants(held_from="Start of the span.", held_to="Its end.", filed_at="Gives a job or a problem its month."),
         *(CORE_SECONDS, GPU_SECONDS, NODE_SECONDS, IS_ESTIMATE, HAS_CAPACITY),
         *flags(is_uneven="Usage is not spread evenly over the span, so a cut makes it an estimate."),
-        *integers(duplicates="Other copies that were dropped."),
+        *integers(duplicates="Other copies that were dropped.", digest="Changes with what the ledger reads of it."),
         *(SEVERITY, MESSAGE, *SOURCE),
     )
     return Table(format_name, "cache/spans", "a run, or a stretch of usage, after de-duplication", columns)

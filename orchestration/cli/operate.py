@@ -23,12 +23,12 @@ def run(
     site.config  # noqa: B018 - a fault in it should show before any waiting
     with site.lock(tell):
         with progress_bar() as progress:
-            from assets.pipeline import site_workers
+            from assets.pipeline import site_workers, work_begun
 
-            with site_workers(site, progress, scheduler) as workers:
+            with site_workers(site, progress, scheduler) as workers, work_begun(site, workers) as work:
                 from orchestration.refresh import run_refresh
 
-                run_refresh(site, workers)
+                run_refresh(work)
         from orchestration.cli.summaries import show_run
 
         has_problems = show_run(site)

@@ -22,7 +22,8 @@ NAME, CATEGORY = PLACES["job_name"], PLACES["category"]
 
 # What follows the name, from the job number to `failed`; and what follows the category, up to `maxvmem`.
 AFTER_NAME = r"\d+:[^:]*:-?\d+(?::(?:0|\d{9,16})){3}:-?\d{1,4}"
-AFTER_CATEGORY = r"-?[\d.]+:(?:NONE|\d+\.[^:\s,=]+)?:-?[\d.]+(?:[eE][-+]?\d+)?(?:#.*)?"
+PE_TASK = r"\d+\.[^:\s,=]+"
+AFTER_CATEGORY = rf"-?[\d.]+:(?:NONE|{PE_TASK})?:-?[\d.]+(?:[eE][-+]?\d+)?(?:#.*)?"
 
 
 @dataclass(frozen=True)
@@ -48,44 +49,58 @@ class Lines:
 
 
 def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, pa.Array]]:
-    colons = buffer.find(":")
-    first = np.searchsorted(colons, buffer.line_starts[rows])
-    lines = Lines(buffer, colons, rows, first, np.searchsorted(colons, buffer.line_ends[rows]) - first + 1)
-    lines = _plausible(lines, reading)
+    counts = buffer.count_by_line(":")[rows] + 1
+    is_left = _is_plausible(buffer, rows, counts, reading)
+    for count in np.flatnonzero(np.bincount(counts[is_left]) > len(rows) // 10):
+        is_alike = is_left & (counts == count)
+        if columns := _read_plain(buffer, rows[is_alike], int(count)):
+            is_in_place = _is_in_place(columns)
+            is_left[is_alike] = ~is_in_place
+            yield values.rows_where(columns, is_in_place)
+    if is_left.any():
+        colons = buffer.find(":")
+        first = np.searchsorted(colons, buffer.line_starts[rows[is_left]])
+        yield from _read_odd(Lines(buffer, colons, rows[is_left], first, counts[is_left]), reading)
+
+
+def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Reading) -> Mask:
+    is_short = counts < len(NEEDED)
+    for count in np.unique(counts[is_short]):
+        message = f"the line has {count} fields, and an accounting record at least {len(NEEDED)}"
+        reading.reject(rows[counts == count] + 1, message)
+    # A second record would pass for the extra fields of a later version.
+    is_joined = counts > CATEGORY + len(NEEDED) - 2
+    if is_joined.any():
+        text = buffer.cut(buffer.line_starts[rows[is_joined]], buffer.line_ends[rows[is_joined]])
+        is_joined[is_joined] = values.mask(
+            pc.match_substring_regex(text, f":{AFTER_NAME}:.{{60,}}:{AFTER_NAME}:-?\\d+:\\d")
+        )
+        reading.reject(rows[is_joined] + 1, "two records run together on this line; put a line break between them")
+    return ~is_short & ~is_joined
+
+
+def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
+    """What `AFTER_NAME` and `AFTER_CATEGORY` ask of text, asked of values that are already typed."""
+    number, priority, failed, iow, maxvmem = (
+        values.floats(columns[name]) for name in ("job_number", "priority", "failed", "iow_seconds", "maxvmem_bytes")
+    )
+    fits = (number >= 0) & (np.abs(failed) < 1e4) & np.isfinite(priority + iow + maxvmem)
+    for name in ("submitted_at", "started_at", "ended_at"):
+        stated = values.floats(columns[name])
+        fits &= (stated == 0) | ((stated >= 1e8) & (stated < 1e16) & (stated == np.floor(stated)))
+    tasks = values.unless(columns["pe_taskid"], "NONE")
+    return fits & ~values.mask(pc.invert(pc.match_substring_regex(tasks, f"^{PE_TASK}$")))
+
+
+def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
+    """Lines with colons in their text, with a value of the wrong type, or of a rare length."""
     in_name = _surplus(lines, np.full(len(lines.rows), NAME + 1), AFTER_NAME, 7, MOST_NAME_COLONS)
     reading.reject(lines.rows[in_name < 0] + 1, "no job number and three times follow the job's name")
     lines, in_name = lines.where(in_name >= 0), in_name[in_name >= 0]
     in_category = _surplus(lines, in_name + CATEGORY + 1, AFTER_CATEGORY, 3, MOST_CATEGORY_COLONS)
     reading.reject(lines.rows[in_category < 0] + 1, "iow, pe_taskid and maxvmem do not follow the category")
-
-    is_left = in_category >= 0
-    is_plain = (in_name == 0) & (in_category == 0)
-    for count in np.flatnonzero(np.bincount(lines.counts[is_plain]) > len(is_plain) // 10):
-        is_alike = is_plain & (lines.counts == count)
-        if columns := _read_plain(lines.where(is_alike), int(count)):
-            is_left &= ~is_alike
-            yield columns
-    if is_left.any():
-        yield _read_any(lines.where(is_left), in_name[is_left], in_category[is_left], reading)
-
-
-def _plausible(lines: Lines, reading: Reading) -> Lines:
-    is_short = lines.counts < len(NEEDED)
-    for count in np.unique(lines.counts[is_short]):
-        message = f"the line has {count} fields, and an accounting record at least {len(NEEDED)}"
-        reading.reject(lines.rows[lines.counts == count] + 1, message)
-    # A second record would pass for the extra fields of a later version.
-    is_joined = lines.counts > CATEGORY + len(NEEDED) - 2
-    if is_joined.any():
-        long = lines.where(is_joined)
-        text = long.cut(np.zeros_like(long.counts), long.counts)
-        is_joined[is_joined] = values.mask(
-            pc.match_substring_regex(text, f":{AFTER_NAME}:.{{60,}}:{AFTER_NAME}:-?\\d+:\\d")
-        )
-        reading.reject(
-            lines.rows[is_joined] + 1, "two records run together on this line; put a line break between them"
-        )
-    return lines.where(~is_short & ~is_joined)
+    if (fits := in_category >= 0).any():
+        yield _read_any(lines.where(fits), in_name[fits], in_category[fits], reading)
 
 
 def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int) -> Indices:
@@ -103,11 +118,11 @@ def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int)
     return found
 
 
-def _read_plain(lines: Lines, count: int) -> dict[str, pa.Array] | None:
+def _read_plain(buffer: Buffer, rows: Indices, count: int) -> dict[str, pa.Array] | None:
     """The usual path, for lines of one length with no stray colon. None if any value is not of its type."""
-    buffer, fields = lines.buffer, FIELDS[:count]
-    starts, ends = buffer.line_starts[lines.rows], buffer.line_ends[lines.rows] + 1
-    if lines.rows[-1] - lines.rows[0] == len(lines.rows) - 1:
+    fields = FIELDS[:count]
+    starts, ends = buffer.line_starts[rows], buffer.line_ends[rows] + 1
+    if rows[-1] - rows[0] == len(rows) - 1:
         text = pa.py_buffer(buffer.text)[starts[0] : ends[-1]]
     else:
         text = buffer.cut(starts, ends).buffers()[2][: int((ends - starts).sum())]
@@ -131,9 +146,9 @@ def _read_plain(lines: Lines, count: int) -> dict[str, pa.Array] | None:
         )
     except pa.ArrowInvalid:
         return None
-    if len(table) != len(lines.rows):
+    if len(table) != len(rows):
         return None
-    return {name: table[name].combine_chunks() for name in names} | {"source_line": from_numpy(lines.rows + 1)}
+    return {name: table[name].combine_chunks() for name in names} | {"source_line": from_numpy(rows + 1)}
 
 
 def _read_any(lines: Lines, in_name: Indices, in_category: Indices, reading: Reading) -> dict[str, pa.Array]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from assets.formats.reader import Reading
-from assets.formats.tokens import NEWLINE, Buffer, Indices, Mask
+from assets.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words
 from assets.formats.values import mask
 
 QUOTE, BLANK = ord('"'), ord(" ")
@@ -65,13 +65,12 @@ def tokenize(text: bytes, reading: Reading) -> Tokens:
 
 def _inside_quotes(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """One bit for each byte: whether an odd number of quotes has passed. A prefix XOR, 64 bytes at a time."""
-    packed = np.packbits(data == QUOTE, bitorder="little")
-    words = np.concatenate((packed, np.zeros(-len(packed) % 8, np.uint8))).view("<u8")
+    words = as_words(data == QUOTE)
     for distance in (1, 2, 4, 8, 16, 32):
         words ^= words << np.uint64(distance)
     carried = np.bitwise_xor.accumulate(words >> np.uint64(63))
     words[1:] ^= np.uint64(0) - carried[:-1]
-    return words.view(np.uint8)[: len(packed)]
+    return words.view(np.uint8)[: (len(data) + 7) // 8]
 
 
 def _bits_at(bits: NDArray[np.uint8], offsets: Indices) -> Mask:

@@ -95,12 +95,13 @@ def sections(text: bytes, header: bytes) -> Iterator[Section]:
 
 def _headers(data: bytes) -> list[tuple[int, int]]:
     padded = b"\n" + data
-    starts = {found.end(): found.start() for found in GLUED_HEADER.finditer(data)}
+    names_job_id = b"JobID" in data  # much quicker than the patterns that need it
+    starts = {found.end(): found.start() for found in GLUED_HEADER.finditer(data)} if names_job_id else {}
     for found in HEADER.finditer(padded):
         names = set(found[1].decode().lower().split(found[2].decode()))
         if "jobid" in names or len(names & KNOWN) > 2:
             starts[found.end() - 1] = found.start(1) - 1
-    for found in DASHES.finditer(padded):
+    for found in DASHES.finditer(padded) if names_job_id else ():
         above = padded.rfind(b"\n", 0, max(found.start(), 1))
         if b"JobID " in padded[above : found.start()]:
             starts[found.start() - 1] = above
