@@ -9,9 +9,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from assets.months import DAY
 from benchmarks import workloads
 
 COREHOURS = str(Path(sys.executable).with_name("corehours"))
+GRID_ENGINE = "gridengine_acct"
 JOBS_A_DAY = 5480  # two million a year
 
 
@@ -30,17 +31,20 @@ class Cost(NamedTuple):
     peak_megabytes: float
 
 
+Measure = Callable[[], Cost]
+
+
 class Ratio(NamedTuple):
     what: str
-    ours: Cost
-    theirs: Cost
-    target: str
+    costs: list[Cost]  # ours, and what it is measured against
+    target: float | None = None
     per: float = 1  # corrects for inputs of different sizes
 
 
 def timed(*command: str | Path) -> Cost:
     """Memory is that of the process and its workers together, looked at five times a second."""
     peak = 0
+    os.sync()  # so that no process pays for what the one before it wrote
     began = time.perf_counter()
     with (
         tempfile.TemporaryFile() as output,
@@ -67,58 +71,69 @@ class Bench:
     def scaled(self, count: int) -> int:
         return max(round(count * self.scale), 2)
 
-    def median(self, measure: Callable[[], Cost]) -> Cost:
-        costs = [measure() for _ in range(self.repeats)]
-        return Cost(median(cost.seconds for cost in costs), max(cost.peak_megabytes for cost in costs))
+    def medians(self, *measures: Measure) -> list[Cost]:
+        """They take turns, so that a machine whose speed drifts treats them alike."""
+        rounds = [[measure() for measure in measures] for _ in range(self.repeats)]
+        return [
+            Cost(median(cost.seconds for cost in costs), max(cost.peak_megabytes for cost in costs))
+            for costs in zip(*rounds, strict=True)
+        ]
 
     def site(self, name: str, format_name: str, make: Callable[[Path], float]) -> Path:
         site = self.folder / f"{name}-{self.scale:g}"
         workloads.prepared(site, format_name, make)
         return site
 
-    def log_site(self, format_name: str, years: int = 1) -> Path:
-        jobs = self.scaled(JOBS_A_DAY)
+    def log_site(self, format_name: str, days: int = 365, jobs_a_day: int = JOBS_A_DAY) -> Path:
+        jobs = self.scaled(jobs_a_day)
         return self.site(
-            f"{format_name}-{years}", format_name, lambda raw: workloads.job_log(raw, format_name, years, jobs)
+            f"{format_name}-{days}", format_name, lambda raw: workloads.job_log(raw, format_name, days, jobs)
         )
 
-    def run(self, site: Path, added_hours: float = 0) -> Cost:
-        cost = timed(COREHOURS, "run", "--strict", "--data", site)
-        query = [COREHOURS, "query", "select sum(core_hours) from group_hours", "--format", "csv", "--data", str(site)]
-        total = float(subprocess.check_output(query).split()[1])
-        expected = float((site / "expected.json").read_text()) + added_hours
-        if abs(total - expected) > 1e-9 * expected:
-            raise SystemExit(f"{site}: the reports have {total} core-hours, but the input has {expected}")
-        return cost
 
-    @cache  # noqa: B019 - several ratios share a side
-    def cold(self, site: Path) -> Cost:
-        def from_nothing() -> Cost:
-            for built in ("archive", "parsed", "cache", "ledger", "reports", "dagster"):
-                shutil.rmtree(site / built, ignore_errors=True)
-            return self.run(site)
+def run(site: Path, added_hours: float = 0) -> Cost:
+    cost = timed(COREHOURS, "run", "--strict", "--data", site)
+    query = [COREHOURS, "query", "select sum(core_hours) from group_hours", "--format", "csv", "--data", str(site)]
+    total = float(subprocess.check_output(query).split()[1])
+    expected = float((site / "expected.json").read_text()) + added_hours
+    if abs(total - expected) > 1e-9 * expected:
+        raise SystemExit(f"{site}: the reports have {total} core-hours, but the input has {expected}")
+    return cost
 
-        return self.median(from_nothing)
 
-    def baseline(self, name: str, site: Path) -> Cost:
-        return self.median(lambda: timed(sys.executable, "-m", "benchmarks.baselines", name, log_of(site)))
+def cold(site: Path) -> Measure:
+    def from_nothing() -> Cost:
+        for built in ("archive", "parsed", "cache", "ledger", "reports", "dagster"):
+            shutil.rmtree(site / built, ignore_errors=True)
+        return run(site)
 
-    def appended(self, site: Path, format_name: str) -> Cost:
-        self.cold(site)
-        size = log_of(site).stat().st_size
-        hours: list[float] = []
+    return from_nothing
 
-        def one_more_day() -> Cost:
-            text, added = workloads.day_of_log(format_name, workloads.END + len(hours) * DAY, self.scaled(JOBS_A_DAY))
-            hours.append(added)
-            with log_of(site).open("ab") as file:
-                file.write(text)
-            return self.run(site, sum(hours))
 
-        try:
-            return self.median(one_more_day)
-        finally:
-            os.truncate(log_of(site), size)
+def command(*words: str | Path) -> Measure:
+    return partial(timed, *words)
+
+
+def baseline(name: str, site: Path) -> Measure:
+    return command(sys.executable, "-m", "benchmarks.baselines", name, log_of(site))
+
+
+@contextmanager
+def appending_days(site: Path, format_name: str, jobs_a_day: int) -> Iterator[Measure]:
+    size = log_of(site).stat().st_size
+    hours: list[float] = []
+
+    def one_more_day() -> Cost:
+        text, added = workloads.day_of_log(format_name, workloads.END + len(hours) * DAY, jobs_a_day)
+        hours.append(added)
+        with log_of(site).open("ab") as file:
+            file.write(text)
+        return run(site, sum(hours))
+
+    try:
+        yield one_more_day
+    finally:
+        os.truncate(log_of(site), size)
 
 
 def log_of(site: Path) -> Path:
@@ -127,79 +142,73 @@ def log_of(site: Path) -> Path:
 
 def lsf(bench: Bench) -> Iterator[Ratio]:
     site = bench.log_site("lsf_acct")
-    yield Ratio("cold run of LSF, against a csv.reader loop", bench.cold(site), bench.baseline("csv_loop", site), "1.5")
+    yield Ratio(
+        "cold run of LSF, against a csv.reader loop", bench.medians(cold(site), baseline("csv_loop", site)), 1.5
+    )
 
 
 def gridengine(bench: Bench) -> Iterator[Ratio]:
-    site = bench.log_site("gridengine_acct")
-    yield Ratio(
-        "cold run of Grid Engine, against DuckDB's copy", bench.cold(site), bench.baseline("duckdb_copy", site), "2.5"
-    )
+    site = bench.log_site(GRID_ENGINE)
+    costs = bench.medians(cold(site), baseline("duckdb_copy", site))
+    yield Ratio("cold run of Grid Engine, against DuckDB's copy", costs, 2.5)
     if qacct := shutil.which("qacct"):
-        ours = bench.median(lambda: timed(COREHOURS, "report", "group-hours", "--data", site))
-        yield Ratio("report, against qacct", ours, bench.median(lambda: timed(qacct, "-f", log_of(site), "-g")), "0.2")
+        report = command(COREHOURS, "report", "group-hours", "--data", site)
+        yield Ratio("report, against qacct", bench.medians(report, command(qacct, "-f", log_of(site), "-g")), 0.2)
     else:
         print("qacct is not on the PATH, so `report` is not measured", file=sys.stderr)
 
 
 def others(bench: Bench) -> Iterator[Ratio]:
-    reference = bench.log_site("gridengine_acct")
-    for name in ("slurm_sacct", "pbs_acct", "htcondor_history"):
-        site = bench.log_site(name)
-        per_byte = log_of(reference).stat().st_size / log_of(site).stat().st_size
-        yield Ratio(
-            f"cold run of {name}, against Grid Engine's, per byte",
-            bench.cold(site),
-            bench.cold(reference),
-            "2",
-            per_byte,
-        )
+    names = (GRID_ENGINE, "slurm_sacct", "pbs_acct", "htcondor_history")
+    sites = [bench.log_site(name) for name in names]
+    sizes = [log_of(site).stat().st_size for site in sites]
+    costs = bench.medians(*map(cold, sites))
+    for name, size, cost in list(zip(names, sizes, costs, strict=True))[1:]:
+        yield Ratio(f"cold run of {name}, against Grid Engine's, per byte", [cost, costs[0]], 2, sizes[0] / size)
 
 
 def decade(bench: Bench) -> Iterator[Ratio]:
-    small, large = bench.log_site("gridengine_acct"), bench.log_site("gridengine_acct", years=10)
-    yield Ratio("cold run of ten years, against one", bench.cold(large), bench.cold(small), "11")
-    appended = (bench.appended(site, "gridengine_acct") for site in (large, small))
-    yield Ratio("a day appended to ten years, against to one", next(appended), next(appended), "1.5")
+    large, small = bench.log_site(GRID_ENGINE, days=3650), bench.log_site(GRID_ENGINE)
+    yield Ratio("cold run of ten years, against one", bench.medians(cold(large), cold(small)), 11)
+    jobs = bench.scaled(JOBS_A_DAY)
+    with appending_days(large, GRID_ENGINE, jobs) as to_large, appending_days(small, GRID_ENGINE, jobs) as to_small:
+        yield Ratio("a day appended to ten years, against to one", bench.medians(to_large, to_small), 1.5)
+
+
+def crowded(bench: Bench) -> Iterator[Ratio]:
+    """Too much for the memory that DuckDB is given, so it spills."""
+    once = bench.log_site(GRID_ENGINE, days=30, jobs_a_day=200_000)
+    twice = bench.site("overlapping", GRID_ENGINE, partial(workloads.overlapping, log_of(once), once / "expected.json"))
+    yield Ratio("6 million runs in one month, each read twice, against once", bench.medians(cold(twice), cold(once)))
 
 
 def idle(bench: Bench) -> Iterator[Ratio]:
-    count = bench.scaled(50_000)
-    site = bench.site("idle", "gridengine_qstat", lambda raw: workloads.qstat_snapshots(raw, count, every=6300, jobs=3))
-    bench.run(site)
-    importing = bench.median(lambda: timed(sys.executable, "-c", "import dagster"))
-    yield Ratio(
-        "a run with nothing new, against importing Dagster", bench.median(lambda: bench.run(site)), importing, "6"
-    )
+    make = partial(workloads.qstat_snapshots, count=bench.scaled(50_000), every=6300, jobs=3)
+    site = bench.site("idle", "gridengine_qstat", make)
+    run(site)
+    costs = bench.medians(partial(run, site), command(sys.executable, "-c", "import dagster"))
+    yield Ratio("a run with nothing new, against importing Dagster", costs, 6)
 
 
 def userprio(bench: Bench) -> Iterator[Ratio]:
-    def cold(count: int) -> Cost:
-        return bench.cold(
-            bench.site(
-                f"userprio-{count}",
-                "htcondor_userprio",
-                lambda raw: workloads.userprio_snapshots(raw, bench.scaled(count), 1000),
-            )
-        )
-
-    yield Ratio("a year of userprio, against a tenth", cold(8760), cold(876), "11")
+    make = partial(workloads.userprio_snapshots, submitters=1000)
+    yield Ratio("a year of userprio, against a tenth", _against_a_tenth(bench, "htcondor_userprio", make, 8760), 11)
 
 
 def qstat(bench: Bench) -> Iterator[Ratio]:
-    def cold(count: int) -> Cost:
-        return bench.cold(
-            bench.site(
-                f"qstat-{count}",
-                "gridengine_qstat",
-                lambda raw: workloads.qstat_snapshots(raw, bench.scaled(count), 600, 500),
-            )
-        )
-
-    yield Ratio("a year of qstat, against a tenth", cold(52_560), cold(5256), "11")
+    make = partial(workloads.qstat_snapshots, every=600, jobs=500)
+    yield Ratio("a year of qstat, against a tenth", _against_a_tenth(bench, "gridengine_qstat", make, 52_560), 11)
 
 
-BENCHMARKS = {each.__name__: each for each in (lsf, gridengine, others, decade, idle, userprio, qstat)}
+def _against_a_tenth(bench: Bench, format_name: str, make: Callable[..., float], snapshots: int) -> list[Cost]:
+    sites = (
+        bench.site(f"{format_name}-{count}", format_name, partial(make, count=bench.scaled(count)))
+        for count in (snapshots, snapshots // 10)
+    )
+    return bench.medians(*map(cold, sites))
+
+
+BENCHMARKS = {each.__name__: each for each in (lsf, gridengine, others, decade, crowded, idle, userprio, qstat)}
 
 
 def main() -> None:
@@ -212,11 +221,11 @@ def main() -> None:
     bench = Bench(arguments.folder.resolve(), arguments.scale, arguments.repeats)
     print("| work | ratio | target | seconds | peak MB |\n| --- | --- | --- | --- | --- |")
     for benchmark in [BENCHMARKS[name] for name in arguments.names or BENCHMARKS]:
-        for what, ours, theirs, target, per in benchmark(bench):
+        for what, (ours, theirs), target, per in benchmark(bench):
             ratio = per * ours.seconds / theirs.seconds
             seconds = f"{ours.seconds:.2f} / {theirs.seconds:.2f}"
             print(
-                f"| {what} | {ratio:.2f} | {target} | {seconds} | {ours.peak_megabytes:.0f} |",
+                f"| {what} | {ratio:.2f} | {target or ''} | {seconds} | {ours.peak_megabytes:.0f} |",
                 flush=True,
             )
 

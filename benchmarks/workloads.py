@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -46,9 +47,9 @@ def day_of_log(format_name: str, day_start: int, count: int) -> tuple[bytes, flo
     return "".join(map(invented.LOGS[format_name][1], jobs)).encode(), sum(job.cores * job.wall for job in jobs) / HOUR
 
 
-def job_log(folder: Path, format_name: str, years: int, jobs_a_day: int) -> float:
+def job_log(folder: Path, format_name: str, day_count: int, jobs_a_day: int) -> float:
     """One file, as a site that never rotates its log has."""
-    days = range(END - years * YEAR, END, DAY)
+    days = range(END - day_count * DAY, END, DAY)
     total = 0.0
     with (folder / "log").open("wb") as file, ProcessPoolExecutor() as pool:
         file.write(invented.LOGS[format_name][0].encode())
@@ -56,6 +57,15 @@ def job_log(folder: Path, format_name: str, years: int, jobs_a_day: int) -> floa
             file.write(text)
             total += hours
     return total
+
+
+def overlapping(log: Path, its_hours: Path, folder: Path) -> float:
+    """A log, and a copy without its first line, so that the two share records but no segments."""
+    shutil.copyfile(log, folder / "log")
+    with log.open("rb") as whole, (folder / "copy").open("wb") as copy:
+        whole.readline()
+        shutil.copyfileobj(whole, copy)
+    return float(its_hours.read_text())
 
 
 def qstat_snapshots(folder: Path, count: int, every: int, jobs: int) -> float:

@@ -50,6 +50,29 @@ def test_of_copies_that_disagree_the_larger_counts_with_a_warning(site, names):
     assert site.counts() == {"read": 2, "kept": 1, "duplicate": 1, "ignored": 0, "rejected": 0}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_each_run_counts_once_however_its_copies_are_spread(site, seed):
+    rng = random.Random(seed)
+    jobs = [each for each in random_jobs(rng, 60) if each.wall]
+    copies = [*jobs, *rng.choices(jobs, k=60), *(each._replace(cpu=-1) for each in rng.choices(jobs, k=10))]
+    larger = {each.number: each._replace(cores=each.cores + 1) for each in rng.sample(jobs, 5)}
+    copies += larger.values()
+    rng.shuffle(copies)
+    for part in range(3):
+        site.write(f"{LSF_LOG}.{part}", lsf(*copies[part::3]))
+
+    expected = [(str(each.number), larger.get(each.number, each).cores) for each in jobs]
+    assert sorted(site.run().rows("select job_id, cores from jobs")) == sorted(expected)
+    assert (site.counts()["duplicate"], len(site.problems())) == (len(copies) - len(jobs), 5)
+
+
+def test_equal_copies_on_one_line_count_once(site):
+    ads = [invented.htcondor_json(job(number, "2024-03-05")).strip() for number in (1, 2, 1)]
+    site.write("raw/c/htcondor_history/log", f"[{', '.join(ads)}]\n")
+    assert site.run().hours() == {("2024-03", "c", "orchid"): 2}
+    assert site.counts() == {"read": 3, "kept": 2, "duplicate": 1, "ignored": 0, "rejected": 0}
+
+
 def test_runs_that_differ_only_in_their_end_both_count_with_a_warning(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-31T22:00"), job(1, "2024-03-31T22:00", hours=3)))
     assert sum(site.run().hours().values()) == 4

@@ -195,16 +195,11 @@ def test_a_failed_command_leaves_no_file(site, stand_in, body, message):
 
 
 def test_the_benchmarks_run_and_check_their_totals(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks.run",
-        "userprio",
-        "--scale",
-        "0.002",
-        "--repeats",
-        "1",
-        "--folder",
-        tmp_path,
-    ]
-    assert "| a year of userprio" in subprocess.check_output(command, text=True, cwd=CASES.parents[1])
+    def bench(name):
+        options = ["--scale", "0.002", "--repeats", "1", "--folder", tmp_path]
+        command = [sys.executable, "-m", "benchmarks.run", name, *options]
+        return subprocess.run(command, text=True, capture_output=True, cwd=CASES.parents[1], check=False)
+
+    assert "| cold run of LSF" in bench("lsf").stdout
+    next(tmp_path.glob("*/expected.json")).write_text("1")
+    assert "but the input has 1.0" in bench("lsf").stderr

@@ -89,6 +89,25 @@ def test_a_refresh_reports_the_months_it_built_and_a_range_run_rebuilds_what_is_
     assert [name for name in before if before[name] != after[name]] == ["reports/group_hours/2024-03.parquet"]
 
 
+def test_months_that_were_built_without_dagster_are_reported_by_its_next_run(site, instance):
+    shown = materialized(refresh(site.copy_case("calendar").run(), instance), "group_hours")
+    assert shown["2024-01"] == {"dagster/row_count": 2, "core_hours": 30}
+
+
+def test_a_step_that_failed_ahead_of_dagster_fails_its_own_asset(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
+    (pack,) = site.run().root.glob("archive/*/*.zst")
+    pack.write_bytes(b"")
+    shutil.rmtree(site.root / "parsed")
+
+    site.command("run", status=1)
+
+    with open_instance(site.site) as instance:
+        (run_id,) = instance.get_run_ids()
+        failures = instance.all_logs(run_id, of_type=dg.DagsterEventType.STEP_FAILURE)
+        assert [event.step_key for event in failures] == ["parsed_tables"]
+
+
 def test_warning_checks_name_months_and_files(site, instance):
     site.write("corehours.toml", "[clusters.hydra]\ncapacity = [{ from = 2024-01-01, cores = 1 }]")
     site.write(

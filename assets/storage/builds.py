@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+from assets.errors import Failure
 from assets.storage import database as db
 from assets.storage.database import Connection, Files, Rows
 from assets.storage.files import commit, draft_of, fingerprint, prune, read_footer
@@ -81,13 +82,24 @@ def write_draft(build: Build, folder: Path, limits: Limits, threads: int) -> Pat
     from assets.storage import parquet  # late: commands that only read never need Arrow
 
     draft, table = draft_of(folder / build.name), build.table
-    with _scratch_database(limits, threads) as database:
+    with _naming_lack_of_memory(build), _scratch_database(limits, threads) as database:
         batches = database.sql(_rows_query(database, build)).to_arrow_reader(parquet.ROW_GROUP)
         rows = parquet.write_rows(draft, table, (batch.cast(table.schema) for batch in batches), {})
         db.offer(database, {"result": Files(table, [draft])})
         notes = {name: db.fetch(database, query) for name, query in build.notes.items()}
     parquet.replace_footer(draft, table, {"fingerprint": build.fingerprint, "rows": rows, **notes})
     return draft
+
+
+@contextmanager
+def _naming_lack_of_memory(build: Build) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow passes DuckDB's errors on as OSError
+        if not str(error).startswith("Out of Memory"):
+            raise
+        cause = f"{build.table.name} {build.name} is too large to build in `memory_per_worker`"
+        raise Failure(f"{cause}; raise that under [compute] in corehours.toml") from None
 
 
 @contextmanager

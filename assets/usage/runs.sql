@@ -26,6 +26,7 @@ select
         case when role = 'run' then gpus * wall_seconds end as gpu_seconds,
         case when role = 'run' then nodes * wall_seconds end as node_seconds
     ),
+    (source_segment << 36) + source_line as place,
     case when role = 'run' and started_at is not null
         then -(hash(cluster, job_id, submitted_at, started_at) >> 1)::bigint
     end as start_id,
@@ -37,61 +38,80 @@ select
     end as fault
 from lasting;
 
--- Most runs are read once. Only those whose hashes repeat go through the costly steps below.
-create table repeats as
-select id
-from (select unnest([run_id, start_id]) as id from copies)
-where id is not null
-group by id
-having count(*) > 1;
-set variable has_repeats = (select count(*) > 0 from repeats);
+-- In most months every run is read once, and the steps below have nothing to do. Each is a statement of its own, so
+-- that it has all the memory, and can spill to disk.
+set variable has_repeats = (
+    select count(*) > 0
+    from (select id from (select unnest([run_id, start_id]) as id from copies) group by id having count(id) > 1)
+);
 
-with marked as not materialized (
+-- Overlapping extracts mostly hold equal copies. Those are settled by a few numbers, which need little memory.
+create table versions as
+with lines as (
     select
-        *,
-        getvariable('has_repeats') and (run_id in (from repeats) or coalesce(start_id in (from repeats), false))
-            as is_repeated
+        run_id,
+        start_id,
+        hash(*columns(* exclude (place, source_id, source_file, source_line, source_segment))) as content,
+        place,
+        count(*) as copies
     from copies
-),
+    where getvariable('has_repeats')
+    group by run_id, start_id, content, place
+)
+select run_id, start_id, min(place) as first_place, sum(copies)::bigint as copies, max(copies) > 1 as shares_a_line
+from lines
+group by run_id, start_id, content;
 
-ranked as (
-    select
-        *,
-        (
-            started_at, ended_at, cores, user_name, unix_group, project, account, department, user_group,
-            cpu_seconds, gpus, nodes, queue, state, job_id, submitted_at, held_from, left_out, is_failed
-        ) as content,
+create table contested_runs as
+with shared_starts as (
+    select start_id from versions group by start_id having count(start_id) > 1
+)
+select run_id from versions group by run_id having count(*) > 1 or bool_or(shares_a_line)
+union
+select run_id from versions semi join shared_starts using (start_id);
+set variable has_contests = (select count(*) > 0 from contested_runs);
+
+create table settled as
+select run_id, first_place, copies - 1 as other_copies from versions where copies > 1;
+drop table versions;
+
+-- Copies that differ, and runs that share their start, are compared field by field.
+create table contested as from copies semi join contested_runs using (run_id) where getvariable('has_contests');
+
+create table best_copies as
+select rowid as best_copy, count(*) over run - 1 as other_copies
+from contested
+window run as (partition by cluster, run_key)
+qualify row_number() over (
+    run order by
+        fault is not null,
+        ended_at is null,
+        core_seconds desc,
         list_count([
             cpu_seconds::varchar, gpus::varchar, nodes::varchar, user_name, queue, state,
             unix_group, project, account, department, user_group
-        ]) as fullness
-    from marked
-    where is_repeated
-),
+        ]) desc,
+        started_at, ended_at, cores, user_name, unix_group, project, account, department, user_group,
+        cpu_seconds, gpus, nodes, queue, state, job_id, submitted_at, held_from, left_out, is_failed,
+        place
+) = 1;
 
-chosen as (
-    select
-        * exclude (content, fullness) replace (count(*) over run - 1 as duplicates),
-        ended_at is not null and (
-            min(ended_at) over finished < max(ended_at) over finished
-            or min(held_from) over finished < max(held_from) over finished
-            or min(core_seconds) over finished < max(core_seconds) over finished
-            or min(user_name) over finished < max(user_name) over finished
-            or min(unix_group) over finished < max(unix_group) over finished
-            or min(project) over finished < max(project) over finished
-            or min(account) over finished < max(account) over finished
-            or min(user_group) over finished < max(user_group) over finished
-        ) as is_disputed
-    from ranked
-    window run as (partition by cluster, run_key), finished as (partition by cluster, run_key, ended_at is null)
-    qualify row_number() over (
-        partition by cluster, run_key
-        order by
-            fault is not null, ended_at is null, core_seconds desc, fullness desc, content, source_segment, source_line
-    ) = 1
-),
+create macro differs(x) as min(x) < max(x);
+create table disputed as
+select cluster, run_key, true as is_disputed
+from contested
+where ended_at is not null
+group by cluster, run_key
+having differs(ended_at) or differs(held_from) or differs(core_seconds) or differs(user_name)
+    or differs(unix_group) or differs(project) or differs(account) or differs(user_group);
 
-doubted as (
+create table chosen as
+select contested.* replace (other_copies as duplicates), is_disputed and ended_at is not null as is_disputed
+from contested
+inner join best_copies on contested.rowid = best_copy
+left join disputed using (cluster, run_key);
+
+with doubted as (
     select * exclude (is_disputed) replace (
         case
             when is_disputed
@@ -108,10 +128,16 @@ doubted as (
 ),
 
 once as (
-    from marked where not is_repeated union all by name from doubted
+    select copies.* replace (other_copies as duplicates)
+    from copies
+    anti join contested_runs using (run_id)
+    left join settled using (run_id)
+    where first_place is null or place = first_place
+    union all by name
+    from doubted
 )
 
-select * exclude (run_key, start_id, is_repeated, fault) replace (
+select * exclude (run_key, start_id, place, fault) replace (
     case when fault is null then role else 'note' end as role,
     case when fault is null and left_out is null and held_to is not null then held_from end as held_from,
     case when fault is null and left_out is null then held_to end as held_to,

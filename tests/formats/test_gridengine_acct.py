@@ -55,6 +55,15 @@ def test_both_paths_give_the_same_values():
     assert usual.records.slice(0, 1).equals(odd.records)
 
 
+@pytest.mark.parametrize(
+    "odd", [{"start": 12345}, {"start": f"{APRIL}.5"}, {"end": ""}, {"number": -1}, {"part": "x=1"}, {"name": "a:1"}]
+)
+def test_a_doubtful_line_fares_alike_on_both_paths(odd):
+    usual, slow = (parse(line(**odd) + line(2, slots=slots)) for slots in (2, "two"))
+    assert [problem.message for problem in usual.problems] == [slow.problems[0].message]
+    assert usual.records.slice(0, len(usual.records) - 1).equals(slow.records)
+
+
 def test_versions_and_units_mix_in_one_file():
     univa = line(3, APRIL * 1000, (APRIL + 3600) * 1000, tail=":0:0" + UNIVA)
     parsed = parse(line(tail="") + json_line(2, "usage") + univa + json_line(4) + line(5, tail=":0" * 31))

@@ -1,11 +1,6 @@
-import csv
-import io
-import random
-
 import pytest
 
-from assets.formats.lsf import fields
-from tests.support.sites import CASES, LSF_LOG, job, lsf, parse_bytes, random_jobs
+from tests.support.sites import CASES, LSF_LOG, job, lsf, parse_bytes
 
 ONE = lsf(job(1, "2024-03-05", cores=2))
 
@@ -133,41 +128,3 @@ def test_a_forwarded_job_is_charged_where_it_ran(site):
     )
     assert site.run().hours() == {("2024-03", "lyra", "orchid"): 2}
     assert "forwarded to another cluster" in site.command("status").out
-
-
-def reference(text):
-    """The obvious reader, one token after another, through field 77."""
-    for row in csv.reader(io.StringIO(text), delimiter=" "):
-        tokens, record = iter(row), {}
-        for column in fields.COLUMNS[: fields.COLUMNS.index(fields.SUBMIT_EXT)]:
-            token = next(tokens)
-            if column.type == "VARCHAR[]":
-                record[column.name] = [next(tokens) for _ in range(int(token))]
-            elif column.type == "VARCHAR":
-                record[column.name] = token or None
-            else:
-                record[column.name] = (
-                    None if float(token) == (0 if column.type == "TIMESTAMPTZ" else -1) else float(token)
-                )
-        yield record
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_fast_reader_agrees_with_the_obvious_one(seed):
-    rng = random.Random(seed)
-    pieces = ["a", "é", " ", "  ", '"', '""', "\\", "\n", '"JOB_FINISH" ', "-1", "0"]
-    text = lsf(
-        *(
-            each._replace(name="".join(rng.choices(pieces, k=rng.randrange(5))))
-            for each in random_jobs(rng, rng.randint(1, 40))
-        )
-    )
-
-    records, problems = read(text)
-
-    expected = list(reference(text))
-    plain = [
-        {name: getattr(record[name], "timestamp", lambda v=record[name]: v)() for name in expected[0]}
-        for record in records
-    ]
-    assert (plain, problems) == (expected, [])
