@@ -69,7 +69,7 @@ def _refresh_unless_running(instance: dg.DagsterInstance, site: Site) -> dg.RunR
 
 def _state_of_inputs(site: Site) -> str:
     extracts = [
-        (each[:3], each.status and (each.status.st_size, each.status.st_ctime_ns)) for each in find_extracts(site)
+        (each.key, each.status and (each.status.st_size, each.status.st_ctime_ns)) for each in find_extracts(site)
     ]
     settings = [path.read_bytes() if path.exists() else None for path in map(site.root.joinpath, CONFIGURATION)]
     return fingerprint(extracts, settings)

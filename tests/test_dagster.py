@@ -204,8 +204,12 @@ def test_a_source_with_an_interval_gets_a_schedule_that_collects_it(site, stored
     assert len(site.versions("raw")) == 1
 
 
-def test_an_asset_that_is_run_alone_never_mistakes_unparsed_extracts_for_none(site, instance):
-    before = site.copy_case("calendar").run().tables(["usage"])
-    shutil.rmtree(site.root / "parsed")
-    assert refresh(site, instance, asset_selection=[dg.AssetKey("usage")]).success
-    assert site.tables(["usage"]) == before
+@pytest.mark.parametrize("asset", ["usage", "user_hours", "charges"])
+def test_an_asset_that_is_run_alone_never_mistakes_missing_inputs_for_none(site, instance, asset):
+    site.write("corehours.toml", 'currency = "GBP"\n[clusters.hydra]\nrates = [{ from = 2024-01-01, core_hour = 1 }]')
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
+    before = site.run().rows(f"from {asset}")
+    for folder in ("parsed", "ledger"):
+        shutil.rmtree(site.root / folder)
+    assert refresh(site, instance, asset_selection=[dg.AssetKey(asset)]).success
+    assert site.rows(f"from {asset}") == before != []

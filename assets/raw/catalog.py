@@ -69,6 +69,15 @@ class Source(NamedTuple):
     forgotten_head: int | None  # this segment and those before it are withdrawn
 
 
+class Signature(NamedTuple):
+    """A file is not read again while this stays the same."""
+
+    size: int = 0
+    mtime_ns: int = 0
+    ctime_ns: int = 0
+    inode: str = ""
+
+
 class Sighting(NamedTuple):
     """What was last seen at a path."""
 
@@ -84,6 +93,14 @@ class Sighting(NamedTuple):
     is_present: bool
     problem: str | None
     is_forgotten: bool = False  # said of an unreadable file, which has no content to withdraw
+
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.cluster, self.format, self.path
+
+    @property
+    def signature(self) -> Signature:
+        return Signature(self.size, self.mtime_ns, self.ctime_ns, self.inode)
 
 
 TABLES = {Segment: "segments", Source: "sources", Sighting: "paths"}

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assets.formats import registry
+from assets.raw.catalog import Signature
 from assets.site.directory import Site
 from assets.site.spelling import nearest
 
@@ -25,10 +26,21 @@ class Extract(NamedTuple):
     status: os.stat_result | None = None
     problem: str | None = None
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        return self.cluster, self.format, self.name
+
+    @property
+    def signature(self) -> Signature:
+        status = self.status
+        if status is None:
+            return Signature()
+        return Signature(status.st_size, status.st_mtime_ns, status.st_ctime_ns, str(status.st_ino))
+
 
 def find_extracts(site: Site) -> list[Extract]:
     found = [*_under_raw(site), *_configured(site)]
-    return list({extract[:3]: extract for extract in found}.values())
+    return list({extract.key: extract for extract in found}.values())
 
 
 def name_in(site: Site, location: str) -> str:

@@ -52,32 +52,27 @@ def ingest(work: Work) -> Intake:
         closing(PackWriter(site.archive)) as pack,
         local_workers(site.config.compute.workers, work.workers.progress) as workers,
     ):
-        before = {sighting[:3]: sighting for sighting in catalog.sightings()}
-        changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract[:3]))]
-        unchanged = {extract[:3] for extract in extracts} - {extract[:3] for extract in changed}
+        before = {sighting.key: sighting for sighting in catalog.sightings()}
+        changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract.key))]
+        unchanged = {extract.key for extract in extracts} - {extract.key for extract in changed}
         gone = [sighting for key, sighting in before.items() if sighting.is_present and key not in unchanged]
-        archiver = Archiver(catalog, pack, workers, gone, sum(_signature(extract)[0] for extract in changed))
+        archiver = Archiver(catalog, pack, workers, gone, sum(extract.signature.size for extract in changed))
         for extract in changed:
-            catalog.save(archiver.look_at(extract, before.get(extract[:3])))
+            catalog.save(archiver.look_at(extract, before.get(extract.key)))
             if pack.size > PACK_BYTES:
                 pack.finish()
                 catalog.commit()
-        for key in {sighting[:3] for sighting in gone} - {extract[:3] for extract in changed}:
+        for key in {sighting.key for sighting in gone} - {extract.key for extract in changed}:
             catalog.save(before[key]._replace(is_present=False, problem=None))
         pack.finish()
         catalog.commit()
     return Intake(len(extracts), archiver.new_segments, archiver.new_bytes)
 
 
-def _signature(extract: Extract) -> tuple[int, int, int, str]:
-    status = extract.status
-    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns, str(status.st_ino)) if status else (0, 0, 0, "")
-
-
 def _is_unchanged(extract: Extract, seen: Sighting | None) -> bool:
     """A file that could not be read is tried again every time: the cause may lie outside it."""
     return bool(
-        seen and seen.is_present and not seen.problem and not extract.problem and seen[5:9] == _signature(extract)
+        seen and seen.is_present and not seen.problem and not extract.problem and seen.signature == extract.signature
     )
 
 
@@ -95,7 +90,7 @@ class Archiver:
         self.catalog, self.pack, self.workers = catalog, pack, workers
         self.new_segments = self.new_bytes = 0
         self.bytes_read, self.bytes_to_read = 0, bytes_to_read
-        self.gone = {sighting[:3] for sighting in gone}
+        self.gone = {sighting.key for sighting in gone}
         self.by_inode = {
             (each.cluster, each.format, each.inode): each for each in gone if each.head and not each.problem
         }
@@ -114,14 +109,14 @@ class Archiver:
                     content = self._read(extract, stream, seen)
             except Unreadable as error:
                 problem = str(error)
-        self.gone.discard(extract[:3])
-        self.bytes_read += _signature(extract)[0]
-        is_forgotten = bool(problem and seen and seen.is_forgotten and seen[5:9] == _signature(extract))
-        return Sighting._make((*extract[:3], *content, *_signature(extract), True, problem, is_forgotten))
+        self.gone.discard(extract.key)
+        self.bytes_read += extract.signature.size
+        is_forgotten = bool(problem and seen and seen.is_forgotten and seen.signature == extract.signature)
+        return Sighting._make((*extract.key, *content, *extract.signature, True, problem, is_forgotten))
 
     def _read(self, extract: Extract, stream: Stream, seen: Sighting | None) -> tuple[str | None, int | None]:
         extract_format = registry.load(extract.format)
-        size, modified_ns, _, inode = _signature(extract)
+        size, modified_ns, _, inode = extract.signature
         same = self.by_inode.get((extract.cluster, extract.format, inode)) if extract_format.is_log else None
         was_renamed = same and same.path != extract.name and (same.size, same.mtime_ns) == (size, modified_ns)
         if same and was_renamed and size > TRUSTED_RENAME_BYTES:
@@ -194,7 +189,7 @@ class Archiver:
         shorter = self.catalog.sources(f"head in ({ancestors})")
         for source in sorted(shorter, key=lambda source: (seen is None or source.id != seen.source_id, -source.head)):
             holders = self.catalog.sightings("source_id = ? and head = ? and is_present", source.id, source.head)
-            if not holders or any(holder[:3] in self.gone for holder in holders):
+            if not holders or any(holder.key in self.gone for holder in holders):
                 return source._replace(head=match.head)
         content = [segment.digest for segment in self.catalog.chain(match.head)]
         ids = (fingerprint(tuple(root), content, attempt)[:12] for attempt in count())

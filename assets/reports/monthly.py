@@ -15,7 +15,7 @@ from assets.storage.database import Files, Rows, script
 from assets.storage.files import Footer
 from assets.storage.tables import Table
 from assets.usage.grouping import GROUPED, Grouping
-from assets.usage.ledger import Ledger, plan_ledger
+from assets.usage.ledger import Ledger, plan_ledger, update_ledger
 from assets.usage.spans import month_variables
 from assets.usage.tables import JOBS, USAGE
 from assets.work import Work, once
@@ -97,6 +97,9 @@ def update_report(work: Work, table: Table, force: tuple[str, ...]) -> list[str]
 
 @once
 def _plan_reports(work: Work) -> Reports:
+    """A report that is asked for alone must not be made from a ledger that is stale or gone."""
+    for table in (JOBS, USAGE):
+        update_ledger(work, table, ())
     return Reports(plan_ledger(work))
 
 

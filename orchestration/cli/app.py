@@ -10,7 +10,7 @@ import duckdb
 import typer
 
 from assets.errors import Failure
-from orchestration.cli import billing, extracts, memory, operate, reading
+from orchestration.cli import billing, extracts, operate, reading, tuning
 from orchestration.cli.terminal import tell
 
 app = typer.Typer(
@@ -40,7 +40,7 @@ for command in COMMANDS:
 
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
-    memory.tune()
+    tuning.tune()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not hold every name
     try:
