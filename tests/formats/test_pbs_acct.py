@@ -78,11 +78,14 @@ def test_a_repeated_key_is_flagged():
     assert parsed.records["unix_group"].to_pylist() == ["optics"]
 
 
-def test_other_types_and_array_parents_are_ignored():
+def test_other_types_and_array_parents_are_ignored_and_torques_rerun_is_doubted():
     others = "".join(record(kind=kind) for kind in "SQruZ") + f"{STAMP};R;1.head;\n{STAMP};L;license;hour:0\n"
     parsed = parse(others + record("2[].head") + record("2[1].head") + record("3.head", "R"))
 
-    assert (parsed.summary.rows, parsed.summary.ignored, parsed.problems) == (2, 8, [])
+    assert (parsed.summary.rows, parsed.summary.ignored) == (2, 8)
+    assert [(problem.line, problem.severity, "rerun" in problem.message) for problem in parsed.problems] == [
+        (6, "warning", True)
+    ]
 
 
 @pytest.mark.parametrize("prefix", ["", "20210310:", "Mar 10 09:00:00 head torque: "])

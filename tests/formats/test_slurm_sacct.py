@@ -93,6 +93,13 @@ def test_other_layouts_are_refused_with_the_command(extract, cause):
     assert "sacct --allusers --parsable2" in problem.message
 
 
+def test_spaces_at_the_ends_of_lines_change_nothing(site, monkeypatch):
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 300)
+    lines = ["JobID|User|Submit|Start|End|Elapsed|NCPUS|Account", *(f"{n}|ines|{TIMES}|4|geo" for n in range(1, 10))]
+    assert run(site, "".join(f"{line}  \n" for line in lines)).hours() == {("2025-03", "c", "geo"): 72}
+    assert site.problems() == []
+
+
 def test_fields_are_typed():
     rows = {row["job_id"]: row for row in parse(real("export1/all_fields.psv")).records.to_pylist()}
 

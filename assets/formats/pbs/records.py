@@ -42,8 +42,11 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     reading.reject(lines[~is_whole], "the record is cut off before its message")
     reading.warn(lines[is_whole & (types == ord("e"))], "the job released nodes early; all are charged to its end")
 
-    # Torque's R record has no message.
-    rows = np.flatnonzero(is_whole & ((types == ord("E")) | ((types == ord("R")) & (ends > id_ends + 2))))
+    has_message = ends > id_ends + 2
+    message = "the job was rerun, and Torque logs no usage here; the interrupted run counts only if it has an E record"
+    reading.warn(lines[is_whole & (types == ord("R")) & ~has_message], message)
+
+    rows = np.flatnonzero(is_whole & ((types == ord("E")) | ((types == ord("R")) & has_message)))
     ids = buffer.cut(marks[rows] + 3, id_ends[rows])
     is_job = ~values.mask(pc.match_substring(ids, "[]"))
     rows = rows[is_job]

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from assets.formats.reader import HEAD_BYTES, Refusal, after_last_line
+from assets.formats.tokens import Buffer
 
 EXPORTED = (
     "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,ElapsedRaw,"
@@ -47,7 +48,9 @@ OPENING = b"|".join(
     )
 )
 
-HEADER = re.compile(rb"\n(?:\xef\xbb\xbf)?([A-Za-z]\w*+(%b)(?:[A-Za-z]\w*+\2)*+(?:[A-Za-z]\w*+)?)\r?(?=\n)" % DELIMITER)
+HEADER = re.compile(
+    rb"\n(?:\xef\xbb\xbf)?([A-Za-z]\w*+(%b)(?:[A-Za-z]\w*+\2)*+(?:[A-Za-z]\w*+)?) *+\r?(?=\n)" % DELIMITER
+)
 # After `cat`, if the file before had no final newline.
 GLUED_HEADER = re.compile(rb"JobID(%b)(?:[A-Za-z]\w*+\1){6,300}+(?:[A-Za-z]\w*+)?\r?(?=\n)" % DELIMITER)
 DASHES = re.compile(rb"\n-{3,}(?: -{3,})+ ?\r?(?=\n)")
@@ -84,6 +87,9 @@ class Section(NamedTuple):
 
 def sections(text: bytes, header: bytes) -> Iterator[Section]:
     """One for each extract that was joined into this text."""
+    buffer = Buffer(text)
+    if (buffer.bytes[buffer.line_ends - 1] == ord(" ")).any():  # as copied from a terminal
+        text = b"\n".join(line.rstrip(b" ") for line in text.split(b"\n"))
     line, position, header = 1, 0, header.strip(b"\r\n")
     for start, end in _headers(text):
         if (before := text[position:start]).strip() or position:
