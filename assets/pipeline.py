@@ -1,6 +1,8 @@
 """Every step in order, without Dagster."""
 
+import os
 import shutil
+import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -50,11 +52,11 @@ def rebuild(site: Site, workers: Workers) -> None:
 def work_begun(site: Site, workers: Workers) -> Iterator[Work]:
     """Does the steps up to the checks in the background, so that no core waits while Dagster starts or keeps records.
 
-    An asset that asks for a step waits for it, and gets its error if it failed.
+    Only for a catch-up run, whose assets ask for these very steps: one that forced a month would build it alongside.
     """
     has_ended = threading.Event()
 
-    def progress(task: str, done: float, total: float) -> None:
+    def go_on_or_stop(task: str, done: float, total: float) -> None:
         if has_ended.is_set():
             raise CancelledError
         workers.progress(task, done, total)
@@ -64,13 +66,17 @@ def work_begun(site: Site, workers: Workers) -> Iterator[Work]:
         _update_tables(work)
 
     prepare(site)
-    work = Work(site, replace(workers, progress=progress))
-    with ThreadPoolExecutor(1) as background:
-        background.submit(steps)
+    work = Work(site, replace(workers, progress=go_on_or_stop))
+    background = ThreadPoolExecutor(1)
+    background.submit(steps)  # a step keeps its error for the asset that asks for it
+    try:
+        yield work
+    finally:
+        has_ended.set()
         try:
-            yield work
-        finally:
-            has_ended.set()
+            background.shutdown()
+        except KeyboardInterrupt:
+            os._exit(128 + signal.SIGINT)  # the thread must not outlive the site's lock
 
 
 def _update_tables(work: Work) -> None:

@@ -130,13 +130,17 @@ def _cost(size: int) -> int:
 def _in_batches(parts: list[Part], workers: int) -> Iterator[list[Part]]:
     """Of one size, and as many for each worker, so that all finish together."""
     share = sum(_cost(part.segment.size) for part in parts) / workers
-    full = max(SMALL_BYTES, share / (1 + share // BATCH_BYTES))
+    batches_each = 1 + share // BATCH_BYTES
+    full = max(SMALL_BYTES, share / batches_each)
     batch: list[Part] = []
     size = 0.0
     for part in parts:
-        if batch and (size >= full or part.segment.cluster != batch[0].segment.cluster):
+        if batch and part.segment.cluster != batch[0].segment.cluster:
             yield batch
-            batch, size = [], size % full if size >= full else 0
+            batch, size = [], 0
+        elif size >= full:
+            yield batch
+            batch, size = [], size % full  # the next one makes up for the surplus
         batch.append(part)
         size += _cost(part.segment.size)
     if batch:

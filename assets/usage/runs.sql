@@ -26,7 +26,7 @@ select
         case when role = 'run' then gpus * wall_seconds end as gpu_seconds,
         case when role = 'run' then nodes * wall_seconds end as node_seconds
     ),
-    (source_segment << 36) + source_line as place,
+    (source_segment << 36) + source_line as place, -- one number, in the order of reading
     case when role = 'run' and started_at is not null
         then -(hash(cluster, job_id, submitted_at, started_at) >> 1)::bigint
     end as start_id,
@@ -38,8 +38,8 @@ select
     end as fault
 from lasting;
 
--- In most months every run is read once, and the steps below have nothing to do. Each is a statement of its own, so
--- that it has all the memory, and can spill to disk.
+-- In most months every run is read once, and `has_repeats` and `has_contests` spare the steps below their reading.
+-- Each step is a statement of its own, so that it has all the memory, and can spill to disk.
 set variable has_repeats = (
     select count(*) > 0
     from (select id from (select unnest([run_id, start_id]) as id from copies) group by id having count(id) > 1)
@@ -53,12 +53,17 @@ with lines as (
         start_id,
         hash(*columns(* exclude (place, source_id, source_file, source_line, source_segment))) as content,
         place,
-        count(*) as copies
+        count(*) as on_line
     from copies
     where getvariable('has_repeats')
     group by run_id, start_id, content, place
 )
-select run_id, start_id, min(place) as first_place, sum(copies)::bigint as copies, max(copies) > 1 as shares_a_line
+select
+    run_id,
+    start_id,
+    min(place) as first_place,
+    sum(on_line)::bigint as times_read,
+    max(on_line) > 1 as shares_a_line -- as in JSON; then no place tells the copies apart
 from lines
 group by run_id, start_id, content;
 
@@ -72,7 +77,10 @@ select run_id from versions semi join shared_starts using (start_id);
 set variable has_contests = (select count(*) > 0 from contested_runs);
 
 create table settled as
-select run_id, first_place, copies - 1 as other_copies from versions where copies > 1;
+select run_id, first_place, times_read - 1 as other_copies
+from versions
+anti join contested_runs using (run_id)
+where times_read > 1;
 drop table versions;
 
 -- Copies that differ, and runs that share their start, are compared field by field.

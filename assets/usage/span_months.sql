@@ -16,6 +16,7 @@ bundled as (
         cluster,
         role,
         held_from is not null and core_seconds > 0 as is_used,
+        is_inside,
         case when not is_inside then first_at end as reaches_from,
         case when not is_inside then last_at end as reaches_to,
         case when not is_inside then held_from end as since,
@@ -31,14 +32,14 @@ shared_out as (
         bundled.*,
         coalesce(calendar.month, getvariable('month')) as month,
         case
-            when reaches_from is null then 1
+            when is_inside then 1
             when since = until then (since >= month_from and since < month_to)::int
             else greatest(seconds_between(greatest(since, month_from), least(until, month_to)), 0)
                 / seconds_between(since, until)
         end as share
     from bundled
     left join calendar on reaches_from < month_to and reaches_to >= month_from
-    where reaches_from is null or calendar.month is not null
+    where is_inside or calendar.month is not null
 )
 
 select

@@ -56,12 +56,21 @@ def test_both_paths_give_the_same_values():
 
 
 @pytest.mark.parametrize(
-    "odd", [{"start": 12345}, {"start": f"{APRIL}.5"}, {"end": ""}, {"number": -1}, {"part": "x=1"}, {"name": "a:1"}]
+    ("odd", "is_read"),
+    [
+        *((line(start=start), False) for start in (12345, f"{APRIL}.0", "1.7e9", "")),
+        *((line(number=-1), False), (line(part="x=1"), False), (line(name="a:1"), True)),
+        *((line().replace(":0.000000:", f":{iow}:"), True) for iow in ("1e-05", "+5")),
+    ],
 )
-def test_a_doubtful_line_fares_alike_on_both_paths(odd):
-    usual, slow = (parse(line(**odd) + line(2, slots=slots)) for slots in (2, "two"))
-    assert [problem.message for problem in usual.problems] == [slow.problems[0].message]
-    assert usual.records.slice(0, len(usual.records) - 1).equals(slow.records)
+def test_an_odd_line_fares_alike_beside_a_good_and_a_bad_one(odd, is_read):
+    def of_first_line(slots):
+        parsed = parse(odd + line(2, slots=slots))
+        records = [record for record in parsed.records.to_pylist() if record["source_line"] == 1]
+        return records, [problem.message for problem in parsed.problems if problem.line == 1]
+
+    assert of_first_line(2) == of_first_line("two")
+    assert len(of_first_line(2)[0]) == is_read
 
 
 def test_versions_and_units_mix_in_one_file():

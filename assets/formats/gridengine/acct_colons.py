@@ -12,7 +12,7 @@ from assets.formats import values
 from assets.formats.gridengine.acct_fields import FIELDS, NEEDED, PLACES, raw_type
 from assets.formats.reader import Reading
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
-from assets.storage.tables import INTEGER, TEXT
+from assets.storage.tables import INSTANT, INTEGER, TEXT
 
 MOST_NAME_COLONS = 8
 MOST_CATEGORY_COLONS = 64
@@ -23,7 +23,8 @@ NAME, CATEGORY = PLACES["job_name"], PLACES["category"]
 # What follows the name, from the job number to `failed`; and what follows the category, up to `maxvmem`.
 AFTER_NAME = r"\d+:[^:]*:-?\d+(?::(?:0|\d{9,16})){3}:-?\d{1,4}"
 PE_TASK = r"\d+\.[^:\s,=]+"
-AFTER_CATEGORY = rf"-?[\d.]+:(?:NONE|{PE_TASK})?:-?[\d.]+(?:[eE][-+]?\d+)?(?:#.*)?"
+AMOUNT = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
+AFTER_CATEGORY = rf"{AMOUNT}:(?:NONE|{PE_TASK})?:{AMOUNT}(?:#.*)?"
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,14 @@ def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Readi
 
 
 def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
-    """What `AFTER_NAME` and `AFTER_CATEGORY` ask of text, asked of values that are already typed."""
+    """The ranges that `AFTER_NAME` and `AFTER_CATEGORY` allow, for values that are already typed."""
     number, priority, failed, iow, maxvmem = (
         values.floats(columns[name]) for name in ("job_number", "priority", "failed", "iow_seconds", "maxvmem_bytes")
     )
     fits = (number >= 0) & (np.abs(failed) < 1e4) & np.isfinite(priority + iow + maxvmem)
     for name in ("submitted_at", "started_at", "ended_at"):
         stated = values.floats(columns[name])
-        fits &= (stated == 0) | ((stated >= 1e8) & (stated < 1e16) & (stated == np.floor(stated)))
+        fits &= (stated == 0) | ((stated >= 1e8) & (stated < 1e16))
     tasks = values.unless(columns["pe_taskid"], "NONE")
     return fits & ~values.mask(pc.invert(pc.match_substring_regex(tasks, f"^{PE_TASK}$")))
 
@@ -138,7 +139,7 @@ def _read_plain(buffer: Buffer, rows: Indices, count: int) -> dict[str, pa.Array
             csv.ParseOptions(delimiter=":", quote_char=False),
             csv.ConvertOptions(
                 check_utf8=False,
-                column_types={column.name: raw_type(column) for column in fields},
+                column_types={each.name: pa.int64() if each.type == INSTANT else each.arrow_type for each in fields},
                 include_columns=names,
                 null_values=[""],
                 strings_can_be_null=True,
@@ -148,7 +149,8 @@ def _read_plain(buffer: Buffer, rows: Indices, count: int) -> dict[str, pa.Array
         return None
     if len(table) != len(rows):
         return None
-    return {name: table[name].combine_chunks() for name in names} | {"source_line": from_numpy(rows + 1)}
+    columns = {each.name: table[each.name].combine_chunks().cast(raw_type(each), safe=False) for each in fields}
+    return columns | {"source_line": from_numpy(rows + 1)}
 
 
 def _read_any(lines: Lines, in_name: Indices, in_category: Indices, reading: Reading) -> dict[str, pa.Array]:
