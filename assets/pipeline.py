@@ -12,7 +12,7 @@ from dataclasses import replace
 from assets.billing.charges import prepare_billing, update_billing
 from assets.billing.closed import has_billing
 from assets.billing.tables import BILLING
-from assets.raw.ingest import ingest
+from assets.raw.ingest import find_changes, ingest
 from assets.reports.monthly import update_lifetime_hours, update_report
 from assets.reports.page import update_page
 from assets.reports.tables import MONTHLY
@@ -68,7 +68,8 @@ def work_begun(site: Site, workers: Workers) -> Iterator[Work]:
     prepare(site)
     work = Work(site, replace(workers, progress=go_on_or_stop))
     background = ThreadPoolExecutor(1)
-    background.submit(steps)  # a step keeps its error for the asset that asks for it
+    if find_changes(work).changed:  # else there is only Python to run, which two threads would fight over
+        background.submit(steps)  # a step keeps its error for the asset that asks for it
     try:
         yield work
     finally:

@@ -1,4 +1,4 @@
-"""Halves the cost of a run's events. For each one, Dagster would open SQLite, compile its statements and sync."""
+"""Makes a run's events cheaper. For each one, Dagster would open SQLite, compile its statements and sync."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -99,6 +99,7 @@ def test_a_step_that_failed_ahead_of_dagster_fails_its_own_asset(site):
     (pack,) = site.run().root.glob("archive/*/*.zst")
     pack.write_bytes(b"")
     shutil.rmtree(site.root / "parsed")
+    site.append(LSF_LOG, lsf(job(2, "2024-03-06")))
 
     site.command("run", status=1)
 

@@ -131,7 +131,7 @@ def _in_batches(parts: list[Part], workers: int) -> Iterator[list[Part]]:
     """Of one size, and as many for each worker, so that all finish together."""
     share = sum(_cost(part.segment.size) for part in parts) / workers
     batches_each = 1 + share // BATCH_BYTES
-    full = max(SMALL_BYTES, share / batches_each)
+    full = max(2 * SMALL_BYTES, share / batches_each)  # so that even one that falls short needs no merging
     batch: list[Part] = []
     size = 0.0
     for part in parts:

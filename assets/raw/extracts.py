@@ -93,6 +93,7 @@ def walk(
     if names is None:
         yield location, status, None if stat.S_ISREG(status.st_mode) else "this is not a regular file"
     elif (folder := (status.st_dev, status.st_ino)) not in above:
+        above |= {folder}
         for name in names:
             if not LEFTOVER.search(name):
-                yield from walk(f"{location}{os.sep}{name}", above | {folder})
+                yield from walk(f"{location}{os.sep}{name}", above)

@@ -42,20 +42,33 @@ class Sealed(NamedTuple):
     lines: int
 
 
+class Changes(NamedTuple):
+    files: int
+    before: dict[tuple[str, str, str], Sighting]
+    changed: list[Extract]  # or new
+    gone: list[Sighting]  # no longer at their paths as they were
+
+
+@once
+def find_changes(work: Work) -> Changes:
+    extracts = find_extracts(work.site)
+    with open_catalog(work.site) as catalog:
+        before = {sighting.key: sighting for sighting in catalog.sightings()}
+    changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract.key))]
+    unchanged = {extract.key for extract in extracts} - {extract.key for extract in changed}
+    gone = [sighting for key, sighting in before.items() if sighting.is_present and key not in unchanged]
+    return Changes(len(extracts), before, changed, gone)
+
+
 @once
 def ingest(work: Work) -> Intake:
-    site = work.site
-    extracts = find_extracts(site)
+    site, (files, before, changed, gone) = work.site, find_changes(work)
     remove_drafts(site.archive)
     with (
         open_catalog(site, to_write=True) as catalog,
         closing(PackWriter(site.archive)) as pack,
         local_workers(site.config.compute.workers, work.workers.progress) as workers,
     ):
-        before = {sighting.key: sighting for sighting in catalog.sightings()}
-        changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract.key))]
-        unchanged = {extract.key for extract in extracts} - {extract.key for extract in changed}
-        gone = [sighting for key, sighting in before.items() if sighting.is_present and key not in unchanged]
         archiver = Archiver(catalog, pack, workers, gone, sum(extract.signature.size for extract in changed))
         for extract in changed:
             catalog.save(archiver.look_at(extract, before.get(extract.key)))
@@ -66,7 +79,7 @@ def ingest(work: Work) -> Intake:
             catalog.save(before[key]._replace(is_present=False, problem=None))
         pack.finish()
         catalog.commit()
-    return Intake(len(extracts), archiver.new_segments, archiver.new_bytes)
+    return Intake(files, archiver.new_segments, archiver.new_bytes)
 
 
 def _is_unchanged(extract: Extract, seen: Sighting | None) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -97,6 +97,14 @@ class Survey:
 
 
 def survey(site: Site) -> Survey:
+    parsed = [file.path.name for each in registry.formats() for file in parsed_files(site, each)]
+    spans = [footer["fingerprint"] for name in registry.NAMES for footer in site.footers(spans_table(name)).values()]
+    return _survey(site.root, *parsed, *spans)
+
+
+@lru_cache(maxsize=1)  # the ledger, the checks, the page and the run's summary all ask
+def _survey(root: Path, *_versions: str) -> Survey:
+    site = Site(root)
     feeds: list[Feed] = []
     contributions = defaultdict(list)
     for extract_format in registry.formats():
