@@ -40,16 +40,17 @@ def leftovers(site):
 
 def test_runs_killed_at_each_stage(site, undisturbed):
     site.copy_case("calendar")
-    stages = [
-        (".zst", KILL),
-        (".zst", KILL_AFTER),
-        ("parsed/lsf", KILL),
-        ("cache/spans", KILL_AFTER),
-    ]
-    later = [("usage/2024-03", KILL), ("group_hours/2024-03", KILL_AFTER), ("site/dagster", KILL), ("index.html", KILL)]
-    for place, action in stages + later:
-        assert finish(site.start("run", before=FAULT.format(place=place, action=action)))[0] == -signal.SIGKILL
-        site.tables()  # no half-written file is in sight
+
+    def killed_at(*stages):
+        for place, action in stages:
+            fault = FAULT.format(place=place, action=action)
+            assert finish(site.start("run", before=fault))[0] == -signal.SIGKILL, place
+            site.tables()  # no half-written file is in sight
+
+    killed_at((".zst", KILL), (".zst", KILL_AFTER), ("parsed/lsf", KILL))
+    shutil.rmtree(site.root / "dagster", ignore_errors=True)  # those runs may or may not have got as far as making it
+    killed_at(("site/dagster", KILL), ("cache/spans", KILL_AFTER), ("usage/2024-03", KILL))
+    killed_at(("group_hours/2024-03", KILL_AFTER), ("index.html", KILL))
 
     site.command("run")
 
