@@ -9,7 +9,7 @@ import pytest
 from assets.errors import Failure
 from assets.pipeline import work_begun
 from assets.storage.builds import Build, Limits, update
-from assets.storage.database import script
+from assets.storage.database import connect, script
 from assets.storage.files import read_footer
 from assets.storage.tables import Table, integers, texts
 from assets.storage.workers import local_workers
@@ -57,7 +57,7 @@ def test_a_column_that_is_not_declared_is_not_dropped_in_silence(build):
 
 
 def test_the_note_on_jobs_counts_keys_that_repeat():
-    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+    with connect() as database:
         rows = "('a', '1', 7), ('a', '1', 7), ('a', '2', 7), ('b', '1', 7), ('a', '3', 8)"
         database.execute(f"create table result as from (values {rows}) as given (cluster, job_id, run_id)")
         assert database.execute(script(ledger.__file__, "job_repeats")).fetchall() == [(1,)]
