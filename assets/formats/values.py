@@ -93,12 +93,23 @@ def wall_clock(text: pa.Array, layout: str) -> Floats:
 
 def from_wall_clock(shown: Floats, zone: str, fold: int = 0) -> Floats:
     """Epoch seconds. In an hour that a clock change repeats, `fold` 0 is the earlier reading and 1 the later."""
-    is_known = (shown > DAY) & (shown < FOREVER)
-    quarters, index = np.unique(np.where(is_known, shown, DAY) // 900 * 900, return_inverse=True)
-    clocks = (datetime.fromtimestamp(quarter, UTC) for quarter in quarters)
-    starts = np.array([clock.replace(tzinfo=ZoneInfo(zone), fold=fold).timestamp() for clock in clocks])
-    shifted: Floats = shown + (starts - quarters)[index]
+    is_known = (shown > DAY) & (shown < FOREVER - DAY)
+    known = np.where(is_known, shown, DAY)
+    midnights = known // DAY * DAY
+    lags = _lags(midnights, zone, fold)
+    is_changing = lags != _lags(midnights + DAY, zone, fold)  # on that day the clocks change
+    lags[is_changing] = _lags(known[is_changing] // 900 * 900, zone, fold)
+    shifted: Floats = shown + lags
     return shifted
+
+
+def _lags(shown: Floats, zone: str, fold: int) -> Floats:
+    """How far the zone's clocks were behind UTC when they showed these times."""
+    different = from_numpy(shown).dictionary_encode()
+    times = different.dictionary.to_pylist()
+    lags = [datetime.fromtimestamp(at, UTC).replace(tzinfo=ZoneInfo(zone), fold=fold).timestamp() - at for at in times]
+    found: Floats = np.array(lags)[different.indices.to_numpy()]
+    return found
 
 
 def by_value(text: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:

@@ -1,5 +1,6 @@
 """Makes a Parquet file from SQL, and again only when the fingerprint in its footer no longer matches its inputs."""
 
+import math
 import re
 import threading
 import uuid
@@ -28,6 +29,7 @@ create schema scratch; set search_path = 'scratch,main'; set timezone = 'UTC'; s
 """
 
 MOST_ROWS_IN_ARROW = 400_000
+ARROW_CHUNK = 8192  # rows; larger ones are copied again and again as they grow
 MOST_BATCH_BYTES = 64_000_000
 
 _worker = threading.local()
@@ -73,7 +75,7 @@ def update(
         for build in builds
         if build.name in force or read_footer(targets[build.name]).get("fingerprint") != build.fingerprint
     ]
-    batches = list(_in_batches(stale))
+    batches = list(_in_batches(stale, workers.count))
     threads = max(1, workers.count // max(1, len(batches)))
     results = workers.map(partial(write_drafts, folder=folder, limits=limits, threads=threads), batches)
     for done, (batch, drafts) in enumerate(zip(batches, results, strict=True), start=1):
@@ -83,21 +85,26 @@ def update(
     prune(folder, targets.values())
 
 
-def _in_batches(builds: Sequence[Build]) -> Iterator[list[Build]]:
+def _in_batches(builds: Sequence[Build], workers: int) -> Iterator[list[Build]]:
     """Planning a query takes longer than running it on a small month, so small months share one."""
+    sizes = [_input_bytes(build) for build in builds]
+    total = sum(sizes)
+    count = workers * math.ceil(total / workers / MOST_BATCH_BYTES) if total > MOST_BATCH_BYTES else 1
     batch: list[Build] = []
     size = 0
-    for build in builds:
-        own = sum(
-            path.stat().st_size for view in build.views.values() if isinstance(view, Files) for path in view.paths
-        )
-        if batch and not (build.is_by_month and build.scripts == batch[0].scripts and size + own <= MOST_BATCH_BYTES):
+    for build, own in zip(builds, sizes, strict=True):
+        has_room = size + own / 2 <= total / count  # batches of one size end together
+        if batch and not (build.is_by_month and build.scripts == batch[0].scripts and has_room):
             yield batch
             batch, size = [], 0
         batch.append(build)
         size += own
     if batch:
         yield batch
+
+
+def _input_bytes(build: Build) -> int:
+    return sum(path.stat().st_size for view in build.views.values() if isinstance(view, Files) for path in view.paths)
 
 
 def _merged(batch: Sequence[Build]) -> Build:
@@ -148,7 +155,7 @@ def _hold_as_result(database: Connection, build: Build) -> "pa.Table | None":
     from assets.storage import parquet
 
     query = f"from {build.scripts[-1][0]}"
-    rows = parquet.conformed(database.sql(f"{query} limit {MOST_ROWS_IN_ARROW}").to_arrow_table(), build.table)
+    rows = parquet.conformed(database.sql(f"{query} limit {MOST_ROWS_IN_ARROW}").to_arrow_table(ARROW_CHUNK), build.table)
     if len(rows) < MOST_ROWS_IN_ARROW:
         database.register("result", rows)
         return rows

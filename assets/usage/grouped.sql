@@ -2,10 +2,10 @@
 -- A user who changes group gives a span one row for each membership, which holds from `member_from` to `member_to`.
 
 create macro stated(attribute) as case
-    when attribute not in (
+    when not list_contains([
         'default', 'NONE', 'NA', '<none>', 'nice-user', 'defaultdepartment', 'defaultdep', '_pbs_project_default',
         '-1', ''
-    ) then attribute
+    ], attribute) then attribute
 end;
 
 {%- macro first_stated(value) %}
