@@ -155,7 +155,9 @@ def _hold_as_result(database: Connection, build: Build) -> "pa.Table | None":
     from assets.storage import parquet
 
     query = f"from {build.scripts[-1][0]}"
-    rows = parquet.conformed(database.sql(f"{query} limit {MOST_ROWS_IN_ARROW}").to_arrow_table(ARROW_CHUNK), build.table)
+    rows = parquet.conformed(
+        database.sql(f"{query} limit {MOST_ROWS_IN_ARROW}").to_arrow_table(ARROW_CHUNK), build.table
+    )
     if len(rows) < MOST_ROWS_IN_ARROW:
         database.register("result", rows)
         return rows

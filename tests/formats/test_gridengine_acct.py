@@ -214,6 +214,13 @@ def test_memory_comes_from_the_sites_resource(site, settings, expected):
     assert [memory for (memory,) in site.rows("select memory_gib from jobs order by job_id")] == expected
 
 
+def test_each_scope_has_its_own_type_of_gpu_and_kind_of_memory(site):
+    scopes = "-scope master -l gpu=1,gpu_type=a100,m_mem_free=8G -scope slave -l gpu=1,gpu_type=v100,h_vmem=2G"
+    load_categories(site, "", [scopes])
+    assert site.rows("select gpu_type, gpu_seconds / 3600 from usage order by all") == [("a100", 1), ("v100", 3)]
+    assert site.rows("select gpu_type, memory_gib from jobs") == [("a100+v100", 14)]
+
+
 def test_limits_peaks_and_dimensions(site):
     univa = f":7:0:short.default:NONE:{2**30}:0"
     load(

@@ -253,7 +253,22 @@ def test_later_parts_of_a_parallel_job_ran_when_the_first_did(site):
         return job(JobUniverse=11, MaxHosts=hosts, **named, **(untimed | changes))
 
     whole = [part("ap", 0, 1), part("ap", 1, 15, RequestGPUs=1), part("ap", 2, 2, JobStartDate=FEBRUARY)]
-    run(site, *whole, *whole, part("other", 1, 100))
+    run(site, *whole, *whole, part("other", 1, 100), part("removed", 1, 100, JobStatus=3))
     found = site.rows("select job_id, core_seconds / 3600, gpu_seconds / 3600 from usage order by 1")
     assert found == [("1.0", 2, None), ("1.1", 30, 15), ("1.2", 4, None)]
-    assert ["first record is missing" in message for *_, message in site.problems()] == [True]
+    assert ["first record is missing" in message for *_, message in site.problems()] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("changes", "warnings"),
+    [
+        ({"RequestGPUs": "ifThenElse(IsLarge, 2, 1)"}, 1),
+        ({"RequestGPUs": "ifThenElse(IsLarge, 2, 1)", "GPUsProvisioned": 2}, 0),
+        ({"RequestGPUs": "undefined", "AccountingGroup": "undefined"}, 0),
+        ({"AccountingGroup": 'strcat("bio.", Owner)'}, 1),
+        ({"AccountingGroup": 'strcat(AcctGroup, ".", Owner)'}, 0),
+    ],
+)
+def test_an_expression_that_would_change_the_charge_is_doubted(changes, warnings):
+    found = parse((job(**changes) + "*** Offset = 0\n").encode()).problems
+    assert ["is an expression" in each.message for each in found] == [True] * warnings

@@ -133,6 +133,10 @@ def test_damage_costs_only_its_own_record():
         ("exec_host=a/0+b/0 Resource_List.nodect=2:ppn=1:gpu=4:gpu Resource_List.mem=3gb", 8, 3),
         ("exec_host=a/0-3 Resource_Request_2.0=-L tasks=2:lprocs=1:gpus=2:memory=4GB -L tasks=1:gpus=1", 5, 8),
         ("exec_host=a/0 Resource_List.nodes=1:gpu Resource_List.gpu=false", None, None),
+        ("exec_vnode=(a:ncpus=1) Resource_List.ngpus=0 Resource_List.select=1:gpus=2", 2, None),
+        ("exec_host=a/0 Resource_List.gpus=0 Resource_List.gpu=2", 2, None),
+        ("exec_vnode=(a:ncpus=1:gpus=2)", 2, None),
+        ("exec_vnode=(a:ncpus=1) Resource_List.ngpus=0", 0, None),
     ],
 )
 def test_gpus_and_memory(held, gpus, memory_gib):
@@ -149,6 +153,8 @@ def test_gpus_and_memory(held, gpus, memory_gib):
         "exec_host=a/0-7 Resource_List.procs=8 Resource_List.gpus=1",
         "exec_host=a/0 Resource_List.gpu=true",
         "exec_host=a/0 Resource_Request_2.0=-L tasks=1:gpus=all",
+        "exec_host=a/0+b/0 Resource_List.nodes=1:gpus=2+1:gpus=all",
+        "exec_host=a/0+b/0 Resource_List.ngpus=0 Resource_List.gpus=1",
     ],
 )
 def test_gpus_that_cannot_be_counted_are_unknown_with_a_warning(held):
@@ -266,6 +272,18 @@ def test_a_job_deleted_before_its_rerun_is_cut(site):
         "12.00 core-hours are estimated",
         "4.00 core-hours are estimated",
     ]
+
+
+def test_each_chunk_has_its_own_type_of_gpu(site):
+    chunks = "1:ngpus=1:gpu_type=a100+2:ngpus=2:gpu_type=v100+ngpus=1:gpu_type=A100+1:ngpus=3"
+    load(site, ran(1, 2, f"{PRO} Resource_List.select={chunks} Resource_List.gpu_type=a100"))
+
+    assert site.rows("select gpu_type, gpu_seconds / 3600 from usage order by all") == [
+        ("a100", 2),
+        ("v100", 4),
+        (None, 3),
+    ]
+    assert site.value("select gpu_type from jobs") == "a100+v100"
 
 
 def test_energy_limits_and_dimensions(site):

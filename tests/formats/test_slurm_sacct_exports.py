@@ -94,6 +94,34 @@ def test_a_job_submitted_months_before_counts_once_with_and_without_submit(site,
     assert site.counts()["duplicate"] == 1
 
 
+def test_array_tasks_count_once_though_only_one_export_names_their_user(site):
+    tasks = [record("10_1", JobIDRaw=11), record("10_2", seconds=HOUR, JobIDRaw=10)]
+    run(site, export(*tasks, without="JobIDRaw"), export(*tasks, without="JobID User"))
+
+    assert site.hours() == {("2025-03", "c", "geo"): 12}
+
+
+def test_a_suspended_job_counts_once_though_one_export_has_only_its_end(site):
+    paused = record(1, End=MARCH + 3 * HOUR)
+    run(site, export(paused), export(paused, without="Submit Start"))
+
+    assert site.hours() == {("2025-03", "c", "geo"): 8}
+
+
+def test_a_resize_is_no_wait(site):
+    before = record(1, seconds=HOUR, state="RESIZING", Submit=MARCH - HOUR)
+    run(site, export(before, record(1, seconds=4 * HOUR, Submit=MARCH + HOUR)))
+
+    assert site.rows("select median_wait_seconds from queue_waits") == [(HOUR,)]
+
+
+@pytest.mark.parametrize(("asked", "warnings"), [("cpu=4,gres/gpu=2", 1), ("cpu=4", 0)])
+def test_gpus_that_were_only_asked_for_are_said_to_be_unknown(asked, warnings):
+    text = export(record(1, AllocTRES=asked), record(2, AllocTRES=asked)).replace("AllocTRES", "ReqTRES")
+
+    assert ["no GPU-hours" in each.message for each in parse(text).problems] == [True] * warnings
+
+
 def test_cpu_time_and_peak_memory_come_from_the_steps_of_all_exports(site):
     def step(name, hours, rss):
         return record(f"1.{name}", TotalCPU=f"{hours:02}:00:00", MaxRSS=rss)
@@ -142,14 +170,11 @@ LONG = record(3, at("2025-01-01") + 5, 100 * DAY)
     [
         pytest.param([NEXT_DAY], True, id="the next export"),
         pytest.param([LONG], True, id="only an older job"),
-        pytest.param([NEXT_DAY | {"User": "bo"}, LONG | {"User": "cy"}], True, id="several other users"),
         pytest.param([NEXT_DAY, RUNAWAY], False, id="listed"),
-        pytest.param([NEXT_DAY | {"User": "bo"}], False, id="another user"),
-        pytest.param([NEXT_DAY | {"Account": "astro"}], False, id="another account"),
-        pytest.param([NEXT_DAY | {"Partition": "gpu"}], False, id="another partition"),
+        pytest.param([NEXT_DAY | {"User": "bo", "Partition": "gpu"}], True, id="only others' jobs"),
         pytest.param([NEXT_DAY | {"Cluster": "oven"}], False, id="another cluster"),
         pytest.param([record(2, at("2025-01-02") + 5), LONG], False, id="an earlier window"),
-        pytest.param([record(2, at("2025-06-02") + 5)], False, id="a much later window"),
+        pytest.param([record(2, at("2025-06-02") + 5)], True, id="a much later window"),
         pytest.param([record(2, LAST_SEEN - DAY)], False, id="made before"),
     ],
 )
@@ -159,6 +184,14 @@ def test_a_running_job_is_doubted_only_by_an_export_that_should_list_it(site, la
 
     doubts = [each[:45] for each in messages(site) if "was running" in each]
     assert doubts == ["job 1 was running at 2025-03-31 00:00 UTC, an"] * is_doubted
+
+
+@pytest.mark.parametrize("segment_bytes", [250, 2**20])
+def test_exports_in_one_file_are_told_apart_by_their_headers(site, monkeypatch, segment_bytes):
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", segment_bytes)
+    first = export(RUNAWAY, record(5, LAST_SEEN - DAY), NEXT_DAY)
+    assert messages(run(site, first)) == []
+    assert [each[:17] for each in messages(run(site, first + export(LONG, NEXT_DAY)))] == ["job 1 was running"]
 
 
 def test_the_real_end_clears_the_doubt_and_later_exports_then_leave_the_month_alone(site):

@@ -7,6 +7,7 @@ create macro hard_requests(options, flag) as ',' || array_to_string(
 );
 create macro in_scope(category, scope) as split_part(split_part(' ' || category, ' -scope ' || scope, 2), ' -scope ', 1);
 create macro requested(requests, resource) as nullif(split_part(split_part(requests, ',' || resource || '=', 2), ',', 1), '');
+create macro first_named(requests, resources) as list_filter(resources, lambda each: contains(requests, ',' || each || '='))[1];
 
 -- Categories that differ only in their user, queue, project or size ask for the same.
 create table categories as
@@ -30,11 +31,12 @@ create table scoped as (
 create table named as (
     select
         *,
-        list_filter(memory_resources, lambda each: contains(of_master || of_others, ',' || each || '='))[1] as memory_resource,
+        first_named(of_master, memory_resources) as master_memory,
+        first_named(of_others, memory_resources) as other_memory,
         requested(of_master, gpu_resource) as master_value,
         requested(of_others, gpu_resource) as other_value,
         requested(of_ranges, gpu_resource) is null as are_gpus_plain,
-        requested(of_ranges, memory_resource) is null as is_memory_plain
+        requested(of_ranges, coalesce(master_memory, other_memory)) is null as is_memory_plain
     from scoped
 );
 
@@ -47,9 +49,10 @@ select
     regexp_matches(lower(concat_ws(',', master_value, other_value)), '[1-9]|true') as has_gpus,
     case when are_gpus_plain then count_in(master_value) end as master_gpus,
     case when are_gpus_plain then count_in(other_value) end as other_gpus,
-    model_in(requested(of_master || of_others, gpu_type_resource)) as gpu_model,
-    case when is_memory_plain then gib_in(requested(of_master, memory_resource)) end as master_gib,
-    case when is_memory_plain then gib_in(requested(of_others, memory_resource)) end as other_gib,
+    model_in(requested(of_master || of_others, gpu_type_resource)) as master_model,
+    model_in(requested(of_others || of_master, gpu_type_resource)) as other_model,
+    case when is_memory_plain then gib_in(requested(of_master, master_memory)) end as master_gib,
+    case when is_memory_plain then gib_in(requested(of_others, other_memory)) end as other_gib,
     seconds_in(requested(of_master, 'h_rt')) as time_limit_seconds
 from named;
 

@@ -19,7 +19,12 @@ select
     time_limit_seconds,
     case when started_at is null then 0 else nullif(slots, 0) end as cores,
     case when started_at is not null then job_total(master_gpus, other_gpus, gpus_per, slots) end as gpus,
-    case when gpus > 0 then gpu_model end as gpu_type,
+    case when gpus = master_gpus and gpus > 0 then master_model
+        when gpus > 0 and (coalesce(master_gpus, 0) = 0 or master_model = other_model) then other_model
+    end as gpu_type,
+    case when gpus > master_gpus and master_gpus > 0 and master_model <> other_model
+        then master_model || '=' || master_gpus || ',' || other_model || '=' || (gpus - master_gpus)
+    end as typed_gpus,
     case when started_at is not null then nullif(job_total(master_gib, other_gib, memory_per, slots), 0) end as memory_gib,
     case when maxrss_bytes > 0 then maxrss_bytes when maxvmem_bytes > 0 then maxvmem_bytes end / 1024 ** 3
         as peak_memory_gib,

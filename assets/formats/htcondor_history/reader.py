@@ -12,7 +12,7 @@ from assets.formats.format import MEBIBYTE, Chunk, Format, Reading, Refusal
 from assets.formats.htcondor_history import as_json, as_text, fields
 from assets.formats.htcondor_history.fields import Jobs
 from assets.formats.listings import Listing, refuse_listing
-from assets.formats.tokens import Buffer, from_numpy
+from assets.formats.tokens import Buffer, Mask, from_numpy
 
 ADVICE = "use the schedd's `history` files, or `condor_history -long`"
 EPOCH = f"this is epoch history, which has a record for each run and leaves that run's time out; {ADVICE}"
@@ -74,7 +74,22 @@ def _keep_sound(found: Jobs, reading: Reading) -> dict[str, pa.Array]:
     ):
         reading.reject(found.lines[keep & values.mask(is_faulty)], cause)
         keep &= ~values.mask(is_faulty)
+    _doubt_expressions(found, columns, keep & values.mask(columns["started_at"].is_valid()), reading)
     return values.rows_where(columns, keep)
+
+
+def _doubt_expressions(found: Jobs, columns: dict[str, pa.Array], among: Mask, reading: Reading) -> None:
+    """They are not worked out. An AccountingGroup that is made from AcctGroup says nothing new."""
+
+    def is_expression(name: str, harmless: str) -> Mask:
+        is_unread = values.unread(found.raw[name], columns[fields.FIELDS[name].name])
+        return among & is_unread & ~values.mask(pc.match_substring_regex(found.raw[name], harmless, ignore_case=True))
+
+    has_gpus = values.mask(pc.or_(columns["gpus_provisioned"].is_valid(), columns["assigned_gpus"].is_valid()))
+    lacks_gpus = is_expression("RequestGPUs", "^(undefined|null)$") & ~has_gpus
+    reading.warn(found.lines[lacks_gpus], "RequestGPUs is an expression; the job has no GPU-hours")
+    lacks_group = is_expression("AccountingGroup", '^(undefined|null|"")$|AcctGroup')
+    reading.warn(found.lines[lacks_group], "AccountingGroup is an expression; the job is charged as if it had none")
 
 
 def boundary(data: bytes, header: bytes) -> int:

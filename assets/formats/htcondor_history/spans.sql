@@ -133,7 +133,7 @@ select
     left_out,
     case
         when left_out is not null then null
-        when is_parallel and proc_id > 0 and job_status = 4 and first_part is null and coalesce(wall_seconds, 0) = 0
+        when is_parallel and proc_id > 0 and first_part is null and coalesce(wall_seconds, 0) = 0
             then 'job ' || job_id || ' is part of a parallel job whose first record is missing; it has no hours'
         when not has_run then null
         when lacks_wall_time then 'job ' || job_id || ' has no RemoteWallClockTime; '

@@ -43,12 +43,14 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
         _first_known(slots, listed, nodes.cores, tasks.cores, procs),
     )
 
+    # A site may set one name for GPUs to 0 by default, and count them under another.
+    exact = (vnodes.gpus, values.floats(columns["requested_ngpus"]), selected.gpus, nodes.gpus, tasks.gpus, nodect.gpus)
+    loose = np.fmax(stated("Resource_List.gpus"), stated("Resource_List.gpu"))
     # In Torque, a count outside the chunks may be for the job, for each node or for each of its `procs`.
-    loose_gpus = _first_known(stated("Resource_List.gpus"), stated("Resource_List.gpu"))
     is_spread = (_first_known(hosts, values.floats(columns["requested_nodect"])) > 1) | (procs > 1)
     gpus = _first_known(
-        *(vnodes.gpus, values.floats(columns["requested_ngpus"]), selected.gpus, nodes.gpus, tasks.gpus, nodect.gpus),
-        np.where(is_spread & ~is_pro & (loose_gpus > 0), np.nan, loose_gpus),
+        *map(_positive, (*exact, np.where(is_spread & ~is_pro, np.nan, loose))),
+        np.where(asks_for_gpus(pairs), np.nan, _first_known(*exact, loose)),
     )
 
     memory = _first_known(
@@ -70,10 +72,10 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
 
 
 def asks_for_gpus(pairs: Pairs) -> Mask:
-    patterns = dict.fromkeys(GPU_COUNTS, "^") | dict.fromkeys(CHUNK_LISTS, "(^|:)n?gpus?=")
+    patterns = dict.fromkeys(GPU_COUNTS, f"^{resources.SOME}") | dict.fromkeys(CHUNK_LISTS, resources.ASKS_FOR_GPUS)
     asks = np.zeros(pairs.count, bool)
-    for key, before in patterns.items():
-        asks |= values.mask(pc.match_substring_regex(pairs.get(key), f"{before}[^0fF]"))  # neither 0 nor false
+    for key, pattern in patterns.items():
+        asks |= values.mask(pc.match_substring_regex(pairs.get(key), pattern))
     return asks
 
 

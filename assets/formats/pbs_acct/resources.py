@@ -15,6 +15,8 @@ from assets.formats.tokens import sum_by
 from assets.formats.values import Floats
 
 SLOTS = re.compile(r"\d{1,9}\*(\d{1,9})|(\d{1,9})(?:-(\d{1,9}))?", re.ASCII)
+SOME = "[^0fF]"  # neither 0 nor false
+ASKS_FOR_GPUS = f"(^|:)n?gpus?={SOME}"
 
 
 class Amounts(NamedTuple):
@@ -37,9 +39,15 @@ class Lists:
         return np.where(self.is_present, sum_by(amounts[self.places.to_numpy()], self.counts), nan)
 
     def total_stated(self, amounts: Floats) -> Floats:
-        """For amounts that an item may leave out."""
+        """For amounts that an item may leave out. An infinite one, which could not be read, spoils the total."""
         is_stated = self.total(np.isfinite(amounts).astype(np.float64)) > 0
-        return np.where(is_stated, self.total(np.nan_to_num(amounts)), nan)
+        total = self.total(np.where(np.isnan(amounts), 0, amounts))
+        return np.where(is_stated & np.isfinite(total), total, nan)
+
+    def gpus(self) -> Floats:
+        counts = np.fmax.reduce([self.number(f"(?:^|:){name}=") for name in ("ngpus", "gpus", "gpu")])
+        asks = values.mask(pc.match_substring_regex(self.items, f"(^|:)n?gpus={SOME}"))  # `gpu=` may be a flag
+        return np.where(asks & np.isnan(counts), np.inf, counts)
 
     def number(self, before: str) -> Floats:
         return values.floats(values.integers(values.extract(self.items, rf"{before}(?P<n>\d+)(?:[:)#]|$)")["n"]))
@@ -77,7 +85,7 @@ def _slots(indices: str) -> float:
 def exec_vnode(text: pa.Array) -> Amounts:
     """From `(n1:ncpus=16:mem=8gb)+(n2[0]:ncpus=8+n2[1]:ncpus=8:ngpus=1)`."""
     lists = Lists(text)
-    each = (lists.number(":ncpus="), lists.number(":ngpus="), lists.size(":mem="))
+    each = (lists.number(":ncpus="), lists.gpus(), lists.size(":mem="))
     return Amounts(*map(lists.total_stated, each))
 
 
@@ -88,7 +96,7 @@ def chunk_request(text: pa.Array, cores_key: str, memory_key: str) -> Amounts:
     has_cores = values.mask(pc.match_substring(lists.items, f"{cores_key}="))
     return Amounts(
         lists.total(chunks * np.where(has_cores, lists.number(f"(?:^|:){cores_key}="), 1)),
-        lists.total_stated(chunks * lists.number("(?:^|:)n?gpus?=")),
+        lists.total_stated(chunks * lists.gpus()),
         lists.total_stated(chunks * lists.size(f"(?:^|:){memory_key}=")),
     )
 

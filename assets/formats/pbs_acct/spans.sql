@@ -1,13 +1,14 @@
 {% include "formats/pbs_acct/history.sql" %}
 
--- The model that all the chunks with GPUs name, if they name the same one.
-create macro selected_model(request, resource) as nullif(regexp_extract(
-    array_to_string(list_distinct(list_transform(
-        list_filter(split(lower(request), '+'), lambda chunk: regexp_matches(chunk, 'gpus?=[1-9]')),
-        lambda chunk: split_part(split_part(':' || chunk, ':' || lower(resource) || '=', 2), ':', 1)
-    )), ','),
-    '^[\w.-]+$'
-), '');
+-- The count and the model, if it names one, of each chunk with GPUs.
+create macro gpu_chunks(request, resource) as [
+    {
+        gpus: coalesce(try_cast(regexp_extract(chunk, '^(\d+):', 1) as double), 1)
+            * regexp_extract(chunk, 'gpus?=([1-9]\d*)', 1)::double,
+        model: regexp_extract(split_part(split_part(':' || chunk, ':' || lower(resource) || '=', 2), ':', 1), '^[\w.-]+$')
+    }
+    for chunk in split(lower(request), '+') if regexp_matches(chunk, 'gpus?=[1-9]')
+];
 
 with joined as (
     select * replace (
@@ -41,8 +42,11 @@ timed as (
             else greatest(elapsed_seconds - paused_seconds, 0)
         end) end as wall_seconds,
         -- A checkpoint carries the wall time used into the next attempt.
-        used_walltime_seconds - elapsed_seconds - coalesce(earlier_seconds, 0) as hidden_seconds
+        used_walltime_seconds - elapsed_seconds - coalesce(earlier_seconds, 0) as hidden_seconds,
+        case when started_at is not null and gpus > 0 then gpu_chunks(requested_select, gpu_type_resource) end as chunks,
+        list_distinct([each.model for each in chunks]) as models
     from joined
+    inner join reader_settings using (cluster)
 )
 
 select
@@ -72,9 +76,12 @@ select
     case when started_at is not null then gpus end as gpus,
     case when started_at is not null then hosts end as nodes,
     case when started_at is not null then host_names end as hosts,
-    case when started_at is not null and gpus > 0 then coalesce(
-        selected_model(requested_select, gpu_type_resource), lower(other_fields['Resource_List.' || gpu_type_resource])
+    case when started_at is not null and gpus > 0 and coalesce(len(models) < 2, true) then coalesce(
+        nullif(models[1], ''), lower(other_fields['Resource_List.' || gpu_type_resource])
     ) end as gpu_type,
+    case when len(models) > 1 then array_to_string([
+        model || '=' || list_sum([each.gpus for each in chunks if each.model = model]) for model in list_sort(models) if model <> ''
+    ], ',') end as typed_gpus,
     case when started_at is not null then memory_bytes / 1024 ** 3 end as memory_gib,
     nullif(used_mem_bytes, 0) / 1024 ** 3 as peak_memory_gib,
     -- PBS Pro logs kWh. Torque logs joules, and 0 where nothing measures them.
@@ -112,4 +119,3 @@ select
     source_line,
     source_segment
 from timed
-inner join reader_settings using (cluster)

@@ -45,7 +45,7 @@ class Export:
             lacks.append("no JobID, so an array task may count twice if another export of it has no JobIDRaw")
         return f"this export has {'; '.join(lacks)}" if lacks else None
 
-    def read(self, zone: str, jobs_above: int) -> pa.RecordBatch:
+    def read(self, zone: str, jobs_above: int, *, is_below_header: bool) -> pa.RecordBatch:
         self._read_ids(jobs_above)
         self._read_plain_fields()
         self._read_resources()
@@ -55,7 +55,11 @@ class Export:
         self._read_other_fields()
         for is_doubted, message in self.doubts:
             self.reading.warn(self.lines[is_doubted & self.keep & ~self.is_step], message)
-        self.columns |= {"is_step": from_numpy(self.is_step), "source_line": from_numpy(self.lines)}
+        self.columns |= {
+            "is_step": from_numpy(self.is_step),
+            "opens_export": from_numpy(self._first_job(self.keep) & is_below_header),
+            "source_line": from_numpy(self.lines),
+        }
         return pa.record_batch(values.rows_where(self.columns, self.keep))
 
     def _reject(self, rows: Mask, message: str) -> None:
@@ -63,8 +67,12 @@ class Export:
         self.keep &= ~rows
 
     def _doubt_once(self, rows: Mask, message: str) -> None:
-        rows = rows & self.keep & ~self.is_step
-        self.doubts.append((rows & (np.cumsum(rows) == 1), message))
+        self.doubts.append((self._first_job(rows), message))
+
+    def _first_job(self, among: Mask) -> Mask:
+        jobs = among & self.keep & ~self.is_step
+        first: Mask = jobs & (np.cumsum(jobs) == 1)
+        return first
 
     def _number(self, name: str) -> values.Floats:
         return values.floats(self.columns[name])
@@ -112,6 +120,10 @@ class Export:
         cpus = np.where(is_rounded & (held["cpu"] > 0), held["cpu"], cpus)
         is_rounded &= (cpus >= 0) & ~(held["cpu"] > 0)
         self.doubts.append((is_rounded, "the count of CPUs is rounded; export with --noconvert"))
+        if not self.layout.has("AllocTRES"):
+            asked = [pc.match_substring(self.text[title], "gpu") for title in ("reqtres", "reqgres", "allocgres")]
+            message = "this export has no AllocTRES, so its jobs that asked for GPUs have no GPU-hours"
+            self._doubt_once(np.any([values.mask(each) for each in asked], axis=0), message)
         if not self.layout.has("NNodes"):
             self.columns["nodes"] = values.integer_column(held["node"])
         requested = fields.requested_memory(self.text["reqmem"], cpus, self._number("nodes"))

@@ -18,7 +18,9 @@ COLUMNS = (
         job_id="`JobID`: `4`, array task `5_1`, tasks not started `5_[2-9]`, component `32+0`, or step `4.batch`.",
         job_id_raw="`JobIDRaw`: the number that each array task and component has for itself.",
     ),
-    *flags(is_step="A step inside the job above it. Steps are never counted."),
+    *flags(
+        is_step="A step inside the job above it. Steps are never counted.", opens_export="The first job below a header."
+    ),
     *integers(job_index="Numbers the job records of one `source_segment`. A step has its job's, if that is there."),
     *texts(
         slurm_cluster="`Cluster`: Slurm's own name for the cluster.",

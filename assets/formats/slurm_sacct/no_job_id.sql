@@ -31,6 +31,17 @@ unpaired as (
     anti join known using (cluster, job_id_raw, submitted_at)
 ),
 
+started as (
+    select * exclude (ended_at), max(ended_at) as last_end from unpaired where started_at is not null group by all
+),
+
+-- Users tell tasks apart only if both exports name them.
+comparable as (
+    select * replace (case when bool_and(user_name is not null) over alike then user_name end as user_name)
+    from started
+    window alike as (partition by cluster, submitted_at, started_at, cpus)
+),
+
 ranked as (
     select
         *,
@@ -43,7 +54,7 @@ ranked as (
                 length(coalesce(job_id, job_id_raw)),
                 coalesce(job_id, job_id_raw)
         ) as rank
-    from (select * exclude (ended_at), max(ended_at) as last_end from unpaired where started_at is not null group by all)
+    from comparable
 ),
 
 pairs as (

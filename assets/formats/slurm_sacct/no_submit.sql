@@ -35,16 +35,19 @@ with dated as (
         slurm_cluster,
         unnest([job_id, job_id_raw]) as id,
         case when started_at is null then ended_at else greatest(started_at, submitted_at) end as began_at,
+        ended_at,
         submitted_at
     from any_month
     where submitted_at is not null and getvariable('lacks_submit')
 ),
 
+-- A start that was worked out from End and Elapsed is too late if the job was suspended, so an equal end counts too.
 found as (
-    select bare.row, min(dated.submitted_at) as known_submit
+    select bare.row, arg_min(dated.submitted_at, (bare.began_at <> dated.began_at, dated.submitted_at)) as known_submit
     from (select rowid as row, *, unnest([job_id, job_id_raw]) as id from without_submit) as bare
-    join dated using (cluster, id, began_at)
-    where coalesce(bare.slurm_cluster = dated.slurm_cluster, true)
+    join dated using (cluster, id)
+    where (bare.began_at = dated.began_at or bare.ended_at = dated.ended_at)
+        and coalesce(bare.slurm_cluster = dated.slurm_cluster, true)
     group by all
 )
 
@@ -62,7 +65,7 @@ drop table without_submit;
 create view submitted as
 select * exclude (
     -- Later steps hold whole months in memory, and need none of these.
-    is_step, gid, cancelled_by_uid, exit_code, exit_signal, req_cpus, cpu_time_raw_seconds, user_cpu_seconds,
+    is_step, opens_export, gid, cancelled_by_uid, exit_code, exit_signal, req_cpus, cpu_time_raw_seconds, user_cpu_seconds,
     system_cpu_seconds, max_rss_bytes, req_tres, alloc_tres, job_name, other_fields
 )
 from (from records where not is_step and submitted_at is not null union all by name from given_submit);

@@ -25,7 +25,7 @@ def read(chunk: Chunk) -> Reading:
             for found, text, lines in _cut_up(section, reading):
                 export = Export(text, lines, found, reading)
                 if len(lines):
-                    batches.append(export.read(chunk.zone, jobs_above))
+                    batches.append(export.read(chunk.zone, jobs_above, is_below_header=section.has_header))
                     jobs_above += int((~export.is_step).sum())
                 if section.has_header and (lack := export.lack()):
                     reading.warn([section.line], lack)
