@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Literal
@@ -21,6 +21,7 @@ from assets.storage.tables import INTEGER, MONEY, NUMBER
 from assets.watch.staleness import staleness
 
 Period = Literal["day", "week", "month", "quarter", "year", "fiscal-year"]
+Names = str | Iterable[str | None]
 
 
 class Site:
@@ -54,7 +55,7 @@ class Site:
     def report(
         self,
         name: str,
-        by: str | Sequence[str] = (),
+        by: Names = (),
         period: Period | None = None,
         *,
         month: str | None = None,
@@ -62,17 +63,21 @@ class Site:
         last: str | None = None,
         cluster: str | None = None,
         group: str | None = None,
-        where: Mapping[str, str | Sequence[str]] | None = None,
+        where: Mapping[str, Names | None] | None = None,
         top: int | None = None,
         measure: str | None = None,
         wide: bool = False,
     ) -> pd.DataFrame:
-        """As `corehours report`, whose --from and --to are `first` and `last`."""
-        conditions = tuple((key, value) for key, values in (where or {}).items() for value in _several(values))
+        """As `corehours report`, whose --from and --to are `first` and `last`. Its note is in `attrs["note"]`."""
+        accepted = {key: _several(values) for key, values in (where or {}).items()}
+        if empty := [key for key, values in accepted.items() if not values]:
+            raise UsageError(f"`where` gives no value for {empty[0]}")
+        conditions = tuple((key, value) for key, values in accepted.items() for value in values)
         wanted = Filter.of_months(month, first, last, cluster, group)
         frame = make_report(self._built(), name, wanted, Cut(_several(by), conditions, period, top, measure, wide))
         rows = [[float(each) if isinstance(each, Decimal) else each for each in row] for row in frame.rows]
         table = pd.DataFrame(rows, columns=list(frame.names))
+        table.attrs["note"] = frame.note
         figures = {column.name for each in BUILT for column in each.columns if column.type in (INTEGER, NUMBER, MONEY)}
         return table.astype({name: float for name in figures.intersection(table) if table[name].isna().all()})
 
@@ -99,5 +104,7 @@ def open(path: str | os.PathLike[str] | None = None) -> Site:
     return Site(directory.Site.open(None if path is None else Path(path).expanduser()).root)
 
 
-def _several(names: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(map(str, names)) if isinstance(names, list | tuple | set) else (str(names),)
+def _several(names: Names | None) -> tuple[str, ...]:
+    """A missing value is the empty name, as on the command line."""
+    listed = names if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    return tuple("" if pd.isna(each) else str(each) for each in listed)

@@ -11,6 +11,7 @@ from scripts.example_site import write_site
 from tests.support.firefox import firefox_tab
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 from tests.test_reports import HOSTILE
+from tests.test_resources import export, record
 
 LONG_NAME = "computational_biophysics_and_structural_biology"
 
@@ -65,7 +66,7 @@ def test_a_late_cluster_is_said_at_the_top_and_is_not_compared(page, example):
     page.select_option("#cluster", "lyra")
     expect(page.locator("#caveats")).to_be_hidden()
     page.goto(address(example, "period=2025-06"))
-    expect(page.locator("#caveats")).to_contain_text("A running total on orion was reset")
+    expect(page.locator("#caveats")).to_contain_text("A running total on orion in June 2025 was reset")
     assert (errors, page.refused) == ([], [])
 
 
@@ -172,7 +173,7 @@ def test_gaps_rejections_doubles_and_overfullness_say_which_way_they_err(page, s
     site.write("corehours.toml", "[clusters.hydra]\ncapacity = [{ from = 2024-01-01, cores = 0.1 }]")
     show(page, site.run(), "period=2024-01&cluster=hydra")
     assert sorted(page.locator("#caveats li").all_text_contents()) == [
-        "1 record(s) or file(s) of hydra could not be read, so hours may be too low.",
+        "1 record(s) or file(s) of hydra in January 2024 could not be read, so hours may be too low.",
         "There are no records of hydra from 11 January 2024 to 25 January 2024, so its hours may be too low.",
         "hydra and lyra count the same jobs, so hours are too high.",
         "hydra is over 100% full, so its hours are too high or its capacity too low.",
@@ -201,6 +202,46 @@ def test_figures_are_rounded_once_and_each_months_own_users_are_named_and_add_up
     site.write(LSF_LOG, lsf(*large, *small))
     show(page, site.run(), "period=2024-02&group=orchid")
     assert [row[:2] for row in rows(page, "shares")] == [["new", "21,935"], ["(other)", "0.02"], ["Total", "21,935"]]
+
+
+def test_every_value_of_a_split_is_named_and_an_unnamed_one_is_not_taken_for_zero(page, site, monkeypatch):
+    jobs = [
+        job(day * 100 + number, f"{date(2024, 1, 1) + timedelta(day)}", cores=size, queue=f"q{number:02}")
+        for day in range(0, 90, 2)
+        for number in range(1, 41)
+        for size in [number if day < 31 else 41 - number]
+    ]
+    site.write(LSF_LOG, lsf(*jobs))
+    view = "period=2024-02&by=queue"
+    show(page, site.run(), view)
+    assert {row[0]: row[1:3] for row in downloaded(page, "since-before-table")}["q40"] == ["640", "14"]
+
+    monkeypatch.setattr("assets.page.writing.MOST_ROWS", 60)
+    (site.root / "reports/index.html").unlink()
+    site.run()
+    page.reload()
+    assert {row[0]: row[1:] for row in downloaded(page, "since-before-table")}["q40"] == ["640", "", ""]
+    expect(page.locator("#since-before")).to_contain_text("smallest are under")
+
+
+@pytest.mark.parametrize(("torn", "said"), [(1, "in January 2024 could not be read"), (9, "Not compared")])
+def test_a_month_with_rejected_records_is_compared_only_if_they_are_few(page, site, torn, said):
+    jobs = [each._replace(number=each.number * 10 + n) for each in daily("2024-01-01", 90) for n in range(4)]
+    site.write(LSF_LOG, lsf(*jobs[:9]) + "1 torn\n" * torn + lsf(*jobs[9:]))
+    show(page, site.run(), "period=2024-02")
+    expect(page.locator("#since-before")).to_contain_text(said)
+
+
+def test_capacity_and_measures_that_are_known_for_a_part_of_the_time_say_so(page, site):
+    days = [date(2024, 1, 1) + timedelta(day) for day in range(91)]
+    site.write("corehours.toml", "[clusters.birch]\ncapacity = [{ from = 2024-02-15, cores = 9 }]")
+    export(site, *(record(n, f"{day}T01:02:03", joules=3_600_000 * (day.month > 1)) for n, day in enumerate(days, 1)))
+    show(page, site, "period=2024-Q1&measure=energy_kwh")
+    expect(page.locator("#caveats")).to_contain_text("known for only a part of February 2024, so it looks too full")
+    expect(page.locator("#fullness")).to_contain_text("This leaves out 620 that were used")
+    expect(page.locator("#headline-energy_kwh + small")).to_have_text("not recorded in every month")
+    page.select_option("#period", "2024-02")
+    expect(page.locator("#since-before")).to_contain_text("Not compared")
 
 
 def test_names_from_logs_stay_text(page, site):

@@ -137,6 +137,11 @@ def test_the_users_who_leave_most_cores_idle(site):
     ]
 
 
+def test_a_job_that_overuses_its_cores_hides_no_idle_ones(site):
+    export(site, record(1, cpu="02:00:00"), record(2, cpu="2-00:00:00"))
+    assert site.value("select idle_core_hours from efficiency") == 18
+
+
 def test_memory_efficiency_is_the_peak_over_the_allocation(site):
     site.copy_case("resources").run()
     assert site.value("select memory_efficiency_pct from efficiency where cluster = 'pbs'") == 25
@@ -147,6 +152,14 @@ def test_activity_is_compared_with_the_same_months_a_year_before(site):
     export(site, *(record(n, day, user=user, cores=n) for n, (day, user) in enumerate(days, 1)))
     names = ["period", "months", "active_users", "new_users", "new_groups", "core_hours", "core_hours_year_before"]
     assert figures(site, "activity", names=names) == [("2023", 12, 3, 3, 1, 60, None), ("2024", 2, 2, 1, 0, 90, 30)]
+
+
+def test_a_young_cluster_is_not_compared_with_months_that_it_lacks(site):
+    site.write("raw/elm/slurm_sacct/jobs", HEADER + record(8, "2023-02-20") + record(9, "2024-02-10"))
+    export(site, record(1, "2023-01-10"), record(2, "2024-02-10"))
+    asked, names = ["activity", "--from", "2024-01"], ["core_hours_year_before"]
+    assert figures(site, *asked, "--by", "cluster", names=names) == [(20,), (None,)]
+    assert figures(site, *asked, "--cluster", "elm", names=names) == [(None,)]
 
 
 def test_an_export_of_two_clusters_is_split_once_they_are_named(site):

@@ -1,6 +1,7 @@
 """What a site says when nobody is watching, and when somebody comes back."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 
 import corehours
 from assets.billing.close import objections
+from tests.formats.test_slurm_sacct_exports import export, record, run
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 
 
@@ -43,6 +45,14 @@ def test_a_run_that_fails_is_recorded(site):
     site.write("users.csv", "user,group\nwren,")
     site.command("run", status=2)
     assert "users.csv, line 2" in site.command("status", "--check", status=3).out
+    assert "users.csv, line 2" in site.records("status")["troubles"][0]
+
+
+def test_another_broken_file_of_the_same_name_is_another_problem(site):
+    site.write(LSF_LOG, b"\x1f\x8b cut off")
+    site.command("acknowledge", site.run().value("select problem_id from problems"), "--reason", "a trial")
+    site.write(LSF_LOG, b"\x1f\x8b cut off again")
+    assert site.run().rows("select is_acknowledged from problems") == [(False,)]
 
 
 def test_an_acknowledged_problem_stays_listed_stops_blocking_and_survives_a_rebuild(site):
@@ -69,6 +79,18 @@ def test_a_runaway_job_blocks_every_month_that_it_is_counted_in(site):
     site.copy_case("sacct_in_the_wild").run()
     for (month,) in site.rows("select distinct month from usage where cluster = 'sacct_runaway' and state = 'RUNNING'"):
         assert "was running" in "".join(objections(site.site, month))
+    site.command(
+        "acknowledge", site.value("select problem_id from problems where cluster = 'sacct_runaway'"), "--reason", "seen"
+    )
+    assert "was running" not in "".join(objections(site.site, month))
+    assert "never seen to end" in (site.root / "reports/index.html").read_text()
+
+
+def test_close_and_the_page_say_that_an_export_was_truncated(site):
+    run(site, export(record(1, seconds=3600)), export(record(1)))
+    said = "Jobs on c in March 2025 seem to have been exported only in part"
+    assert said in site.command("close", "2025-03", "--dry-run").err
+    assert said in (site.root / "reports/index.html").read_text()
 
 
 def test_reading_commands_say_when_the_figures_are_stale(site):
@@ -82,6 +104,8 @@ def test_reading_commands_say_when_the_figures_are_stale(site):
     assert "older than users.csv;" in site.command("statement", "--month", "2024-03").err
     site.append(LSF_LOG, lsf(job(2, "2024-03-06")))
     assert "older than the extracts, users.csv;" in site.command("query", "select 1").err
+    shutil.rmtree(site.root / "status")
+    assert "no record of the last run" in site.command("query", "select 1").err
 
 
 def test_an_open_months_charges_are_not_called_provisional(site):
@@ -109,6 +133,11 @@ def test_a_python_program_runs_and_reads_a_site(site):
     assert report["core_hours"].tolist() == [
         row["core_hours"] for row in site.records("report", "group-hours", *arguments)
     ]
+    by_qos = opened.report("group-hours", by="qos")
+    assert opened.report("group-hours", by="qos", where={"qos": by_qos["qos"].unique()}).equals(by_qos)
+    with pytest.raises(corehours.UsageError, match="no value for qos"):
+        opened.report("group-hours", where={"qos": []})
+    assert "Provisional" in opened.report("group-hours", wide=True).attrs["note"]
     assert opened.report("charges", by="group", month="2024-03")["amount"].sum() == pytest.approx(729)
     assert opened.query("select count(*) as n from jobs where qos = ?", ["high"])["n"].tolist() == [2]
     with pytest.raises(corehours.UsageError, match="did you mean 'usage'"):

@@ -38,7 +38,7 @@ def objections(site: Site, month: str) -> Iterator[str]:
     if not any(row["month"] <= month for row in health.months):
         yield "there is no usage in or before this month"
     for findings in (health.unreadiness([month]), health.rejected(), health.unassigned(above_pct=0)):
-        yield from (finding.text for finding in findings if month in finding.months)
+        yield from (finding.text for finding in findings if month in finding.months and not finding.is_acknowledged)
     yield from _billing_objections(site, month)
 
 

@@ -8,7 +8,7 @@ from assets.exports.rollup import Cut, period_slices
 from assets.exports.selection import Filter, Frame, frame_of
 from assets.months import shift
 from assets.reports.periods import WITHIN_MONTHS
-from assets.reports.tables import USER_HOURS
+from assets.reports.tables import USER_HOURS, UTILIZATION
 from assets.site.directory import Site
 from assets.storage import database as db
 from assets.storage.tables import FLAG, TEXT
@@ -19,15 +19,12 @@ COMPARED = {"period": TEXT, "month": TEXT, "is_year_before": FLAG, "is_unfinishe
 def activity(site: Site, wanted: Filter, cut: Cut) -> Frame:
     if cut != Cut(cut.by, period=cut.period) or cut.period in WITHIN_MONTHS or set(cut.by) - {"cluster", "group"}:
         raise UsageError("activity goes with --by cluster, --by group, and a --period of a month or more")
-    known = {each.month for each in period_slices(site, Filter(), "month")}
     shown = {
         (each.period, each.month, each.is_unfinished) for each in period_slices(site, wanted, cut.period or "year")
     }
-    # A year before that the data covers only in part would make any period look like growth.
-    uncovered = {period for period, month, _ in shown if shift(month, -12) not in known}
     compared = [(period, month, False, is_unfinished) for period, month, is_unfinished in shown]
-    compared += [(period, shift(month, -12), True, False) for period, month, _ in shown if period not in uncovered]
-    database = db.opened({**site.store.views(USER_HOURS), "compared": db.Rows(COMPARED, compared)})
+    compared += [(period, shift(month, -12), True, False) for period, month, _ in shown]
+    database = db.opened({**site.store.views(USER_HOURS, UTILIZATION), "compared": db.Rows(COMPARED, compared)})
     by = {"by_cluster": "cluster" in cut.by, "by_group": "group" in cut.by}
     database.execute(sql.script("exports/activity"), by | {"cluster": wanted.cluster, "group_name": wanted.group_name})
     frame = frame_of(database, "activity", with_totals=False)

@@ -36,28 +36,34 @@ counted as (
 ),
 
 lengths as (
-    select
-        period,
-        count(*) filter (not is_year_before) as months,
-        count(*) filter (is_year_before) > 0 as has_year_before,
-        bool_or(is_unfinished) as is_unfinished
+    select period, count(*) filter (not is_year_before) as months, bool_or(is_unfinished) as is_unfinished
     from compared
     group by period
+),
+
+-- A year before that the records cover only in part would make any period look like growth.
+covered as (
+    select period, case when $by_cluster then cluster end as covered_cluster, count(distinct month) as months_before
+    from utilization
+    inner join compared using (month)
+    where is_year_before and cluster = coalesce($cluster, cluster)
+    group by all
 )
 
 select
-    period,
+    counted.period,
     shown_cluster as cluster,
     shown_group as group_name,
     months,
     {%- for figure in ("active_users", "new_users", "active_groups", "new_groups", "jobs", "core_hours", "gpu_hours") %}
     {%- set nothing = "null" if figure in ("active_users", "new_users", "jobs", "gpu_hours") else 0 %}
     coalesce(any_value({{ figure }}) filter (not is_year_before), {{ nothing }}) as {{ figure }},
-    case when has_year_before then coalesce(any_value({{ figure }}) filter (is_year_before), {{ nothing }}) end
+    case when months_before = months then coalesce(any_value({{ figure }}) filter (is_year_before), {{ nothing }}) end
         as {{ figure }}_year_before,
     {%- endfor %}
     is_unfinished or coalesce(bool_or(is_provisional) filter (not is_year_before), false) as is_provisional
 from counted
 inner join lengths using (period)
-group by period, shown_cluster, shown_group, months, has_year_before, is_unfinished
-order by period, shown_cluster, shown_group
+left join covered on counted.period = covered.period and shown_cluster is not distinct from covered_cluster
+group by counted.period, shown_cluster, shown_group, months, months_before, is_unfinished
+order by counted.period, shown_cluster, shown_group

@@ -21,6 +21,7 @@ from assets.storage.tables import INTEGER, NUMBER, Table
 from assets.usage.tables import JOBS, USAGE
 
 REST = "(other)"
+PART_WEEKS = "The first and last week hold only their days in the chosen months."
 
 # The SQL joins the ledger to small lists on its right. DuckDB takes the ledger for the smaller, and would hash that.
 HASH_RIGHT_SIDES = "set disabled_optimizers = 'build_side_probe_side'"
@@ -105,7 +106,8 @@ def roll_up(site: Site, report: Table, wanted: Filter, cut: Cut) -> Frame:
         figures = [column[0] for column in database.description or ()][1 + len(shown) :]
     names = ["month" if cut.period in (None, "month") else "period", *(each.name for each in shown), *figures]
     summed = [] if "account_tree" in names else summed_columns(figures)  # its rows hold subtotals
-    frame = Frame(report.name, names, rows, summed, main=[*names[: 1 + len(shown)], measure])
+    note = PART_WEEKS if cut.period == "week" and (wanted.first or wanted.last) else ""
+    frame = Frame(report.name, names, rows, summed, note, main=[*names[: 1 + len(shown)], measure])
     return widen(frame, len(shown), measure, [each.period for each in slices]) if cut.is_wide else frame
 
 

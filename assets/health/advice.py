@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from assets.capacity.tables import AVAILABILITY
 from assets.health.findings import Finding, Health
+from assets.html import month_name
 from assets.months import instant, month_of
 from assets.site.organisation import Memberships
 from assets.site.spelling import nearest, toml_key
@@ -19,8 +20,9 @@ def advice(health: Health, memberships: Memberships) -> Iterator[Finding]:
     if "timezone" not in health.config.model_fields_set:
         cure = 'If your scheduler\'s own reports use local time, set timezone = "Europe/Berlin", say, in corehours.toml'
         yield Finding(f"Months are cut in UTC. {cure}")
-    for find in (_single_snapshots, _unknown_capacity, _late_capacity, _left_out):
+    for find in (_single_snapshots, _unknown_capacity, _left_out):
         yield from map(Finding, find(health))
+    yield from late_capacity(health)
     yield from map(Finding, _unknown_clusters(health, memberships))
 
 
@@ -45,7 +47,7 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
         yield f"{cluster}: {count} month(s) have no capacity, so no utilization. {cure}"
 
 
-def _late_capacity(health: Health) -> Iterator[str]:
+def late_capacity(health: Health) -> Iterator[Finding]:
     zone = health.config.timezone
     for cluster, feeds in health.survey.clusters.items():
         begins = min((instant(step.start, zone) for step in health.config.cluster(cluster).sizes), default=0)
@@ -57,7 +59,9 @@ def _late_capacity(health: Health) -> Iterator[str]:
             and min(feed.period[0] for feed in feeds if feed.period) < begins
             and month_of(begins - 1, zone) == month
         ):
-            yield f"{cluster}: capacity begins within {month}, after usage does, so its utilization is too high"
+            text = f"{cluster}: capacity begins within {month}, after usage does, so its utilization is too high"
+            plainly = f"The size of {cluster} is known for only a part of {month_name(month)}, so it looks too full."
+            yield Finding(text, (month,), cluster, plainly)
 
 
 def _unknown_clusters(health: Health, memberships: Memberships) -> Iterator[str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from assets import sql
 from assets.capacity.evidence import node_snapshots
 from assets.capacity.tables import CAPACITY_SPANS
+from assets.html import month_name
 from assets.months import DAY, bounds, local_time, month_of, month_range, now
 from assets.reports.clusters import gaps_between, gaps_in, retired_at
 from assets.reports.tables import GPU_UTILIZATION, GROUP_HOURS, RECONCILIATION, REPORTS, UTILIZATION
@@ -21,10 +22,15 @@ from assets.usage.tables import JOBS, PROBLEMS, USAGE
 COUNTED_TWICE = "if they are one cluster, `corehours rename OLD NEW`; if not, `corehours forget` the wrong file"
 IS_RUNAWAY = "regexp_matches(message, '^job \\S+ was running')"
 DOUBTS = {
-    "rejected": "{count:,} record(s) or file(s) of {cluster} could not be read, so hours may be too low.",
-    "reset": "A running total on {cluster} was reset or edited, so its hours may be too low.",
-    "doubled": "{count:,} job(s) on {cluster} may be counted twice, so its hours may be too high.",
+    "rejected": "{count:,} record(s) or file(s) of {place} could not be read, so hours may be too low.",
+    "reset": "A running total on {place} was reset or edited, so its hours may be too low.",
+    "truncated": "Jobs on {place} seem to have been exported only in part, so its hours may be too low.",
+    "lost": "{count:,} record(s) of {place} do not give all their hours, so its hours may be too low.",
+    "lost_gpus": "Some jobs on {place} do not say how many GPUs they had, so its GPU-hours may be too low.",
+    "doubled": "{count:,} job(s) on {place} may be counted twice, so its hours may be too high.",
+    "overcharged": "{count:,} job(s) on {place} may have held less than is counted, so its hours may be too high.",
 }
+MOST_LOST_SHARE = 0.01  # of a month's jobs; beyond it, the month is incomplete
 
 
 class Finding(NamedTuple):
@@ -33,6 +39,7 @@ class Finding(NamedTuple):
     cluster: str | None = None
     plainly: str = ""  # for the report page, with the way in which the figure errs. Empty if it is not for the page
     is_missing_hours: bool = False  # so a comparison with this period would mislead
+    is_acknowledged: bool = False  # it no longer blocks anything, but still bears on the figures
 
 
 @dataclass(frozen=True)
@@ -106,22 +113,27 @@ class Health:
 
     def runaways(self) -> Iterator[Finding]:
         """Jobs that are still counted as running, though later exports lack them. They bear on every month since."""
-        for row in self._problems(f"from problems where {IS_RUNAWAY} and not is_acknowledged order by all"):
+        for row in self._problems(f"from problems where {IS_RUNAWAY} order by all"):
             with db.opened({"jobs": self.store.month_file(JOBS, row["month"])}) as database:
                 query = "select epoch(min(started_at)) as since from jobs where [source_segment, source_line] = $place"
                 (job,) = db.fetch(database, query, place=[row["source_segment"], row["source_line"]])
             months = month_range(month_of(job["since"], self.config.timezone), row["month"]) if job["since"] else []
             plainly = f"A job on {row['cluster']} was never seen to end, so hours may be too high."
+            text = f"{row['cluster']}: {row['message']}"
             yield Finding(
-                f"{row['cluster']}: {row['message']}", tuple(months or [row["month"]]), row["cluster"], plainly
+                text, tuple(months or [row["month"]]), row["cluster"], plainly, is_acknowledged=row["is_acknowledged"]
             )
 
     def doubts(self) -> Iterator[Finding]:
         """Problems that move a figure. They do so whether or not someone has acknowledged them."""
+        jobs = {(row["month"], row["cluster"]): row["jobs"] or 0 for row in self.months}
         for row in self._problems(sql.script("health/doubts")):
-            cluster = row["cluster"] or "an unknown cluster"
-            plainly = DOUBTS[row["kind"]].format(cluster=cluster, count=row["count"])
-            yield Finding(plainly, (row["month"],) if row["month"] else (), row["cluster"], plainly)
+            month, cluster, kind = row["month"], row["cluster"], row["kind"]
+            place = (cluster or "an unknown cluster") + (f" in {month_name(month)}" if month else "")
+            plainly = DOUBTS[kind].format(place=place, count=row["count"])
+            are_many = row["count"] > MOST_LOST_SHARE * jobs.get((month, cluster), 0)
+            is_missing = bool(month) and (kind in ("reset", "truncated") or (kind in ("rejected", "lost") and are_many))
+            yield Finding(plainly, (month,) if month else (), cluster, plainly, is_missing, row["is_acknowledged"])
 
     def late(self, months: Iterable[str]) -> Iterator[Finding]:
         """Clusters whose evidence does not yet reach far enough for a month to be final."""

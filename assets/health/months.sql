@@ -3,7 +3,8 @@ with unassigned as (
         month,
         cluster,
         sum(core_hours) filter (group_name = 'unassigned') as unassigned_hours,
-        percent(unassigned_hours, sum(core_hours)) as unassigned_pct
+        percent(unassigned_hours, sum(core_hours)) as unassigned_pct,
+        sum(jobs) as jobs
     from group_hours
     group by month, cluster
 ),
@@ -27,7 +28,7 @@ overlapping as (
     having bool_or(is_displaced)
 )
 
-select utilization.*, unassigned_hours, coalesce(unassigned_pct, 0) as unassigned_pct, hours_by_evidence
+select utilization.*, jobs, unassigned_hours, coalesce(unassigned_pct, 0) as unassigned_pct, hours_by_evidence
 from utilization
 left join unassigned using (month, cluster)
 left join overlapping using (month, cluster)

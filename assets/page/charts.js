@@ -39,12 +39,12 @@ function monthsChart(view) {
     const own = { ...view, first: month, last: month };
     const parts = groupBy(split(own), (row) => (leaders.includes(row.name) ? row.name : "(other)"));
     const amounts = new Map(parts.map(([name, rows]) => [name, total(rows, view.measure) ?? 0]));
-    return { month, amounts, sum: [...amounts.values()].reduce((a, b) => a + b, 0), isPartial: lacksHours(own) };
+    return { month, amounts, sum: [...amounts.values()].reduce((a, b) => a + b, 0), isPartial: lacksHours(own), isKnown: total(within(own, tables.groups), view.measure) !== null };
   });
   const names = [...leaders, ...(columns.some((column) => column.amounts.get("(other)")) ? ["(other)"] : [])];
   const peak = Math.max(...columns.map((column) => column.sum)) || 1;
   const every = Math.ceil(months.length / 12);
-  const bars = columns.map(({ month, amounts, sum, isPartial }, place) => {
+  const bars = columns.map(({ month, amounts, sum, isPartial, isKnown }, place) => {
     const blocks = names.filter((name) => amounts.get(name)).map((name) =>
       make("div", {
         style: `height: ${(100 * amounts.get(name)) / sum}%; background-color: ${colourOf(view.by, name)}`,
@@ -57,7 +57,7 @@ function monthsChart(view) {
     return make(
       "div",
       { class: month >= view.first && months[0] < view.first ? "chosen" : null },
-      make("div", { class: "slot" }, every === 1 && make("span", {}, showShort(sum)), stack),
+      make("div", { class: "slot" }, every === 1 && make("span", {}, isKnown ? showShort(sum) : "–"), stack),
       make("div", { class: "tick" }, label),
     );
   });

@@ -76,6 +76,10 @@ function split(view) {
   return rest[view.measure] ? [...named, rest] : named;
 }
 
+// Whether a cluster's records give a figure in some of these rows' months, and not in others.
+const hasUnknownMonths = (rows, name) =>
+  groupBy(rows, (row) => row.cluster).some(([, own]) => distinct(groupBy(own, (row) => row.month).map(([, ofMonth]) => total(ofMonth, name) === null)).length > 1);
+
 // Only clusters whose records are whole in both periods are compared, or a missing log would look like change.
 function comparison(view, monthsBack) {
   const before = earlier(view, monthsBack);
@@ -85,7 +89,8 @@ function comparison(view, monthsBack) {
     const known = distinct([...within(own, tables.clusters).map((row) => row.month), ...retired]);
     return known.length === lengthOf(period) && !lacksHours(own);
   };
-  const clusters = view.clusters.filter((cluster) => isWhole(view, cluster) && isWhole(before, cluster));
+  const isMeasured = (cluster) => !hasUnknownMonths([view, before].flatMap((period) => within({ ...period, clusters: [cluster], group: null }, tables.groups)), view.measure);
+  const clusters = view.clusters.filter((cluster) => isWhole(view, cluster) && isWhole(before, cluster) && isMeasured(cluster));
   return { now: { ...view, clusters }, before: { ...before, clusters } };
 }
 

@@ -54,14 +54,10 @@ left join (select month, cluster, group_name, measured_core_hours, failed_core_h
 group by all
 order by all;
 
--- A very large site names only each month's largest users of each group. The others are one row, so that users add up.
-create view page_users as
+-- A very large site names only the largest of each month. The others are one row, so that the names add up.
+{%- macro largest(source, keys, figures) %}
 with ranked as (
-    select
-        *,
-        row_number() over (partition by month, cluster, group_name order by core_hours desc, user_name) as place
-    from user_hours
-    where user_name is not null
+    select *, row_number() over (partition by {{ keys }} order by core_hours desc, name) as place from {{ source }}
 ),
 
 most as (
@@ -70,24 +66,27 @@ most as (
     where so_far > getvariable('most_rows')
 )
 
-select month, cluster, group_name as "group", case when place <= named then user_name else '(other)' end as name, {{ sums }},
-    sum(jobs)::bigint as jobs
+select {{ keys }}, case when place <= named then name else '(other)' end as name, {{ figures }}
 from ranked, most
 group by all
-order by all;
+order by all
+{%- endmacro %}
+
+create view named_users as select group_name as "group", user_name as name, * from user_hours where user_name is not null;
+create view page_users as {{ largest("named_users", 'month, cluster, "group"', sums ~ ", sum(jobs)::bigint as jobs") }};
 
 -- Nor does it split each group by each dimension, but only each cluster.
-create view page_splits as
+create view named_values as
 select
     month,
     cluster,
     case when (select count(*) from splits) <= getvariable('most_rows') then group_name end as "group",
     dimension,
     value as name,
-    {{ sums }}
+    sum(columns(splits.* exclude (month, cluster, group_name, dimension, value)))
 from splits
-group by all
-order by all;
+group by all;
+create view page_splits as {{ largest("named_values", 'month, cluster, "group", dimension', sums) }};
 
 create view page_waits as
 select

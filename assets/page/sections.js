@@ -33,11 +33,13 @@ function fullness(view) {
   const clusters = groupBy(within(view, tables.clusters), (row) => row.cluster).sort().map(([cluster, rows]) => {
     const all = sums(rows, ["core_hours", "available", "utilized", "down", "reserved", "idle"]);
     const others = [[all.reserved, "reserved and not used"], [all.idle, "idle"]].filter(([hours]) => hours >= 0.5);
+    const unrated = all.core_hours - all.utilized;
     const words = all.available === null
       ? `${showAmount(all.core_hours)} core-hours used. Its capacity is not known.`
       : `${showAmount(all.utilized)} of ${showAmount(all.available)} available core-hours used` +
         others.map(([hours, word]) => `, ${showAmount(hours)} ${word}`).join("") +
-        (all.down >= 0.5 ? `. Another ${showAmount(all.down)} were down.` : ".");
+        (all.down >= 0.5 ? `. Another ${showAmount(all.down)} were down.` : ".") +
+        (unrated >= 0.5 ? ` This leaves out ${showAmount(unrated)} that were used while its capacity was not known.` : "");
     const share = ratio(all.utilized, all.available);
     const verdict = share !== null && make("strong", { class: "full" }, `${showShare(share)} full`);
     return make("div", { class: "cluster" }, make("div", {}, make("h3", {}, cluster), verdict, quiet(words)), daysChart(view, cluster));
@@ -66,11 +68,14 @@ function fullness(view) {
   );
 }
 
+const restNote = (rows) =>
+  rows.some((row) => row.name === "(other)") && quiet("Each month's smallest are under “(other)”, so a figure for several months may be too low.");
+
 function nameColumn(view) {
   const cell = (row) => {
     const id = `open-${view.by}-${encodeURIComponent(row.name)}`;
     const name = view.by === "group" ? make("a", { href: addressOf({ group: row.name, by: null }), id: row.isLinked ? id : null }, row.name) : row.name;
-    const mark = row.estimatedShare >= 0.01 && make("abbr", { title: `${showShare(row.estimatedShare)} of the core-hours are estimated` }, " ≈");
+    const mark = view.measure === "core_hours" && row.estimatedShare >= 0.01 && make("abbr", { title: `${showShare(row.estimatedShare)} of the core-hours are estimated` }, " ≈");
     return [swatch(colourOf(view.by, row.name)), name, mark];
   };
   return { key: "name", label: splitName(view.by), cell };
@@ -78,10 +83,14 @@ function nameColumn(view) {
 
 function headlines(view, whole) {
   const byCluster = groupBy(whole, (row) => row.cluster);
-  // A figure that only some clusters give says which.
+  // A figure that only some clusters or months give says so.
   const from = (name) => {
     const known = byCluster.filter(([, rows]) => total(rows, name) !== null).map(([cluster]) => cluster).sort();
-    return known.length < byCluster.length && make("small", {}, `${listOf(known)} only`);
+    const limits = [
+      known.length < byCluster.length && `${listOf(known)} only`,
+      hasUnknownMonths(within({ ...view, group: null }, tables.groups), name) && "not recorded in every month",
+    ].filter(Boolean);
+    return limits.length > 0 && make("small", {}, limits.join("; "));
   };
   const card = (name, label, text, note) => make("div", {}, make("span", {}, label), make("strong", { id: `headline-${name}` }, text), note);
   const groups = distinct(whole.filter((row) => row.core_hours > 0 && !["unassigned", data.internal].includes(row.group)).map((row) => row.group));
@@ -111,19 +120,18 @@ function usage(view) {
     nameColumn(view),
     { key: view.measure, label: data.measures[view.measure], show: showAmount },
     { key: "share", label: "Share", show: showShare },
-    { key: "estimatedShare", label: "Estimated", show: showShare, isOptional: true },
+    { key: "estimatedShare", label: view.measure === "core_hours" ? "Estimated" : "Core-hours estimated", show: showShare, isOptional: true },
     { key: "jobs", label: "Jobs", show: showCount, isOptional: true },
     { key: "efficiency", label: "CPU efficiency", show: showShare, isOptional: true },
   ];
   const totalRow = { ...derived({ ...sums(parts), name: "Total" }), share: null };
-  const hasRest = view.by === "user" && parts.some((row) => row.name === "(other)");
   return section(
     "usage",
     view.group ? `What ${view.group} used` : "Who used it",
     headlines(view, whole),
     monthsChart(view),
     table("shares", columns, parts.map(derived), { totalRow, sort: `-${view.measure}` }),
-    hasRest && quiet("Each month's smallest users are under “(other)”, so a user's figure for several months may be too low."),
+    restNote(parts),
   );
 }
 
@@ -135,9 +143,10 @@ function change(view, id, title, monthsBack) {
     return make("div", { class: "part", id }, heading, quiet(`Not compared with ${spanName(before)}: ${cause}.`));
   }
   const [later, former] = [now, before].map((period) => new Map(split(period).map((row) => [row.name, row[view.measure] ?? 0])));
-  const row = (name, is, was) => ({ name, now: is, before: was, change: ratio(is - was, was) });
+  const amount = (amounts, name) => amounts.get(name) ?? (amounts.has("(other)") ? null : 0);
+  const row = (name, is, was) => ({ name, now: is, before: was, change: is === null ? null : ratio(is - was, was) });
   const rows = distinct([...later.keys(), ...former.keys()])
-    .map((name) => row(name, later.get(name) ?? 0, former.get(name) ?? 0))
+    .map((name) => row(name, amount(later, name), amount(former, name)))
     .filter((each) => each.now || each.before);
   const columns = [
     nameColumn(view),
@@ -154,6 +163,8 @@ function change(view, id, title, monthsBack) {
     rows.length > 0 && make("p", {}, `${data.measures[view.measure]} went from ${showAmount(totalRow.before)} to ${showAmount(totalRow.now)}`, totalRow.change === null ? "." : ` (${showChange(totalRow.change)}).`),
     left.length > 0 && quiet(`This leaves out ${listOf(left)}, whose records do not cover both periods.`),
     table(`${id}-table`, columns, rows, { totalRow, sort: "-now" }),
+    restNote(rows),
+    texts(data.caveats, before).filter((text) => !texts(data.caveats, view).includes(text)).map((text) => quiet(text)),
   );
 }
 

@@ -16,7 +16,7 @@ SPLITS = Table(
     "cache",
     "a group's use of one value of a dimension in a month",
     (
-        *(MONTH, CLUSTER, GROUP, *texts(dimension="Its name.", value="Its value; the smaller ones are `(other)`.")),
+        *(MONTH, CLUSTER, GROUP, *texts(dimension="Its name.", value="Its value.")),
         *(*(each.in_reports for each in MEASURES), *numbers(estimated_core_hours="Part of `core_hours`.")),
     ),
 )

@@ -11,6 +11,7 @@ from assets.billing.advice import running_out
 from assets.billing.closed import closings
 from assets.billing.sheets import UNITS
 from assets.billing.tables import BUDGET_HISTORY, BUDGETS, RESTATEMENTS
+from assets.health.advice import late_capacity
 from assets.health.findings import Finding, Health
 from assets.html import STYLESHEET, month_name, template, verbatim
 from assets.measures import DIMENSIONS, INTERNAL, JOB_SIZES, MEASURES
@@ -74,7 +75,7 @@ def _facts(site: Site) -> dict[str, Any]:
     months = month_range(known[0], known[-1]) if known else []
     ends_at = max(map(health.survey.latest, health.survey.clusters), default=0)
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
-    caveats = (*health.unreadiness(months), *health.beginnings(), *health.doubts())
+    caveats = (*health.unreadiness(months), *health.beginnings(), *health.doubts(), *late_capacity(health))
     attention = (
         *health.unassigned(),
         *health.disagreements(),

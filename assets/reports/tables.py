@@ -154,7 +154,7 @@ EFFICIENCY = Table(
         *numbers(
             measured_core_hours="The core-hours whose CPU time is known.",
             cpu_efficiency_pct="`cpu_hours` over `measured_core_hours`.",
-            idle_core_hours="`measured_core_hours` less `cpu_hours`, but not below 0.",
+            idle_core_hours="For each run, the hours that it held less its CPU time, but not below 0.",
             memory_efficiency_pct="Peak memory over allocated, weighted by GiB-hours, of runs where both are known.",
             time_limit_used_pct="Core-hours over those that the time limits allowed, of ended runs that had one.",
             failed_core_hours="Held by runs that failed or were killed; null where outcomes are unknown.",

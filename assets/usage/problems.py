@@ -32,6 +32,7 @@ class FileProblem(NamedTuple):
     severity: str
     message: str | None
     source_line: int | None = None
+    file_version: str | None = None  # so that another file in the same place is another problem
 
 
 FILE_PROBLEM = dict.fromkeys(FileProblem._fields, TEXT) | {"source_line": INTEGER}
@@ -84,7 +85,8 @@ def _time_near(catalog: Catalog, segment_id: int, times: dict[int, float | None]
 
 def _file_problems(catalog: Catalog) -> Iterator[FileProblem]:
     for seen in catalog.seen_files("problem is not null and not is_forgotten"):
-        yield FileProblem(seen.cluster or None, None, seen.path, "rejected", seen.problem)
+        version = f"{seen.size} {seen.mtime_ns}"
+        yield FileProblem(seen.cluster or None, None, seen.path, "rejected", seen.problem, file_version=version)
     for name in {segment.format for segment in catalog.segments("pack = ?", LOST)}:
         for each in (segment for segment in catalog.live_segments(name) if segment.pack == LOST):
             message = f"{each.lines:,} lines were lost from the archive; add the file again, and `verify --repair`"

@@ -23,7 +23,10 @@ of_records as (
 
 select * exclude (reason), reason is not null as is_acknowledged, reason as acknowledged_reason
 from (
-    select *, left(md5(concat_ws('|', coalesce(source_id, source_file), source_line, severity, cause_of(message))), 10) as problem_id
+    select
+        * exclude (file_version),
+        left(md5(concat_ws('|', coalesce(source_id, source_file), file_version, source_line, severity, cause_of(message))), 10)
+            as problem_id
     from (from of_records union all by name from of_files)
 )
 left join acknowledged using (problem_id)

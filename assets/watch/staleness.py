@@ -58,10 +58,9 @@ def staleness(site: Site) -> str | None:
         return "Warning: the last run failed, so these figures may be out of date; see `corehours status`."
     if thinned := thinned_tables(site):
         return f"Warning: files are missing from {', '.join(thinned)}; `corehours run` builds them again."
-    if run.inputs:
-        current = state_of_inputs(site)
-        if changed := sorted(name for name in {*current, *run.inputs} if current.get(name) != run.inputs.get(name)):
-            return (
-                f"Warning: these figures are older than {', '.join(changed)}; `corehours run` brings them up to date."
-            )
+    if not run.inputs:
+        return "Warning: there is no record of the last run, so these figures may be out of date; use `corehours run`."
+    current = state_of_inputs(site)
+    if changed := sorted(name for name in {*current, *run.inputs} if current.get(name) != run.inputs.get(name)):
+        return f"Warning: these figures are older than {', '.join(changed)}; `corehours run` brings them up to date."
     return None

@@ -41,6 +41,9 @@ def close(
         for rows in filter(None, closing.preview(site.store, month)):
             write(Frame.of(rows))
             show()
+        for doubt in Health(site.store, site.config).doubts():
+            if month in doubt.months and not doubt.is_acknowledged:
+                tell(f"Warning: {doubt.text} See `corehours report problems --month {month}`.")
         if dry_run:
             for reason in closing.objections(site, month):
                 tell(f"Not ready: {reason}")

@@ -9,6 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from assets.billing.advice import billing_warnings
+from assets.errors import UsageError
 from assets.exports.selection import Frame, frame_of
 from assets.formats import registry
 from assets.health.advice import advice
@@ -112,6 +113,11 @@ def show_status(site: Site, health: Health, *, everything: bool) -> None:
 
 
 def show_status_as_json(site: Site, health: Health, troubles: list[str]) -> None:
+    try:
+        warnings = [finding.text for finding in _warnings(site, health)]
+        notes = [finding.text for finding in advice(health, site.memberships)]
+    except UsageError as error:  # a monitor needs its answer most when a sheet is broken
+        warnings, notes, troubles = [], [], [*troubles, str(error)]
     state = {
         "is_ok": not troubles,
         "troubles": troubles,
@@ -119,8 +125,8 @@ def show_status_as_json(site: Site, health: Health, troubles: list[str]) -> None
         "work": _attempts(site),
         "feeds": _feeds(site, health),
         "gaps": [finding.text for finding in health.gaps()],
-        "warnings": [finding.text for finding in _warnings(site, health)],
-        "notes": [finding.text for finding in advice(health, site.memberships)],
+        "warnings": warnings,
+        "notes": notes,
         "problems": [
             {name: value for name, value in row.items() if not name.startswith("all_")} for row in health.problems(None)
         ],
