@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from assets import sql
@@ -77,7 +78,8 @@ def roll_up(site: Site, report: Table, wanted: Filter, cut: Cut) -> Frame:
         raise UsageError("the rows of account_tree hold subtotals, so --top goes with top_account or account")
     slices = period_slices(site, wanted, cut.period or "month")
     lookups = known.lookups([*shown, *accepted])
-    query = sql.script(
+    query = partial(
+        sql.script,
         "exports/rollup",
         facts=recipe.facts,
         figures=recipe.figures,
@@ -89,20 +91,20 @@ def roll_up(site: Site, report: Table, wanted: Filter, cut: Cut) -> Frame:
         tree=next((place for place, each in enumerate(shown, 1) if each.name == "account_tree"), None),
         is_ranked=cut.top is not None,
         measure=measure,
-        absent=_absent_measures(site, wanted),
     )
     is_of_starts = report == QUEUE_WAITS  # a job is filed under the month of its end
     views: dict[str, db.Files | db.Rows] = {
         "ledger_usage": db.Files(USAGE, []) if is_of_starts else site.store.files(USAGE, wanted.first, wanted.last),
         "ledger_jobs": site.store.files(JOBS, wanted.first, None if is_of_starts else wanted.last),
         "utilization": site.store.files(UTILIZATION, wanted.first, wanted.last),
+        "monthly_totals": site.store.files(GROUP_HOURS, wanted.first, wanted.last),
         "slices": periods.as_view(slices),
     }
     with db.opened(views | lookups) as database:
         narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name, "accepted": list(accepted.values())}
         db.set_variables(database, narrowed | {"top": cut.top, "rest": REST})
         database.execute(HASH_RIGHT_SIDES)
-        rows = database.execute(query).fetchall()
+        rows = database.execute(query(absent=_absent_measures(database))).fetchall()
         figures = [column[0] for column in database.description or ()][1 + len(shown) :]
     names = ["month" if cut.period in (None, "month") else "period", *(each.name for each in shown), *figures]
     summed = [] if "account_tree" in names else summed_columns(figures)  # its rows hold subtotals
@@ -111,10 +113,9 @@ def roll_up(site: Site, report: Table, wanted: Filter, cut: Cut) -> Frame:
     return widen(frame, len(shown), measure, [each.period for each in slices]) if cut.is_wide else frame
 
 
-def _absent_measures(site: Site, wanted: Filter) -> tuple[str, ...]:
+def _absent_measures(database: db.Connection) -> tuple[str, ...]:
     """Adding up nothing takes as long as adding up something."""
-    with db.opened({"totals": site.store.files(GROUP_HOURS, wanted.first, wanted.last)}) as database:
-        (counts,) = db.fetch(database, "select count(columns(*)) from totals")
+    (counts,) = db.fetch(database, "select count(columns(*)) from monthly_totals")
     return tuple(each.name for each in OTHER_MEASURES if not counts[each.name])
 
 
