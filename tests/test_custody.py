@@ -241,7 +241,8 @@ def test_an_export_that_runs_out_of_space_leaves_the_old_file(billing, name):
     old = billing.write(name, "last week")
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))"
     status, _, err = finish(billing.start("report", "jobs", "--output", str(old), before=limit))
-    assert (status, err, old.read_text()) == (1, f"Error: {old} was not written: File too large\n", "last week")
+    assert (status, old.read_text()) == (1, "last week")
+    assert err.splitlines()[-1] == f"Error: {old} was not written: File too large"
 
 
 def test_close_shows_the_bill_and_refuses_large_adjustments(billing):

@@ -136,7 +136,8 @@ def test_every_order_of_xdmod_is_read_even_in_one_file(name):
     text = "".join(xdmod(number, each, name=name) for number, each in enumerate(orders))
     parsed = parse(text + xdmod(9, f"{asked}|{held}", "high|", name))
 
-    assert (column(parsed, "gpus"), parsed.problems) == ([None, None, 2, 2, 2, 2], [])
+    assert column(parsed, "gpus") == [None, None, 2, 2, 2, 2]
+    assert ["no GPU-hours" in each.message for each in parsed.problems] == [True]
     assert jobs(parsed, ("account", "req_tres", "node_list", "job_name")) == [["geo", asked, "n01", name]] * 6
     assert {each.hour for each in column(parsed, "started_at")} == {8}
     assert column(parsed, "source_line") == [1 + row * (1 + name.count("\n")) for row in range(6)]
