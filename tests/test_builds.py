@@ -1,5 +1,7 @@
 """Files made from SQL."""
 
+import re
+
 import duckdb
 import pandas
 import pytest
@@ -7,9 +9,10 @@ import pytest
 from assets.errors import Failure
 from assets.sql import script
 from assets.storage.builds import Build, Limits, update
-from assets.storage.database import connect
+from assets.storage.builds import opened as opened_build
+from assets.storage.database import Files, Rows, connect, opened
 from assets.storage.files import read_footer
-from assets.storage.tables import Table, integers, texts
+from assets.storage.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table, integers, texts
 from assets.storage.workers import local_workers
 
 COUNTED = Table("counted", "reports", "a number", (*integers(number="It."), *texts(remark="On it.")))
@@ -65,3 +68,23 @@ def test_the_note_on_jobs_counts_keys_that_repeat():
 def test_too_little_memory_names_the_setting(build):
     with pytest.raises(Failure, match="counted all is too large to build in `memory_per_worker`"):
         build("select len(list(range)) as number from range(50000000)", memory_bytes=20_000_000)
+
+
+def test_rows_from_python_arrive_whole_and_in_order():
+    types = {"name": TEXT, "names": TEXTS, "seen_at": INSTANT, "share": NUMBER}
+    rows = [('o\'brien "?" \\ é', ["a", "b"], 1.5, 0.1), (None, None, None, None), ("", [], 0, -1e-300)]
+    with opened({"given": Rows(types, rows)}) as database:
+        assert database.execute("select name, names, epoch(seen_at), share from given").fetchall() == rows
+
+
+def test_a_join_hashes_its_small_side_even_if_the_first_file_is_tiny(tmp_path):
+    paths = [tmp_path / "first.parquet", tmp_path / "second.parquet"]
+    with connect() as database:
+        for path, count in zip(paths, (1, 100_000), strict=True):
+            database.sql(f"select range as number, 'x' as remark from range({count})").to_parquet(str(path))
+    views = {"large": Files(COUNTED, paths), "small": Rows({"number": INTEGER}, [(each,) for each in range(1000)])}
+    joined = Build(COUNTED, "all", [("joined", "from large left join small using (number)")], views)
+
+    with opened_build(joined) as database:
+        (_, plan), *_ = database.execute("explain (format json) from joined").fetchall()
+    assert re.findall(r'"Join Type": "(\w+)"', plan) == ["LEFT"]  # with the sides swapped, it is RIGHT

@@ -207,9 +207,16 @@ def _define(database: Connection, build: Build) -> None:
     variables = {"declared_columns": build.table.names, **build.variables}
     views = {"declared": Files(build.table, []), **build.views}
     db.set_variables(database, {name: value for name, value in variables.items() if name in named})
-    db.offer(database, {name: view for name, view in views.items() if name in named})
+    db.offer(database, {name: _largest_first(view) for name, view in views.items() if name in named})
     db.offer(database, {name: compute() for name, compute in build.computed.items()})
     db.define(database, build.scripts)
+
+
+def _largest_first(view: Files | Rows) -> Files | Rows:
+    """DuckDB judges all files by the first. After a small one, it would hash the large side of a join."""
+    if isinstance(view, Rows):
+        return view
+    return replace(view, paths=sorted(view.paths, key=lambda path: path.stat().st_size, reverse=True))
 
 
 @cache

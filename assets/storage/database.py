@@ -71,13 +71,16 @@ def _offer_rows(database: Connection, name: str, view: Rows) -> None:
     if not view.values:
         database.execute(f"create table {name} ({', '.join(f'{each} {kind}' for each, kind in view.types.items())})")
         return
-    rows = json.dumps([dict(zip(view.types, row, strict=True)) for row in view.values])
-    shape = json.dumps([{column: NUMBER if kind == INSTANT else kind for column, kind in view.types.items()}])
-    columns = ", ".join(
-        f"to_timestamp({each}) as {each}" if kind == INSTANT else each for each, kind in view.types.items()
-    )
-    unpacked = f"select unnest(from_json($rows, '{shape}'), max_depth := 2)"
-    database.execute(f"create table {name} as select {columns} from ({unpacked})", {"rows": rows})
+    columns = ", ".join(f"{_unpacked(kind)} as {column}" for column, kind in view.types.items())
+    lists = [json.dumps(values) for values in zip(*view.values, strict=True)]  # far quicker than binding each value
+    database.execute(f"create table {name} as select {columns}", lists)
+
+
+def _unpacked(kind: str) -> str:
+    """The values of one column, from a parameter that lists them as JSON."""
+    if kind == INSTANT:
+        return f"to_timestamp({_unpacked(NUMBER)})"
+    return f"unnest(from_json(?, '{json.dumps([kind])}'))"
 
 
 def _offer_files(database: Connection, name: str, view: Files) -> None:
