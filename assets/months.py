@@ -62,6 +62,7 @@ def bounds(month: str, zone: str) -> Stretch:
     return start, end
 
 
+@cache
 def days_of(month: str, zone: str) -> list[tuple[date, float, float]]:
     """Each with its first instant, and the next day's."""
     first = date.fromisoformat(f"{month}-01")

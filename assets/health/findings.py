@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from assets.reports.clusters import gaps_between, gaps_in, retired_at
 from assets.reports.tables import GPU_UTILIZATION, GROUP_HOURS, RECONCILIATION, REPORTS, UTILIZATION
 from assets.site.config import Config
 from assets.storage import database as db
+from assets.storage.files import digest_of_file
 from assets.storage.store import Store
 from assets.usage.feeds import Feed, Survey, survey
 from assets.usage.tables import JOBS, PROBLEMS, USAGE
@@ -30,6 +31,7 @@ DOUBTS = {
     "doubled": "{count:,} job(s) on {place} may be counted twice, so its hours may be too high.",
     "overcharged": "{count:,} job(s) on {place} may have held less than is counted, so its hours may be too high.",
 }
+SUMMED_UP = (GROUP_HOURS, UTILIZATION, RECONCILIATION)
 MOST_LOST_SHARE = 0.01  # of a month's jobs; beyond it, the month is incomplete
 
 
@@ -40,6 +42,12 @@ class Finding(NamedTuple):
     plainly: str = ""  # for the report page, with the way in which the figure errs. Empty if it is not for the page
     is_missing_hours: bool = False  # so a comparison with this period would mislead
     is_acknowledged: bool = False  # it no longer blocks anything, but still bears on the figures
+
+
+@lru_cache(maxsize=1)  # the checks, the page and the run's summary all ask
+def _months(store: Store, *_versions: str) -> list[db.Row]:
+    with db.opened(store.views(*SUMMED_UP)) as database:
+        return db.fetch(database, sql.script("health/months"))
 
 
 @dataclass(frozen=True)
@@ -54,8 +62,8 @@ class Health:
     @cached_property
     def months(self) -> list[db.Row]:
         """For each cluster and month, what the findings below look at."""
-        with db.opened(self.store.views(GROUP_HOURS, UTILIZATION, RECONCILIATION)) as database:
-            return db.fetch(database, sql.script("health/months"))
+        paths = [path for files in self.store.views(*SUMMED_UP).values() for path in files.paths]
+        return _months(self.store, *map(digest_of_file, paths))
 
     def problems(self, most: int | None) -> list[db.Row]:
         """Those not acknowledged, by cause, the most hours first."""

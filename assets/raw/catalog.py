@@ -209,6 +209,12 @@ class Catalog:
         rows = self.connection.execute(f"select * from paths where {where} order by path", parameters)
         return list(map(SeenFile._make, rows))
 
+    def present_files(self) -> list[tuple[object, ...]]:
+        """Only what tells whether they have changed, since there may be very many."""
+        return self.connection.execute(
+            "select cluster, format, path, size, mtime_ns from paths where is_present"
+        ).fetchall()
+
     def segment(self, segment_id: int) -> Segment:
         return self.segments("id = ?", segment_id)[0]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from assets.raw.catalog import SeenFile, open_catalog
-from assets.raw.extracts import Extract, find_extracts
+from assets.raw.catalog import open_catalog
+from assets.raw.extracts import find_extracts
 from assets.reports.tables import GROUP_HOURS
 from assets.site.directory import CONFIGURATION, Site
 from assets.storage.files import fingerprint, listing
@@ -18,19 +18,18 @@ def state_of_settings(site: Site) -> dict[str, str]:
 
 
 def state_of_inputs(site: Site) -> dict[str, str]:
-    return state_of_settings(site) | _state_of(find_extracts(site))
+    files = [(*each.key, each.signature.size, each.signature.mtime_ns) for each in find_extracts(site)]
+    return state_of_settings(site) | _state_of(files)
 
 
 def state_as_read(site: Site) -> dict[str, str]:
     with open_catalog(site.archive) as catalog:
-        return _state_of(catalog.seen_files("is_present"))
+        return _state_of(catalog.present_files())
 
 
-def _state_of(extracts: Iterable[Extract | SeenFile]) -> dict[str, str]:
+def _state_of(files: Iterable[tuple[object, ...]]) -> dict[str, str]:
     """Not the inode or the change time, which a copy of the whole site would not keep."""
-    return {
-        EXTRACTS: fingerprint(sorted((each.key, (seen := each.signature).size, seen.mtime_ns) for each in extracts))
-    }
+    return {EXTRACTS: fingerprint(sorted(files))}
 
 
 def count_files(site: Site) -> dict[str, int]:

@@ -16,7 +16,7 @@ GLIBC_SETTINGS = (
 def tune() -> None:
     sys.setswitchinterval(0.0005)  # workers need the interpreter only for moments, and should not wait long for it
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that spin, and that nothing uses
-    gc.set_threshold(100_000, 100)  # importing Dagster makes many objects, and next to no garbage
+    gc.set_threshold(1_000_000, 100)  # Dagster makes many objects, and little garbage
     # Every segment needs the same large buffers. Handing them back to the system each time costs a sixth of a run.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # Arrow's allocator, in milliseconds
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):

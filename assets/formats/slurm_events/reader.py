@@ -30,7 +30,7 @@ COLUMNS = (
 
 # In StateRaw. State shows at most one flag, as a suffix.
 BASE, FUTURE, POWERED_DOWN, MAINTENANCE = 0xF, 6, 0x1000, 0x8000
-KINDS = pa.array(["installed", "down", "planned_down", None])
+KINDS = ["installed", "down", "planned_down", None]
 
 
 def convert(rows: sacctmgr.Rows) -> dict[str, pa.Array]:
@@ -57,7 +57,7 @@ def _kinds(rows: sacctmgr.Rows, bits: np.ndarray) -> pa.Array:
     is_size = ~rows.has("nodename") & ~rows.has("state") & (bits == 0)
     is_maintenance = (bits & MAINTENANCE > 0) | shows(r"^MAINT|\$")
     is_planned = (bits & POWERED_DOWN > 0) | (bits & BASE == FUTURE) | shows("^FUTR|^FUTURE|~")
-    return KINDS.take(from_numpy(np.select([is_size, is_maintenance, is_planned], [0, 3, 2], 1)))
+    return pa.array(KINDS).take(from_numpy(np.select([is_size, is_maintenance, is_planned], [0, 3, 2], 1)))
 
 
 EXPORT = sacctmgr.Export(COMMAND, ("NodeName", "TimeStart", "TimeEnd", "State", "TRES"), convert, free_text="reason")
