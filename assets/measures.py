@@ -102,6 +102,8 @@ MEASURES = (*READ_MEASURES, SERVICE_UNITS)
 OTHER_MEASURES = tuple(each for each in MEASURES if each != CORE_HOURS)
 PRICED_MEASURES = tuple(each for each in MEASURES if each.price)
 BILLED_MEASURES = tuple(each for each in MEASURES if each.needs_price)  # `charges` has a column for these
+# A record that lacks one of these pays nothing for it, so those hours are counted for a warning.
+ADD_ON_MEASURES = tuple(each for each in PRICED_MEASURES if not each.needs_price and not each.prices_whole_job)
 
 DIMENSIONS = tuple(
     texts(

@@ -9,7 +9,7 @@ select
     refunded_job,
     {%- for each in PRICED_MEASURES %}
     exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
-    {%- if not each.needs_price and not each.prices_whole_job %}
+    {%- if each in ADD_ON_MEASURES %}
     hours(part_where({{ each.stored_as }} is null, core_seconds)) as hours_without_{{ each.name }},
     {%- endif %}
     {%- endfor %}

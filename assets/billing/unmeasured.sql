@@ -1,5 +1,5 @@
 -- Core-hours that pay nothing for a measure that has a price, because their records do not give it.
-{%- for each in PRICED_MEASURES if not each.needs_price and not each.prices_whole_job %}
+{%- for each in ADD_ON_MEASURES %}
 select by_term.month, by_term.cluster, '{{ each.price }}' as price, sum(hours_without_{{ each.name }}) as core_hours
 from by_term
 inner join terms using (term)

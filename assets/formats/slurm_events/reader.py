@@ -30,7 +30,7 @@ COLUMNS = (
 
 # In StateRaw. State shows at most one flag, as a suffix.
 BASE, FUTURE, POWERED_DOWN, MAINTENANCE = 0xF, 6, 0x1000, 0x8000
-KINDS = ["installed", "down", "planned_down", None]
+KINDS = ["installed", "down", "planned_down", None]  # as an Arrow array, it would load pandas at every start
 
 
 def convert(rows: sacctmgr.Rows) -> dict[str, pa.Array]:
