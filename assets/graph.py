@@ -1,197 +1,149 @@
-"""Every step, with what it reads. Dagster's assets, their lineage and their order come from this list alone."""
+"""Every step, in the order in which data flows. Dagster's assets, their lineage and their order come from this list."""
 
-import shutil
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache, partial
 
-from assets.billing import budgets, charges
-from assets.billing import tables as bills
-from assets.billing.closed import has_billing
-from assets.billing.priced import plan_priced
-from assets.billing.sheets import read_allocations
-from assets.billing.terms import Book
-from assets.billing.upkeep import prepare_billing
-from assets.capacity import evidence
-from assets.capacity import monthly as capacity
-from assets.capacity.tables import ACCOUNTS, AVAILABILITY, CAPACITY_SPANS, EVENTS, NODE_STATES
-from assets.custody.checks import check_store
+from assets.archive.catalog import open_catalog
+from assets.archive.ingest import ingest
+from assets.archive.sources import formats_of
+from assets.billing.budgets import BUDGET_HISTORY, BUDGETS, DAILY_USE
+from assets.billing.charges import BILLING
+from assets.billing.priced import PRICED
+from assets.engine import runner
+from assets.engine.files import digest_of_file, fingerprint, read_footer
+from assets.engine.models import Model
+from assets.engine.plans import plan
+from assets.engine.tables import Table
+from assets.engine.workers import Workers
 from assets.formats import registry
-from assets.formats.format import Format
+from assets.ledger.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
+from assets.ledger.capacity.records import ACCOUNTS, CAPACITY_REACH, EVENTS, NODE_STATES
+from assets.ledger.daily import DAILY_USAGE, DAY_CUTS
+from assets.ledger.feed_facts import FEED_DAYS, FEED_MONTHS
+from assets.ledger.jobs import JOBS
+from assets.ledger.links import LINKS
+from assets.ledger.problems import PROBLEMS
+from assets.ledger.runaways import RUNAWAYS
+from assets.ledger.spans.models import spans_model
+from assets.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from assets.ledger.usage import DISPLACED_HOURS, USAGE
 from assets.page import writing as page
-from assets.page.tables import DAYS, SPLITS, plan_days, plan_splits
 from assets.parsed.batches import is_parsed, update_parsed
-from assets.raw.ingest import ingest
-from assets.reports import monthly
-from assets.reports import tables as reports
-from assets.site.directory import Site
-from assets.storage import builds
-from assets.storage.files import read_footer
-from assets.storage.tables import Table
-from assets.storage.workers import Workers
-from assets.usage.ledger import plan_jobs, plan_usage
-from assets.usage.links import LINKS, plan_links
-from assets.usage.problems import plan_problems
-from assets.usage.spans import SNAPSHOTS, plan_spans
-from assets.usage.tables import JOBS, PROBLEMS, RESERVED_IDLE, USAGE, spans_table
+from assets.reports.clusters import CLUSTER_MONTHS
+from assets.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
+from assets.reports.utilization import DAILY_UTILIZATION
+from assets.site.directory import SiteDirectory
 
-Facts = dict[str, Any]  # what a step has to say of its work
-Plan = Callable[[Site], Sequence[builds.Build]]
+MODELS = {
+    "ledger": (
+        *map(spans_model, registry.OF_USAGE),
+        *(FEED_DAYS, FEED_MONTHS, RUNAWAYS, PROBLEMS, JOBS),
+        *(NODE_STATES, ACCOUNTS, EVENTS, CAPACITY_REACH, CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
+        *(LINKS, USAGE, DISPLACED_HOURS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
+    ),
+    "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
+    "billing": (PRICED, *BILLING, DAILY_USE, BUDGET_HISTORY, BUDGETS),
+}
+STAGES = ("raw", "parsed", *MODELS, "page")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """Builds its own tables from what is stored of those that it reads."""
+    """Brings one table, or the archive or the page, up to date with what is stored upstream."""
 
     name: str
-    group: str
+    stage: str
     description: str
-    reads: Sequence["Step | Table"]
-    update: Callable[[Site, Workers, Collection[str]], Facts]  # the months given are built even if they are current
-    tables: Sequence[Table] = ()
-    is_whole: Callable[[Site], bool] = lambda site: True  # none of its files is missing, though some may be stale
+    reads: Collection[str]
+    update: Callable[[SiteDirectory, Workers, Collection[str]], object]  # builds the given months even if current
+    version: Callable[[SiteDirectory], str]  # changes whenever it builds something else
+    table: Table | None = None
+    is_whole: Callable[[SiteDirectory], bool] = lambda site: True  # no file is missing, though some may be stale
 
     @property
     def is_monthly(self) -> bool:
-        return any(table.is_monthly for table in self.tables)
+        return bool(self.table and self.table.is_monthly)
 
 
-def _parsed(extract_format: Format) -> Step:
-    def update(site: Site, workers: Workers, force: Collection[str]) -> Facts:
-        return {"parsed_segments": update_parsed(extract_format, site, workers)}
-
-    table = extract_format.table
-    return Step(table.name, "parsed", _row(table), [RAW], update, [table], partial(is_parsed, extract_format))
+def _version(table: Table, site: SiteDirectory) -> str:
+    return fingerprint([footer.fingerprint for footer in site.store.footers(table).values()])
 
 
-def _planned(
-    name: str, group: str, description: str, reads: Sequence[Step | Table], plan: Plan, tables: Sequence[Table]
-) -> Step:
-    def update(site: Site, workers: Workers, force: Collection[str]) -> Facts:
-        planned = plan(site)
-        for table in tables:
-            builds.update(site.store.folder(table), builds.of_table(table, planned), workers, site.limits, force)
-        return {}
-
-    def is_whole(site: Site) -> bool:
-        return all(read_footer(site.store.path(build.table, build.name)) for build in plan(site))
-
-    return Step(name, group, description, reads, update, tables, is_whole)
-
-
-def _table(table: Table, group: str, reads: Sequence[Step | Table], plan: Plan) -> Step:
-    return _planned(table.name, group, _row(table), reads, plan, [table])
-
-
-def _report(table: Table, *ledger: Table, also: Sequence[Table] = ()) -> Step:
-    """The spans tell what each cluster's evidence covers."""
-    return _table(table, "reports", [*ledger, *also, SPANS], partial(monthly.plan_report, table, ledger))
-
-
-def _followed(step: Step, then: Callable[[Site], None]) -> Step:
-    def update(site: Site, workers: Workers, force: Collection[str]) -> Facts:
-        facts = step.update(site, workers, force)
-        then(site)
-        return facts
-
-    return replace(step, update=update)
-
-
-def _row(table: Table) -> str:
-    return f"One row for {table.row}."
+def _archive_version(site: SiteDirectory) -> str:
+    with open_catalog(site.archive) as catalog:
+        return catalog.fingerprint()
 
 
 RAW = Step(
     "raw_extracts",
     "raw",
     "Every byte read from the site's extracts, archived once, whatever becomes of the files.",
-    [],
-    lambda site, workers, force: vars(ingest(site, workers.progress)),
+    reads=(),
+    update=lambda site, workers, force: ingest(site, workers.progress),
+    version=_archive_version,
 )
-PARSED = {each.name: _parsed(each) for each in registry.formats()}
-SPANS = _planned(
-    "spans",
-    "spans",
-    "Every format's records in one layout, each once. A cache.",
-    [PARSED[name] for name in registry.OF_USAGE],
-    plan_spans,
-    [SNAPSHOTS, *map(spans_table, registry.OF_USAGE)],
-)
-STEPS = (
-    RAW,
-    *PARSED.values(),
-    SPANS,
-    _table(LINKS, "spans", [SPANS], plan_links),
-    _table(JOBS, "usage", [SPANS], plan_jobs),
-    _table(NODE_STATES, "capacity", [PARSED[name] for name in evidence.OF_NODES], evidence.plan_node_states),
-    _table(ACCOUNTS, "capacity", [PARSED[evidence.OF_ACCOUNTS]], evidence.plan_accounts),
-    _table(
-        EVENTS,
-        "capacity",
-        [*map(PARSED.__getitem__, evidence.OF_EVENTS.values()), NODE_STATES, ACCOUNTS],
-        evidence.plan_events,
-    ),
-    _table(PROBLEMS, "usage", [SPANS, EVENTS], partial(plan_problems, [EVENTS])),
-    _table(CAPACITY_SPANS, "capacity", [EVENTS, NODE_STATES, SPANS], capacity.plan_capacity_spans),
-    _table(AVAILABILITY, "capacity", [CAPACITY_SPANS, NODE_STATES], capacity.plan_availability),
-    _table(RESERVED_IDLE, "capacity", [CAPACITY_SPANS, SPANS], capacity.plan_reserved_idle),
-    _table(USAGE, "usage", [SPANS, LINKS, RESERVED_IDLE], lambda site: plan_usage(site, Book(site).card_of_units)),
-    _report(reports.GROUP_HOURS, USAGE, JOBS, also=[AVAILABILITY]),
-    _report(reports.USER_HOURS, USAGE, JOBS),
-    *(
-        _table(
-            table,
-            "reports",
-            [USAGE, AVAILABILITY, RESERVED_IDLE, SPANS],
-            partial(monthly.plan_fullness, scope, "month"),
-        )
-        for scope, table in reports.UTILIZATIONS.items()
-    ),
-    _report(reports.EFFICIENCY, USAGE),
-    _table(reports.RECONCILIATION, "reports", [USAGE, SPANS, LINKS], monthly.plan_reconciliation),
-    _table(reports.QUEUE_WAITS, "reports", [JOBS, SPANS], monthly.plan_queue_waits),
-    _table(reports.LIFETIME_HOURS, "reports", [PARSED["htcondor_userprio"]], monthly.plan_lifetime_hours),
-    _table(SPLITS, "reports", [USAGE], plan_splits),
-    _table(DAYS, "reports", [USAGE, AVAILABILITY, RESERVED_IDLE, SPANS], plan_days),
-)
-BILLING_STEPS = (
-    _followed(_table(bills.PRICED, "billing", [USAGE], plan_priced), charges.note_upgrade),
-    _table(bills.CHARGES, "billing", [bills.PRICED], partial(charges.plan_charges, bills.CHARGES)),
-    _table(bills.CHARGE_LINES, "billing", [bills.PRICED], partial(charges.plan_charges, bills.CHARGE_LINES)),
-    _table(bills.JOURNAL, "billing", [bills.CHARGES], charges.plan_journal),
-    _table(bills.ISSUED_GROUP_HOURS, "billing", [], charges.plan_issued_group_hours),
-    _table(bills.RESTATEMENTS, "billing", [reports.GROUP_HOURS, bills.ISSUED_GROUP_HOURS], charges.plan_restatements),
-)
-BUDGET_STEPS = (
-    _table(bills.DAILY_USE, "budgets", [USAGE, SPANS], budgets.plan_daily_use),
-    _table(bills.BUDGET_HISTORY, "budgets", [bills.DAILY_USE, USAGE, SPANS], budgets.plan_budget_history),
-    _table(bills.BUDGETS, "budgets", [bills.BUDGET_HISTORY, SPANS], budgets.plan_budgets),
-)
+
+
+def _parsed(format_name: str) -> Step:
+    extract_format = registry.load(format_name)
+    return Step(
+        format_name,
+        "parsed",
+        f"One row for {extract_format.row}.",
+        reads=(RAW.name,),
+        update=lambda site, workers, force: update_parsed(extract_format, site, workers),
+        version=partial(_version, extract_format.table),
+        table=extract_format.table,
+        is_whole=partial(is_parsed, extract_format),
+    )
+
+
+def _modelled(stage: str, model: Model) -> Step:
+    return Step(
+        model.name,
+        stage,
+        f"One row for {model.row}.",
+        reads=model.upstream,
+        update=partial(runner.update, model),
+        version=partial(_version, model),
+        table=model,
+        is_whole=lambda site: all(read_footer(site.store.path(model, build.name)) for build in plan(model, site)),
+    )
+
+
 PAGE = Step(
     "report_page",
-    "reports",
+    "page",
     "`reports/index.html`: one self-contained page for people who will not open Dagster.",
-    page.SHOWN,
-    lambda site, workers, force: page.update_page(site),
+    reads=[table.name for table in (*page.SHOWN, *page.JUDGED_BY)],
+    update=lambda site, workers, force: page.update_page(site),
+    version=lambda site: digest_of_file(site.page),
 )
-BY_NAME = {step.name: step for step in (*STEPS, *BILLING_STEPS, *BUDGET_STEPS, PAGE)}
+
+STEPS = [RAW, *map(_parsed, registry.NAMES)]
+for stage, models in MODELS.items():
+    STEPS += [_modelled(stage, model) for model in models]
+STEPS.append(PAGE)
+BY_NAME = {step.name: step for step in STEPS}
 
 
-def steps_of(site: Site) -> list[Step]:
-    """A site with no rates or allocations sees none of their steps."""
-    steps = [*STEPS, *(BILLING_STEPS if has_billing(site) else ()), *(BUDGET_STEPS if read_allocations(site) else ())]
-    names = {step.name for step in steps}
-    return [*steps, replace(PAGE, reads=[table for table in PAGE.reads if table.name in names])]
+@cache
+def upstream(name: str) -> frozenset[str]:
+    return frozenset().union(*({each, *upstream(each)} for each in BY_NAME[name].reads))
 
 
-def upstream(step: Step) -> set[str]:
-    return {name for each in step.reads for name in (each.name, *upstream(BY_NAME[each.name]))}
+def public_steps(site: SiteDirectory) -> list[Step]:
+    """Those that a user would ask about: no caches, and nothing that the site has no use for."""
+    formats = formats_of(site)
 
+    def is_public(step: Step) -> bool:
+        if step.stage == "parsed":
+            return step.name in formats
+        if step.table is LIFETIME_HOURS:
+            return "htcondor_userprio" in formats
+        if isinstance(step.table, Model):
+            return not step.table.is_cache and step.table.is_needed(site)
+        return True
 
-def prepare(site: Site) -> None:
-    """Finds faults in the site's own files before any work is done, and clears what an earlier run left behind."""
-    site.memberships, site.groups  # noqa: B018
-    check_store(site)
-    prepare_billing(site)
-    shutil.rmtree(site.limits.spill_folder, ignore_errors=True)
+    return list(filter(is_public, STEPS))

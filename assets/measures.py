@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from assets.engine.tables import INTEGER, NUMBER, Column, texts
 from assets.months import HOUR
-from assets.storage.tables import INTEGER, NUMBER, Column, texts
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Measure:
     stored_per_unit: int = HOUR
     needs_price: bool = False  # without one it is unpriced, where any other measure is free
     prices_whole_job: bool = False  # with a price for it, no other measure needs one
+    takes_factors: bool = True
 
     @property
     def in_reports(self) -> Column:
@@ -97,10 +98,15 @@ SERVICE_UNITS = Measure(
     price="service_unit",
     stored_per_unit=1,
     prices_whole_job=True,
+    takes_factors=False,  # they are in it already
 )
 MEASURES = (*READ_MEASURES, SERVICE_UNITS)
+OTHER_READ_MEASURES = tuple(each for each in READ_MEASURES if each != CORE_HOURS)
+OTHER_HELD_MEASURES = tuple(each for each in OTHER_READ_MEASURES if each.held)
 OTHER_MEASURES = tuple(each for each in MEASURES if each != CORE_HOURS)
 PRICED_MEASURES = tuple(each for each in MEASURES if each.price)
+WEIGHTED_MEASURES = tuple(each for each in READ_MEASURES if each.price)  # service units are made of these
+WHOLE_JOB_MEASURES = tuple(each for each in PRICED_MEASURES if each.prices_whole_job)
 BILLED_MEASURES = tuple(each for each in MEASURES if each.needs_price)  # `charges` has a column for these
 # A record that lacks one of these pays nothing for it, so those hours are counted for a warning.
 ADD_ON_MEASURES = tuple(each for each in PRICED_MEASURES if not each.needs_price and not each.prices_whole_job)
@@ -116,6 +122,7 @@ DIMENSIONS = tuple(
         project="The record's own project, whatever became of the group.",
     )
 )
+OTHER_DIMENSIONS = tuple(each for each in DIMENSIONS if each.name != "gpu_type")  # a run has only one of each
 
 INTERNAL = "(internal)"  # the group of the centre's own tests, which has no share and no bill
 
@@ -124,7 +131,7 @@ class JobSize(NamedTuple):
     name: str  # in `queue_waits`
     column: str  # in `efficiency`
     label: str
-    most_cores: int | None
+    most_cores: float
 
 
 JOB_SIZES = (
@@ -132,5 +139,5 @@ JOB_SIZES = (
     JobSize("2-8", "core_hours_2_to_8", "2–8 cores", 8),
     JobSize("9-64", "core_hours_9_to_64", "9–64 cores", 64),
     JobSize("65-512", "core_hours_65_to_512", "65–512 cores", 512),
-    JobSize("513+", "core_hours_over_512", "over 512 cores", None),
+    JobSize("513+", "core_hours_over_512", "over 512 cores", 1e300),
 )

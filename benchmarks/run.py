@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 
 from assets.billing.close import close
-from assets.custody.checks import check_store
+from assets.integrity.checks import check_store
 from assets.months import HOUR, month_range
-from assets.site.directory import Site
+from assets.site.directory import SiteDirectory
 from benchmarks import workloads
 from benchmarks.timing import (
     COREHOURS,
@@ -95,7 +95,7 @@ def recharge(bench: Bench) -> Iterator[Ratio]:
     for site in (plain, billed):
         cold(site)()
     for month in month_range("2025-01", "2025-12"):
-        close(Site.open(billed), month, "a benchmark")
+        close(SiteDirectory.open(billed), month, "a benchmark")
 
     def rebuilt(site: Path) -> Cost:
         for built in ("parsed", "cache", "ledger", "reports", "dagster"):
@@ -137,7 +137,7 @@ def idle(bench: Bench) -> Iterator[Ratio]:
 
     def cheap_checks() -> Cost:
         began = time.perf_counter()
-        check_store(Site.open(site))
+        check_store(SiteDirectory.open(site))
         return Cost(time.perf_counter() - began, 0)
 
     empty, importing, checks = bench.medians(partial(run, site), IMPORT_DAGSTER, cheap_checks)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from assets.months import DAY, HOUR, local_time
-from assets.raw.stamps import for_name
+from assets.archive.stamps import for_name
 from scripts import invented
 from scripts.invented import Job, at
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from assets.site.directory import Site
+from assets.site.directory import SiteDirectory
 from orchestration.build import build_definitions
 
 
 def definitions(site: str | os.PathLike[str], key_prefix: str | None = None) -> dg.Definitions:
     """With a prefix such as `physics` or `hpc/physics`, the asset `usage` has the key `physics/usage`."""
-    return build_definitions(Site.open(Path(site)), key_prefix.split("/") if key_prefix else ())
+    return build_definitions(SiteDirectory.open(Path(site)), key_prefix.split("/") if key_prefix else ())

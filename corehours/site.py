@@ -11,14 +11,15 @@ from typing import Literal
 import duckdb
 import pandas as pd
 
+from assets.engine.tables import INTEGER, MONEY, NUMBER
 from assets.errors import LOG, Failure, UsageError
-from assets.exports.rollup import Cut
-from assets.exports.selection import Filter
-from assets.query import BUILT, all_tables, make_report, open_tables
+from assets.monitoring.staleness import staleness
+from assets.output.cuts import Cut
+from assets.output.reports import make_report
+from assets.output.selection import Filter
+from assets.output.tables import BUILT, all_tables, open_tables
 from assets.site import directory
 from assets.site.spelling import nearest
-from assets.storage.tables import INTEGER, MONEY, NUMBER
-from assets.watch.staleness import staleness
 
 Period = Literal["day", "week", "month", "quarter", "year", "fiscal-year"]
 Names = str | Iterable[str | None]
@@ -92,8 +93,8 @@ class Site:
         for line in done.stderr.splitlines():
             LOG.warning(line)
 
-    def _built(self) -> directory.Site:
-        site = directory.Site.open(self.path)
+    def _built(self) -> directory.SiteDirectory:
+        site = directory.SiteDirectory.open(self.path)
         if warning := staleness(site):
             LOG.warning(warning)
         return site
@@ -101,7 +102,7 @@ class Site:
 
 def open(path: str | os.PathLike[str] | None = None) -> Site:
     """The site in a directory. Default: `COREHOURS_DATA`, else `./data`."""
-    return Site(directory.Site.open(None if path is None else Path(path).expanduser()).root)
+    return Site(directory.SiteDirectory.open(None if path is None else Path(path).expanduser()).root)
 
 
 def _several(names: Names | None) -> tuple[str, ...]:

@@ -7,16 +7,19 @@ from collections.abc import Mapping
 
 import dagster as dg
 
-from assets.custody.verify import discard_damaged_built_files, verify
-from assets.raw.catalog import REPAIR, open_catalog
-from assets.raw.collect import collected_sources
+from assets.archive.catalog import REPAIR
+from assets.archive.extracts import find_extracts
+from assets.archive.sources import collected_sources
+from assets.engine.files import fingerprint
+from assets.errors import Failure
+from assets.integrity.verify import discard_damaged_built_files, verify
+from assets.monitoring.last_build import changed_inputs, inputs_now, read_last_build
+from assets.months import local_time
 from assets.site.config import Config, SourceEntry
-from assets.site.directory import Site
-from assets.storage.files import fingerprint
-from assets.watch.staleness import state_of_inputs
+from assets.site.directory import SiteDirectory
 from orchestration.collecting import collect_source
+from orchestration.dagster_runs import alive, live_runs, prune_runs
 from orchestration.location import CATCH_UP_TAG, REFRESH, Location, current_month
-from orchestration.upkeep import alive, live_runs, prune_runs
 
 COLLECT = "collect"
 VERIFY = "verify"
@@ -28,18 +31,34 @@ def new_extracts(location: Location) -> dg.SensorDefinition:
     @dg.sensor(job_name=REFRESH, minimum_interval_seconds=60, default_status=dg.DefaultSensorStatus.RUNNING)
     def new_extracts(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Asks for a refresh when extracts or configuration have changed, at most once in `sensor_minutes`."""
-        site = Site.open(location.root)
-        asked_at, seen = json.loads(context.cursor or "[0, null]")
-        if time.time() - asked_at < 60 * site.config.automation.sensor_minutes:
-            return dg.SkipReason("A refresh was asked for recently.")
-        if (state := _state_of_inputs(site)) == seen:
-            return dg.SkipReason("No extract or configuration has changed.")
-        answer = _refresh_unless_running(context.instance, location, site.config)
-        if isinstance(answer, dg.RunRequest):
-            context.update_cursor(json.dumps([time.time(), state]))
-        return answer
+        try:
+            return _sense(context, location)
+        except Failure as fault:
+            return dg.SkipReason(str(fault))
 
     return new_extracts
+
+
+def _sense(context: dg.SensorEvaluationContext, location: Location) -> dg.RunRequest | dg.SkipReason:
+    site = SiteDirectory.open(location.root)
+    last, inputs = read_last_build(site), inputs_now(site)
+    if not last.inputs and not find_extracts(site):
+        return dg.SkipReason("The site has no extracts yet.")
+    changes = changed_inputs(last, inputs)
+    built_elsewhere = last.dagster_run_id and not context.instance.get_run_by_id(last.dagster_run_id)
+    if not changes and not built_elsewhere:
+        return dg.SkipReason("No extract or configuration has changed.")
+    asked_at, asked_for = json.loads(context.cursor or "[0, null]")
+    state = fingerprint(inputs, built_elsewhere and last.dagster_run_id)
+    if state == asked_for:
+        return dg.SkipReason("A refresh was already asked for this change. If it fails, the daily one tries again.")
+    if time.time() < (due_at := asked_at + 60 * site.config.automation.sensor_minutes):
+        what = f"A change to {', '.join(changes)}" if changes else "What the command line built"
+        return dg.SkipReason(f"{what} is waiting until {local_time(due_at, site.zone):%H:%M %Z} (`sensor_minutes`).")
+    answer = _refresh_unless_running(context.instance, location, site.config)
+    if isinstance(answer, dg.RunRequest):
+        context.update_cursor(json.dumps([time.time(), state]))
+    return answer
 
 
 def daily_refresh(location: Location, config: Config) -> dg.ScheduleDefinition:
@@ -50,7 +69,7 @@ def daily_refresh(location: Location, config: Config) -> dg.ScheduleDefinition:
     )
     def daily_refresh(context: dg.ScheduleEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Refreshes every day, which also notices feeds that have gone silent."""
-        return _refresh_unless_running(context.instance, location, Site.open(location.root).config)
+        return _refresh_unless_running(context.instance, location, config)
 
     return daily_refresh
 
@@ -58,7 +77,7 @@ def daily_refresh(location: Location, config: Config) -> dg.ScheduleDefinition:
 def verify_job(location: Location, run_config: Mapping[str, object]) -> dg.JobDefinition:
     @dg.op
     def read_everything(context: dg.OpExecutionContext) -> None:
-        site = Site.open(location.root)
+        site = SiteDirectory.open(location.root)
         with alive(location, context.run.run_id), site.lock(context.log.info):
             if faults := verify(site):
                 raise dg.Failure("\n".join([*faults, REPAIR]))
@@ -90,16 +109,10 @@ def _refresh_unless_running(
     return dg.RunRequest(partition_key=current_month(config.timezone), tags={CATCH_UP_TAG: "true"})
 
 
-def _state_of_inputs(site: Site) -> str:
-    """With what commands such as `close` change, since they may have told another instance."""
-    with open_catalog(site.archive) as catalog:
-        return fingerprint(state_of_inputs(site), sorted(site.closed.glob("*")), catalog.decisions())
-
-
 def collect_job(location: Location, run_config: Mapping[str, object]) -> dg.JobDefinition:
     @dg.op
     def run_commands(context: dg.OpExecutionContext) -> None:
-        site = Site.open(location.root)
+        site = SiteDirectory.open(location.root)
         with alive(location, context.run.run_id):
             for name, (cluster, source) in _named_sources(site.config).items():
                 if context.run.tags.get(SOURCE_TAG, name) == name:

@@ -1,13 +1,16 @@
 """Builds a site's definitions, for the UI, the command line, a team's own deployment and tests alike."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 
 import dagster as dg
 
-from assets.graph import BUDGET_STEPS, prepare, steps_of
-from assets.site.directory import Site
-from assets.watch.state import watched_run
+from assets.errors import Failure
+from assets.graph import public_steps
+from assets.monitoring.attempts import RUN, attempt
+from assets.monitoring.recording import recorded
+from assets.refresh import Refresh, prepare
+from assets.site.directory import SiteDirectory
 from orchestration import internals
 from orchestration.automation import (
     collect_job,
@@ -18,9 +21,9 @@ from orchestration.automation import (
     weekly_verify,
 )
 from orchestration.checks import site_checks
+from orchestration.dagster_runs import claimed
 from orchestration.location import REFRESH, Location, monthly_partitions
-from orchestration.steps import OpenSite, as_asset
-from orchestration.upkeep import claimed
+from orchestration.stages import stage_assets
 
 # The UI materializes through an asset's first job by name. With a capital, this one precedes Dagster's hidden job,
 # which would split a range into a run for each stretch of monthly and other assets.
@@ -34,17 +37,20 @@ class _StepFailed(Exception):
     """Dagster has reported it already. It is raised only so that the site's own record has it too."""
 
 
-def build_definitions(site: Site, key_prefix: Sequence[str] = (), opened: OpenSite | None = None) -> dg.Definitions:
+def build_definitions(
+    site: SiteDirectory, key_prefix: Sequence[str] = (), opened: Refresh | None = None
+) -> dg.Definitions:
     """A caller that holds the site's lock gives it as `opened`. Otherwise each run takes the lock."""
     location, months = Location(site.root, tuple(key_prefix)), monthly_partitions(site)
-    steps = steps_of(site)
+    steps = public_steps(site)
+    public = {step.name for step in steps}
     jobs = {
         REFRESH: "Reads what is new, and rebuilds every month that it affects.",
         REBUILD: "Builds the chosen assets and months again, in one run.",
     }
     return dg.Definitions(
-        assets=[as_asset(step, location, months) for step in steps],
-        asset_checks=site_checks(location, has_budgets=BUDGET_STEPS[-1] in steps),
+        assets=stage_assets(steps, location, months),
+        asset_checks=[site_checks(location, public)],
         jobs=[
             *(
                 dg.define_asset_job(name, description=text, config=QUIET, run_tags=location.tags)
@@ -59,22 +65,38 @@ def build_definitions(site: Site, key_prefix: Sequence[str] = (), opened: OpenSi
             *collect_schedules(location, site.config),
         ],
         sensors=[new_extracts(location)],
-        resources={"site": dg.ResourceDefinition.hardcoded_resource(opened) if opened else _site_resource(location)},
+        resources={
+            "site": dg.ResourceDefinition.hardcoded_resource(opened) if opened else _site_resource(location, public)
+        },
         executor=dg.in_process_executor,
     )
 
 
-def _site_resource(location: Location) -> dg.ResourceDefinition:
+def _site_resource(location: Location, public: set[str]) -> dg.ResourceDefinition:
     @dg.resource(description=f"The site at {location.root}, locked for one run, and the workers that build for it.")
-    def open_site(context: dg.InitResourceContext) -> Iterator[OpenSite]:
+    def open_site(context: dg.InitResourceContext) -> Iterator[Refresh]:
         assert context.instance and context.run and context.log
-        site = Site.open(location.root)  # afresh, since the configuration may have changed since Dagster loaded this
-        with claimed(context.instance, context.run, location), site.lock(context.log.info), site.workers() as workers:
-            is_whole_run = context.run.job_name == REFRESH
-            with suppress(_StepFailed), watched_run(site) if is_whole_run else nullcontext():
+        site = SiteDirectory.open(location.root)  # afresh, since the configuration may have changed since it was loaded
+        with claimed(context.instance, context.run, location), site.lock(context.log.info), ExitStack() as stack:
+            stack.enter_context(suppress(_StepFailed))
+            if context.run.job_name == REFRESH:
+                stack.enter_context(attempt(site, RUN))
+            try:
                 prepare(site)
-                yield OpenSite(site, workers)
+                refresh = Refresh(site, stack.enter_context(site.workers()), public)
+            except Failure as failure:
+                context.log.error(str(failure))  # a line of its own, above Dagster's traceback
+                raise
+            with recorded(refresh, context.run.run_id):
+                yield refresh
                 if cause := internals.first_failure(context.instance, context.run.run_id):
                     raise _StepFailed(cause)
 
     return open_site
+
+
+def definitions_of_fault(fault: Failure) -> dg.Definitions:
+    """Stands in for a site that cannot be loaded, so that the UI shows why in words and not in a traceback."""
+    advice = "Mend it. `corehours ui` then loads the site by itself; elsewhere, press Reload."
+    description = f"```\n{str(fault).replace('```', '')}\n```\n\n{advice}"
+    return dg.Definitions(assets=[dg.AssetSpec("site_cannot_be_loaded", description=description, group_name="fault")])

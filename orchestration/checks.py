@@ -1,93 +1,100 @@
 """Asset checks. They are unpartitioned, since Dagster loses partitioned results in a range, and name the months."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import dagster as dg
 
-from assets.billing.advice import running_out
-from assets.billing.tables import BUDGETS
+from assets.engine.models import Model
+from assets.graph import BY_NAME
+from assets.health import accounts, capacity, feeds, problems
+from assets.health.billing import running_out
 from assets.health.findings import Finding, Health
-from assets.reports.tables import REPORTS
+from assets.ledger.capacity.models import SIZE_CHECKS
+from assets.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from assets.refresh import Refresh
+from assets.reports.models import REPORTS
 from orchestration.location import Location
-from orchestration.steps import OpenSite
 
 MOST_FINDINGS = 100
+FINDING_COLUMNS = ("cluster", "months", "finding", "cause", "problem_id")
 
 
 class Check(NamedTuple):
     asset: str
     description: str
-    find: Callable[[Health], Iterable[Finding]]
+    find: Callable[..., Iterable[Finding]]  # of a `Health`; for a blocking check, also of the reports to look at
 
 
 BLOCKING = {
-    "reports_add_up": Check("group_hours", "Every report's core-hours add up to the ledger's.", Health.unbalanced),
-    "keys_are_unique": Check("group_hours", "No key repeats, in `jobs` or in any report.", Health.repeated_keys),
+    "reports_add_up": Check("group_hours", "Every report's core-hours add up to the ledger's.", accounts.unbalanced),
+    "keys_are_unique": Check("group_hours", "No key repeats, in `jobs` or in any report.", accounts.repeated_keys),
 }
 WARNING = {
-    "no_rejected_records": Check("problems", "No record or file was set aside.", Health.rejected),
-    "within_capacity": Check("utilization", "No cluster is over 100% utilized.", Health.over_capacity),
+    "no_rejected_records": Check("problems", "No record or file was set aside.", problems.rejected),
+    "within_capacity": Check("utilization", "No cluster is over 100% utilized.", capacity.over_capacity),
     "capacity_agrees": Check(
-        "utilization", "Configured sizes are within 2% of the scheduler's.", Health.disputed_sizes
+        "utilization", "Configured sizes are within 2% of the scheduler's.", capacity.disputed_sizes
     ),
-    "groups_are_assigned": Check("group_hours", "Few hours are unassigned.", Health.unassigned),
+    "groups_are_assigned": Check("group_hours", "Few hours are unassigned.", accounts.unassigned),
     "sources_agree": Check(
-        "reconciliation", "Kinds of evidence for the same time give like totals.", Health.disagreements
+        "reconciliation", "Kinds of evidence for the same time give like totals.", accounts.disagreements
     ),
-    "runs_count_once": Check("usage", "No run is counted under two clusters.", Health.shared_runs),
-    "feeds_are_live": Check("usage", "Every feed has recent data.", Health.silent),
-    "feeds_have_no_gaps": Check("usage", "No feed lacks a stretch of days.", Health.gaps),
+    "runs_count_once": Check("usage", "No run is counted under two clusters.", accounts.shared_runs),
+    "feeds_are_live": Check("usage", "Every feed has recent data.", feeds.silent),
+    "feeds_have_no_gaps": Check("usage", "No feed lacks a stretch of days.", feeds.gaps),
+    "budgets_last": Check("budgets", "No allocation runs out within 30 days.", running_out),
 }
 
 
-def site_checks(location: Location, has_budgets: bool) -> list[dg.AssetChecksDefinition]:
-    return [
-        *([_budgets_last(location)] if has_budgets else []),
-        _in_one_step("accounts_balance", BLOCKING, dg.AssetCheckSeverity.ERROR, location),
-        _in_one_step("data_is_sound", WARNING, dg.AssetCheckSeverity.WARN, location),
-    ]
-
-
-def _in_one_step(
-    step_name: str, checks: dict[str, Check], severity: dg.AssetCheckSeverity, location: Location
-) -> dg.AssetChecksDefinition:
+def site_checks(location: Location, public: Collection[str]) -> dg.AssetChecksDefinition:
+    """One step for all, after the reports."""
+    reports = [table.name for table in REPORTS if table.name in public]
     specs = [
         dg.AssetCheckSpec(
             name,
             asset=location.key(check.asset),
             description=check.description,
-            blocking=severity == dg.AssetCheckSeverity.ERROR,
-            additional_deps=[location.key(table.name) for table in REPORTS if table.name != check.asset],
+            blocking=name in BLOCKING,
+            additional_deps=[location.key(each) for each in reports if each != check.asset],
         )
-        for name, check in checks.items()
+        for name, check in (BLOCKING | WARNING).items()
+        if check.asset in public
     ]
 
-    @dg.multi_asset_check(name=step_name, specs=specs, can_subset=True)
-    def step(context: dg.AssetCheckExecutionContext, site: dg.ResourceParam[OpenSite]) -> Iterator[dg.AssetCheckResult]:
-        health = Health(site.site.store, site.site.config)
-        for key in sorted(context.selected_asset_check_keys):
-            yield _result(key, list(checks[key.name].find(health)), severity)
+    @dg.multi_asset_check(name="checks", specs=specs, can_subset=True)
+    def step(context: dg.AssetCheckExecutionContext, site: dg.ResourceParam[Refresh]) -> Iterator[dg.AssetCheckResult]:
+        for cache in (LEDGER_TOTALS, SHARED_RUNS, SIZE_CHECKS):
+            site.build(BY_NAME[cache.name])
+        health, current = Health(site.site), current_reports(site)
+        for key in sorted(context.selected_asset_check_keys, key=lambda key: (key.name in BLOCKING, key.name)):
+            if key.name in BLOCKING:
+                yield _result(key, list(BLOCKING[key.name].find(health, current)), dg.AssetCheckSeverity.ERROR)
+            else:
+                yield _result(key, list(WARNING[key.name].find(health)), dg.AssetCheckSeverity.WARN)
 
     return step
 
 
-def _budgets_last(location: Location) -> dg.AssetChecksDefinition:
-    key = dg.AssetCheckKey(location.key(BUDGETS.name), "budgets_last")
-
-    @dg.asset_check(asset=key.asset_key, description="No allocation runs out within 30 days.")
-    def budgets_last(site: dg.ResourceParam[OpenSite]) -> dg.AssetCheckResult:
-        return _result(key, list(running_out(site.site)), dg.AssetCheckSeverity.WARN)
-
-    return budgets_last
+def current_reports(refresh: Refresh) -> list[Model]:
+    """A report that was left out of a run is merely stale, which says nothing against the accounts."""
+    return [table for table in REPORTS if refresh.is_current(table.name)]
 
 
-def _result(key: dg.AssetCheckKey, findings: list[Finding], severity: dg.AssetCheckSeverity) -> dg.AssetCheckResult:
-    metadata: dict[str, Any] = {
-        "count": len(findings),
-        "months": ", ".join(sorted({month for finding in findings for month in finding.months})),
-        "findings": "\n".join(finding.text for finding in findings[:MOST_FINDINGS]),
-    }
+def _result(key: dg.AssetCheckKey, findings: Sequence[Finding], severity: dg.AssetCheckSeverity) -> dg.AssetCheckResult:
+    months = sorted({month for finding in findings for month in finding.months})
+    metadata: dict[str, Any] = {"count": len(findings), "months": ", ".join(months)}
+    if findings:
+        metadata["findings"] = _table(findings[:MOST_FINDINGS])
     return dg.AssetCheckResult(
         asset_key=key.asset_key, check_name=key.name, passed=not findings, severity=severity, metadata=metadata
+    )
+
+
+def _table(findings: Sequence[Finding]) -> dg.TableMetadataValue:
+    rows = [(each.cluster or "", ", ".join(each.months), each.text, each.cause, each.problem_id) for each in findings]
+    filled = [place for place in range(len(FINDING_COLUMNS)) if any(row[place] for row in rows)]
+    return dg.MetadataValue.table(
+        [dg.TableRecord({FINDING_COLUMNS[place]: row[place] for place in filled}) for row in rows],
+        dg.TableSchema([dg.TableColumn(FINDING_COLUMNS[place]) for place in filled]),
     )

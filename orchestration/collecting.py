@@ -5,12 +5,13 @@ from pathlib import Path
 
 import duckdb
 
+from assets.archive.collect import Collector
+from assets.archive.sources import companions
 from assets.errors import Failure
-from assets.query import open_tables
-from assets.raw.collect import Collector, companions
+from assets.monitoring.attempts import attempt, collection_name
+from assets.output.tables import open_tables
 from assets.site.config import SourceEntry
-from assets.site.directory import Site
-from assets.watch.attempts import attempt, collection_name
+from assets.site.directory import SiteDirectory
 
 RUNNING = """
     select job_id, epoch(min(started_at)) from jobs
@@ -21,7 +22,7 @@ RUNNING = """
 
 
 def collect_source(
-    site: Site, cluster: str, source: SourceEntry, warn: Callable[[str], object], since: float | None = None
+    site: SiteDirectory, cluster: str, source: SourceEntry, warn: Callable[[str], object], since: float | None = None
 ) -> Iterator[Path]:
     """Each file as it is filed. Only the source's own command can fail this; what is fetched beside it only warns."""
     own = Collector(site.raw, cluster, source)
@@ -43,7 +44,7 @@ def collect_source(
             warn(f"{failure} for {companion.format}, which tells the cluster's capacity")
 
 
-def _running_jobs(site: Site, cluster: str, format_name: str) -> dict[str, float]:
+def _running_jobs(site: SiteDirectory, cluster: str, format_name: str) -> dict[str, float]:
     try:
         with open_tables(site, RUNNING) as database:
             return dict(database.execute(RUNNING, [cluster, format_name]).fetchall())

@@ -1,6 +1,10 @@
 """What Dagster loads: the definitions of the site that COREHOURS_DATA names, else of ./data."""
 
-from assets.site.directory import Site
-from orchestration.build import build_definitions
+from assets.errors import Failure
+from assets.site.directory import SiteDirectory
+from orchestration.build import build_definitions, definitions_of_fault
 
-defs = build_definitions(Site.open())
+try:
+    defs = build_definitions(SiteDirectory.open())
+except Failure as fault:
+    defs = definitions_of_fault(fault)

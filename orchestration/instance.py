@@ -9,8 +9,8 @@ from pathlib import Path
 import dagster as dg
 import yaml
 
+from assets.engine.files import commit, draft_of, remove_drafts, writing
 from assets.errors import LOG
-from assets.storage.files import commit, draft_of, remove_drafts, writing
 from orchestration import internals
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")

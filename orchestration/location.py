@@ -9,10 +9,9 @@ from pathlib import Path
 
 import dagster as dg
 
+from assets.ledger.usage import USAGE
 from assets.months import EARLIEST, UNDATED, month_of, month_range, shift
-from assets.site.directory import Site
-from assets.storage.store import EMPTY
-from assets.usage.tables import USAGE
+from assets.site.directory import SiteDirectory
 
 REFRESH = "refresh"
 
@@ -35,22 +34,25 @@ class Location:
         return {"corehours/site": str(self.root)}
 
 
-def site_months(site: Site, unbuilt: Iterable[str] = ()) -> list[str]:
+def site_months(site: SiteDirectory, unbuilt: Iterable[str] = ()) -> list[str]:
     """Up to now by the machine's clock, without long stretches that have no usage. None while nothing has been read."""
-    stored = {*(path.stem for path in site.store.files(USAGE).paths), *unbuilt} - {EMPTY, UNDATED}
+    stored = {*site.store.months(USAGE), *unbuilt} - {UNDATED}
     if not stored:
         return []
     latest = current_month(site.zone)
     used = sorted({latest, *(month for month in stored if month < latest)})
-    idle = (month_range(shift(earlier, 1), shift(later, -1)) for earlier, later in pairwise(used))
-    return sorted([*used, *(month for months in idle if len(months) <= MOST_IDLE_MONTHS for month in months)])
+    months = list(used)
+    for earlier, later in pairwise(used):
+        idle = month_range(shift(earlier, 1), shift(later, -1))
+        months += idle if len(idle) <= MOST_IDLE_MONTHS else []
+    return sorted(months)
 
 
 def current_month(zone: str) -> str:
     return month_of(time.time(), zone)
 
 
-def monthly_partitions(site: Site) -> dg.MonthlyPartitionsDefinition:
+def monthly_partitions(site: SiteDirectory) -> dg.MonthlyPartitionsDefinition:
     shown = site_months(site) or month_range(month_of(EARLIEST, "UTC"), current_month(site.zone))  # any a log may hold
     idle = [datetime.strptime(month, "%Y-%m") for month in month_range(shown[0], shown[-1]) if month not in shown]
     return dg.MonthlyPartitionsDefinition(

@@ -6,24 +6,26 @@ import dagster as dg
 import duckdb
 from sqlalchemy.exc import DBAPIError
 
-from assets.custody.verify import discard_damaged_built_files
+from assets.engine.checksums import Damaged
+from assets.engine.workers import Workers
 from assets.errors import Failure
-from assets.graph import RAW, prepare, steps_of
+from assets.graph import RAW, public_steps
 from assets.health.findings import Health
-from assets.site.directory import Site
-from assets.storage.checksums import Damaged
-from assets.storage.workers import Workers
+from assets.integrity.verify import discard_damaged_built_files
+from assets.monitoring.recording import recorded
+from assets.refresh import Refresh, prepare
+from assets.reports.models import REPORTS
+from assets.site.directory import SiteDirectory
 from orchestration.build import build_definitions
 from orchestration.checks import BLOCKING
+from orchestration.dagster_runs import COMMAND_LINE_TAG, alive, live_runs, prune_runs
 from orchestration.instance import fresh_instance, instance_home, open_instance
 from orchestration.location import CATCH_UP_TAG, REFRESH, Location, current_month
-from orchestration.steps import OpenSite
-from orchestration.upkeep import COMMAND_LINE_TAG, alive, live_runs, prune_runs
 
 NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 
 
-def run_refresh(site: Site, workers: Workers, *, reads_extracts: bool = True) -> None:
+def run_refresh(site: SiteDirectory, workers: Workers, *, reads_extracts: bool = True) -> None:
     """The caller holds the site's lock."""
     prepare(site)
     try:
@@ -53,23 +55,27 @@ def _may_be_damaged_records(error: Exception) -> bool:
     return not is_dagsters_verdict and not isinstance(error, Failure | OSError | duckdb.Error)
 
 
-def _execute(site: Site, workers: Workers, reads_extracts: bool) -> None:
+def _execute(site: SiteDirectory, workers: Workers, reads_extracts: bool) -> None:
     location, run_id = Location(site.root), str(uuid.uuid4())
-    job = build_definitions(site, opened=OpenSite(site, workers)).resolve_job_def(REFRESH)
-    built = [location.key(step.name) for step in steps_of(site) if step != RAW]
-    with open_instance(site.root) as instance, alive(location, run_id):
+    public = [step.name for step in public_steps(site)]
+    refresh = Refresh(site, workers, public)
+    job = build_definitions(site, opened=refresh).resolve_job_def(REFRESH)
+    with open_instance(site.root) as instance, alive(location, run_id), recorded(refresh, run_id):
         live_runs(instance, location)
         job.execute_in_process(
             instance=instance,
             partition_key=current_month(site.zone),
-            asset_selection=None if reads_extracts else built,
+            asset_selection=None if reads_extracts else [location.key(name) for name in public if name != RAW.name],
             run_id=run_id,
             tags={CATCH_UP_TAG: "true", COMMAND_LINE_TAG: "true"},
         )
         prune_runs(instance, location, site.config.automation.keep_runs_days)
 
 
-def _failed_checks(site: Site) -> str:
-    health = Health(site.store, site.config)
-    findings = "\n".join(finding.text for check in BLOCKING.values() for finding in check.find(health))
+def _failed_checks(site: SiteDirectory) -> str:
+    health = Health(site)
+    texts = []
+    for check in BLOCKING.values():
+        texts += [finding.text for finding in check.find(health, REPORTS)]
+    findings = "\n".join(texts)
     return findings and f"the reports failed a check; delete reports/, ledger/ and cache/, and run again:\n{findings}"

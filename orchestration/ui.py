@@ -12,9 +12,10 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+from assets.engine.files import listing
 from assets.errors import Failure
-from assets.graph import steps_of
-from assets.site.directory import Site
+from assets.graph import public_steps
+from assets.site.directory import CONFIGURATION, SiteDirectory
 from orchestration.instance import instance_home, ready_home
 from orchestration.location import site_months
 
@@ -26,7 +27,7 @@ STOP_SECONDS = 20
 RUN_SCRIPT = "import sys, importlib.metadata as m; m.entry_points(group='console_scripts')[sys.argv.pop(1)].load()()"
 
 
-def serve(site: Site, port: int, say: Callable[[str], object]) -> None:
+def serve(site: SiteDirectory, port: int, say: Callable[[str], object]) -> None:
     _check_port(port)
     with site.lock(say) if not instance_home(site.root).exists() else ExitStack():
         home = ready_home(site.root)
@@ -63,7 +64,7 @@ def serve(site: Site, port: int, say: Callable[[str], object]) -> None:
                 if process.poll() is not None:
                     raise Failure(f"Dagster's {name} stopped with status {process.returncode}")
             # The daemon reloads by itself. The webserver would go on showing the months that it began with.
-            with suppress(OSError, Failure, http.client.HTTPException):
+            with suppress(OSError, http.client.HTTPException):
                 if (current := _shape(site.root)) != shape:
                     _reload(port)
                     shape = current
@@ -79,9 +80,13 @@ def _check_port(port: int) -> None:
 
 
 def _shape(root: Path) -> object:
-    """All that the definitions depend on."""
-    site = Site.open(root)
-    return site_months(site), [step.name for step in steps_of(site)], site.config
+    """All that the definitions depend on. A file that was broken and restored has a new time, since Reload saw it."""
+    try:
+        site = SiteDirectory.open(root)
+        changed_at = [path.stat().st_ctime_ns for name in CONFIGURATION for path in listing(root, name)]
+        return site_months(site), [step.name for step in public_steps(site)], changed_at
+    except Failure as fault:
+        return str(fault)
 
 
 def _reload(port: int) -> None:

@@ -4,7 +4,7 @@ import io
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
-from assets.query import all_tables
+from assets.output.tables import all_tables
 from orchestration.cli.app import COMMANDS, app
 
 DOCS = Path(__file__).parents[1] / "docs"

@@ -8,11 +8,11 @@ from decimal import Decimal
 import pyarrow.parquet as pq
 import pytest
 
-from assets.billing.close import objections
-from assets.raw.forget import forget
-from assets.reports.tables import GROUP_HOURS
-from assets.storage.files import read_footer
-from assets.storage.parquet import write_rows
+from assets.health.readiness import objections
+from assets.archive.forget import forget
+from assets.reports.hours import GROUP_HOURS
+from assets.engine.files import read_footer
+from assets.engine.parquet import write_rows
 from scripts import invented
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 

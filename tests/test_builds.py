@@ -7,13 +7,13 @@ import pandas
 import pytest
 
 from assets.errors import Failure
-from assets.sql import script
-from assets.storage.builds import Build, Limits, update
-from assets.storage.builds import opened as opened_build
-from assets.storage.database import Files, Rows, connect, opened
-from assets.storage.files import read_footer
-from assets.storage.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table, integers, texts
-from assets.storage.workers import local_workers
+from assets.engine.sql import script
+from assets.engine.builds import Build, Limits, update
+from assets.engine.builds import opened as opened_build
+from assets.engine.database import Files, Rows, connect, opened
+from assets.engine.files import read_footer
+from assets.engine.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table, integers, texts
+from assets.engine.workers import local_workers
 
 COUNTED = Table("counted", "reports", "a number", (*integers(number="It."), *texts(remark="On it.")))
 COUNTDOWN = "select range::int as number from range(200000) order by number desc"
@@ -32,7 +32,7 @@ def build(tmp_path):
 
 @pytest.mark.parametrize("most_in_arrow", [1000, 400_000])
 def test_a_file_has_its_querys_order_and_notes_and_any_reader_opens_it(build, tmp_path, monkeypatch, most_in_arrow):
-    monkeypatch.setattr("assets.storage.builds.MOST_ROWS_IN_ARROW", most_in_arrow)
+    monkeypatch.setattr("assets.engine.builds.MOST_ROWS_IN_ARROW", most_in_arrow)
     build(COUNTDOWN, total="select sum(number) as total from result")
 
     path = tmp_path / "all.parquet"

@@ -8,7 +8,7 @@ import pytest
 import typer
 
 import corehours.dagster
-from assets.query import all_tables
+from assets.output.tables import all_tables
 from assets.site.config import Config
 from orchestration.build import build_definitions
 from orchestration.cli.app import app

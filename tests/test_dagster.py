@@ -8,15 +8,15 @@ import pytest
 
 from assets.errors import Failure
 from assets.graph import BY_NAME, upstream
-from assets.reports.tables import GROUP_HOURS
-from assets.storage.store import Store
-from assets.storage.workers import local_workers
+from assets.reports.hours import GROUP_HOURS
+from assets.engine.store import Store
+from assets.engine.workers import local_workers
 from corehours.dagster import definitions as site_definitions
 from orchestration.automation import SOURCE_TAG
 from orchestration.build import build_definitions
 from orchestration.instance import open_instance
 from orchestration.location import CATCH_UP_TAG, Location, current_month
-from orchestration.upkeep import COMMAND_LINE_TAG, alive, prune_runs
+from orchestration.dagster_runs import COMMAND_LINE_TAG, alive, prune_runs
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 
@@ -279,7 +279,7 @@ def test_two_sites_share_an_instance_with_a_foreign_job(tmp_path, instance, monk
 
     finished = foreign.execute_in_process(instance=instance).run_id
     running = instance.add_run(dg.DagsterRun("refresh", status=dg.DagsterRunStatus.STARTED)).run_id
-    monkeypatch.setattr("orchestration.upkeep.LAUNCH_SECONDS", 0)
+    monkeypatch.setattr("orchestration.dagster_runs.LAUNCH_SECONDS", 0)
     for prefix, cores in (("physics", 2), ("biology", 3)):
         site = TrialSite(tmp_path / prefix)
         site.write("corehours.toml", "[automation]\nkeep_runs_days = 0\nsensor_minutes = 0")

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client, LocalCluster
 
-from assets.storage.workers import dask_workers
+from assets.engine.workers import dask_workers
 from tests.support.sites import TESTS, TrialSite
 
 

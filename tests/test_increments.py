@@ -10,11 +10,11 @@ import pytest
 from assets.formats import registry
 from assets.parsed import batches
 from assets.parsed.files import reader_version
-from assets.raw import segments
-from assets.raw.extracts import find_extracts
-from assets.raw.ingest import ingest
-from assets.raw.stamps import for_name
-from assets.storage.workers import local_workers, no_progress
+from assets.archive import segments
+from assets.archive.extracts import find_extracts
+from assets.archive.ingest import ingest
+from assets.archive.stamps import for_name
+from assets.engine.workers import local_workers, no_progress
 from scripts import invented
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
@@ -276,9 +276,9 @@ def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch)
     live.with_name("lsb.acct.1").rename(f"{live}.2")
     live.rename(f"{live}.1")
     site.write(LSF_LOG, lsf(job(3, "2024-03-06")))
-    monkeypatch.setattr("assets.raw.ingest.TRUSTED_RENAME_BYTES", 0)
+    monkeypatch.setattr("assets.archive.ingest.TRUSTED_RENAME_BYTES", 0)
     with monkeypatch.context() as patch:
-        patch.setattr("assets.raw.ingest.find_extracts", lambda site: listed)
+        patch.setattr("assets.archive.ingest.find_extracts", lambda site: listed)
         take_in(site)
     assert site.run().hours() == {("2024-03", "hydra", "orchid"): 3}
 

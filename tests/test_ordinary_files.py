@@ -13,7 +13,7 @@ import pytest
 
 from assets.errors import UsageError
 from assets.formats.format import MEBIBYTE
-from assets.raw import stamps
+from assets.archive import stamps
 from assets.site.sheets import read_sheet
 from scripts import invented
 from tests.support.sites import CASES, LSF_LOG, REAL, TrialSite, job, lsf, parse_bytes, random_jobs

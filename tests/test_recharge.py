@@ -7,9 +7,10 @@ from datetime import date
 import openpyxl
 import pytest
 
-from assets.billing.advice import billing_warnings
-from assets.billing.close import objections, reprice
-from assets.raw.forget import forget
+from assets.health.billing import billing_warnings
+from assets.billing.close import reprice
+from assets.health.readiness import objections
+from assets.archive.forget import forget
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 from tests.test_resources import HEADER, SACCT, export, figures, record
@@ -27,7 +28,7 @@ def amounts(site, month="2024-03"):
 
 
 def warnings(site):
-    return "\n".join(finding.text for finding in billing_warnings(site.site))
+    return "\n".join(finding.text for finding in billing_warnings(site.health))
 
 
 def test_entries_that_tie_are_refused_unless_a_third_settles_it(site):

@@ -5,12 +5,13 @@ import random
 
 import pytest
 
-from assets.exports.rollup import Cut
-from assets.exports.selection import Filter, Frame
-from assets.exports.text_table import write_table
+from assets.output.cuts import Cut
+from assets.output.frame import Frame
+from assets.output.selection import Filter
+from assets.output.terminal_table import write_table
 from assets.measures import DIMENSIONS
 from assets.measures import READ_MEASURES as MEASURES
-from assets.query import make_report
+from assets.output.reports import make_report
 from scripts.invented import at
 
 HEADER = "JobID|Cluster|Partition|QOS|Account|User|Submit|Eligible|Start|End|ElapsedRaw|NCPUS|State|AllocTRES|"

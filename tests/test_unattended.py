@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import corehours
-from assets.billing.close import objections
+from assets.health.readiness import objections
 from tests.formats.test_slurm_sacct_exports import export, record, run
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 

@@ -2,158 +2,146 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime, timedelta
-from functools import partial
-from typing import NamedTuple
+from datetime import datetime
 
-from assets import sql
-from assets.billing.priced import rated
-from assets.billing.sheets import MONEY_UNIT, Allocation, read_allocations
-from assets.billing.tables import BUDGET_HISTORY, BUDGETS, DAILY_USE
-from assets.billing.terms import Book
+from assets.billing.drawing import PACE_DAYS, Budget, Use, history
+from assets.billing.priced import BILLED_USAGE, billing_cards, refunds
+from assets.billing.sheets import MONEY_UNIT, read_allocations
+from assets.engine import database as db
+from assets.engine.calendar import days
+from assets.engine.inputs import Months, given
+from assets.engine.models import Model, Recipe
+from assets.engine.sql import script
+from assets.engine.tables import CLUSTER, DATE, MONTH, TEXT, Column, numbers, texts
+from assets.ledger.columns import GROUP
+from assets.ledger.daily import DAILY_USAGE
+from assets.ledger.feeds import SURVEYED, survey
+from assets.ledger.pricing.rating import Cards, rating
+from assets.ledger.usage import USAGE, unit_cards
 from assets.months import DAY, local_time, now, shift
-from assets.reports import periods
-from assets.site.directory import Site
-from assets.storage import database as db
-from assets.storage.builds import Build
-from assets.storage.database import Files, Rows
-from assets.storage.tables import TEXT
-from assets.usage.feeds import survey
-from assets.usage.tables import USAGE
+from assets.site.directory import SiteDirectory
 
-PACE_DAYS = 30
-MOST_DAYS_AHEAD = 30 * 365
-TOLERANCE = 1e-9
+DAY_COLUMN = Column("day", DATE, "In the site's zone.")
 
 
-class Use(NamedTuple):
-    day: date
-    cluster: str
-    used: float
+def has_allocations(site: SiteDirectory) -> bool:
+    return bool(read_allocations(site))
 
 
-@dataclass
-class Budget:
-    line: int
-    allocation: Allocation
-    used: float = 0
-    runs_out_on: date | None = None
-    history: dict[date, float] = field(default_factory=dict)  # what had been used by the end of a day
-
-    def covers(self, use: Use) -> bool:
-        allocation = self.allocation
-        return allocation.starts_on <= use.day <= allocation.ends_on and allocation.cluster in (None, use.cluster)
+@given(month=TEXT, group_name=TEXT, unit=TEXT)
+def allocated(site: SiteDirectory, months: Months) -> list[tuple[str, str, str]]:
+    rows = set()
+    for each in read_allocations(site):
+        first = shift(f"{each.starts_on:%Y-%m}", -2)  # the pace of a new allocation may come from the months before it
+        rows |= {(month, each.group_name, each.unit) for month in months if first <= month <= f"{each.ends_on:%Y-%m}"}
+    return sorted(rows)
 
 
-def plan_daily_use(site: Site) -> list[Build]:
-    book, allocations, builds = Book(site), read_allocations(site), []
-    for month, footer in site.store.footers(USAGE).items():
-        # The pace of a new allocation may come from the months before it.
-        own = [each for each in allocations if shift(f"{each.starts_on:%Y-%m}", -2) <= month <= f"{each.ends_on:%Y-%m}"]
-        if own:
-            units = tuple(sorted({each.unit for each in own}))
-            build = rated(book, [month], book.rating(*[month] if MONEY_UNIT in units else []))
-            scripts = build.scripts if MONEY_UNIT in units else build.scripts[:1]
-            views = {
-                "slices": periods.as_view(periods.slices([month], month, "day", site.zone, 1)),
-                "allocated": Rows({"month": TEXT, "group_name": TEXT}, [(month, each.group_name) for each in own]),
-            }
-            scripts = [*scripts, ("daily_use", sql.script("billing/daily_use", units=units))]
-            builds.append(
-                replace(
-                    build,
-                    table=DAILY_USE,
-                    scripts=scripts,
-                    views={**build.views, **views},
-                    inputs=footer["fingerprint"],
-                )
-            )
-    return builds
+def _allocated_months(site: SiteDirectory) -> set[str]:
+    return {str(month) for month, _, _ in allocated.rows(site, site.store.months(USAGE))}
 
 
-def latest_evidence(site: Site) -> datetime:
-    found = survey(site.store)
-    return local_time(max(map(found.latest, found.clusters), default=int(now() // 86400) * 86400), site.zone)
+def _months_that_need_jobs(site: SiteDirectory) -> set[str]:
+    """Money and refunds are known only job by job."""
+    months = sorted(_allocated_months(site))
+    with_money = {str(month) for month, _, unit in allocated.rows(site, months) if unit == MONEY_UNIT}
+    return with_money | {str(row[0]) for row in refunds.rows(site, months)}
 
 
-def plan_budget_history(site: Site) -> list[Build]:
-    allocations, latest = read_allocations(site), latest_evidence(site)
-    first_month = min(site.store.footers(USAGE), default=None)
-    with db.opened({"usage": site.store.month_file(USAGE, first_month or "")}) as database:
+def _cards(site: SiteDirectory, months: Months) -> Cards:
+    """A month that is not billed may still have service units."""
+    of_units = unit_cards(site, months)
+    return {month: cards or of_units.get(month, []) for month, cards in billing_cards(site, months).items()}
+
+
+DAILY_USE = Model(
+    "daily_use",
+    "cache",
+    "a group's use in one unit on one day",
+    (*(MONTH, CLUSTER, GROUP, DAY_COLUMN), *texts(unit="As allocated."), *numbers(used="How much.")),
+    is_monthly=True,
+    months=_allocated_months,
+    reads=(DAILY_USAGE, allocated),
+    sql=(script("billing/drawn_by_day", "drawn"), "billing/daily_use"),
+    variants=(
+        Recipe(
+            months=_months_that_need_jobs,
+            reads=(USAGE, refunds, *rating(_cards), allocated, days),
+            sql=(*BILLED_USAGE, script("billing/drawn_by_job", "drawn"), "billing/daily_use"),
+        ),
+    ),
+)
+
+
+def latest_evidence(site: SiteDirectory) -> datetime:
+    found = survey(site)
+    return local_time(max(map(found.latest, found.clusters), default=int(now() // DAY) * DAY), site.zone)
+
+
+def _known_days(site: SiteDirectory, latest: datetime) -> float:
+    """Of the last 30."""
+    first_month = min(site.store.months(USAGE), default="")
+    with db.opened({"usage": site.store.month_file(USAGE, first_month)}) as database:
         (first,) = db.fetch(database, "select epoch(min(started_at)) as used_at from usage")
-    known_days = min(max((latest.timestamp() - (first["used_at"] or 0)) / DAY, 1), PACE_DAYS)
-    inputs = (
-        [footer["fingerprint"] for footer in site.store.footers(DAILY_USE).values()],
-        allocations,
-        latest,
-        known_days,
-    )
-    history = partial(_history, site.store.files(DAILY_USE), allocations, latest, known_days)
-    return [Build(BUDGET_HISTORY, "all", [("copied", "from drawn")], inputs=inputs, computed={"drawn": history})]
+    days_since_first: float = (latest.timestamp() - (first["used_at"] or 0)) / DAY
+    return min(max(days_since_first, 1), PACE_DAYS)
 
 
-def plan_budgets(site: Site) -> list[Build]:
-    inputs = [footer["fingerprint"] for footer in site.store.footers(BUDGET_HISTORY).values()]
-    variables = {"today": latest_evidence(site).date().isoformat()}
-    return [Build(BUDGETS, "all", sql.views("billing/budgets"), site.store.views(BUDGET_HISTORY), variables, inputs)]
+ALLOCATION = (
+    *(GROUP, *texts(name="The allocation's name.", cluster="The cluster that it is for; null for all.")),
+    *texts(unit="A measure, or `money`."),
+    *(Column("starts_on", DATE, "Its first day."), Column("ends_on", DATE, "Its last day.")),
+    *numbers(granted="Its amount.", used="Drawn on it, less refunds.", remaining="Negative if it is overdrawn."),
+)
+RUNS_OUT = Column(
+    "runs_out_on", DATE, "The day it ran out, else the day it will at the last 30 days' pace; null if it will last."
+)
+HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the allocations."))
 
 
-def _history(daily_use: Files, allocations: list[Allocation], latest: datetime, known_days: float) -> Rows:
+@given(DAILY_USE.name, USAGE.name, *SURVEYED, **{column.name: column.type for column in HISTORY})
+def drawn_down(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
     uses, budgets = defaultdict(list), defaultdict(list)
-    with db.opened({"daily_use": daily_use}) as database:
+    with db.opened(site.store.views(DAILY_USE)) as database:
         query = "select group_name, unit, day, cluster, used from daily_use order by all"
         for group, unit, *use in database.execute(query).fetchall():
             uses[group, unit].append(Use(*use))
-    for line, allocation in enumerate(allocations):
+    for line, allocation in enumerate(read_allocations(site)):
         budgets[allocation.group_name, allocation.unit].append(Budget(line, allocation))
-    rows = [row for key, rivals in budgets.items() for row in _rows(rivals, uses[key], latest, known_days)]
-    return Rows({column.name: column.type for column in BUDGET_HISTORY.columns}, rows)
+    latest = latest_evidence(site)
+    known_days = _known_days(site, latest)
+    for key, rivals in budgets.items():
+        yield from history(rivals, uses[key], latest, known_days)
 
 
-def _rows(budgets: list[Budget], uses: list[Use], latest: datetime, known_days: float) -> Iterator[Sequence[object]]:
-    """Of one group's allocations in one unit."""
-    budgets.sort(key=lambda budget: budget.allocation.ends_on)
-    for use in uses:
-        for budget in _draw(budgets, use):
-            budget.history[use.day] = budget.used
-    for budget in budgets:
-        budget.history.setdefault(budget.allocation.starts_on, 0)
-        budget.history.setdefault(max(min(latest.date(), budget.allocation.ends_on), max(budget.history)), budget.used)
-    for use in _ahead(uses, latest, known_days, budgets[-1].allocation.ends_on):
-        _draw(budgets, use)
-    for budget in budgets:
-        allocation, runs_out_on = budget.allocation, budget.runs_out_on and str(budget.runs_out_on)
-        named = allocation.group_name, allocation.name, allocation.cluster, allocation.unit
-        days = str(allocation.starts_on), str(allocation.ends_on)
-        for day, used in sorted(budget.history.items()):
-            yield *named, *days, allocation.granted, used, allocation.granted - used, str(day), runs_out_on, budget.line
+BUDGET_HISTORY = Model(
+    "budget_history",
+    "reports",
+    "an allocation at the end of a day on which it was drawn on, of its first day, and of its latest",
+    HISTORY,
+    is_needed=has_allocations,
+    reads=(drawn_down,),
+    sql=("billing/budget_history",),
+)
 
 
-def _draw(budgets: list[Budget], use: Use) -> list[Budget]:
-    """On the one in force that ends first. What none can cover is overdrawn on the one that ends last."""
-    in_force, left, drawn_on = [budget for budget in budgets if budget.covers(use)], use.used, []
-    for budget in in_force:
-        granted = budget.allocation.granted
-        if drawn := left if budget is in_force[-1] else min(left, max(granted - budget.used, 0)):
-            budget.used += drawn
-            left -= drawn
-            drawn_on.append(budget)
-            if budget.runs_out_on is None and budget.used >= granted * (1 - TOLERANCE):
-                budget.runs_out_on = use.day
-    return drawn_on
+@given(*SURVEYED, today=DATE)
+def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
+    return [(latest_evidence(site).date().isoformat(),)]
 
 
-def _ahead(uses: list[Use], latest: datetime, known_days: float, last_day: date) -> Iterator[Use]:
-    """The rest of the latest day and those after it, at the pace of the last 30 days, or of as many as are known."""
-    today = latest.date()
-    part_of_today = (latest - latest.replace(hour=0, minute=0, second=0, microsecond=0)) / timedelta(1)
-    pace: dict[str, float] = defaultdict(float)
-    for use in uses:
-        days_ago = (today - use.day).days
-        counted = 1 if days_ago < PACE_DAYS else 1 - part_of_today if days_ago == PACE_DAYS else 0
-        pace[use.cluster] += use.used * counted / known_days
-    for days in range(min((last_day - today).days + 1, MOST_DAYS_AHEAD) if any(pace.values()) else 0):
-        yield from (
-            Use(today + timedelta(days), name, each * (1 if days else 1 - part_of_today)) for name, each in pace.items()
-        )
+BUDGETS = Model(
+    "budgets",
+    "reports",
+    "an allocation, as of the latest evidence",
+    (
+        *ALLOCATION,
+        *numbers(used_pct="Used over granted.", elapsed_pct="The part of its days that has passed."),
+        RUNS_OUT,
+    ),
+    is_needed=has_allocations,
+    reads=(BUDGET_HISTORY, latest_day),
+    sql=("billing/budgets",),
+)
+
+BUDGETING = (BUDGETS, BUDGET_HISTORY)

@@ -1,8 +1,8 @@
 select
-    * exclude (day, line),
+    * exclude (day, line, today),
     percent(used, granted) as used_pct,
-    percent(least(greatest(getvariable('today')::date - starts_on + 1, 0), ends_on - starts_on + 1), ends_on - starts_on + 1)
+    percent(least(greatest(today - starts_on + 1, 0), ends_on - starts_on + 1), ends_on - starts_on + 1)
         as elapsed_pct
-from budget_history
+from budget_history, latest_day
 qualify day = max(day) over (partition by line)
 order by group_name, starts_on, name, line

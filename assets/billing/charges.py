@@ -1,162 +1,135 @@
-"""Plans `charges`, `charge_lines`, `journal`, `issued_group_hours` and `restatements`."""
+"""The tables of a site that has rates or closes months."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from assets.archive.closed import closings, has_billing
+from assets.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OPEN, ITEM, WHOSE
+from assets.billing.issued import frozen, renamed, renames
+from assets.billing.settlement import SETTLED_PRICES, allowances, listed, open_months, refund_reasons, settled, shares
+from assets.billing.upgrade import unchanged_since_upgrade
+from assets.engine.inputs import no_rows, stored
+from assets.engine.models import Model, Recipe
+from assets.engine.sql import script
+from assets.engine.tables import CLUSTER, MONTH, numbers, texts
+from assets.ledger.columns import GROUP
+from assets.measures import BILLED_MEASURES
+from assets.reports.hours import GROUP_HOURS
+from assets.reports.rollup.recipe import Source
+from assets.reports.rollup.report import Cuts
 
-from assets import sql
-from assets.billing.closed import Closing, issued_views
-from assets.billing.priced import refunds_view
-from assets.billing.tables import CHARGE_LINES, CHARGES, ISSUED_GROUP_HOURS, JOURNAL, PRICED, RESTATEMENTS
-from assets.billing.terms import Book
-from assets.billing.upgrade import hold_back_corrections
-from assets.months import month_of, month_range, now, shift
-from assets.reports.tables import GROUP_HOURS
-from assets.site.directory import Site
-from assets.storage.builds import Build
-from assets.storage.database import Files, Rows
-from assets.storage.tables import INTEGER, NUMBER, TEXT, Table
-
-BILLED = ("billed", "charges"), ("billed_lines", "charge_lines")
-HELD_BACK = dict.fromkeys(("for_month", "cluster", "group_name", "amount"), TEXT)
-HELD_BACK |= dict.fromkeys(("core_hours", "gpu_hours"), NUMBER)
-
-# How each table is made of a closed month's files.
-AS_ISSUED = {CHARGES: "billing/issued_charges", CHARGE_LINES: "billing/issued_lines", JOURNAL: "billing/issued_journal"}
-
-
-class Listed(NamedTuple):
-    """A credit or an extra. Figures are text, so that they stay exact."""
-
-    for_month: str
-    group_name: str
-    for_kind: str
-    description: str | None
-    quantity: str
-    unit_price: str
+FROZEN_BILLS = (
+    frozen("charges", lambda: CHARGES),
+    frozen("charge_lines", lambda: CHARGE_LINES),
+    frozen("journal", lambda: JOURNAL),
+    renames,
+)
+BILLED = (
+    "archive/migrations/format_1_charges",
+    renamed("format_1_charges", "billed"),
+    renamed("frozen_charge_lines", "billed_lines"),
+)
+ISSUED_JOURNAL = script("archive/migrations/format_1_journal", "issued_journal")
+OWED = (SETTLED_PRICES, settled, listed, refund_reasons, allowances, unchanged_since_upgrade, *FROZEN_BILLS)
 
 
-def plan_charges(table: Table, site: Site) -> list[Build]:
-    """`charges` or `charge_lines`."""
-    book, priced = Book(site), site.store.footers(PRICED)
-    listed = list(_listed(book, max(priced, default="")))
-    builds = [_as_issued(book, table, month) for month in book.closed]
-    for month in sorted({*priced, *(each.for_month for each in listed), *_settling(book)} - book.closed.keys()):
-        earlier = _settled_in(book, month)
-        months = [*earlier, month]
-        own = [(*each, entry) for entry, each in enumerate((each for each in listed if each.for_month in months), 1)]
-        allowances = [
-            (each, group, str(amount)) for each in months for group, amount in book.terms(each).allowances.items()
-        ]
-        views: dict[str, Files | Rows] = {
-            "priced": Files(PRICED, [site.store.path(PRICED, each) for each in months if each in priced]),
-            "listed": Rows(dict.fromkeys(Listed._fields, TEXT) | {"entry": INTEGER}, own),
-            "refunds": refunds_view(book, months),
-            "held_back": Rows(HELD_BACK, [row for each in earlier for row in _held_back(book.closed[each])]),
-            "allowances": Rows(dict.fromkeys(("for_month", "group_name", "allowance"), TEXT), allowances),
-            **_closed_views(book, earlier),
-        }
-        inputs = [priced.get(each, {}).get("fingerprint") for each in months], _versions(book, earlier)
-        scripts = [*_billed(), *sql.views("billing/owed", f"billing/{table.name}")]
-        builds.append(Build(table, month, scripts, views, {"month": month}, inputs))
-    return builds
+def _as_issued(*sql: str) -> Recipe:
+    return Recipe(months=closings, reads=FROZEN_BILLS, sql=(*BILLED, *sql))
 
 
-def plan_journal(site: Site) -> list[Build]:
-    book = Book(site)
-    builds = [_as_issued(book, JOURNAL, month) for month in book.closed]
-    for month, footer in site.store.footers(CHARGES).items():
-        if month not in book.closed:
-            earlier = _settled_in(book, month)
-            shares = [
-                (each, group, fund, str(share))
-                for each in (*earlier, month)
-                for group, funds in book.funding(each).items()
-                for fund, share in funds.items()
-            ]
-            views: dict[str, Files | Rows] = {
-                "charges": site.store.month_file(CHARGES, month),
-                "shares": Rows(dict.fromkeys(("for_month", "group_name", "fund", "share_pct"), TEXT), shares),
-                **_closed_views(book, earlier),
-            }
-            scripts = [*_billed(), *sql.views("billing/issued_journal", "billing/journal")]
-            builds.append(Build(JOURNAL, month, scripts, views, {"month": month}, footer["fingerprint"]))
-    return builds
+CHARGES: Model = Model(
+    "charges",
+    "reports",
+    "a charge or credit to a group",
+    (
+        *(*WHOSE, *(each.in_reports for each in BILLED_MEASURES), AMOUNT),
+        *texts(note="A credit's reason, or why the row is there."),
+        *(IS_OPEN, FOR_KIND),
+        *texts(cause="`upgrade` for an adjustment that only a new release of corehours explains; otherwise null."),
+    ),
+    is_monthly=True,
+    is_frozen=True,
+    is_needed=has_billing,
+    months=open_months,
+    reads=OWED,
+    sql=(*BILLED, "billing/items", "billing/owed", "billing/charges"),
+    variants=(_as_issued("billing/as_issued"),),
+)
+
+CHARGE_LINES: Model = Model(
+    "charge_lines",
+    "reports",
+    "a line on a group's statement: a part of a row of `charges`",
+    (*WHOSE, *ITEM, AMOUNT.meaning("Quantity × price × factor, within a cent. Null if there is no rate."), FOR_KIND),
+    is_monthly=True,
+    is_frozen=True,
+    is_needed=has_billing,
+    months=open_months,
+    reads=OWED,
+    sql=(*BILLED, "billing/items", "billing/owed", "billing/charge_lines"),
+    variants=(_as_issued("archive/migrations/format_1_lines"),),
+)
+
+JOURNAL: Model = Model(
+    "journal",
+    "reports",
+    "what one fund pays of a group's charges",
+    (BILLED_IN, GROUP, *texts(fund="From `funding.csv`; null if no share covers it."), FOR_MONTH, AMOUNT),
+    key=("month", "group_name", "fund", "for_month"),
+    is_monthly=True,
+    is_frozen=True,
+    is_needed=has_billing,
+    months=open_months,
+    reads=(CHARGES, settled, shares, *FROZEN_BILLS),
+    sql=(*BILLED, ISSUED_JOURNAL, "billing/journal"),
+    variants=(_as_issued(ISSUED_JOURNAL.path),),
+)
+
+ISSUED_GROUP_HOURS = Model(
+    "issued_group_hours",
+    "reports",
+    "a group on a cluster in a closed month, as issued",
+    GROUP_HOURS.columns,
+    key=GROUP_HOURS.key,
+    is_monthly=True,
+    is_needed=has_billing,
+    months=closings,
+    reads=(frozen("group_hours", lambda: GROUP_HOURS), renames),
+    sql=(renamed("frozen_group_hours", "as_issued"),),
+)
+
+RESTATEMENTS = Model(
+    "restatements",
+    "reports",
+    "a group whose hours in a closed month now differ from those issued",
+    (
+        *(MONTH, CLUSTER, GROUP),
+        *numbers(
+            issued_core_hours="When the month was closed.",
+            core_hours="As now known.",
+            **{f"difference_{each.name}": f"{each.label} now, less those issued." for each in BILLED_MEASURES},
+        ),
+    ),
+    key=("month", "cluster", "group_name"),
+    is_monthly=True,
+    is_needed=has_billing,
+    months=closings,
+    reads=(stored(ISSUED_GROUP_HOURS, "issued"), stored(GROUP_HOURS, "known")),
+    sql=("billing/restatements",),
+)
+
+BILLING = (CHARGES, CHARGE_LINES, JOURNAL, ISSUED_GROUP_HOURS, RESTATEMENTS)
 
 
-def _listed(book: Book, latest: str) -> Iterator[Listed]:
-    """An extra with no end goes on to the latest month of usage, and none is charged ahead of time."""
-    for credit in book.credits:
-        if credit.amount is not None:
-            yield Listed(credit.month, credit.group_name, "credit", credit.reason, "1", f"{-credit.amount:f}")
-    for extra in book.extras:
-        for month in month_range(extra.first, min(extra.last or latest, month_of(now(), book.site.zone))):
-            yield Listed(
-                month, extra.group_name, "extra", extra.description, f"{extra.quantity:f}", f"{extra.unit_price:f}"
-            )
+def _cuts(bills: Model, other: Model, headings: tuple[str, ...], figures: tuple[str, ...]) -> Cuts:
+    source = Source(("billing/at_month_end",), (bills, no_rows(other.name, other)), headings)
+    periods = ("month", "quarter", "year", "fiscal-year")
+    return Cuts(source, ("billing/amounts",), ("group_name",), figures, "amount", periods=periods)
 
 
-def note_upgrade(site: Site) -> None:
-    """Once usage is priced, and before any charges are made of it."""
-    book = Book(site)
-    if any(not each.digests and each.held_back is None for each in book.closed.values()):
-        hold_back_corrections(site, next(each for each in plan_charges(CHARGES, site) if each.name in _settling(book)))
-
-
-def _held_back(closing: Closing) -> Iterator[list[object]]:
-    for row in closing.held_back or () if not closing.repricing else ():
-        renamed = row | {"cluster": closing.renamed.get(row["cluster"], row["cluster"])}
-        yield [renamed[name] for name in HELD_BACK]
-
-
-def _settling(book: Book) -> list[str]:
-    """The month in which closed ones are adjusted, if there is one."""
-    return [shift(max(book.closed), 1)] if book.closed else []
-
-
-def _settled_in(book: Book, month: str) -> list[str]:
-    return list(book.closed) if month in _settling(book) else []
-
-
-def _billed() -> list[tuple[str, str]]:
-    return [(view, sql.script("billing/billed", table=table)) for view, table in BILLED]
-
-
-def _closed_views(book: Book, months: list[str]) -> dict[str, Files | Rows]:
-    closed = {month: book.closed[month] for month in months}
-    repricings = [(month, each.repricing.reason) for month, each in closed.items() if each.repricing]
-    return {
-        **issued_views(book.site.closed, closed, *AS_ISSUED),
-        "repricings": Rows({"for_month": TEXT, "repriced_for": TEXT}, repricings),
-    }
-
-
-def _versions(book: Book, months: list[str]) -> list[object]:
-    return [book.closed[month].version for month in months]
-
-
-def _as_issued(book: Book, table: Table, month: str) -> Build:
-    views = issued_views(book.site.closed, {month: book.closed[month]}, *AS_ISSUED)
-    return Build(table, month, [*_billed(), *sql.views(AS_ISSUED[table])], views, inputs=_versions(book, [month]))
-
-
-def plan_issued_group_hours(site: Site) -> list[Build]:
-    scripts = [("as_issued", sql.script("billing/billed", table=GROUP_HOURS.name))]
-    return [
-        Build(
-            ISSUED_GROUP_HOURS, month, scripts, issued_views(site.closed, {month: each}, GROUP_HOURS), {}, each.version
-        )
-        for month, each in Book(site).closed.items()
-    ]
-
-
-def plan_restatements(site: Site) -> list[Build]:
-    known = site.store.footers(GROUP_HOURS)
-    builds = []
-    for month, footer in site.store.footers(ISSUED_GROUP_HOURS).items():
-        views = {
-            "issued": site.store.month_file(ISSUED_GROUP_HOURS, month),
-            "known": site.store.month_file(GROUP_HOURS, month),
-        }
-        inputs = footer["fingerprint"], known.get(month, {}).get("fingerprint")
-        builds.append(Build(RESTATEMENTS, month, sql.views("billing/restatements"), views, inputs=inputs))
-    return builds
+CUTS_OF_BILLS = {
+    CHARGES: _cuts(
+        CHARGES,
+        JOURNAL,
+        ("cluster", "group_name", "kind", "for_month", "for_kind", "cause"),
+        (*(each.name for each in BILLED_MEASURES), "amount", "is_provisional"),
+    ),
+    JOURNAL: _cuts(JOURNAL, CHARGES, ("group_name", "fund", "for_month"), ("amount",)),
+}

@@ -1,3 +1,3 @@
-select getvariable('month') as month, * exclude (entry, is_unpriced), true as is_provisional
+select * exclude (entry, is_unpriced), true as is_provisional
 from owed
 order by group_name, kind desc, for_month, cluster, amount, note

@@ -6,20 +6,18 @@ from email.message import EmailMessage
 from pathlib import Path
 from typing import NamedTuple
 
-from assets.billing.closed import closings
+from assets.archive.catalog import SENT, open_catalog
+from assets.archive.closed import closings
+from assets.archive.writer import open_archive
 from assets.billing.statement import file_name, statements
+from assets.engine.files import exporting
 from assets.errors import Failure, UsageError
 from assets.html import month_name
-from assets.mail import compose, connected
 from assets.months import local_time, now
-from assets.raw.archive import open_archive
-from assets.raw.catalog import open_catalog
 from assets.site.config import Mail, one_address
-from assets.site.directory import Site
+from assets.site.directory import SiteDirectory
+from assets.site.mail import compose, connected
 from assets.site.organisation import value_at
-from assets.storage.files import exporting
-
-SENT = "sent"  # a kind of note in the catalog
 
 
 class Outbox(NamedTuple):
@@ -31,7 +29,7 @@ class Outbox(NamedTuple):
     faults: list[str]
 
 
-def outbox(site: Site, month: str, only: str | None) -> Outbox:
+def outbox(site: SiteDirectory, month: str, only: str | None) -> Outbox:
     if (mail := site.config.mail) is None:
         raise UsageError(f"{site.config_file}: to send statements, add [mail] with `host` and `sender`")
     if month not in closings(site):
@@ -69,7 +67,7 @@ def write_outbox(box: Outbox, folder: Path) -> list[Path]:
     return paths
 
 
-def send(site: Site, box: Outbox, say: Callable[[str], object]) -> None:
+def send(site: SiteDirectory, box: Outbox, say: Callable[[str], object]) -> None:
     """Each is recorded as soon as the server has taken it. One that is refused joins the faults, and stops no other."""
     if not box.messages:
         return

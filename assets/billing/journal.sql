@@ -1,6 +1,6 @@
 -- A month that was repriced is split afresh, less what its funds have paid. Any other adjustment is split by itself.
 with paid as (
-    from issued_journal where for_month in (select for_month from repricings)
+    from issued_journal where for_month in (select for_month from settled where repriced_for is not null)
 ),
 
 totals as (
@@ -28,7 +28,7 @@ funded as (
     from running
 )
 
-select getvariable('month') as month, group_name, fund, for_month, sum(amount) as amount
+select month, group_name, fund, for_month, sum(amount) as amount
 from (
     from funded
     union all by name
@@ -38,6 +38,7 @@ from (
     union all by name
     select group_name, for_month, fund, -amount as amount from paid
 )
+inner join settled using (for_month)
 group by all
 having sum(amount) <> 0
 order by all

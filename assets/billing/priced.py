@@ -1,58 +1,55 @@
-"""Plans `priced`: each month's usage at its prices."""
+"""Each month's usage at its prices.
 
-from collections.abc import Sequence
-from dataclasses import replace
+Prices start from the pieces of `usage`, and not from `daily_usage`. A refund names one job, `charge = "largest"` looks
+at each job by itself, and a closed month must come to the same cent again.
+"""
 
-from assets import sql
-from assets.billing.tables import PRICED
+from collections.abc import Iterator
+
+from assets.billing.columns import ITEM
 from assets.billing.terms import Book
-from assets.pricing.cards import Rating
-from assets.raw.catalog import open_catalog
-from assets.site.directory import Site
-from assets.storage.builds import Build
-from assets.storage.database import Files, Rows
-from assets.storage.tables import INTEGER, TEXT
-from assets.usage.tables import USAGE
-
-REFUND = dict.fromkeys(("month", "cluster", "job_id", "reason"), TEXT)
-GPUS_UNBILLED = {"month": TEXT, "source_id": TEXT, "last_segment": INTEGER}
-CLASSES = "select distinct * exclude (class, group_name) from classes order by all"
+from assets.engine.inputs import Months, given
+from assets.engine.models import Model
+from assets.engine.tables import CLUSTER, HUGE_INTEGER, MONTH, TEXT, Column, flags, integers, numbers, texts
+from assets.ledger.columns import GROUP
+from assets.ledger.pricing.rating import RATED, Cards, rating
+from assets.ledger.usage import USAGE
+from assets.site.directory import SiteDirectory
 
 
-def plan_priced(site: Site) -> list[Build]:
+@given(month=TEXT, cluster=TEXT, job_id=TEXT)
+def refunds(site: SiteDirectory, months: Months) -> Iterator[tuple[str | None, ...]]:
     book = Book(site)
-    notes = {"classes": CLASSES, "unmeasured": sql.script("billing/unmeasured")}
-    return [
-        replace(priced(book, month, book.rating(month)), inputs=footer["fingerprint"], notes=notes)
-        for month, footer in site.store.footers(USAGE).items()
-        if book.is_billed(month)
-    ]
+    for month in months:
+        yield from ((month, cluster, job_id) for cluster, job_id, _ in book.refunds(month))
 
 
-def priced(book: Book, month: str, rating: Rating) -> Build:
-    build = rated(book, [month], rating)
-    return replace(build, scripts=[*build.scripts, *sql.views("billing/priced")])
+def billing_cards(site: SiteDirectory, months: Months) -> Cards:
+    book = Book(site)
+    return {month: book.cards(month) for month in months}
 
 
-def rated(book: Book, months: Sequence[str], rating: Rating) -> Build:
-    """The recipe for the view `rated`, which others add to."""
-    views: dict[str, Files | Rows] = {
-        "usage": book.site.store.files(USAGE, months[0], months[-1]),
-        "refunds": refunds_view(book, months),
-        "gpus_unbilled": _gpus_unbilled(book, months),
-        **rating.views,
-    }
-    return Build(PRICED, months[0], [*sql.views("billing/unrated"), rating.script], views, is_by_month=True)
+def billed_months(site: SiteDirectory) -> list[str]:
+    book = Book(site)
+    return [month for month in site.store.months(USAGE) if book.is_billed(month)]
 
 
-def refunds_view(book: Book, months: Sequence[str]) -> Rows:
-    return Rows(REFUND, [(month, *refund) for month in months for refund in book.refunds(month)])
+# From the view `usage` to `rated`. They read `refunds`, and what `rating` gives.
+BILLED_USAGE = ("billing/unrated", *RATED)
 
-
-def _gpus_unbilled(book: Book, months: Sequence[str]) -> Rows:
-    """The release of format 1 read no GPUs from LSF, and an upgrade alone must not add to a bill."""
-    earlier = [each for each in book.closed.values() if not each.digests]
-    waived = [each.month for each in earlier if each.month in months and not each.repricing]
-    with open_catalog(book.site.archive) as catalog:
-        sources = catalog.sources("format = 'lsf_acct'") if waived else []
-    return Rows(GPUS_UNBILLED, [(month, each.id, earlier[-1].last_segment) for month in waived for each in sources])
+PRICED = Model(
+    "priced",
+    "cache",
+    "a group's use of one measure at one price in a month; or a cluster's hours whose records lack a priced measure",
+    (
+        *(MONTH, CLUSTER, GROUP, *ITEM, *texts(refunded_job="The job, if it is refunded.")),
+        Column("cost", HUGE_INTEGER, "Unrounded, in the unit of `in_cents`. Null if there is no rate."),
+        *flags(is_waived="Another measure pays for these hours."),
+        *integers(last_segment="The latest of the archive's segments that it comes from."),
+        *numbers(unmeasured_core_hours="Only in a row that has no group."),
+    ),
+    is_monthly=True,
+    months=billed_months,
+    reads=(USAGE, refunds, *rating(billing_cards)),
+    sql=(*BILLED_USAGE, "billing/priced"),
+)

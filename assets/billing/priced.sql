@@ -1,45 +1,56 @@
-create table by_term as
+create table by_tariff as
 select
     month,
     cluster,
     group_name,
-    term,
+    tariff,
     dearest,
     is_covered,
     refunded_job,
-    {%- for each in PRICED_MEASURES %}
-    exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
-    {%- if each in ADD_ON_MEASURES %}
-    hours(part_where({{ each.stored_as }} is null, core_seconds)) as hours_without_{{ each.name }},
-    {%- endif %}
-    {%- endfor %}
+    max(source_segment) as last_segment,
+    {% for each in PRICED_MEASURES %} exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
+    {% endfor %}
+    {% for each in ADD_ON_MEASURES %} hours(part_where({{ each.stored_as }} is null, core_seconds)) as hours_without_{{ each.name }},
+    {% endfor %}
 from rated
 group by all;
 
 with by_measure as (
-    {%- for each in PRICED_MEASURES %}
-    {%- set factor = "1000000" if each == SERVICE_UNITS else "millionths" %}
     select
-        by_term.month,
-        by_term.cluster,
-        by_term.group_name,
+        by_tariff.month,
+        by_tariff.cluster,
+        by_tariff.group_name,
         refunded_job,
-        '{{ each.name }}' as measure,
-        {{ each.stored_as }} * (3600 / {{ each.stored_per_unit }}) as seconds,
-        coalesce(dearest <> '{{ each.name }}' and price_of_{{ each.name }} is not null, false)
-            or (is_covered and coalesce(is_late_{{ each.name }}, true)) as is_waived,
-        case when is_waived then 0 else price_of_{{ each.name }} end as price,
-        case when price is not null then {{ factor }} end as factor_millionths,
+        last_segment,
+        dearest,
+        is_covered,
+        millionths,
+        factor_label,
+        unnest([
+            {% for each in PRICED_MEASURES %} {
+                measure: '{{ each.name }}', label: '{{ each.label }}', needs_price: {{ each.needs_price }},
+                takes_factors: {{ each.takes_factors }}, seconds: {{ each.stored_as }} * (3600 / {{ each.stored_per_unit }}),
+                rate: price_of_{{ each.name }}, rate_label: label_of_{{ each.name }}, is_late: is_late_{{ each.name }}
+            },
+            {% endfor %}
+        ], recursive := true),
+        columns('^hours_without_')
+    from by_tariff
+    left join tariffs using (tariff)
+),
+
+described as (
+    select
+        *,
+        coalesce(dearest <> measure and rate is not null, false) or (is_covered and coalesce(is_late, true)) as is_waived,
+        case when is_waived then 0 else rate end as price,
+        case when price is not null then if(takes_factors, millionths, 1000000) end as factor_millionths,
         concat_ws(
             '; ',
-            concat_ws(', ', '{{ each.label }}', nullif(label_of_{{ each.name }}, '')),
-            case when price is null then 'no rate' {% if each != SERVICE_UNITS %} else factor_label {% endif %} end
+            concat_ws(', ', label, nullif(rate_label, '')),
+            case when price is null then 'no rate' when takes_factors then factor_label end
         ) as description
-    from by_term
-    left join terms using (term)
-    where seconds > 0 {% if not each.needs_price %} and price is not null and not is_waived {% endif %}
-    {{ "union all" if not loop.last }}
-    {%- endfor %}
+    from by_measure
 )
 
 select
@@ -53,7 +64,23 @@ select
     exact_sum(seconds) / 3600 as quantity,
     price / 1e10 as unit_price,
     factor_millionths / 1e6 as factor,
-    round(exact_sum(seconds) * 1e6)::hugeint * price * factor_millionths as cost
-from by_measure
+    round(exact_sum(seconds) * 1e6)::hugeint * price * factor_millionths as cost,
+    max(last_segment) as last_segment
+from described
+where seconds > 0 and (needs_price or (price is not null and not is_waived))
 group by month, cluster, group_name, refunded_job, measure, description, is_waived, price, factor_millionths
+union all by name
+-- Core-hours that pay nothing for a measure that has a price, because their records do not give it.
+select
+    month,
+    cluster,
+    measure,
+    exact_sum(case measure
+        {% for each in ADD_ON_MEASURES %} when '{{ each.name }}' then hours_without_{{ each.name }}
+        {% endfor %}
+    end) as unmeasured_core_hours
+from by_measure
+where rate > 0
+group by all
+having unmeasured_core_hours > 0
 order by all

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from assets.measures import MEASURES
 from assets.months import bounds, instant
-from assets.site.directory import Site
+from assets.site.directory import SiteDirectory
 from assets.site.organisation import ALWAYS, Timeline, value_at
 from assets.site.sheets import SheetRow, heading, read_sheet
 from assets.site.spelling import nearest
@@ -57,7 +57,7 @@ class Allocation(NamedTuple):
     granted: float
 
 
-def read_credits(site: Site) -> list[Credit]:
+def read_credits(site: SiteDirectory) -> list[Credit]:
     credits = []
     for row in read_sheet(site.root / "credits.csv", ["month", "group_name"]):
         is_refund = row.text("job_id") and not row.text("amount")
@@ -71,7 +71,7 @@ def read_credits(site: Site) -> list[Credit]:
     return credits
 
 
-def read_extras(site: Site) -> list[Extra]:
+def read_extras(site: SiteDirectory) -> list[Extra]:
     extras = []
     for row in read_sheet(site.root / "extras.csv", ["group_name", "from", "description", "quantity", "unit_price"]):
         _days(row)
@@ -82,7 +82,7 @@ def read_extras(site: Site) -> list[Extra]:
     return extras
 
 
-def read_funding(site: Site) -> list[Share]:
+def read_funding(site: SiteDirectory) -> list[Share]:
     by_group: dict[str, list[Share]] = defaultdict(list)
     for row in read_sheet(site.root / "funding.csv", ["group_name", "fund", "share_pct"]):
         shares = by_group[group := row.group(site.config.aliases)]
@@ -93,7 +93,7 @@ def read_funding(site: Site) -> list[Share]:
     return [share for shares in by_group.values() for share in shares]
 
 
-def read_allocations(site: Site) -> list[Allocation]:
+def read_allocations(site: SiteDirectory) -> list[Allocation]:
     allocations = []
     currency = site.config.currency or ""
     for row in read_sheet(site.root / "allocations.csv", ["group_name", "name", "from", "to", "amount", "unit"]):
@@ -105,7 +105,7 @@ def read_allocations(site: Site) -> list[Allocation]:
     return allocations
 
 
-def read_allowances(site: Site) -> dict[str, Timeline[Decimal | None]]:
+def read_allowances(site: SiteDirectory) -> dict[str, Timeline[Decimal | None]]:
     timelines: dict[str, Timeline[Decimal | None]] = defaultdict(dict)
     for row in read_sheet(site.root / "groups.csv", ["group_name"]):
         since = row.date("from")

@@ -8,27 +8,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from assets import sql
-from assets.billing.closed import closings, issued
+from assets.archive.closed import closings, issued
+from assets.billing.budgets import BUDGET_HISTORY
+from assets.billing.charges import BILLING
 from assets.billing.sheets import UNITS
-from assets.billing.tables import BILLING, BUDGET_HISTORY
+from assets.engine import database as db
+from assets.engine import sql
+from assets.engine.database import Files
+from assets.engine.files import exporting
 from assets.errors import UsageError
 from assets.html import template
 from assets.measures import INTERNAL
 from assets.months import bounds, days_of, month_range, shift
-from assets.reports.tables import GROUP_HOURS, REPORTS
-from assets.site.directory import Site
+from assets.reports.hours import GROUP_HOURS
+from assets.reports.models import REPORTS
+from assets.site.directory import SiteDirectory
 from assets.site.organisation import Groups, value_at
 from assets.site.spelling import nearest
-from assets.storage import database as db
-from assets.storage.database import Files
-from assets.storage.files import exporting
 
-HISTORY = replace(GROUP_HOURS, name="history")  # the twelve months of a statement's chart
+HISTORY = replace(GROUP_HOURS.plain(), name="history")  # the twelve months of a statement's chart
 FROZEN = [table for table in (*REPORTS, *BILLING) if table.is_frozen]
 
 
-def statement_views(site: Site, month: str) -> dict[str, Files]:
+def statement_views(site: SiteDirectory, month: str) -> dict[str, Files]:
     closed = closings(site)
     if month in closed:
         return {table.name: issued(site.closed, table, [month]) for table in (*FROZEN, HISTORY, BUDGET_HISTORY)}
@@ -45,18 +47,18 @@ def group_details(groups: Groups, month: str, zone: str) -> dict[str, dict[str, 
     return {group: row for group, timeline in groups.timelines.items() if (row := value_at(timeline, end))}
 
 
-def statements(site: Site, month: str, only: str | None) -> dict[str, str]:
+def statements(site: SiteDirectory, month: str, only: str | None) -> dict[str, str]:
     """Each group's page."""
     closing = closings(site).get(month)
     parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
     with db.opened(statement_views(site, month)) as database:
         database.execute("create view billed as from charges; create view billed_lines as from charge_lines")
         queries = {table.name: f"from {table.name}" for table in FROZEN}
-        for name, query in (queries | {"charge_lines": sql.script("billing/issued_lines")}).items():
+        for name, query in (queries | {"charge_lines": sql.text("archive/migrations/format_1_lines")}).items():
             for row in db.fetch(database, query):
                 parts[row["group_name"]][name].append(row)
         last_day = days_of(month, site.zone)[-1][0]
-        budgets = db.fetch(database, sql.script("billing/burn_down"), first=last_day.replace(day=1), last=last_day)
+        budgets = db.fetch(database, sql.text("billing/burn_down"), first=last_day.replace(day=1), last=last_day)
         totals = database.execute("select group_name, month, exact_sum(core_hours) from history group by all")
         history = {(group, each): hours for group, each, hours in totals.fetchall()}
     parts.pop(INTERNAL, None)
@@ -102,7 +104,7 @@ def _missing(overridden: list[str], other_groups: set[str]) -> list[str]:
     return [reason.partition("; ")[0] for reason in public]
 
 
-def write_statements(site: Site, month: str, only: str | None, elsewhere: Path | None) -> list[Path]:
+def write_statements(site: SiteDirectory, month: str, only: str | None, elsewhere: Path | None) -> list[Path]:
     pages, folder = statements(site, month, only), elsewhere or site.root / "statements" / month
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{file_name(group)}.html" for group in pages]

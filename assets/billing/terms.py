@@ -5,26 +5,23 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from assets.archive.closed import Closing, Terms, closings, has_billing, is_billing
 from assets.billing import sheets
-from assets.billing.closed import Closing, Terms, closings, is_billing
+from assets.errors import UsageError
 from assets.months import days_of
-from assets.pricing.cards import Card, Rating, card_of, rating
-from assets.site.directory import Site
+from assets.site.directory import SiteDirectory
+from assets.site.rate_cards import Card
 
 
 @dataclass(frozen=True)
 class Book:
     """Reads each of a site's sheets once."""
 
-    site: Site
+    site: SiteDirectory
 
     @cached_property
     def closed(self) -> dict[str, Closing]:
         return closings(self.site)
-
-    @cached_property
-    def card(self) -> Card:
-        return card_of(self.site.config, self.site.groups)
 
     @cached_property
     def credits(self) -> list[sheets.Credit]:
@@ -49,7 +46,7 @@ class Book:
             if share.starts_on <= last_day <= share.ends_on:
                 funding[share.group_name][share.fund] += share.share_pct
         return Terms(
-            **dict(self.card),
+            **dict(self.site.card),
             is_billed=is_billing(self.site, self.closed),
             allowances=sheets.allowances_in(month, self.allowances, self.site.zone),
             funding=funding,
@@ -57,11 +54,6 @@ class Book:
 
     def terms(self, month: str) -> Terms:
         return self.closed[month].terms if month in self.closed else self.todays_terms(month)
-
-    def card_of_units(self, month: str) -> Card:
-        """A closed month keeps the service units that it was closed with, if it had any."""
-        terms = self.closed[month].terms if month in self.closed and self.closed[month].terms.units else self.card
-        return Card(units=terms.units, factors=terms.factors, group_history=terms.group_history)
 
     def funding(self, month: str) -> dict[str, dict[str, Decimal]]:
         """A group that had no funds when the month closed pays its adjustments from today's."""
@@ -73,12 +65,9 @@ class Book:
     def cards(self, month: str) -> list[Card]:
         """Hours that had no rate at their close keep the first one that they are billed at."""
         since = [each.terms for each in self.closed.values() if month in self.closed and each.month >= month]
-        cards = [Card(**{name: getattr(each, name) for name in Card.model_fields}) for each in (*since, self.card)]
+        cards = [Card(**{name: getattr(each, name) for name in Card.model_fields}) for each in (*since, self.site.card)]
         distinct = [card for index, card in enumerate(cards) if card not in cards[:index]]
         return distinct if self.is_billed(month) else []
-
-    def rating(self, *months: str) -> Rating:
-        return rating({month: self.cards(month) for month in months}, self.site.zone)
 
     def refunds(self, month: str) -> list[tuple[str | None, ...]]:
         """Cluster, job and reason, each job once."""
@@ -86,3 +75,16 @@ class Book:
             (each.cluster, each.job_id): each.reason for each in self.credits if each.job_id and each.month == month
         }
         return [(*job, reason) for job, reason in jobs.items()]
+
+
+def check_sheets(site: SiteDirectory) -> None:
+    """So that a fault in one shows before any work is done."""
+    book = Book(site)
+    for closing in book.closed.values():
+        if closing.is_billed and closing.currency and closing.currency != site.config.currency:
+            cause = f"{closing.month} was closed in {closing.currency}; keep to it"
+            raise UsageError(f"{site.config_file}: currency: {cause}")
+    if has_billing(site):
+        for read in (sheets.read_credits, sheets.read_extras, sheets.read_funding, sheets.read_allowances):
+            read(site)
+    sheets.read_allocations(site)

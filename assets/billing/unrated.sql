@@ -1,10 +1,6 @@
 -- Usage that is billed, with the refund that covers it, if any.
-select
-    usage.* replace (case when source_segment > coalesce(last_segment, 0) then gpu_seconds end as gpu_seconds),
-    usage.gpu_seconds as all_gpu_seconds,
-    refunded_job
+select usage.*, refunded_job
 from usage
-left join gpus_unbilled using (month, source_id)
 left join (
     select usage.month, usage.cluster, usage.job_id, min(refunds.job_id) as refunded_job
     from usage

@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from assets.formats import markup
 from assets.formats.format import Reading, Refusal
 from assets.formats.nodes import CUT_OFF
+from assets.problems import kinds
 
 STRAY = "this line is not part of a node's record"
 DECODER = json.JSONDecoder(strict=False)
@@ -33,7 +34,7 @@ def xml_records(text: bytes, root: str, tag: str, reading: Reading) -> Iterator[
             except ParseError:
                 reading.reject([line], "the node's XML is damaged")
         if stray := rest.lstrip():
-            reading.reject([line + part.count("\n") - stray.count("\n")], STRAY)
+            reading.reject([line + part.count("\n") - stray.count("\n")], STRAY, kinds.STRAY_LINE)
         line += part.count("\n")
 
 
@@ -46,7 +47,7 @@ def json_records(
         found = opening.search(document, position)
         between = document[position : found.start() if found else None]
         if (stray := between.lstrip(" \t\n,[]}")) and not is_damaged:
-            reading.reject([line + between.count("\n") - stray.count("\n")], STRAY)
+            reading.reject([line + between.count("\n") - stray.count("\n")], STRAY, kinds.STRAY_LINE)
         if not found:
             return
         line += between.count("\n")

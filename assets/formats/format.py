@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
+from assets.engine.tables import CLUSTER, SOURCE, Column, Table
 from assets.months import Stretch
-from assets.sql import script
-from assets.storage.tables import CLUSTER, SOURCE, Column, Table
+from assets.problems import kinds
+from assets.problems.kind import ProblemKind
 
 EVIDENCE = ("jobs", "profiles", "counters", "snapshots")  # best first
 CAPACITY = "capacity"  # in place of a kind of evidence: the format tells of machines, not of usage
@@ -34,10 +35,21 @@ class Chunk:
 @dataclass(frozen=True)
 class Problem:
     line: int  # from 1, within the chunk
-    severity: Literal["rejected", "warning"]
-    message: str
+    kind: ProblemKind
+    detail: str = ""  # for the kind's wording
     at: float | None = None  # when it happened, if neighbouring records can't tell
     is_unfinished: bool = False  # a record whose end may not have been written yet
+    core_hours: float | None = None  # at stake
+
+    @property
+    def severity(self) -> str:
+        return self.kind.severity
+
+    @property
+    def message(self) -> str:
+        """As the table of problems will have it."""
+        hours = "its hours" if self.core_hours is None else f"{self.core_hours:.2f} core-hours"
+        return self.kind.wording.format(detail=self.detail, hours=hours)
 
 
 @dataclass
@@ -48,11 +60,11 @@ class Reading:
     covers: list[Stretch] = field(default_factory=list)  # for all but job logs; a snapshot starts and ends at its time
     capacity: list[tuple[float, float]] = field(default_factory=list)  # since when, and how many cores, if stated
 
-    def reject(self, lines: Any, message: str) -> None:
-        self.problems += [Problem(int(line), "rejected", message) for line in lines]
+    def reject(self, lines: Any, cause: str, kind: ProblemKind = kinds.DAMAGED_RECORD) -> None:
+        self.problems += [Problem(int(line), kind, cause) for line in lines]
 
-    def warn(self, lines: Any, message: str) -> None:
-        self.problems += [Problem(int(line), "warning", message) for line in lines]
+    def warn(self, lines: Any, kind: ProblemKind, detail: str = "") -> None:
+        self.problems += [Problem(int(line), kind, detail) for line in lines]
 
 
 def after_last_line(data: bytes, header: bytes) -> int:
@@ -87,6 +99,10 @@ class Format:
     # Matches at the start of the first line of this format's output, in layouts that are refused too.
     opening: bytes
 
+    # From `records` to spans, as paths within `assets/formats/`; and the views of `ledger/spans/settings.py` they read.
+    sql: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+
     group_by: tuple[str, ...] = ()
     cluster_column: str | None = None  # where a record names its own cluster, for `scheduler_names`
 
@@ -96,10 +112,9 @@ class Format:
     has_only_ended_jobs: bool = False
     has_lone_lines: bool = False  # each line is a record that needs no other, so small files can be read together
     detail: str | None = None  # the flag of rows that only detail another row, and count as ignored
-    # Its SQL looks beyond the month. `parsed` then also has the records with no anchor that may be copies of the
-    # month's, and the reverse. `later` has every source with a time in the month before, or since.
-    compares_months: bool = False
-    why_copies_differ: str = ""  # added to the warning that finished copies of a run disagree
+    # A record with no anchor may be the copy of one that has. The view `parsed` then has both.
+    has_undated_copies: bool = False
+    when_copies_disagree: ProblemKind = kinds.COPIES_DISAGREE
 
     # These three see the bytes as they are on disk: CRLF, byte-order marks and all. `boundary` is the offset after the
     # last record that more bytes cannot change. `header` is what later chunks need to know of those before.
@@ -124,6 +139,11 @@ class Format:
         return self.evidence == "jobs"
 
     @property
+    def looks_back(self) -> bool:
+        """A snapshot or a counter means something only against those before it."""
+        return self.evidence in ("snapshots", "counters")
+
+    @property
     def record_limit(self) -> int:
         """In bytes. A snapshot or a profile document is one record."""
         return (16 if self.is_log else 256) * MEBIBYTE
@@ -131,10 +151,6 @@ class Format:
     @cached_property
     def table(self) -> Table:
         return Table(self.name, "parsed", self.row, (CLUSTER, *self.columns, *SOURCE))
-
-    @property
-    def sql(self) -> str:
-        return script(f"formats/{self.name}/spans")
 
     def begins_at(self, text: bytes) -> int | None:
         found = re.search(b"^(?:%b)" % self.opening, text[:HEAD_BYTES], re.MULTILINE)

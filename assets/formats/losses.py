@@ -4,11 +4,11 @@ from assets.formats.format import Problem
 from assets.formats.tokens import Indices
 from assets.formats.values import Floats
 from assets.months import HOUR
+from assets.problems import kinds
 
 
 def lost_hours(lines: Indices, core_seconds: Floats, cause: str) -> list[Problem]:
-    amounts = (f"{each / HOUR:.2f} core-hours" if each > 0 else "its hours" for each in core_seconds)
     return [
-        Problem(int(line), "warning", f"{cause}; {amount} are not counted")
-        for line, amount in zip(lines, amounts, strict=True)
+        Problem(int(line), kinds.HOURS_LOST, cause, core_hours=float(seconds) / HOUR if seconds > 0 else None)
+        for line, seconds in zip(lines, core_seconds, strict=True)
     ]

@@ -13,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import INSTANT, Column, integers, numbers, texts
 from assets.formats import values
 from assets.formats.equipment import EQUIPMENT_COLUMNS
 from assets.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.tokens import Mask, from_numpy
 from assets.months import HOUR
-from assets.storage.tables import INSTANT, Column, integers, numbers, texts
+from assets.problems import kinds
 
 UP, DRAINING, PLANNED_DOWN, DOWN = "up", "draining", "planned_down", "down"
 MOST_CORES = 10_000_000
@@ -187,7 +188,7 @@ def _sound_nodes(columns: Columns, reading: Reading) -> Columns:
     lines = columns["source_line"].to_numpy()
     keep = np.ones(len(lines), bool)
     for cause, is_faulty in faults.items():
-        reading.reject(lines[is_faulty & keep], cause)
+        reading.reject(lines[is_faulty & keep], cause, kinds.BAD_VALUE)
         keep &= ~is_faulty
     return values.rows_where(columns, keep)
 
@@ -198,10 +199,10 @@ def _warn_of_unknowns(columns: Columns, reading: Reading) -> None:
     if columns["condition"].null_count:
         first = pc.index(columns["condition"].is_null(), True).as_py()
         state = columns["state"][first].as_py()[:80]
-        reading.warn([lines[first]], f"the state {state!r} is not known; such nodes are taken to be up")
+        reading.warn([lines[first]], kinds.NODE_STATE_UNKNOWN, repr(state))
     if columns["cores"].null_count:
         is_sizeless = values.mask(pc.and_(columns["cores"].is_null(), pc.equal(columns["condition"], UP)))
-        reading.warn(lines[is_sizeless][:1], "the node has no count of cores; such nodes add nothing to capacity")
+        reading.warn(lines[is_sizeless][:1], kinds.NODE_WITHOUT_CORES)
 
 
 def _once_each(columns: Columns, reading: Reading) -> Columns:
@@ -211,7 +212,6 @@ def _once_each(columns: Columns, reading: Reading) -> Columns:
     last = np.zeros(len(names.dictionary), np.int64)
     np.maximum.at(last, names.indices.to_numpy(), np.arange(len(names)))
     repeat = int(last[last != np.arange(len(last))].min())
-    message = "nodes are listed more than once, and the last listing is used; keep each snapshot in a file of its own"
-    reading.warn([columns["source_line"][repeat].as_py()], message)
+    reading.warn([columns["source_line"][repeat].as_py()], kinds.NODES_REPEATED)
     reading.ignored += len(names) - len(last)
     return {name: column.take(from_numpy(np.sort(last))) for name, column in columns.items()}

@@ -17,16 +17,8 @@ OF_USAGE = (
     "pbs_acct",
     "swf",
 )
-OF_CAPACITY = (
-    "slurm_events",
-    "slurm_reservations",
-    "slurm_associations",
-    "slurm_nodes",
-    "lsf_hosts",
-    "gridengine_hosts",
-    "pbs_nodes",
-    "htcondor_status",
-)
+OF_NODES = ("slurm_nodes", "lsf_hosts", "gridengine_hosts", "pbs_nodes", "htcondor_status")
+OF_CAPACITY = ("slurm_events", "slurm_reservations", "slurm_associations", *OF_NODES)
 NAMES = OF_USAGE + OF_CAPACITY
 
 

@@ -9,10 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import TEXT, Column
 from assets.formats import values
 from assets.formats.format import Chunk, Reading, Refusal
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
-from assets.storage.tables import TEXT, Column
+from assets.problems import kinds
 
 SLURM_CLUSTER = Column("slurm_cluster", TEXT, "`Cluster`: Slurm's own name for the cluster.")
 # Reservations and associations are listed for every cluster of the database, while jobs and events are this one's.
@@ -44,7 +45,7 @@ class Rows:
         self.keep = np.ones(len(lines), bool)
 
     def reject(self, rows: Mask, message: str) -> None:
-        self.reading.reject(self.lines[rows & self.keep], message)
+        self.reading.reject(self.lines[rows & self.keep], message, kinds.BAD_VALUE)
         self.keep &= ~rows
 
     def has(self, name: str) -> Mask:
@@ -93,7 +94,9 @@ class Export:
             except Refusal as refusal:
                 if len(sections) == 1:
                     raise
-                reading.reject([line + (0 if header else len(text) - len(text.lstrip(b"\n")))], str(refusal))
+                reading.reject(
+                    [line + (0 if header else len(text) - len(text.lstrip(b"\n")))], str(refusal), kinds.WRONG_CONTENT
+                )
                 continue
             if len(rows.lines):
                 columns = self.convert(rows)

@@ -13,7 +13,6 @@ class ReaderSettings(BaseModel):
 
     gpu_resource: str = "gpu"
     gpu_type_resource: str = "gpu_type"
-    gpus_per_slot: bool = True
     gpus_per: Per | None = None
     memory_resource: str | None = None
     memory_per: Per | None = None

@@ -4,26 +4,20 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
-from assets.capacity.tables import AVAILABILITY
 from assets.health.findings import Finding, Health
-from assets.html import month_name
-from assets.months import instant, month_of
-from assets.site.organisation import Memberships
+from assets.ledger.totals import LEDGER_TOTALS
 from assets.site.spelling import nearest, toml_key
-from assets.usage.tables import JOBS
 
 
-def advice(health: Health, memberships: Memberships) -> Iterator[Finding]:
+def advice(health: Health) -> Iterator[Finding]:
     if not health.survey.clusters:
         yield Finding("No usage has been read yet. Add an extract: corehours add FILE --cluster NAME")
         return
     if "timezone" not in health.config.model_fields_set:
         cure = 'If your scheduler\'s own reports use local time, set timezone = "Europe/Berlin", say, in corehours.toml'
         yield Finding(f"Months are cut in UTC. {cure}")
-    for find in (_single_snapshots, _unknown_capacity, _left_out):
+    for find in (_single_snapshots, _unknown_capacity, _left_out, _unknown_clusters):
         yield from map(Finding, find(health))
-    yield from late_capacity(health)
-    yield from map(Finding, _unknown_clusters(health, memberships))
 
 
 def _single_snapshots(health: Health) -> Iterator[str]:
@@ -47,26 +41,11 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
         yield f"{cluster}: {count} month(s) have no capacity, so no utilization. {cure}"
 
 
-def late_capacity(health: Health) -> Iterator[Finding]:
-    zone = health.config.timezone
-    for cluster, feeds in health.survey.clusters.items():
-        begins = min((instant(step.start, zone) for step in health.config.cluster(cluster).sizes), default=0)
-        month = month_of(begins, zone)
-        available = health.store.footers(AVAILABILITY).get(month, {}).get("available", ())
-        is_known_before = any(row["cluster"] == cluster and row["first_origin"] == "scheduler" for row in available)
-        if (
-            not is_known_before
-            and min(feed.period[0] for feed in feeds if feed.period) < begins
-            and month_of(begins - 1, zone) == month
-        ):
-            text = f"{cluster}: capacity begins within {month}, after usage does, so its utilization is too high"
-            plainly = f"The size of {cluster} is known for only a part of {month_name(month)}, so it looks too full."
-            yield Finding(text, (month,), cluster, plainly)
-
-
-def _unknown_clusters(health: Health, memberships: Memberships) -> Iterator[str]:
+def _unknown_clusters(health: Health) -> Iterator[str]:
     known = set(health.survey.clusters)
-    in_users = {name for by_cluster in memberships.timelines.values() for name in by_cluster if name}
+    in_users = set()
+    for by_cluster in health.site.memberships.timelines.values():
+        in_users |= {name for name in by_cluster if name}
     for file, names in (("corehours.toml", set(health.config.clusters)), ("users.csv", in_users)):
         for name in sorted(names - known):
             yield f"{file} names the cluster {name!r}, for which nothing has been read{nearest(name, known)}"
@@ -74,7 +53,8 @@ def _unknown_clusters(health: Health, memberships: Memberships) -> Iterator[str]
 
 def _left_out(health: Health) -> Iterator[str]:
     jobs: Counter[tuple[str, str]] = Counter()
-    for row in (row for footer in health.store.footers(JOBS).values() for row in footer["left_out"]):
-        jobs[row["cluster"], row["left_out"]] += row["jobs"]
+    for row in health.store.rows(LEDGER_TOTALS):
+        if row["left_out"]:
+            jobs[row["cluster"], row["left_out"]] += row["jobs_left_out"]
     for (cluster, reason), count in sorted(jobs.items()):
         yield f"{cluster}: the hours of {count:,} job(s) are not counted here: {reason}"

@@ -1,12 +1,13 @@
 with alike as (
     select
         severity,
+        code,
         count(*) as count,
-        sum(try_cast(regexp_extract(message, '([\d.]+) core-hours', 1) as double)) as core_hours,
+        exact_sum(core_hours_at_stake) as core_hours,
         unnest(min({source_file: source_file, source_line: source_line, problem_id: problem_id, message: message}))
     from problems
     where not is_acknowledged
-    group by severity, cause_of(message)
+    group by severity, code
 )
 
 select

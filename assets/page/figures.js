@@ -1,4 +1,4 @@
-// Adds up the monthly figures for a view: a period, and perhaps a cluster and a group.
+// Adds up the monthly figures for a view: a period, and perhaps a cluster and a group. Rules belong in Python and SQL.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -8,7 +8,7 @@ const tables = Object.fromEntries(
     rows.map((row) => Object.fromEntries(names.map((name, place) => [name, row[place]]))),
   ]),
 );
-const allMonths = Object.keys(data.months);
+const allMonths = data.months;
 const SUMMED = [...Object.keys(data.measures), "estimated", "jobs", "measured", "failed"];
 const MONTH_NAMES = "January February March April May June July August September October November December".split(" ");
 
@@ -58,47 +58,35 @@ const bearsOn = (view) => (finding) =>
   (finding.cluster === null || view.clusters.includes(finding.cluster)) &&
   (!finding.months.length || finding.months.some((month) => month >= view.first && month <= view.last));
 
-const lacksHours = (view) => data.caveats.some((caveat) => caveat.isMissing && bearsOn(view)(caveat));
+const lacksHours = (view) => within(view, data.states).some((state) => state.lacksHours);
 
-// One row for each value of the view's split. What has no value is one more, so that the rows add up.
+// One row for each value of the view's split.
 function split(view) {
-  const whole = within(view, tables.groups);
-  if (view.by === "group" || view.by === "cluster") {
-    return groupBy(whole, (row) => row[view.by]).map(([name, rows]) => ({ name, ...sums(rows) }));
-  }
-  const parts = within(view, view.by === "user" ? tables.users : tables.splits.filter((row) => row.dimension === view.by));
-  const named = groupBy(parts, (row) => row.name).map(([name, rows]) => ({ name, ...sums(rows) }));
-  const rest = { name: view.by === "user" ? "(no user named)" : "(none)" };
-  for (const name of [...Object.keys(data.measures), "estimated"]) {
-    const left = (total(whole, name) ?? 0) - (total(named, name) ?? 0);
-    rest[name] = left > 1e-6 * (parts.length + whole.length) ? left : null;
-  }
-  return rest[view.measure] ? [...named, rest] : named;
+  const isOfGroups = view.by === "group" || view.by === "cluster";
+  const rows = within(view, isOfGroups ? tables.groups : tables.parts.filter((row) => row.dimension === view.by));
+  return groupBy(rows, (row) => (isOfGroups ? row[view.by] : row.name)).map(([name, own]) => ({
+    name,
+    isShared: view.by !== "group" || own[0].is_shared,
+    ...sums(own),
+  }));
 }
 
 // Whether a cluster's records give a figure in some of these rows' months, and not in others.
 const hasUnknownMonths = (rows, name) =>
   groupBy(rows, (row) => row.cluster).some(([, own]) => distinct(groupBy(own, (row) => row.month).map(([, ofMonth]) => total(ofMonth, name) === null)).length > 1);
 
-// Only clusters whose records are whole in both periods are compared, or a missing log would look like change.
+// The view and an earlier one, with the clusters that are whole in both.
 function comparison(view, monthsBack) {
   const before = earlier(view, monthsBack);
-  const isWhole = (period, cluster) => {
-    const own = { ...period, clusters: [cluster] };
-    const retired = (data.retired[cluster] ?? []).filter((month) => month >= period.first && month <= period.last);
-    const known = distinct([...within(own, tables.clusters).map((row) => row.month), ...retired]);
-    return known.length === lengthOf(period) && !lacksHours(own);
-  };
+  const isWhole = (period, cluster) =>
+    within({ ...period, clusters: [cluster] }, data.states).filter((state) => state.isWhole).length === lengthOf(period);
   const isMeasured = (cluster) => !hasUnknownMonths([view, before].flatMap((period) => within({ ...period, clusters: [cluster], group: null }, tables.groups)), view.measure);
   const clusters = view.clusters.filter((cluster) => isWhole(view, cluster) && isWhole(before, cluster) && isMeasured(cluster));
   return { now: { ...view, clusters }, before: { ...before, clusters } };
 }
 
 function coverage(view, cluster) {
-  const rows = within({ ...view, clusters: [cluster] }, tables.clusters);
-  const first = tables.clusters.find((row) => row.cluster === cluster)?.month;
-  const expected = monthsOf(view).filter((month) => month >= first && !data.retired[cluster]?.includes(month));
-  const covered = rows.reduce((sum, row) => sum + (row.coverage / 100) * data.months[row.month].length, 0);
-  const share = ratio(covered, expected.reduce((sum, month) => sum + data.months[month].elapsed, 0));
+  const states = within({ ...view, clusters: [cluster] }, data.states);
+  const share = ratio(total(states, "covered"), total(states, "expected"));
   return share === null ? null : Math.min(share, 1);
 }

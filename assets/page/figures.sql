@@ -1,8 +1,5 @@
 -- What the page is given: each view whose name begins with `page_`. Figures keep six decimals, so they are rounded once.
-{%- set sums %}
-{%- for each in MEASURES %} round(sum({{ each.name }}), 6) as {{ each.name }}, {% endfor %}
-round(sum(estimated_core_hours), 6) as estimated
-{%- endset %}
+create macro rounded_sum(figure) as round(sum(figure), 6);
 
 create view page_clusters as
 select
@@ -13,8 +10,7 @@ select
     utilization_pct * available_core_hours / 100 as utilized,
     down_core_hours + planned_down_core_hours as down,
     reserved_idle_core_hours as reserved,
-    idle_core_hours as idle,
-    coverage_pct as coverage
+    idle_core_hours as idle
 from utilization
 order by all;
 
@@ -26,7 +22,7 @@ select
     round(reserved_idle_core_hours) as reserved,
     round(down_core_hours + planned_down_core_hours) as down,
     round(greatest(idle_core_hours, 0)) as idle
-from days
+from daily_utilization
 order by all;
 
 create view page_equipment as
@@ -44,7 +40,10 @@ select
     month,
     cluster,
     group_name as "group",
-    {{ sums }},
+    group_name <> '{{ INTERNAL }}' as is_shared,
+    is_shared and group_name <> 'unassigned' as is_named,
+    {% for each in MEASURES %} rounded_sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+    rounded_sum(estimated_core_hours) as estimated,
     sum(jobs)::bigint as jobs,
     round(sum(measured_core_hours), 2) as measured,
     round(sum(failed_core_hours), 2) as failed
@@ -54,44 +53,68 @@ left join (select month, cluster, group_name, measured_core_hours, failed_core_h
 group by all
 order by all;
 
--- A very large site names only the largest of each month. The others are one row, so that the names add up.
-{%- macro largest(source, keys, figures) %}
-with ranked as (
-    select *, row_number() over (partition by {{ keys }} order by core_hours desc, name) as place from {{ source }}
-),
-
-most as (
-    select coalesce(min(place) - 1, 1e9) as named
-    from (select place, sum(count(*)) over (order by place) as so_far from ranked group by place)
-    where so_far > getvariable('most_rows')
+-- Each group's hours by user and by each dimension. What has no name is one more row, so that the rows add up.
+-- A very large site does not split each group by each dimension, but only each cluster.
+create view parts as
+with named_splits as (
+    from splits where dimension in (select dimension from splits where value is not null)
 )
-
-select {{ keys }}, case when place <= named then name else '(other)' end as name, {{ figures }}
-from ranked, most
-group by all
-order by all
-{%- endmacro %}
-
-create view named_users as select group_name as "group", user_name as name, * from user_hours where user_name is not null;
-create view page_users as {{ largest("named_users", 'month, cluster, "group"', sums ~ ", sum(jobs)::bigint as jobs") }};
-
--- Nor does it split each group by each dimension, but only each cluster.
-create view named_values as
+select *, 'user' as dimension, user_name as name from user_hours
+union all by name
 select
     month,
     cluster,
-    case when (select count(*) from splits) <= getvariable('most_rows') then group_name end as "group",
+    case when (select count(value) from splits) <= getvariable('most_rows') then group_name end as group_name,
     dimension,
     value as name,
-    sum(columns(splits.* exclude (month, cluster, group_name, dimension, value)))
-from splits
+    sum(columns(named_splits.* exclude (month, cluster, group_name, dimension, value)))
+from named_splits
 group by all;
-create view page_splits as {{ largest("named_values", 'month, cluster, "group", dimension', sums) }};
+
+-- It also names only the largest of each month. The others are one row.
+create view page_parts as
+with ranked as (
+    select
+        *,
+        dimension = 'user' as is_user,
+        row_number() over (partition by month, cluster, group_name, dimension order by name is null, core_hours desc, name)
+            as place
+    from parts
+),
+
+limits as (
+    select is_user, min(place) as first_unnamed
+    from (
+        select is_user, place, sum(count(name)) over (partition by is_user order by place) as so_far
+        from ranked
+        group by is_user, place
+    )
+    where so_far > getvariable('most_rows')
+    group by is_user
+)
+
+select
+    month,
+    cluster,
+    group_name as "group",
+    dimension,
+    case
+        when name is null then if(is_user, '(no user named)', '(none)')
+        when place >= first_unnamed then '(other)'
+        else name
+    end as name,
+    {% for each in MEASURES %} rounded_sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+    rounded_sum(estimated_core_hours) as estimated,
+    sum(jobs)::bigint as jobs
+from ranked
+left join limits using (is_user)
+group by all
+order by all;
 
 create view page_waits as
 select
     month, cluster, queue, job_size as size, jobs_started as jobs,
-    round(mean_wait_seconds, 3) as mean, median_wait_seconds as median, round(p90_wait_seconds, 3) as p90
+    round(jobs_started * mean_wait_seconds, 3) as waited, median_wait_seconds as median, round(p90_wait_seconds, 3) as p90
 from queue_waits
 where mean_wait_seconds is not null
 order by all;

@@ -23,7 +23,7 @@ function choose(changes) {
 }
 
 function splitsOf(group) {
-  const known = tables.splits.filter((row) => !group || row.group === group);
+  const known = tables.parts.filter((row) => row.name !== "(none)" && (!group || row.group === group));
   const dimensions = data.dimensions.filter((name) => known.some((row) => row.dimension === name));
   return [...(group ? [] : ["group"]), "user", "cluster", ...dimensions];
 }

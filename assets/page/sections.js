@@ -93,7 +93,7 @@ function headlines(view, whole) {
     return limits.length > 0 && make("small", {}, limits.join("; "));
   };
   const card = (name, label, text, note) => make("div", {}, make("span", {}, label), make("strong", { id: `headline-${name}` }, text), note);
-  const groups = distinct(whole.filter((row) => row.core_hours > 0 && !["unassigned", data.internal].includes(row.group)).map((row) => row.group));
+  const groups = distinct(whole.filter((row) => row.core_hours > 0 && row.is_named).map((row) => row.group));
   const measures = distinct(["core_hours", "gpu_hours", view.measure]).filter((name) => name === view.measure || total(whole, name));
   return make(
     "div",
@@ -106,12 +106,11 @@ function headlines(view, whole) {
 
 function usage(view) {
   const whole = within(view, tables.groups);
-  const isShared = (row) => view.by !== "group" || row.name !== data.internal;
   const parts = split(view).filter((row) => row[view.measure] > 0 || (view.measure === "core_hours" && row.jobs));
-  const shared = total(parts.filter(isShared), view.measure);
+  const shared = total(parts.filter((row) => row.isShared), view.measure);
   const derived = (row) => ({
     ...row,
-    share: isShared(row) ? ratio(row[view.measure], shared) : null,
+    share: row.isShared ? ratio(row[view.measure], shared) : null,
     estimatedShare: ratio(row.estimated || null, row.core_hours),
     efficiency: ratio(row.cpu_hours, row.measured),
     isLinked: true,
@@ -201,7 +200,7 @@ function waits(view) {
     name: `${own[0].cluster} ${own[0].queue ?? ""}`,
     size: own[0].size,
     jobs: total(own, "jobs"),
-    mean: own.reduce((sum, row) => sum + row.jobs * row.mean, 0) / total(own, "jobs"),
+    mean: total(own, "waited") / total(own, "jobs"),
     ...(lengthOf(view) === 1 && { median: own[0].median, p90: own[0].p90 }),
   }));
   const columns = [

@@ -1,48 +1,49 @@
-"""`reports/index.html`: one file that needs no network. The page only adds up the monthly figures it is given."""
+"""`reports/index.html`: one file that needs no network. Every rule is applied here; its scripts only add up and divide."""
 
 import zlib
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from assets import sql
-from assets.billing.advice import running_out
-from assets.billing.closed import closings
+from assets.archive.closed import closings
+from assets.billing.budgets import BUDGET_HISTORY, BUDGETS
+from assets.billing.charges import RESTATEMENTS
 from assets.billing.sheets import UNITS
-from assets.billing.tables import BUDGET_HISTORY, BUDGETS, RESTATEMENTS
-from assets.health.advice import late_capacity
+from assets.engine import database as db
+from assets.engine import sql
+from assets.engine.files import fingerprint, remove_drafts, writing
+from assets.engine.store import Store
+from assets.health import accounts, capacity, feeds, problems
+from assets.health.billing import running_out
 from assets.health.findings import Finding, Health
+from assets.health.verdicts import unreadiness
 from assets.html import STYLESHEET, month_name, template, verbatim
-from assets.measures import DIMENSIONS, INTERNAL, JOB_SIZES, MEASURES
+from assets.ledger.capacity.models import SIZE_CHECKS
+from assets.ledger.problems import PROBLEMS
+from assets.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from assets.measures import DIMENSIONS, JOB_SIZES, MEASURES
 from assets.months import bounds, local_time, month_range, now, period_of, shift
-from assets.page.tables import DAYS, SPLITS
 from assets.reports.clusters import retired_at
-from assets.reports.tables import REPORTS
-from assets.site.directory import Site
-from assets.storage import database as db
-from assets.storage.files import fingerprint, remove_drafts, writing
-from assets.storage.store import Store
-from assets.usage.tables import PROBLEMS
+from assets.reports.models import REPORTS, SPLITS
+from assets.reports.utilization import DAILY_UTILIZATION
+from assets.site.directory import SiteDirectory
 
 FILES = Path(__file__).parent
 SCRIPTS = ("figures.js", "elements.js", "charts.js", "sections.js", "page.js")
-SHOWN = (*(each for each in REPORTS if each.is_monthly), SPLITS, DAYS, PROBLEMS, RESTATEMENTS, BUDGETS, BUDGET_HISTORY)
+SHOWN = (*(each for each in REPORTS if each.is_monthly), SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGET_HISTORY)
+JUDGED_BY = (PROBLEMS, BUDGETS, SIZE_CHECKS, SHARED_RUNS, LEDGER_TOTALS)  # what its caveats come from
 PERIODS = {"Months": "month", "Quarters": "quarter", "Years": "year", "Fiscal years": "fiscal-year"}
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
 
 
-def page_path(store: Store) -> Path:
-    return store.root / "reports" / "index.html"
-
-
-def update_page(site: Site) -> dict[str, Any]:
-    path, facts = page_path(site.store), _facts(site)
-    inputs = [[footer["fingerprint"] for footer in site.store.footers(table).values()] for table in SHOWN]
+def update_page(site: SiteDirectory) -> None:
+    path, facts = site.page, _facts(site)
+    inputs = [[footer.fingerprint for footer in site.store.footers(table).values()] for table in SHOWN]
     wanted = fingerprint(inputs, facts, [file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
     remove_drafts(path.parent)
-    is_stale = not _is_whole(path, wanted)
-    if is_stale:
+    if not _is_whole(path, wanted):
         tables, latest = _figures(site.store)
         made = local_time(now(), site.zone)
         page = template(FILES / "index.html").render(
@@ -55,7 +56,6 @@ def update_page(site: Site) -> dict[str, Any]:
         )
         with writing(path) as draft:
             draft.write_bytes(page.encode() + _last_line(page.encode(), wanted))
-    return {"fingerprint": wanted, "path": str(path), "was_rewritten": is_stale}
 
 
 def _last_line(page: bytes, wanted: str) -> bytes:
@@ -68,50 +68,65 @@ def _is_whole(path: Path, wanted: str) -> bool:
     return content == page + _last_line(page, wanted)
 
 
-def _facts(site: Site) -> dict[str, Any]:
+def _facts(site: SiteDirectory) -> dict[str, Any]:
     """All but the figures. What can't be trusted is decided here, by the code that `close` and `status` use."""
-    health = Health(site.store, site.config)
-    known = sorted({*(row["month"] for row in health.months), *site.store.footers(SPLITS)})
+    health = Health(site)
+    known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
     months = month_range(known[0], known[-1]) if known else []
     ends_at = max(map(health.survey.latest, health.survey.clusters), default=0)
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
-    caveats = (*health.unreadiness(months), *health.beginnings(), *health.doubts(), *late_capacity(health))
+    caveats = (*unreadiness(health, months), *feeds.beginnings(health), *problems.caveats(health))
     attention = (
-        *health.unassigned(),
-        *health.disagreements(),
-        *health.disputed_sizes(),
-        *health.doubted_capacity(),
-        *running_out(site),
+        *accounts.unassigned(health),
+        *accounts.disagreements(health),
+        *capacity.disputed_sizes(health),
+        *capacity.short_snapshots(health),
+        *capacity.overfull_gpu_types(health),
+        *running_out(health),
     )
     return {
-        "months": {month: _lengths(month, ends_at, site.zone) for month in months},
+        "months": months,
+        "states": list(_states(health, months, caveats, ends_at)),
         "periods": _periods(months, site.config.fiscal_year_start),
         "opening": max(over or months, default=None),
         "ends": _day(local_time(ends_at, site.zone)),
-        "caveats": [_for_page(each, each.plainly) for each in caveats],
-        "attention": [_for_page(each, each.text.partition("; see")[0].partition("; list")[0]) for each in attention],
+        "caveats": list(map(_for_page, caveats)),
+        "attention": list(map(_for_page, attention)),
         "closed": {month: _day(closing.closed_at) for month, closing in closings(site).items()},
-        "retired": {
-            cluster: [month for month in months if bounds(month, site.zone)[0] >= retired_at(site.config, cluster)]
-            for cluster in health.survey.clusters
-        },
         "measures": {each.name: each.label for each in MEASURES},
         "dimensions": [each.name for each in DIMENSIONS],
         "units": UNITS | {"money": site.config.currency or "Money"},
         "sizes": [size.label for size in JOB_SIZES],
-        "internal": INTERNAL,
         "zone": site.zone,
     }
 
 
-def _lengths(month: str, ends_at: float, zone: str) -> dict[str, float]:
-    """In seconds. Time that is still to come is not missing."""
-    start, end = bounds(month, zone)
-    return {"length": end - start, "elapsed": max(min(end, ends_at) - start, 0)}
+def _states(
+    health: Health, months: list[str], caveats: Sequence[Finding], ends_at: float
+) -> Iterator[dict[str, object]]:
+    """Each cluster in each month. Only whole months are compared, or a missing log would look like change."""
+    coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
+    lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
+    for cluster in health.survey.clusters:
+        has_begun = False
+        for month in months:
+            start, end = bounds(month, health.site.zone)
+            has_records, is_retired = (month, cluster) in coverage, start >= retired_at(health.config, cluster)
+            has_begun |= has_records
+            lacks_hours = (month, cluster) in lacking or (month, None) in lacking
+            elapsed = max(min(end, ends_at) - start, 0)  # time that is still to come is not missing
+            yield {
+                "month": month,
+                "cluster": cluster,
+                "lacksHours": lacks_hours,
+                "isWhole": (has_records or is_retired) and not lacks_hours,
+                "expected": elapsed if has_begun and not is_retired else 0,
+                "covered": coverage.get((month, cluster), 0) / 100 * (end - start),
+            }
 
 
-def _for_page(finding: Finding, text: str) -> dict[str, object]:
-    return {"text": text, "months": finding.months, "cluster": finding.cluster, "isMissing": finding.is_missing_hours}
+def _for_page(finding: Finding) -> dict[str, object]:
+    return {"text": finding.plainly or finding.text, "months": finding.months, "cluster": finding.cluster}
 
 
 def _day(when: datetime) -> str:
@@ -143,7 +158,7 @@ def _figures(store: Store) -> tuple[dict[str, object], list[db.Row]]:
     tables: dict[str, object] = {}
     with db.opened(store.views(*SHOWN)) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
-        latest = db.fetch(database, sql.script("page/figures"))
+        latest = db.fetch(database, sql.text("page/figures"))
         views = database.execute("select view_name from duckdb_views() where view_name like 'page%' order by 1")
         for (view,) in views.fetchall():
             rows = database.execute(f"from {view}").fetchall()

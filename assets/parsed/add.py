@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
+from assets.archive import stamps
+from assets.archive.extracts import LEFTOVER
+from assets.archive.segments import cut_up
+from assets.archive.streams import Unreadable, open_stream
+from assets.engine.files import writing
 from assets.errors import Failure
 from assets.formats import registry, text
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Refusal
 from assets.parsed.segments import read_or_refuse
-from assets.raw import stamps
-from assets.raw.extracts import LEFTOVER
-from assets.raw.segments import cut_up
-from assets.raw.streams import Unreadable, open_stream
-from assets.site.directory import Site
-from assets.storage.files import writing
+from assets.site.directory import SiteDirectory
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def detect(path: Path) -> Format:
     return found
 
 
-def add(site: Site, path: Path, cluster: str, extract_format: Format) -> Added:
+def add(site: SiteDirectory, path: Path, cluster: str, extract_format: Format) -> Added:
     modified = path.stat().st_mtime
     try:
         with open_stream(path) as stream:

@@ -10,18 +10,19 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.archive.catalog import LOST, START, Segment, open_catalog
+from assets.archive.packs import read_segment
+from assets.engine.files import Draft, commit_all, draft_of, fingerprint, prune
+from assets.engine.parquet import read_rows, write_rows
+from assets.engine.runner import empty_file
+from assets.engine.workers import Workers
 from assets.formats import registry
-from assets.formats.format import MEBIBYTE, Format
-from assets.parsed.files import PARSE_PROBLEMS, ParsedFile, parsed_files, problems_file, reader_version
-from assets.parsed.segments import Summary, parse
+from assets.formats.format import MEBIBYTE, Format, Problem
+from assets.parsed.files import ParsedFile, beside, parsed_files, reader_version, version_of
+from assets.parsed.segments import parse
+from assets.parsed.summaries import PARSE_PROBLEMS, SEGMENTS, Summary
 from assets.parsed.together import parse_together
-from assets.raw.catalog import LOST, START, Segment, open_catalog
-from assets.raw.packs import read_segment
-from assets.site.directory import Site
-from assets.storage.files import commit, draft_of, fingerprint, prune, read_footer, writing
-from assets.storage.parquet import read_rows, write_rows
-from assets.storage.store import EMPTY
-from assets.storage.workers import Workers
+from assets.site.directory import SiteDirectory
 
 BATCH_BYTES = 48 * MEBIBYTE  # of extracts, for one parsed file
 SMALL_BYTES = BATCH_BYTES // 4
@@ -31,13 +32,18 @@ TINY_BYTES, FEWEST_TOGETHER, MOST_TOGETHER = MEBIBYTE // 4, 8, 64
 LEAST_SEGMENT_COST = 16 * 1024  # tiny segments cost time and memory beyond their bytes
 
 
+class Held(NamedTuple):
+    path: Path
+    summary: Summary
+
+
 class Wanted(NamedTuple):
     """A live segment, whose rows some parsed file must hold."""
 
     segment: Segment
     key: str
     header: bytes
-    held: tuple[Path, Summary] | None  # where its rows already are
+    held: Held | None  # where its rows already are
 
 
 @dataclass(frozen=True)
@@ -48,10 +54,10 @@ class Batch:
     segments: list[Wanted]
 
 
-def update_parsed(extract_format: Format, site: Site, workers: Workers) -> int:
+def update_parsed(extract_format: Format, site: SiteDirectory, workers: Workers) -> int:
     """Returns how many segments it had to parse."""
     folder = site.store.folder(extract_format.table)
-    kept, loose = _sort_out(parsed_files(site.store, extract_format), _wanted(site, extract_format))
+    kept, loose = _sort_out(parsed_files(site.store, extract_format.name), _wanted(site, extract_format))
     batches = [
         Batch(
             site.archive,
@@ -65,21 +71,21 @@ def update_parsed(extract_format: Format, site: Site, workers: Workers) -> int:
     is_long = sum(unparsed) > PROCESS_BYTES or (len(unparsed) > PROCESS_SEGMENTS and not extract_format.has_lone_lines)
     with workers.as_processes() if is_long else nullcontext(workers) as parsers:
         for done, drafts in enumerate(parsers.map(write_drafts, batches), start=1):
-            for draft, target in drafts:
-                commit(draft, target)
+            commit_all(drafts)
             workers.progress(f"Parsing {extract_format.name}", done, len(batches))
-    paths = [file.path for file in kept] + [batch.target for batch in batches] or [_empty_file(folder, extract_format)]
-    prune(folder, paths)
-    prune(problems_file(paths[0]).parent, map(problems_file, paths))
+    paths = [file.path for file in kept] + [batch.target for batch in batches]
+    prune(folder, paths or [empty_file(site.store, extract_format.table)])
+    for table in (SEGMENTS, PARSE_PROBLEMS):
+        prune(site.store.folder(table) / extract_format.name, [beside(path, table) for path in paths])
     return len(unparsed)
 
 
-def is_parsed(extract_format: Format, site: Site) -> bool:
-    _, loose = _sort_out(parsed_files(site.store, extract_format), _wanted(site, extract_format))
+def is_parsed(extract_format: Format, site: SiteDirectory) -> bool:
+    _, loose = _sort_out(parsed_files(site.store, extract_format.name), _wanted(site, extract_format))
     return all(each.held for each in loose)
 
 
-def _wanted(site: Site, extract_format: Format) -> dict[str, Wanted]:
+def _wanted(site: SiteDirectory, extract_format: Format) -> dict[str, Wanted]:
     with open_catalog(site.archive) as catalog:
         live = [each for each in catalog.live_segments(extract_format.name) if each.pack != LOST]
         headers = {segment.id: segment.header for segment in live} | {START: b""}
@@ -99,8 +105,6 @@ def _sort_out(files: list[ParsedFile], wanted: dict[str, Wanted]) -> tuple[list[
     whole: dict[str, list[ParsedFile]] = defaultdict(list)
     # Largest first: a run killed while merging leaves the merged file beside those it was made from.
     for file in sorted(files, key=lambda file: -len(file.segments)):
-        if file.has_problems and not read_footer(problems_file(file.path)):
-            continue
         if all(summary.key in loose for summary in file.segments):
             whole[file.cluster].append(file)
             for summary in file.segments:
@@ -119,7 +123,9 @@ def _sort_out(files: list[ParsedFile], wanted: dict[str, Wanted]) -> tuple[list[
 
 def _held_by(file: ParsedFile, segments: dict[str, Wanted]) -> dict[str, Wanted]:
     return {
-        each.key: segments[each.key]._replace(held=(file.path, each)) for each in file.segments if each.key in segments
+        each.key: segments[each.key]._replace(held=Held(file.path, each))
+        for each in file.segments
+        if each.key in segments
     }
 
 
@@ -147,52 +153,61 @@ def _in_batches(segments: list[Wanted], workers: int) -> Iterator[list[Wanted]]:
         yield batch
 
 
-def write_drafts(batch: Batch) -> list[tuple[Path, Path]]:
-    """Each draft with its target, in the order to commit them."""
+def write_drafts(batch: Batch) -> list[Draft]:
+    """In the order to commit them: the records last, since their file vouches for the others."""
     records, problems, summaries = [], [], []
-    held: dict[Path, list[Summary]] = defaultdict(list)
-    for each in batch.segments:
-        if each.held:
-            held[each.held[0]].append(each.held[1])
     for together, own in _small_ones_together(batch):
         records.append(together)
         summaries += own
-    done = {summary.segment for summary in summaries}
-    for segment, key, header, _ in (each for each in batch.segments if not each.held and each.segment.id not in done):
-        parsed = parse(segment, read_segment(batch.archive, segment), header, batch.zone, key)
-        records.append(parsed.records)
-        summaries.append(parsed.summary)
-        if parsed.problems:
-            rows = [
-                (
-                    segment.cluster,
-                    each.at,
-                    each.severity,
-                    each.message,
-                    segment.source_id,
-                    segment.file,
-                    each.line,
-                    segment.id,
-                )
-                for each in parsed.problems
-            ]
-            problems.append(pa.table(list(zip(*rows, strict=True)), schema=PARSE_PROBLEMS.schema))
-    first = batch.segments[0].segment
-    table = registry.load(first.format).table
+    done = {summary.source_segment for summary in summaries}
+    held: dict[Path, list[Summary]] = defaultdict(list)
+    for each in batch.segments:
+        if each.held:
+            held[each.held.path].append(each.held.summary)
+        elif each.segment.id not in done:
+            parsed = parse(each.segment, read_segment(batch.archive, each.segment), each.header, batch.zone, each.key)
+            records.append(parsed.records)
+            summaries.append(parsed.summary)
+            problems += [_problem_rows(each.segment, parsed.problems)] if parsed.problems else []
+    format_name = batch.segments[0].segment.format
+    table = registry.load(format_name).table
     for path, carried in held.items():
         records.append(_rows_of(path, carried).cast(table.schema))
         summaries += carried
         if any(summary.problems for summary in carried):
-            problems.append(_rows_of(problems_file(path), carried))
+            problems.append(_rows_of(beside(path, PARSE_PROBLEMS), carried))
+    summary_rows = pa.table(list(zip(*summaries, strict=True)), schema=SEGMENTS.schema)
     drafts = []
-    if problems:
-        drafts.append((draft_of(problems_file(batch.target)), problems_file(batch.target)))
-        write_rows(drafts[-1][0], PARSE_PROBLEMS, [pa.concat_tables(problems)], {})
-    drafts.append((draft_of(batch.target), batch.target))
-    footer = {"reader": reader_version(first.format), "cluster": first.cluster, "segments": summaries}
-    footer["fingerprint"] = batch.target.stem
-    write_rows(drafts[-1][0], table, [pa.concat_tables(records)], footer)
+    for each_table, parts, target in (
+        (PARSE_PROBLEMS, problems, beside(batch.target, PARSE_PROBLEMS)),
+        (SEGMENTS, [summary_rows], beside(batch.target, SEGMENTS)),
+        (table, records, batch.target),
+    ):
+        if parts:
+            drafts.append(Draft(draft_of(target), target))
+            write_rows(drafts[-1].path, each_table, [pa.concat_tables(parts)], version_of(format_name, batch.target))
     return drafts
+
+
+def _problem_rows(segment: Segment, problems: list[Problem]) -> pa.Table:
+    origin = {
+        "cluster": segment.cluster,
+        "source_id": segment.source_id,
+        "source_file": segment.file,
+        "source_segment": segment.id,
+    }
+    rows = [
+        origin
+        | {
+            "source_line": each.line,
+            "nearby_at": each.at,
+            "code": each.kind.code,
+            "detail": each.detail,
+            "core_hours_at_stake": each.core_hours,
+        }
+        for each in problems
+    ]
+    return pa.Table.from_pylist(rows, PARSE_PROBLEMS.schema)
 
 
 def _small_ones_together(batch: Batch) -> Iterator[tuple[pa.Table, list[Summary]]]:
@@ -215,13 +230,4 @@ def _small_ones_together(batch: Batch) -> Iterator[tuple[pa.Table, list[Summary]
 
 def _rows_of(path: Path, summaries: list[Summary]) -> pa.Table:
     rows = read_rows(path)
-    return rows.filter(pc.is_in(rows["source_segment"], pa.array([summary.segment for summary in summaries])))
-
-
-def _empty_file(folder: Path, extract_format: Format) -> Path:
-    """Keeps the folder readable as a table. Named for the reader, whose columns may change."""
-    path = folder / f"{EMPTY}-{reader_version(extract_format.name)[:8]}.parquet"
-    if not read_footer(path):
-        with writing(path) as draft:
-            write_rows(draft, extract_format.table, [], {"fingerprint": path.stem})
-    return path
+    return rows.filter(pc.is_in(rows["source_segment"], pa.array([summary.source_segment for summary in summaries])))

@@ -4,32 +4,23 @@ from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from assets.formats.format import Format
-from assets.parsed.segments import Summary
-from assets.storage.files import fingerprint, footers, read_footer
-from assets.storage.store import Store
-from assets.storage.tables import CLUSTER, SOURCE, Table, numbers, texts
+from assets.engine.files import fingerprint, footers, read_footer
+from assets.engine.sql import ASSETS
+from assets.engine.store import Store
+from assets.engine.tables import Table
+from assets.parsed.summaries import PARSE_PROBLEMS, SEGMENTS, Summary
 
-SHARED_CODE = ("formats/*.py", "parsed/*.py", "storage/*.py", "raw/stamps.py", "months.py")
-
-PARSE_PROBLEMS = Table(
-    "problems",
-    "parsed",
-    "a line that a reader rejected or doubted",
-    (
-        CLUSTER,
-        *numbers(at="Epoch seconds of the neighbouring record."),
-        *texts(severity="`rejected` or `warning`.", message="The cause."),
-        *SOURCE,
-    ),
-)
+SHARED_CODE = ("formats/*.py", "parsed/*.py", "engine/parquet.py", "engine/tables.py", "archive/stamps.py", "months.py")
 
 
 @dataclass(frozen=True)
 class ParsedFile:
     path: Path
-    cluster: str
     segments: list[Summary]
+
+    @property
+    def cluster(self) -> str:
+        return self.segments[0].cluster
 
     @cached_property
     def has_problems(self) -> bool:
@@ -37,26 +28,43 @@ class ParsedFile:
 
 
 @cache
-def reader_version(name: str) -> str:
+def reader_version(format_name: str) -> str:
     """Changes with the code that makes this format's parsed files, so that no one has to remember to raise it."""
-    package = Path(__file__).parents[1]
-    code = [path for pattern in (f"formats/{name}/*.py", *SHARED_CODE) for path in sorted(package.glob(pattern))]
+    patterns = (f"formats/{format_name}/*.py", *SHARED_CODE)
+    code = [path for pattern in patterns for path in sorted(ASSETS.glob(pattern))]
     return fingerprint([path.read_bytes() for path in code if path.name != "registry.py"])
 
 
-def parsed_files(store: Store, extract_format: Format) -> list[ParsedFile]:
-    """Those of another version of the reader are not even looked into, since their footers may differ too."""
-    version = reader_version(extract_format.name)
-    found = footers(store.folder(extract_format.table)).items()
-    return [_parsed_file(path, path.stat().st_mtime_ns) for path, footer in found if footer.get("reader") == version]
+def version_of(format_name: str, records_file: Path) -> str:
+    """The fingerprint of a parsed file, and of those beside it. Its name stands for its segments."""
+    return fingerprint(reader_version(format_name), records_file.stem)
+
+
+def parsed_files(store: Store, format_name: str) -> list[ParsedFile]:
+    """Without those of another version of the reader, and those that lack a file beside them."""
+    found = []
+    for path, footer in footers(store.root / "parsed" / format_name).items():
+        if footer.fingerprint != version_of(format_name, path) or not _lies_beside(path, SEGMENTS):
+            continue
+        file = _parsed_file(path, beside(path, SEGMENTS).stat().st_ctime_ns)
+        if not file.has_problems or _lies_beside(path, PARSE_PROBLEMS):
+            found.append(file)
+    return found
+
+
+def beside(records_file: Path, table: Table) -> Path:
+    """In a folder apart, so that each folder holds one table."""
+    return records_file.parents[1] / table.name / records_file.parent.name / records_file.name
+
+
+def _lies_beside(records_file: Path, table: Table) -> bool:
+    footer = read_footer(beside(records_file, table))
+    return footer is not None and footer.fingerprint == version_of(records_file.parent.name, records_file)
 
 
 @lru_cache(maxsize=16384)  # a run asks many times, and a file may hold thousands of segments
-def _parsed_file(path: Path, _modified: int) -> ParsedFile:
-    footer = read_footer(path)
-    return ParsedFile(path, footer["cluster"], list(map(Summary._make, footer["segments"])))
+def _parsed_file(path: Path, _changed: int) -> ParsedFile:
+    from assets.engine.parquet import read_rows  # late: commands that only read reports never need Arrow
 
-
-def problems_file(records_file: Path) -> Path:
-    """A parsed file's problems lie apart, so that its folder holds one table."""
-    return records_file.parents[1] / PARSE_PROBLEMS.name / records_file.parent.name / records_file.name
+    columns = read_rows(beside(path, SEGMENTS)).select(Summary._fields).to_pydict()
+    return ParsedFile(path, list(map(Summary._make, zip(*columns.values(), strict=True))))

@@ -8,11 +8,11 @@ import pyarrow.compute as pc
 from assets.formats import registry
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal
 from assets.formats.listings import Listing
+from assets.problems import kinds
 
 NO_JOBS = {
     "lsf_acct": "the file has no JOB_FINISH record, and so no hours; use lsb.acct, not lsb.events or lsb.stream",
     "pbs_acct": "the file has no E record of a job, and so no hours; use the server's accounting files whole",
-    "gridengine_acct": "every record in the file is commented out, and so it has no hours",
 }
 PBS_DAY = re.compile(r"(?:^|/)\d{8}(?:\.[a-z]\w*)?$")
 
@@ -40,12 +40,13 @@ def _as_listing(extract_format: Format, head: bytes) -> Listing | None:
     return None
 
 
-def doubt_lack_of_jobs(extract_format: Format, records: pa.Table, reading: Reading, file: str) -> None:
+def warn_of_no_jobs(extract_format: Format, records: pa.Table, reading: Reading, file: str) -> None:
     """For a file's first segment. Where a live log can begin like this, its `boundary` keeps that segment open."""
-    if extract_format.name not in NO_JOBS or reading.problems:
+    if extract_format.name not in (*NO_JOBS, "gridengine_acct") or reading.problems:
         return
     if extract_format.name == "pbs_acct" and PBS_DAY.search(file):
         return  # the server writes a file each day, also when no job ends
     details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
     if len(records) == details and reading.ignored + details:
-        reading.warn([1], NO_JOBS[extract_format.name])
+        cause = NO_JOBS.get(extract_format.name)
+        reading.warn([1], kinds.NO_JOBS if cause else kinds.ALL_COMMENTED_OUT, cause or "")

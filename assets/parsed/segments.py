@@ -1,46 +1,25 @@
 """Reads one archived segment. The result depends only on the segment, the cluster's zone and the reader."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.archive import stamps
+from assets.archive.catalog import Segment
+from assets.engine.tables import Table
 from assets.formats import registry, text, values
 from assets.formats.format import MEBIBYTE, Chunk, Format, Problem, Reading, Refusal
 from assets.formats.listings import Listing
 from assets.formats.tokens import from_numpy
 from assets.months import DAY, EARLIEST, Stretch, local_time
 from assets.parsed import mistakes
-from assets.raw import stamps
-from assets.raw.catalog import Segment
-from assets.storage.tables import Table
+from assets.parsed.summaries import Summary
+from assets.problems import kinds
 
 LONGEST_RUN = 3 * 365.25 * DAY
 CHECKED_TIMES = ("submitted_at", "started_at", "ended_at", "snapshot_at")
-WAITING = "the last record is unfinished, and waits for the rest"
-
-
-class Summary(NamedTuple):
-    """What a parsed file's footer says of each of its segments."""
-
-    segment: int
-    key: str
-    source_id: str
-    file: str
-    digest: str
-    size: int
-    rows: int
-    details: int
-    ignored: int
-    rejected: int
-    problems: int
-    covers: list[Stretch]  # in a job log, the stretches that hold its runs' anchors
-    capacity: list[tuple[float, float]]
-    is_dateless: bool  # some record has no time at all
-    last_at: float | None
 
 
 @dataclass(frozen=True)
@@ -56,19 +35,19 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     reading = read_bytes(extract_format, data, Chunk(b"", zone, header, stamp), is_first=segment.first_line == 1)
     records = as_table(extract_format.table, reading, segment)
     if segment.first_line == 1:
-        mistakes.doubt_lack_of_jobs(extract_format, records, reading, segment.file)
+        mistakes.warn_of_no_jobs(extract_format, records, reading, segment.file)
     if segment.is_open and extract_format.is_log:
         records = _hold_back_unfinished(records, reading, data)
     records = check_times(records, reading, segment, extract_format)
     if segment.stamp.startswith(stamps.MODIFIED) and reading.covers:
-        reading.warn([1], "neither the snapshot nor its name has a time, so its modification time is used")
+        reading.warn([1], kinds.DATED_BY_MODIFICATION)
     times = times_of(records, CHECKED_TIMES[::-1])
     problems = _place_in_time(reading.problems, records["source_line"].to_numpy(), times, stamp)
     details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
     summary = summary_of(segment, key, times, times_of(records, extract_format.anchor))._replace(
         details=details,
         ignored=reading.ignored,
-        rejected=Counter(problem.severity for problem in problems)["rejected"],
+        rejected=sum(problem.severity == "rejected" for problem in problems),
         problems=len(problems),
         capacity=reading.capacity,
     )
@@ -78,19 +57,34 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     above = segment.first_line - 1
     lines = from_numpy(records["source_line"].to_numpy() + above)
     records = records.set_column(records.schema.get_field_index("source_line"), "source_line", lines)
+    if extract_format.cluster_column:
+        summary = _with_scheduler_names(summary, records, extract_format.cluster_column, extract_format.detail)
     return Parsed(records, [replace(problem, line=problem.line + above) for problem in problems], summary)
+
+
+def _with_scheduler_names(summary: Summary, records: pa.Table, column: str, detail: str | None) -> Summary:
+    named = records.select([column, "source_line"])
+    if detail:
+        named = named.filter(pc.invert(records[detail]))
+    counted = pc.value_counts(named[column].drop_null())
+    names = counted.field("values").to_pylist()
+    first_lines = [named["source_line"][pc.index(named[column], name).as_py()].as_py() for name in names]
+    return summary._replace(
+        scheduler_names=names, records_by_name=counted.field("counts").to_pylist(), first_lines_by_name=first_lines
+    )
 
 
 def summary_of(segment: Segment, key: str, times: values.Floats, anchors: values.Floats) -> Summary:
     """Of a job log's segment that holds nothing but sound runs."""
     return Summary(
-        segment=segment.id,
+        cluster=segment.cluster,
+        source_segment=segment.id,
         key=key,
         source_id=segment.source_id,
-        file=segment.file,
+        source_file=segment.file,
         digest=segment.digest[:16],
         size=segment.size,
-        rows=len(times),
+        records=len(times),
         details=0,
         ignored=0,
         rejected=0,
@@ -109,7 +103,7 @@ def read_bytes(extract_format: Format, data: bytes, context: Chunk, *, is_first:
     except Refusal as refusal:
         if isinstance(refusal, Listing) and not is_first:
             return Reading(ignored=1)
-        return Reading(problems=[Problem(1, "rejected", str(refusal))])
+        return Reading(problems=[Problem(1, kinds.WRONG_CONTENT, str(refusal))])
 
 
 def read_or_refuse(extract_format: Format, data: bytes, context: Chunk, *, is_first: bool) -> Reading:
@@ -149,11 +143,9 @@ def _hold_back_unfinished(records: pa.Table, reading: Reading, data: bytes) -> p
     }
     if not waiting:
         return records
-    causes = {
-        problem.line: problem.message.partition(";")[0] for problem in reading.problems if problem.line in waiting
-    }
+    causes = {problem.line: problem.detail.partition(";")[0] for problem in reading.problems if problem.line in waiting}
     reading.problems = [problem for problem in reading.problems if problem.line not in waiting]
-    reading.problems += [Problem(line, "warning", f"{WAITING} ({cause})") for line, cause in causes.items()]
+    reading.problems += [Problem(line, kinds.UNFINISHED_RECORD, cause) for line, cause in causes.items()]
     return records.filter(from_numpy(~np.isin(records["source_line"].to_numpy(), list(waiting))))
 
 
@@ -173,11 +165,11 @@ def check_times(records: pa.Table, reading: Reading, segment: Segment, extract_f
         (max(start, EARLIEST), min(end, latest)) for start, end in reading.covers if start <= latest and end >= EARLIEST
     ]
     if wrong and not causes:
-        reading.reject([1], f"its time {_implausible(wrong[0])}")
+        reading.reject([1], f"its time {_implausible(wrong[0])}", kinds.IMPLAUSIBLE_TIME)
     if not causes:
         return records
     lines = records["source_line"].to_numpy()
-    reading.problems += [Problem(int(lines[row]), "rejected", cause) for row, cause in causes.items()]
+    reading.problems += [Problem(int(lines[row]), kinds.IMPLAUSIBLE_TIME, cause) for row, cause in causes.items()]
     return records.filter(from_numpy(~np.isin(np.arange(len(records)), list(causes))))
 
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from assets.archive.catalog import Segment
 from assets.formats import registry, values
 from assets.formats.format import Chunk
 from assets.formats.tokens import from_numpy
-from assets.parsed.segments import CHECKED_TIMES, Summary, as_table, check_times, read_bytes, summary_of, times_of
-from assets.raw.catalog import Segment
+from assets.parsed.segments import CHECKED_TIMES, as_table, check_times, read_bytes, summary_of, times_of
+from assets.parsed.summaries import Summary
 
 
 def parse_together(
@@ -36,7 +37,7 @@ def parse_together(
             return None
         summary = summary_of(segment, key, times[first:end], anchors[first:end])
         summaries.append(
-            summary._replace(details=int(is_detail[first:end].sum()), ignored=segment.lines - summary.rows)
+            summary._replace(details=int(is_detail[first:end].sum()), ignored=segment.lines - summary.records)
         )
     owners = np.repeat(np.arange(len(segments)), np.diff(firsts))
     first_lines = np.array([segment.first_line for segment in segments])

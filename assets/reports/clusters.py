@@ -1,8 +1,12 @@
 """What is known of each cluster in each month besides its usage: its coverage, and whether more may come."""
 
-from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Iterator
 
+from assets.engine.inputs import Months, given
+from assets.engine.models import BY_OWN_MONTH, Model
+from assets.engine.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers
+from assets.ledger.evidence import windows_in
+from assets.ledger.feeds import SURVEYED, Feed, survey
 from assets.months import (
     DAY,
     FOREVER,
@@ -17,63 +21,44 @@ from assets.months import (
     subtract,
 )
 from assets.site.config import Config
-from assets.storage.files import Footer
-from assets.storage.tables import FLAG, NUMBER, TEXT
-from assets.usage.evidence import windows
-from assets.usage.feeds import Feed, Survey
+from assets.site.directory import SiteDirectory
 
 
-class ClusterMonth(NamedTuple):
-    cluster: str
-    coverage_pct: float
-    is_provisional: bool
-    has_job_log: bool
-    shared_core_hours: float | None = None  # available ones, if known for the whole month, for `capacity_pct`
-    is_capacity_by_interval: bool = False
-
-
-CLUSTER_MONTH = dict(zip(ClusterMonth._fields, (TEXT, NUMBER, FLAG, FLAG, NUMBER, FLAG), strict=True))
-
-
-def cluster_months(config: Config, survey: Survey) -> dict[str, list[ClusterMonth]]:
-    """By month: from each cluster's first usage to its latest evidence."""
-    found = defaultdict(list)
-    counted = {
-        month: {(each.cluster, each.evidence) for each in windows(config, survey, month) if each.is_counted}
-        for month in survey.contributions
-        if month != UNDATED
-    }
-    for cluster, feeds in survey.clusters.items():
-        used = survey.used_months(cluster)
-        covered = [
-            stretch for feed in feeds if feed.period for stretch in subtract([feed.period], gaps_in(config, feed))
-        ]
-        has_ended = survey.latest(cluster) >= retired_at(config, cluster) - config.checks.gap_days * DAY
-        for month in month_range(used[0], max(_last_month(feeds, config.timezone), used[-1])) if used else ():
-            whole = bounds(month, config.timezone)
-            contributions = [each for each in survey.contributions.get(month, []) if each.cluster == cluster]
-            formats = [each.format for each in contributions if (cluster, each.format.evidence) in counted[month]]
+@given(*SURVEYED, month=TEXT, cluster=TEXT, coverage_pct=NUMBER, is_provisional=FLAG, has_job_log=FLAG)
+def states(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, bool, bool]]:
+    """From each cluster's first usage to its latest evidence."""
+    config, found = site.config, survey(site)
+    counted = set()
+    for month in found.contributions.keys() - {UNDATED}:
+        counted |= {(month, each.cluster, each.evidence) for each in windows_in(site, found, month) if each.is_counted}
+    for cluster, feeds in found.clusters.items():
+        used, latest = found.used_months(cluster), found.latest(cluster)
+        covered = []
+        for feed in feeds:
+            covered += subtract([feed.period], gaps_in(config, feed)) if feed.period else []
+        has_ended = latest >= retired_at(config, cluster) - config.checks.gap_days * DAY
+        for month in month_range(used[0], max(_last_month(feeds, site.zone), used[-1])) if used else ():
+            whole = bounds(month, site.zone)
+            held = [each for each in found.contributions.get(month, []) if each.cluster == cluster]
+            formats = [each.format for each in held if (month, cluster, each.format.evidence) in counted]
             is_settling = any(each.has_only_ended_jobs for each in formats or [feed.format for feed in feeds])
             final_at = whole[1] + config.settle_days_of(cluster) * DAY if is_settling else whole[1]
-            found[month].append(
-                ClusterMonth(
-                    cluster,
-                    coverage_pct=100 * (1 - length(subtract([whole], covered)) / length([whole])),
-                    is_provisional=survey.latest(cluster) < final_at and not has_ended,
-                    has_job_log=any(each.has_runs for each in contributions),
-                )
-            )
-    return dict(sorted(found.items()))
+            coverage_pct = 100 * (1 - length(subtract([whole], covered)) / length([whole]))
+            yield month, cluster, coverage_pct, latest < final_at and not has_ended, any(each.has_runs for each in held)
 
 
-def with_capacity(clusters: list[ClusterMonth], availability: Footer) -> list[ClusterMonth]:
-    known = {row["cluster"]: row for row in availability.get("available", ()) if not row["begins_late"]}
-    return [
-        each._replace(shared_core_hours=row["core_hours"], is_capacity_by_interval=row["is_by_interval"])
-        if (row := known.get(each.cluster))
-        else each
-        for each in clusters
-    ]
+CLUSTER_MONTHS = Model(
+    "cluster_months",
+    "cache",
+    "a cluster in a month",
+    (
+        *(MONTH, CLUSTER, *numbers(coverage_pct="As in `utilization`.")),
+        *flags(is_provisional="More hours may still arrive.", has_job_log="So its jobs can be counted."),
+    ),
+    reads=(states,),
+    sql=("reports/cluster_months",),
+    digests=BY_OWN_MONTH,
+)
 
 
 def gaps_in(config: Config, feed: Feed) -> list[Stretch]:

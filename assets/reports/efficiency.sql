@@ -1,11 +1,37 @@
-{% set keys = "month, cluster, group_name" -%}
-with facts as ({% include "reports/efficiency_facts.sql" %}),
-
-by_group as (
-    select {{ keys }}, {% include "reports/efficiency_figures.sql" %} from facts group by {{ keys }}
+with by_kind as (
+    select
+        period,
+        heading,
+        job_size as size_band,
+        is_failed,
+        is_measured,
+        exact_sum(core_seconds) as seconds,
+        exact_sum(cpu_seconds) as consumed_seconds,
+        exact_sum(excess_seconds) as excess_seconds,
+        exact_sum(peak_gib_seconds) as peak_gib_seconds,
+        exact_sum(allocated_gib_seconds) as allocated_gib_seconds,
+        exact_sum(limited_seconds) as limited_seconds,
+        exact_sum(allowed_seconds) as allowed_seconds,
+        bool_or(is_provisional) as is_provisional
+    from placed
+    where pieces > 0
+    group by all
 )
 
-select by_group.*, coalesce(is_provisional, true) as is_provisional
-from by_group
-left join clusters using (month, cluster)
-order by cluster, core_hours desc, group_name
+select
+    period,
+    heading,
+    hours(seconds) as core_hours,
+    hours(consumed_seconds) as cpu_hours,
+    hours(part_where(is_measured, seconds)) as measured_core_hours,
+    percent(cpu_hours, measured_core_hours) as cpu_efficiency_pct,
+    case when cpu_hours is not null then greatest(measured_core_hours - cpu_hours + coalesce(hours(excess_seconds), 0), 0) end
+        as idle_core_hours,
+    percent(exact_sum(peak_gib_seconds), exact_sum(allocated_gib_seconds)) as memory_efficiency_pct,
+    percent(exact_sum(limited_seconds), exact_sum(allowed_seconds)) as time_limit_used_pct,
+    hours(part_where(is_failed, seconds)) as failed_core_hours,
+    {% for size in JOB_SIZES %} hours(part_where(size_band = '{{ size.name }}', seconds)) as {{ size.column }},
+    {% endfor %}
+    bool_or(is_provisional) as is_provisional
+from by_kind
+group by period, heading

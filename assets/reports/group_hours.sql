@@ -1,39 +1,40 @@
-{% set job_keys = "month, cluster, group_name" %}{% set keys = job_keys ~ ", evidence" -%}
-with by_user as ({% include "reports/by_user.sql" %}),
-
-main_evidence as (
-    select month, cluster, group_name, evidence
-    from by_user
-    where evidence is not null
-    group by month, cluster, group_name, evidence
-    qualify row_number() over (partition by month, cluster, group_name order by exact_sum(core_seconds) desc, evidence) = 1
-),
-
-by_group as (
+-- A group's part of its cluster's hours, and of those that were available.
+with available as (
     select
         month,
         cluster,
-        group_name,
-        {% include "reports/totals.sql" %},
-        coalesce(hours(seconds_with_capacity), 0) as hours_with_capacity,
-        nullif(count(distinct user_name), 0) as users
-    from by_user
-    group by all
+        hours((installed - down - planned_down) * seconds_between(started_at, ended_at)) as available_core_hours,
+        min(started_at) as cores_from,
+        bool_or(is_by_interval) as is_by_interval
+    from availability
+    inner join months using (month)
+    where scope = 'cluster' and resource = 'cores'
+    group by month, month_from, cluster
+    having arg_min(origin, started_at) <> 'scheduler' or min(started_at) <= month_from
 ),
 
-by_cluster as (
-    select month, cluster, hours(core_seconds) as cluster_hours from by_user where group_name <> '{{ INTERNAL }}' group by all
+of_capacity as (
+    select
+        month as period,
+        cluster,
+        group_name,
+        percent(
+            coalesce(hours(part_where(placed_at >= cores_from and (has_capacity or not is_by_interval), core_seconds)), 0),
+            available_core_hours
+        ) as capacity_pct
+    from daily_usage
+    inner join available using (month, cluster)
+    group by month, cluster, group_name, available_core_hours
 )
 
 select
-    by_group.* exclude (hours_with_capacity) replace (coalesce(jobs, case when has_job_log then 0 end) as jobs),
-    case when group_name <> '{{ INTERNAL }}' then percent(core_hours, cluster_hours) end as share_pct,
-    percent(case when is_capacity_by_interval then hours_with_capacity else core_hours end, shared_core_hours)
-        as capacity_pct,
-    coalesce(evidence, 'jobs') as evidence,
-    coalesce(is_provisional, true) as is_provisional
-from by_group
-left join by_cluster using (month, cluster)
-left join main_evidence using (month, cluster, group_name)
-left join clusters using (month, cluster)
-order by cluster, core_hours desc, group_name
+    with_jobs.*,
+    percent(shared_core_hours, cluster_hours) as share_pct,
+    capacity_pct
+from with_jobs
+left join (
+    select period, heading.cluster, exact_sum(shared_core_hours) as cluster_hours from with_jobs group by all
+) as clusters on with_jobs.period = clusters.period and heading.cluster = clusters.cluster
+left join of_capacity
+    on with_jobs.period = of_capacity.period and heading.cluster = of_capacity.cluster
+    and heading.group_name = of_capacity.group_name

@@ -11,19 +11,11 @@ with latest as (
             account: account,
             user_name: user_name
         }))
-    from records
+    from htcondor_userprio
     where not is_group
     group by cluster, name
 )
 
-select
-    *,
-    'htcondor_userprio' as format,
-    'counters' as evidence,
-    null::varchar as unix_group,
-    {%- for each in DIMENSIONS if each.name != "account" %}
-    null::varchar as {{ each.name }},
-    {%- endfor %}
-    null::varchar as department,
-    null::varchar as user_group
-from latest
+select *, 'all' as month, 'htcondor_userprio' as format from latest
+union all by name
+from all_span_columns

@@ -1,21 +1,22 @@
-{% set keys = "month, cluster, queue, job_size, cores" -%}
-with starts as (
-    select jobs.* replace (calendar.month as month), {% include "reports/job_size.sql" %} as job_size
-    from jobs
-    inner join calendar on started_at >= month_from and started_at < month_to
-    where left_out is null
-),
-
-facts as ({% include "reports/wait_facts.sql" %})
+with waits as (
+    select
+        *,
+        case when submitted_at <= started_at then seconds_between(submitted_at, started_at) end as wait,
+        case when eligible_at <= started_at then seconds_between(eligible_at, started_at) end as eligible_wait
+    from placed
+)
 
 select
-    month,
-    cluster,
-    queue,
-    job_size,
-    {% include "reports/wait_figures.sql" %},
-    coalesce(bool_or(is_provisional), true) as is_provisional
-from facts
-left join clusters using (month, cluster)
-group by month, cluster, queue, job_size
-order by cluster, queue, min(cores)
+    period,
+    heading,
+    count(*) as jobs_started,
+    quantile_cont(wait, [0.5, 0.9])[1] as median_wait_seconds,
+    quantile_cont(wait, [0.5, 0.9])[2] as p90_wait_seconds,
+    exact_sum(wait) / count(wait) as mean_wait_seconds,
+    quantile_cont(eligible_wait, [0.5, 0.9])[1] as median_eligible_wait_seconds,
+    quantile_cont(eligible_wait, [0.5, 0.9])[2] as p90_eligible_wait_seconds,
+    exact_sum(eligible_wait) / count(eligible_wait) as mean_eligible_wait_seconds,
+    bool_or(is_provisional) as is_provisional,
+    min(cores) as fewest_cores
+from waits
+group by period, heading

@@ -8,18 +8,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from assets.engine.files import writing
+from assets.engine.store import Store
+from assets.engine.workers import Limits, Progress, Workers, dask_workers, local_workers, no_progress
 from assets.errors import Failure, UsageError
 from assets.site.organisation import Groups, Memberships, read_groups, read_memberships
-from assets.storage.builds import Limits
-from assets.storage.files import writing
-from assets.storage.store import Store
-from assets.storage.workers import Progress, Workers, dask_workers, local_workers, no_progress
 
 if TYPE_CHECKING:
     from assets.site.config import Config
+    from assets.site.rate_cards import Card
 
 # Of `archive/` and `closed/`. Raise it only together with a migration.
 FORMAT_VERSION = 2
+
+BUILT_FOLDERS = ("parsed", "cache", "ledger", "reports")
 
 CONFIGURATION = (
     "corehours.toml",
@@ -32,7 +34,7 @@ CONFIGURATION = (
 )
 
 
-class Site:
+class SiteDirectory:
     """Reads its configuration once, so that one piece of work sees one configuration."""
 
     def __init__(self, root: Path) -> None:
@@ -42,11 +44,12 @@ class Site:
         self.archive = self.root / "archive"
         self.closed = self.root / "closed"
         self.cache = self.root / "cache"
+        self.page = self.root / "reports" / "index.html"
         self.store = Store(self.root)
         self._version_file = self.archive / "format_version"
 
     @classmethod
-    def open(cls, directory: Path | None = None) -> "Site":
+    def open(cls, directory: Path | None = None) -> "SiteDirectory":
         site = cls(directory or default_directory())
         if not site.root.is_dir():
             raise UsageError(f"there is no site at {site.root}; make one with `corehours init`, or name it with --data")
@@ -64,10 +67,6 @@ class Site:
         """By the accounts of its directory's Unix group."""
         bits = stat.S_ISGID | stat.S_IWGRP
         return self.root.stat().st_mode & bits == bits
-
-    @property
-    def is_of_earlier_format(self) -> bool:
-        return 0 < self._stored_version() < FORMAT_VERSION
 
     def _stored_version(self) -> int:
         try:
@@ -98,6 +97,12 @@ class Site:
     @cached_property
     def groups(self) -> Groups:
         return read_groups(self.root / "groups.csv", self.zone, self.config.aliases)
+
+    @cached_property
+    def card(self) -> "Card":
+        from assets.site.rate_cards import card_of
+
+        return card_of(self.config, self.groups)
 
     def workers(
         self, progress: Progress = no_progress, scheduler: str | None = None

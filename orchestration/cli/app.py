@@ -11,7 +11,7 @@ import duckdb
 import typer
 
 from assets.errors import Failure
-from orchestration.cli import billing, collecting, custody, extracts, operate, reading, tuning
+from orchestration.cli import billing, collecting, extracts, integrity, operate, reading, tuning
 from orchestration.cli.terminal import show, tell
 
 app = typer.Typer(
@@ -37,9 +37,9 @@ COMMANDS = (
     billing.statement,
     billing.reprice,
     billing.quote,
-    custody.verify,
-    custody.backup,
-    custody.rename,
+    integrity.verify,
+    integrity.backup,
+    integrity.rename,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from assets.errors import Failure, UsageError
-from assets.exports.selection import Filter, Frame
 from assets.months import shift
-from assets.site.directory import Site
+from assets.output.frame import Frame
+from assets.output.selection import Filter
+from assets.site.directory import SiteDirectory
 from orchestration.cli import options
 from orchestration.cli.operate import refresh
 from orchestration.cli.options import Data, OneGroup, month_option, write
@@ -25,15 +26,17 @@ def close(
     data: Data = None,
 ) -> None:
     """Freeze a month's hours and charges as issued."""
+    from assets.archive.closed import closings
     from assets.billing import close as closing
-    from assets.billing.advice import billing_warnings
-    from assets.billing.closed import closings
-    from assets.custody.verify import discard_damaged_built_files
+    from assets.health import accounts, problems
+    from assets.health.billing import billing_warnings
     from assets.health.findings import Health
+    from assets.health.readiness import objections
+    from assets.integrity.verify import discard_damaged_built_files
 
     if force is not None and not force.strip():
         raise UsageError("--force needs a reason, which is kept with the month")
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     with site.lock(tell):
         closing.check_order(closings(site), month)
         discard_damaged_built_files(site)
@@ -41,19 +44,20 @@ def close(
         for rows in filter(None, closing.preview(site.store, month)):
             write(Frame.of(rows))
             show()
-        for doubt in Health(site.store, site.config).doubts():
-            if month in doubt.months and not doubt.is_acknowledged:
-                tell(f"Warning: {doubt.text} See `corehours report problems --month {month}`.")
+        for caveat in problems.caveats(Health(site)):
+            if month in caveat.months and not caveat.is_acknowledged:
+                tell(f"Warning: {caveat.text} See `corehours report problems --month {month}`.")
+        reasons = list(objections(site, month))
         if dry_run:
-            for reason in closing.objections(site, month):
+            for reason in reasons:
                 tell(f"Not ready: {reason}")
             return
-        record = closing.close(site, month, force)
+        record = closing.close(site, month, force, reasons)
         refresh(site, reads_extracts=False)
     for reason in record.overridden:
         tell(f"Overridden: {reason}")
-    health = Health(site.store, site.config)
-    for finding in (*health.rejected(), *health.shared_content(), *billing_warnings(site)):
+    health = Health(site)
+    for finding in (*problems.rejected(health), *accounts.shared_content(health), *billing_warnings(health)):
         if not finding.months:
             tell(f"Warning: {finding.text}")
     show(f"Closed {month}. Next: corehours statement --month {month}")
@@ -65,13 +69,13 @@ def reprice(
     data: Data = None,
 ) -> None:
     """Give a closed month today's rates, factors, allowances and funding."""
+    from assets.archive.closed import closings
     from assets.billing import close as closing
-    from assets.billing.closed import closings
-    from assets.graph import prepare
+    from assets.refresh import prepare
 
     if not reason.strip():
         raise UsageError("--reason needs some text")
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     with site.lock(tell):
         prepare(site)
         closing.reprice(site, month, reason)
@@ -96,7 +100,7 @@ def quote(
     data: Data = None,
 ) -> None:
     """Price past use under a proposed rate card, beside today's. It changes nothing."""
-    from assets.exports.quote import quote as quoted
+    from assets.output.quote import quote as quoted
 
     write(quoted(open_built(data), rates, Filter.of_months(None, first, last, cluster, group)), style, output)
 
@@ -122,9 +126,9 @@ def statement(
         show(str(path))
 
 
-def _deliver(site: Site, month: str, group: str | None, drafts: Path | None) -> None:
+def _deliver(site: SiteDirectory, month: str, group: str | None, drafts: Path | None) -> None:
     from assets.billing import delivery
-    from assets.custody.checks import check_store
+    from assets.integrity.checks import check_store
 
     with site.lock(tell):
         check_store(site)

@@ -7,7 +7,7 @@ import typer
 
 from assets.errors import Failure, UsageError
 from assets.months import EARLIEST, instant, now
-from assets.site.directory import Site
+from assets.site.directory import SiteDirectory
 from orchestration.cli.options import Data, OneCluster
 from orchestration.cli.terminal import show, tell
 
@@ -19,10 +19,10 @@ Since = Annotated[
 
 def collect(cluster: OneCluster = None, since: Since = None, data: Data = None) -> None:
     """Run the configured scheduler commands, and file their output."""
-    from assets.raw.collect import collected_sources
+    from assets.archive.sources import collected_sources
     from orchestration.collecting import collect_source
 
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     sources = [(name, source) for name, source in collected_sources(site.config) if cluster in (None, name)]
     if not sources:
         example = 'sources = [{ format = "gridengine_qstat" }]'

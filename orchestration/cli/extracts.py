@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from assets.errors import Failure, UsageError
-from assets.exports.selection import Frame
-from assets.site.directory import Site, default_directory
+from assets.output.frame import Frame
+from assets.site.directory import SiteDirectory, default_directory
 from orchestration.cli.operate import refresh
 from orchestration.cli.options import Data, write
 from orchestration.cli.terminal import show, tell
@@ -20,7 +20,7 @@ def init(
     """Make a new site, with a commented configuration."""
     import tzlocal
 
-    site = Site(directory or data or default_directory())
+    site = SiteDirectory(directory or data or default_directory())
     if site.config_file.exists():
         raise UsageError(f"{site.config_file} exists already; it was left as it is")
     site.raw.mkdir(parents=True, exist_ok=True)
@@ -39,9 +39,9 @@ def add(
     data: Data = None,
 ) -> None:
     """Copy extracts into the site."""
+    from assets.archive.extracts import walk
     from assets.formats import registry
     from assets.parsed import add as adding
-    from assets.raw.extracts import walk
     from assets.site.config import folder_name, known_format
 
     try:
@@ -50,7 +50,7 @@ def add(
     except ValueError as error:
         raise UsageError(str(error)) from None
     (data or default_directory()).mkdir(parents=True, exist_ok=True)
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     found = [(Path(location), status, problem) for path in paths for location, status, problem in walk(str(path))]
     formats: set[str] = set()
     failures = 0
@@ -87,13 +87,13 @@ def forget(
     data: Data = None,
 ) -> None:
     """Withdraw a mistaken file's records, and update the reports."""
-    from assets.exports.changes import changed_hours, figures_now
-    from assets.graph import prepare
-    from assets.raw.forget import forget as withdraw
+    from assets.archive.forget import forget as withdraw
+    from assets.output.changes import changed_hours, figures_now
+    from assets.refresh import prepare
 
     if not targets and not cluster:
         raise UsageError("name a file, a source's id, or a whole cluster with --cluster")
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     with site.lock(tell):
         prepare(site)
         before = figures_now(site.store)

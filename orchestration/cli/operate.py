@@ -1,12 +1,14 @@
 """Commands that run the pipeline and watch over it."""
 
+from contextlib import nullcontext
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from assets.errors import UsageError
-from assets.site.directory import Site
+from assets.monitoring.attempts import RUN, attempt
+from assets.site.directory import SiteDirectory
 from orchestration.cli.options import Data
 from orchestration.cli.terminal import progress_bar, show, tell
 
@@ -18,18 +20,17 @@ class StatusStyle(StrEnum):
     json = "json"
 
 
-def refresh(site: Site, *, scheduler: str | None = None, reads_extracts: bool = True) -> None:
-    from assets.watch.state import watched_rebuild, watched_run
+def refresh(site: SiteDirectory, *, scheduler: str | None = None, reads_extracts: bool = True) -> None:
+    """One that reads no extracts is no sign that runs still work, so it is not recorded as an attempt."""
+    from assets.monitoring.staleness import is_up_to_date
 
-    with (
-        site.lock(tell),
-        (watched_run if reads_extracts else watched_rebuild)(site),
-        progress_bar() as progress,
-        site.workers(progress, scheduler) as workers,
-    ):
-        from orchestration.refresh import run_refresh
+    with site.lock(tell), attempt(site, RUN) if reads_extracts else nullcontext():
+        if is_up_to_date(site) and (site.root / "dagster").exists():
+            return
+        with progress_bar() as progress, site.workers(progress, scheduler) as workers:
+            from orchestration.refresh import run_refresh  # late: it brings Dagster
 
-        run_refresh(site, workers, reads_extracts=reads_extracts)
+            run_refresh(site, workers, reads_extracts=reads_extracts)
 
 
 def run(
@@ -42,9 +43,9 @@ def run(
     data: Data = None,
 ) -> None:
     """Bring everything up to date, and show the latest month."""
-    from orchestration.cli.summaries import show_run
+    from orchestration.cli.run_summary import show_run
 
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     with site.lock(tell):
         refresh(site, scheduler=scheduler)
         has_problems = show_run(site)
@@ -62,19 +63,19 @@ def status(
 ) -> None:
     """Show what has run, what has been read, what is missing and what is wrong."""
     from assets.health.findings import Health
-    from assets.watch.state import troubles
-    from orchestration.cli.summaries import show_status, show_status_as_json
+    from assets.monitoring.troubles import troubles
+    from orchestration.cli.status import show_status, show_status_as_json
 
-    site = Site.open(data)
-    health = Health(site.store, site.config)
-    found = list(troubles(site, health))
+    site = SiteDirectory.open(data)
+    health = Health(site)
+    found = list(troubles(health))
     if style == StatusStyle.json:
-        show_status_as_json(site, health, found)
+        show_status_as_json(health, found)
     elif check:
         for line in found or ["OK"]:
             show(line)
     else:
-        show_status(site, health, everything=everything)
+        show_status(health, everything=everything)
     if check and found:
         raise typer.Exit(PROBLEMS_FOUND)
 
@@ -88,12 +89,12 @@ def acknowledge(
     data: Data = None,
 ) -> None:
     """Record that a problem was looked at. It stays listed, and stops failing --strict, checks and close."""
-    from assets.graph import prepare
-    from assets.usage.problems import acknowledge as record
+    from assets.ledger.acknowledge import acknowledge as record
+    from assets.refresh import prepare
 
     if not reason.strip():
         raise UsageError("--reason needs some text")
-    site = Site.open(data)
+    site = SiteDirectory.open(data)
     with site.lock(tell):
         prepare(site)
         count = record(site, ids, reason, with_alike=alike)
@@ -108,4 +109,4 @@ def ui(
     """Start Dagster's web interface, sensor and schedules."""
     from orchestration.ui import serve
 
-    serve(Site.open(data), port, tell)
+    serve(SiteDirectory.open(data), port, tell)

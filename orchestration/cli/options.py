@@ -10,12 +10,11 @@ from typing import Annotated, TextIO
 
 import typer
 
+from assets.engine.files import exporting
 from assets.errors import UsageError
-from assets.exports import writers
-from assets.exports.selection import Frame
-from assets.exports.text_table import write_table
 from assets.months import read_month
-from assets.storage.files import exporting
+from assets.output import writers
+from assets.output.frame import Frame
 from orchestration.cli.terminal import tell
 
 
@@ -68,6 +67,8 @@ def write(frame: Frame, style: Style | None = None, output: Path | None = None, 
         elif style == Style.csv:
             writers.write_csv(frame, out, is_exact=is_exact)
         else:
+            from assets.output.terminal_table import write_table  # late: it brings Rich
+
             window = shutil.get_terminal_size().columns if out.isatty() and not is_exact else None
             write_table(frame, out, window, is_exact=is_exact)
     if frame.note and style != Style.table:

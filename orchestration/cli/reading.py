@@ -9,17 +9,19 @@ from typing import Annotated
 import duckdb
 import typer
 
+from assets.engine.files import exporting
 from assets.errors import Failure, UsageError
-from assets.exports import explain as explaining
-from assets.exports.headings import OF_THE_LEDGER, OF_THE_TREE
-from assets.exports.rollup import Cut
-from assets.exports.selection import Filter, frame_of
-from assets.exports.utilization import explain_capacity
-from assets.exports.writers import printable, readable
-from assets.query import REPORT_NAMES, make_report, open_tables
-from assets.site.directory import Site
-from assets.storage.files import exporting
-from assets.watch.staleness import staleness
+from assets.monitoring.staleness import staleness
+from assets.output import explain as explaining
+from assets.output.capacity import explain_capacity
+from assets.output.cuts import Cut
+from assets.output.frame import frame_of
+from assets.output.reports import REPORT_NAMES, make_report
+from assets.output.selection import Filter
+from assets.output.tables import open_tables
+from assets.output.writers import printable, readable
+from assets.reports.rollup.headings import OF_THE_LEDGER, OF_THE_TREE, short_name
+from assets.site.directory import SiteDirectory
 from orchestration.cli.options import (
     Columns,
     Data,
@@ -44,8 +46,8 @@ class Period(StrEnum):
     fiscal_year = "fiscal-year"
 
 
-def open_built(data: Data) -> Site:
-    site = Site.open(data)
+def open_built(data: Data) -> SiteDirectory:
+    site = SiteDirectory.open(data)
     if warning := staleness(site):
         tell(warning)
     return site
@@ -62,7 +64,7 @@ def report(
         list[str] | None,
         typer.Option(
             metavar="HEADING",
-            help=f"Add up by {', '.join([*OF_THE_LEDGER, *OF_THE_TREE])} or a column of groups.csv. Repeatable.",
+            help=f"Add up by {', '.join([*map(short_name, OF_THE_LEDGER), *OF_THE_TREE])} or a column of groups.csv. Repeatable.",
         ),
     ] = None,
     where: Annotated[
@@ -115,7 +117,7 @@ def explain(
     data: Data = None,
 ) -> None:
     """List the jobs or intervals behind a figure, largest first, or tell all about one job."""
-    from assets.billing.closed import closings
+    from assets.archive.closed import closings
 
     if not job and not (month and (group or capacity)):
         raise UsageError("give --month with --group or --capacity, or give --job")

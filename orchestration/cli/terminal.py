@@ -4,8 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from assets.exports.writers import printable
-from assets.storage.workers import Progress, no_progress
+from assets.engine.workers import Progress, no_progress
+from assets.output.writers import printable
 
 
 def tell(message: str) -> None:

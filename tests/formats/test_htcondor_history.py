@@ -5,7 +5,7 @@ import pytest
 
 from assets.formats import registry
 from assets.formats.htcondor_history.reader import FORMAT
-from assets.raw import segments
+from assets.archive import segments
 from tests.support.sites import REAL, parse_bytes
 
 FILES = REAL / "htcondor" / "history"

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from assets.formats.htcondor_userprio.reader import FORMAT
-from assets.raw import stamps
+from assets.archive import stamps
 from tests.support.sites import REAL, parse_bytes
 
 FILES = REAL / "htcondor" / "userprio"

@@ -112,7 +112,7 @@ def test_a_damaged_tail_keeps_the_job_with_a_warning():
 def test_other_record_types_are_counted():
     text = '"JOB_RESIZE" "10.1" 1709600400 1 0\n"JOB_FINISH2" "10.1" 1709600400 "a"\n# note\n\n' + ONE
     summary = parse_bytes("lsf_acct", text.encode()).summary
-    assert (summary.rows, summary.ignored, summary.problems) == (1, 2, 0)
+    assert (summary.records, summary.ignored, summary.problems) == (1, 2, 0)
 
 
 def test_a_last_line_counts_only_when_whole(site):

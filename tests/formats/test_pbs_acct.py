@@ -83,7 +83,7 @@ def test_other_types_and_array_parents_are_ignored_and_torques_rerun_is_doubted(
     others = "".join(record(kind=kind) for kind in "SQruZ") + f"{STAMP};R;1.head;\n{STAMP};L;license;hour:0\n"
     parsed = parse(others + record("2[].head") + record("2[1].head") + record("3.head", "R"))
 
-    assert (parsed.summary.rows, parsed.summary.details, parsed.summary.ignored) == (3, 1, 7)
+    assert (parsed.summary.records, parsed.summary.details, parsed.summary.ignored) == (3, 1, 7)
     assert [(problem.line, problem.severity, "rerun" in problem.message) for problem in parsed.problems] == [
         (6, "warning", True)
     ]
@@ -119,8 +119,8 @@ def test_damage_costs_only_its_own_record():
         at = chance.randrange(30, len(data))
         parsed = parse(data[:at] + bytes([chance.choice(b';\n\x00\xff9 ="+')]) + data[at + chance.randrange(9) :])
 
-        assert parsed.summary.rows >= 3
-        assert parsed.summary.rows == 5 or parsed.problems
+        assert parsed.summary.records >= 3
+        assert parsed.summary.records == 5 or parsed.problems
 
 
 @pytest.mark.parametrize(

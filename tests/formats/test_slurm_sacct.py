@@ -5,7 +5,7 @@ import pytest
 
 from assets.formats import registry
 from assets.formats.slurm_sacct.reader import FORMAT
-from assets.raw import segments
+from assets.archive import segments
 from tests.support.sites import REAL, parse_bytes
 
 SLURM = REAL / "slurm"
@@ -63,7 +63,7 @@ def test_every_layout_gives_the_same_jobs(name):
     assert registry.detect(real(f"export1/{name}")) is FORMAT
     assert parsed.problems == []
     assert jobs(parsed) == jobs(parse(real("export1/alloc_epoch.psv")))
-    assert parsed.summary.rows - parsed.summary.details == 27
+    assert parsed.summary.records - parsed.summary.details == 27
 
 
 def test_times_with_an_offset_need_no_zone():
@@ -233,10 +233,10 @@ def test_excerpt_has_every_line_of_a_record():
 @pytest.mark.parametrize("name", ["steps.psv", "all_fields.psv", "xdmod26_utc.psv"])
 def test_damage_costs_only_its_own_record(name):
     data, chance = real(f"export1/{name}"), random.Random(1)
-    rows = parse(data).summary.rows
+    rows = parse(data).summary.records
     for _ in range(20):
         at = chance.randrange(data.index(b"\n") + 1, len(data))
         parsed = parse(data[:at] + bytes([chance.choice(b"|\n\x00\xff9x")]) + data[at + chance.randrange(9) :])
 
-        assert parsed.summary.rows >= rows - 2
-        assert parsed.summary.rows >= rows or parsed.problems
+        assert parsed.summary.records >= rows - 2
+        assert parsed.summary.records >= rows or parsed.problems

@@ -2,7 +2,7 @@
 
 import pytest
 
-from assets.raw import segments
+from assets.archive import segments
 from scripts.invented import at
 from tests.formats.test_slurm_sacct import column, parse, real, run
 from tests.support.sites import TrialSite

@@ -8,7 +8,7 @@ import pytest
 
 from assets.formats import registry
 from assets.formats.slurm_sacct.reader import FORMAT
-from assets.raw import segments
+from assets.archive import segments
 from tests.formats.test_slurm_sacct import ZONE, column, problems, real
 from tests.support.sites import CASES, parse_bytes
 
@@ -36,7 +36,7 @@ def test_real_json_gives_the_same_jobs_as_columns():
     in_columns = jobs(parse(gzip.decompress((CASES / "tres/raw/birch/slurm_sacct/jobs.psv.gz").read_bytes())), names)
 
     assert (registry.detect(DOCUMENT), parsed.problems) == (FORMAT, [])
-    assert parsed.summary.rows == len(json.loads(DOCUMENT)["jobs"])
+    assert parsed.summary.records == len(json.loads(DOCUMENT)["jobs"])
     assert [each for each in jobs(parsed, names) if each not in in_columns] == []
 
 

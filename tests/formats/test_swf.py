@@ -1,7 +1,7 @@
 import pytest
 
 from assets.formats import registry
-from assets.raw import segments
+from assets.archive import segments
 from tests.support.sites import parse_bytes
 
 MARCH, APRIL = 1709251200, 1711929600
@@ -49,7 +49,7 @@ def test_a_bad_line_is_rejected_alone(bad):
 def test_a_joined_trace_does_not_borrow_the_origin_before_it():
     parsed = parse(header() + job(1) + "; MaxProcs: 4\n" + job(2))
 
-    assert (parsed.summary.rows, parsed.summary.rejected) == (1, 1)
+    assert (parsed.summary.records, parsed.summary.rejected) == (1, 1)
 
 
 def test_joined_traces_and_unknown_values(site, monkeypatch):

@@ -13,15 +13,17 @@ import pytest
 
 from assets.billing.close import close
 from assets.formats import registry
-from assets.graph import prepare, steps_of
+from assets.graph import BY_NAME, PAGE
+from assets.health.readiness import objections
+from assets.refresh import Refresh, prepare
 from assets.health.findings import Health
 from assets.parsed.segments import parse
-from assets.query import open_tables
-from assets.raw.catalog import Segment
-from assets.reports.tables import REPORTS
-from assets.site.directory import Site
-from assets.storage.workers import local_workers
-from assets.usage.feeds import survey
+from assets.output.tables import open_tables
+from assets.archive.catalog import Segment
+from assets.reports.models import REPORTS
+from assets.site.directory import SiteDirectory
+from assets.engine.workers import local_workers
+from assets.ledger.feeds import survey
 from orchestration.cli.app import invoke
 from scripts.invented import Job, at, log
 
@@ -50,7 +52,7 @@ class TrialSite:
 
     @property
     def site(self):
-        return Site.open(self.root)
+        return SiteDirectory.open(self.root)
 
     def copy_case(self, name):
         shutil.copytree(CASES / name, self.root, dirs_exist_ok=True)
@@ -68,20 +70,20 @@ class TrialSite:
 
     @property
     def health(self):
-        return Health(self.site.store, self.site.config)
+        return Health(self.site)
 
     def run(self, workers=None):
         """Every step in order, which is much quicker without Dagster's records."""
         site = self.site
         prepare(site)
         with local_workers(2) as own:
-            for step in steps_of(site):
-                step.update(site, workers or own, ())
+            Refresh(site, workers or own).build(PAGE)
         return self
 
     def close(self, month, force="a trial"):
         """Likewise without Dagster."""
-        close(self.run().site, month, force)
+        site = self.run().site
+        close(site, month, force, list(objections(site, month)))
         return self.run()
 
     def rows(self, sql):
@@ -110,7 +112,7 @@ class TrialSite:
         return {str(path.relative_to(self.root)): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
     def counts(self):
-        (feed,) = survey(self.site.store).feeds
+        (feed,) = survey(self.site).feeds
         return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
 
     def command(self, *arguments, status=0):

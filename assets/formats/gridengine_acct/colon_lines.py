@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from assets.engine.tables import INSTANT, INTEGER, TEXT
 from assets.formats import values
 from assets.formats.format import Reading
 from assets.formats.gridengine_acct.fields import FIELDS, NEEDED, PLACES, raw_type
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
-from assets.storage.tables import INSTANT, INTEGER, TEXT
+from assets.problems import kinds
 
 MOST_NAME_COLONS = 8
 MOST_CATEGORY_COLONS = 64
@@ -165,9 +166,8 @@ def _read_any(lines: Lines, in_name: Indices, in_category: Indices, reading: Rea
             columns[column.name] = values.integers(text) if column.type == INTEGER else values.numbers(text)
             if place <= CATEGORY:
                 is_unread = values.unread(text, columns[column.name]) & is_kept
-                reading.reject(lines.rows[is_unread] + 1, f"the field {column.name} is not a number")
+                reading.reject(lines.rows[is_unread] + 1, f"the field {column.name} is not a number", kinds.BAD_VALUE)
                 is_kept &= ~is_unread
     # The stump of a record, with the next one written on to it, looks just the same.
-    message = "the line has extra colons, taken as part of the job's name; check its owner and group"
-    reading.warn(lines.rows[(in_name > 0) & is_kept] + 1, message)
+    reading.warn(lines.rows[(in_name > 0) & is_kept] + 1, kinds.EXTRA_COLONS)
     return values.rows_where(columns, is_kept)

@@ -12,6 +12,7 @@ from assets.formats import values
 from assets.formats.format import Reading
 from assets.formats.gridengine_acct.fields import FIELDS, raw_type
 from assets.formats.tokens import Buffer, Indices, from_numpy
+from assets.problems import kinds
 
 KEYS = {
     "queue": "qname",
@@ -92,7 +93,7 @@ def _read_one(line: str, row: int, reading: Reading) -> object:
     except json.JSONDecodeError as error:
         reading.reject([row + 1], f"the line is not one JSON object ({error.msg}, column {error.pos + 1})")
     except (ValueError, TypeError, OverflowError, RecursionError):
-        reading.reject([row + 1], "a value in the line's JSON is not of its field's type")
+        reading.reject([row + 1], "a value in the line's JSON is not of its field's type", kinds.BAD_VALUE)
     else:
         return record
     return None

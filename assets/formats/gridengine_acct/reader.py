@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import INSTANT, NUMBER, TEXT
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Reading, Refusal
 from assets.formats.gridengine_acct import colon_lines, json_lines
@@ -11,7 +12,7 @@ from assets.formats.gridengine_acct.fields import FIELDS
 from assets.formats.listings import refuse_listing
 from assets.formats.losses import lost_hours
 from assets.formats.tokens import Buffer, Indices, Mask
-from assets.storage.tables import INSTANT, NUMBER, TEXT
+from assets.problems import kinds
 
 REPORTING_TYPES = "acct|new_job|job_log|job_done|queue|queue_consumable|host|host_consumable|sharelog|new_ar|ar_[a-z]+"
 REPORTING = rf'\d{{9,16}}:(?:{REPORTING_TYPES}):|\{{ ?"time": ?\d+, ?"type":'
@@ -62,7 +63,7 @@ def _record_rows(buffer: Buffer, reading: Reading) -> Indices:
     is_reporting = _matches(buffer, is_record & (is_digit | (first == ord("{"))), REPORTING)
     if is_reporting.any() and is_reporting.sum() == is_record.sum():
         raise Refusal(f"this is {USE_ACCOUNTING}")
-    reading.reject(np.flatnonzero(is_reporting) + 1, f"the line is from {USE_ACCOUNTING}")
+    reading.reject(np.flatnonzero(is_reporting) + 1, f"the line is from {USE_ACCOUNTING}", kinds.WRONG_CONTENT)
     is_hidden = _matches(buffer, first == ord("#"), f".*:{colon_lines.AFTER_NAME}:")
     reading.ignored += int(is_hidden.sum())  # a record that was commented out
     return np.flatnonzero(is_record & ~is_reporting)
@@ -83,7 +84,7 @@ def _finished(raw: pa.RecordBatch, reading: Reading) -> dict[str, pa.Array]:
     for name in REQUIRED:
         if columns[name].null_count:
             is_missing = values.mask(columns[name].is_null()) & is_kept
-            reading.reject(lines[is_missing], f"the record has no {name}")
+            reading.reject(lines[is_missing], f"the record has no {name}", kinds.BAD_VALUE)
             is_kept &= ~is_missing
     for column in FIELDS:
         if column.name in columns:
@@ -126,6 +127,8 @@ FORMAT = Format(
     row="a record of Grid Engine's accounting file, as read",
     columns=tuple(FIELDS),
     read=read,
+    sql=("gridengine_acct/consumables", "gridengine_acct/requests", "gridengine_acct/spans"),
+    settings=("reader_settings",),
     opening=OPENING.encode(),
     group_by=("unix_group",),
     anchor=("started_at", "ended_at", "submitted_at"),

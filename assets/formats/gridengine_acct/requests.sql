@@ -1,5 +1,4 @@
 -- What each different category asks for. Jobs repeat a few categories, so each is taken apart only once.
-{% include "formats/gridengine_acct/amounts.sql" %}
 
 -- The hard requests among some options, as `,name=value,name=value`. Soft ones may not have been granted.
 create macro hard_requests(options, flag) as ',' || array_to_string(
@@ -56,5 +55,7 @@ select
     seconds_in(requested(of_master, 'h_rt')) as time_limit_seconds
 from named;
 
-create table requests as
+create table distinct_requests as
 select * exclude (options) from asked inner join categories using (cluster, options);
+
+from distinct_requests

@@ -1,6 +1,5 @@
-{% include "formats/gridengine_acct/requests.sql" %}
-
 select
+    month,
     cluster,
     case when pe_taskid is null then 'run' else 'subtask' end as role,
     (job_number, task_number, pe_taskid, submitted_at, started_at, ended_at, hostname) as run_key,
@@ -37,11 +36,9 @@ select
     failed <> 0 or exit_status <> 0 as is_failed,
     case
         when gpus is not null or not coalesce(has_gpus, false) or started_at is null or role <> 'run' then null
-        when gpus_per = 'host' and other_gpus is not null
-            then 'the job asked for GPUs on each host, and its hosts are not logged; it has no GPU-hours. '
-            || 'If GPU jobs never span hosts, set gpus_per = "job"'
-        else 'the job asked for GPUs, but its record does not tell how many it got; it has no GPU-hours'
-    end as message,
+        when gpus_per = 'host' and other_gpus is not null then 'gpus_per_host'
+        else 'gpus_unknown'
+    end as code,
     source_id,
     source_file,
     source_line,

@@ -8,6 +8,7 @@ from assets.formats import values
 from assets.formats.format import Reading, Refusal
 from assets.formats.gridengine_qstat.fields import ADVICE, BY_HEADING, Listing
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
+from assets.problems import kinds
 
 HEADER = r"job-ID +prior "
 DETAIL = r"^ {7,}(?:[A-Z][A-Za-z ()_-]+:|[^\s=]+=)"  # what `-r` adds below a job
@@ -101,7 +102,7 @@ def _header(lines: pa.Array, is_row: Mask, reading: Reading) -> tuple[str, Indic
         raise Refusal(f"the table's header has no column {missing[0]!r}; {ADVICE}")
     if len(set(headings)) < len(headings):
         raise Refusal(f"the table's header repeats a column; {ADVICE}")
-    reading.reject(numbers[is_stray & ~is_header] + 1, "the line is not a row of qstat's table")
+    reading.reject(numbers[is_stray & ~is_header] + 1, "the line is not a row of qstat's table", kinds.STRAY_LINE)
     return headers[0], numbers[is_header]
 
 

@@ -11,6 +11,7 @@ from assets.formats import markup, values
 from assets.formats.format import Problem, Reading, Refusal
 from assets.formats.gridengine_qstat.fields import ADVICE, BY_ELEMENT, Listing
 from assets.formats.tokens import Buffer, Indices, Mask, as_map, from_numpy
+from assets.problems import kinds
 
 JOB = re.compile(rb"<job_list\b(?:[^<]++|<(?!/?job_(?:list|info)\b|/?queue_info\b|/?Queue-List\b))*+(?:</job_list>)?")
 TAG = re.compile(r"""([^\s/]*)(?:.*?\bname=["']([^"']*))?""", re.DOTALL)
@@ -95,7 +96,7 @@ def _well_formed(text: bytes, reading: Reading) -> bytes:
         line += text.count(b"\n", done, job.start())
         fault = _fault_in(job[0])
         if fault:
-            reading.problems.append(Problem(line, "rejected", f"the job's XML is damaged ({fault[1]})"))
+            reading.problems.append(Problem(line, kinds.DAMAGED_RECORD, f"the job's XML is damaged ({fault[1]})"))
         kept += [text[done : job.start()], markup.blank(job[0]) if fault else job[0]]
         line, done = line + job[0].count(b"\n"), job.end()
     text = b"".join([*kept, text[done:]])
@@ -125,7 +126,9 @@ def _reject_strays(elements: Elements, reading: Reading) -> None:
     buffer = elements.buffer
     for start, end in elements.outside:
         offsets = [start + found.start() for found in re.finditer(rb"\S.*", buffer.text[start:end])]
-        reading.reject(buffer.line_of(np.array(offsets, np.int64)), "the line is no part of qstat's XML")
+        reading.reject(
+            buffer.line_of(np.array(offsets, np.int64)), "the line is no part of qstat's XML", kinds.STRAY_LINE
+        )
 
 
 def _cells(elements: Elements, owners: Indices, texts: pa.Array, count: int) -> tuple[dict[str, pa.Array], Mask]:

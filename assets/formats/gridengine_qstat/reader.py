@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import INSTANT, INTEGER, NUMBER
 from assets.formats import markup, values
-from assets.formats.format import HEAD_BYTES, Chunk, Format, Problem, Reading, Refusal, no_boundary
+from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.gridengine_qstat import as_text, as_xml
 from assets.formats.gridengine_qstat.fields import ADVICE, COLUMNS, COMMAND, Listing
 from assets.formats.text import is_prompt
 from assets.formats.tokens import Mask, from_numpy, sum_by
-from assets.storage.tables import INSTANT, INTEGER, NUMBER
+from assets.problems import kinds
 
 MOST_TASKS = 100_000_000  # in one row's ranges, which are counted and never expanded
 MOST_SLOTS = 100_000_000
@@ -40,7 +41,7 @@ def read(chunk: Chunk) -> Reading:
         columns, faults = _typed(listing, chunk.zone)
         is_kept = np.ones(len(listing.lines), bool)
         for cause, is_faulty in faults.items():
-            reading.reject(listing.lines[is_faulty & is_kept], cause)
+            reading.reject(listing.lines[is_faulty & is_kept], cause, kinds.BAD_VALUE)
             is_kept &= ~is_faulty
         if reading.problems and not is_kept.any() and _lost_jobs(reading, chunk.text):
             return reading
@@ -139,13 +140,9 @@ def _warn_if_joined(listing: Listing, reading: Reading) -> None:
         return
     cells = [listing.text[name] for name in ("state", "slots", "cpu_seconds") if name in listing.text]
     rows = pc.binary_join_element_wise(_task_names(listing), *cells, " ", null_handling="replace")
-    kinds = rows.dictionary_encode().indices.to_numpy()
-    if len(np.unique(listing.documents * len(kinds) + kinds)) < len(np.unique(kinds)) * listing.document_count:
-        message = (
-            f"the file joins {listing.document_count} listings that differ, and all are taken to be of one instant; "
-            "keep each snapshot in a file of its own, with the time in its name"
-        )
-        reading.problems.append(Problem(int(listing.lines[0]), "warning", message))
+    contents = rows.dictionary_encode().indices.to_numpy()
+    if len(np.unique(listing.documents * len(contents) + contents)) < len(np.unique(contents)) * listing.document_count:
+        reading.warn([listing.lines[0]], kinds.LISTINGS_JOINED, str(listing.document_count))
 
 
 def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
@@ -162,6 +159,8 @@ FORMAT = Format(
     row="a job, or array task, in one snapshot of Grid Engine's qstat",
     columns=COLUMNS,
     read=read,
+    sql=("gridengine_acct/consumables", "gridengine_qstat/spans"),
+    settings=("reader_settings",),
     opening=b"|".join((TABLE, BY_QUEUE, SUMMARY, XML)),
     group_by=("unix_group", "project", "department"),
     boundary=no_boundary,

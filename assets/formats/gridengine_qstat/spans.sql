@@ -1,8 +1,8 @@
--- Spans between this month's snapshots and those before them. `records` and `snapshots` hold all earlier months too.
-{% include "formats/gridengine_acct/amounts.sql" %}
-
+-- Spans between each month's snapshots and those before them. `records` and `snapshots` hold all earlier months too.
 create table times as
 select
+    month,
+    month_from,
     cluster,
     snapshot_at,
     bool_and(is_empty) as is_empty,
@@ -10,36 +10,45 @@ select
     lag(snapshot_at) over in_order as previous_at,
     lead(snapshot_at) over in_order as next_at
 from snapshots
-where snapshot_at < month_end() and cluster in (
-    select cluster from snapshots where snapshot_at >= month_start() and snapshot_at < month_end()
-)
-group by cluster, snapshot_at
-window in_order as (partition by cluster order by snapshot_at);
-
-create view running as
-select *, job_number || coalesce('.' || tasks, '') as job_id
-from records
-where queue is not null and snapshot_at < month_end() and cluster in (select cluster from times);
+inner join months on snapshot_at < month_to
+group by month, month_from, cluster, snapshot_at
+window in_order as (partition by month, cluster order by snapshot_at)
+qualify max(snapshot_at) over (partition by month, cluster) >= month_from;
 
 -- Two earlier snapshots are enough, unless a task that they lack started before them and may have been counted.
-set variable look_back_to = (
-    select least(min(snapshot_at), month_start())
+create table horizons as
+select month, month_from, month_to, least(min(snapshot_at), month_from) as look_back_to
+from months
+left join (
+    select month, snapshot_at
+    from times
+    where snapshot_at < month_from and not is_empty
+    qualify row_number() over (partition by month, cluster order by snapshot_at desc) <= 2
+) using (month)
+group by month, month_from, month_to;
+
+-- The variable lets DuckDB skip the files that no month looks back to.
+set variable earliest = (select min(look_back_to) from horizons);
+create view recent as
+select *, job_number || coalesce('.' || tasks, '') as job_id
+from records
+where queue is not null and snapshot_at >= getvariable('earliest');
+create view running as
+from recent inner join horizons on snapshot_at >= look_back_to and snapshot_at < month_to;
+
+update horizons set look_back_to = least(look_back_to, first_start)
+from (
+    select month, min(started_at) as first_start
     from (
-        from times
-        where snapshot_at < month_start() and not is_empty
-        qualify row_number() over (partition by cluster order by snapshot_at desc) <= 2
-    )
-);
-set variable look_back_to = (
-    select least(min(started_at), getvariable('look_back_to'))
-    from (
-        select min(started_at) as started_at
+        select month, min(started_at) as started_at
         from running
-        where snapshot_at >= getvariable('look_back_to')
-        group by cluster, job_number, tasks
-        having min(snapshot_at) >= month_start()
+        group by month, month_from, cluster, job_number, tasks
+        having min(snapshot_at) >= month_from
     )
-);
+    group by month
+) as newly_seen
+where horizons.month = newly_seen.month;
+set variable earliest = (select min(look_back_to) from horizons);
 
 create macro half_interval(earlier, later) as least(seconds_between(earlier, later) / 2, 12 * 3600);
 
@@ -47,6 +56,7 @@ create macro half_interval(earlier, later) as least(seconds_between(earlier, lat
 create table sightings as
 with distinct_sightings as (
     select
+        month,
         cluster,
         job_id,
         snapshot_at,
@@ -58,12 +68,12 @@ with distinct_sightings as (
             place: -(source_segment << 32 | source_line)
         }))
     from running
-    where snapshot_at >= getvariable('look_back_to')
-    group by cluster, job_id, snapshot_at
+    group by month, cluster, job_id, snapshot_at
 )
 
 select
     distinct_sightings.*,
+    month_from,
     previous_at,
     next_at,
     lag(snapshot_at) over task as seen_before_at,
@@ -72,8 +82,8 @@ select
     lag(cpu_total ignore nulls) over task as cpu_before,
     coalesce(lag(hash(cores, labels)) over task = hash(cores, labels), false) as is_alike
 from distinct_sightings
-inner join times using (cluster, snapshot_at)
-window task as (partition by cluster, job_id order by snapshot_at);
+inner join times using (month, cluster, snapshot_at)
+window task as (partition by month, cluster, job_id order by snapshot_at);
 
 with leading_up as (
     select
@@ -93,7 +103,7 @@ with leading_up as (
             else cpu_total
         end as cpu_seconds
     from sightings
-    where snapshot_at >= month_start()
+    where snapshot_at >= month_from
 ),
 
 -- Consecutive intervals of a task become one span. One that reaches into the month before stays apart, so that its CPU
@@ -102,10 +112,10 @@ numbered as (
     select
         *,
         count(*) filter (not (is_continued and is_alike) or coalesce(after_cut, true)) over (
-            partition by cluster, job_id order by snapshot_at
+            partition by month, cluster, job_id order by snapshot_at
         ) as stretch
     from (
-        select *, lag(held_from) over (partition by cluster, job_id order by snapshot_at) < month_start() as after_cut
+        select *, lag(held_from) over (partition by month, cluster, job_id order by snapshot_at) < month_from as after_cut
         from leading_up
         where held_from is not null
     )
@@ -113,6 +123,7 @@ numbered as (
 
 held as (
     select
+        month,
         cluster,
         job_id,
         min(held_from) as held_from,
@@ -122,9 +133,10 @@ held as (
         arg_max(place, snapshot_at) as place,
         bool_or(seconds_between(snapshot_at, started_at) > 60) as starts_later
     from numbered
-    group by cluster, job_id, stretch
+    group by month, cluster, job_id, stretch
     union all by name
     select
+        month,
         cluster,
         job_id,
         snapshot_at as held_from,
@@ -132,11 +144,11 @@ held as (
         cores,
         place
     from sightings
-    where next_at >= month_start() and seen_again_at is distinct from next_at
+    where next_at >= month_from and seen_again_at is distinct from next_at
 ),
 
 spans as (
-    select distinct on (held.cluster, held.job_id, held_from, held_to)
+    select distinct on (held.month, held.cluster, held.job_id, held_from, held_to)
         'usage' as role,
         held.* exclude (place, starts_later),
         user_name,
@@ -151,42 +163,43 @@ spans as (
         gib_in(list_any_value(list_transform(memory_resources, lambda each: hard_requests[each]))) as each_gib,
         job_total(each_gib, each_gib, memory_per, cores) * seconds_between(held_from, held_to) as memory_gib_seconds,
         true as is_estimate,
-        case when starts_later then 'warning' end as severity,
-        case when starts_later
-            then 'job ' || held.job_id || ' starts after its snapshot; check its name and the cluster''s timezone'
-        end as message,
+        case when starts_later then 'starts_after_snapshot' end as code,
         source_id,
         source_file,
         source_line,
         source_segment
     from held
-    inner join running on held.job_id = running.job_id and -place = (source_segment << 32 | source_line)
+    inner join recent on held.job_id = recent.job_id and -place = (source_segment << 32 | source_line)
     inner join consumables on held.cluster = consumables.cluster
-    where snapshot_at >= getvariable('look_back_to')
 ),
 
 failed_captures as (
     select distinct
         'note' as role,
+        times.month,
         times.cluster,
         times.snapshot_at as filed_at,
-        'warning' as severity,
-        'this snapshot is empty, yet the same tasks run before and after it; if qstat failed, forget this file'
-            as message,
+        'empty_snapshot' as code,
         source[1] as source_segment,
         source[2] as source_id,
         source[3] as source_file,
         1 as source_line
     from sightings
-    inner join times on sightings.cluster = times.cluster and sightings.previous_at = times.snapshot_at
-    where sightings.snapshot_at >= month_start() and is_empty and seen_before_at is not null
+    inner join times
+        on sightings.month = times.month and sightings.cluster = times.cluster and sightings.previous_at = times.snapshot_at
+    where sightings.snapshot_at >= times.month_from and is_empty and seen_before_at is not null
 ),
 
 repeats as (
-    select 'note' as role, cluster, count(*) - count(distinct hash(snapshot_at, job_number, tasks, queue)) as duplicates
+    select
+        'note' as role,
+        month,
+        cluster,
+        count(*) - count(distinct hash(snapshot_at, job_number, tasks, queue)) as duplicates
     from records
-    where snapshot_at >= month_start() and snapshot_at < month_end()
-    group by cluster
+    inner join months on snapshot_at >= month_from and snapshot_at < month_to
+    where snapshot_at >= getvariable('earliest')
+    group by month, cluster
 )
 
 select * exclude (each_gpus, each_gib) from spans

@@ -16,6 +16,7 @@ from assets.formats.classads import run_starts
 from assets.formats.format import Problem, Reading
 from assets.formats.htcondor_history.fields import KNOWN, Jobs
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
+from assets.problems import kinds
 
 ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 
@@ -44,7 +45,7 @@ def read(buffer: Buffer, is_json: Mask, reading: Reading) -> Jobs:
     for record in np.flatnonzero(~keep):
         is_unfinished = bool(record == len(starts) - 1 and depths[ends[record]] > 0)
         cause = "the JSON object is cut off or damaged"
-        reading.problems.append(Problem(int(lines[record]), "rejected", cause, is_unfinished=is_unfinished))
+        reading.problems.append(Problem(int(lines[record]), kinds.DAMAGED_RECORD, cause, is_unfinished=is_unfinished))
     _report_strays(buffer, is_json, lines, last_lines, reading)
 
     opens, closes = quotes[::2], quotes[1::2]
@@ -90,7 +91,11 @@ def _report_strays(buffer: Buffer, is_json: Mask, lines: Indices, last_lines: In
     outside = np.flatnonzero(is_json & ~is_inside)
     text = pc.ascii_trim(buffer.cut(buffer.line_starts[outside], buffer.line_ends[outside]), "[], \t")
     strays = outside[values.mask(pc.not_equal(text, ""))]
-    reading.reject(strays[run_starts(strays - np.arange(len(strays)))] + 1, "this line is not part of a JSON object")
+    reading.reject(
+        strays[run_starts(strays - np.arange(len(strays)))] + 1,
+        "this line is not part of a JSON object",
+        kinds.STRAY_LINE,
+    )
 
 
 def _values(buffer: Buffer, quotes: Indices, closers: Indices, next_brace: Indices) -> pa.Array:

@@ -8,6 +8,7 @@ from assets.formats.classads import Attributes, run_starts
 from assets.formats.format import Problem, Reading
 from assets.formats.htcondor_history.fields import KNOWN, Jobs
 from assets.formats.tokens import Indices, Mask, from_numpy
+from assets.problems import kinds
 
 KEY = KNOWN.index("GlobalJobId")
 
@@ -22,7 +23,9 @@ def read(attributes: Attributes, follows_banner: bool, reading: Reading) -> Jobs
     reading.reject(lines[~keep], "two jobs run into each other here; put a blank line between them")
     if len(lines) and keep[-1] and _lacks_banner(attributes, lines[-1] - 1, follows_banner):
         keep[-1] = False
-        reading.problems.append(Problem(int(lines[-1]), "rejected", "no `***` line closes it", is_unfinished=True))
+        reading.problems.append(
+            Problem(int(lines[-1]), kinds.DAMAGED_RECORD, "no `***` line closes it", is_unfinished=True)
+        )
     _report_strays(attributes, reading)
     wanted = np.flatnonzero(places >= 0)
     raw = classads.spread(attributes.values(wanted), records[wanted], places[wanted], KNOWN, len(lines))
@@ -71,5 +74,5 @@ def _report_strays(attributes: Attributes, reading: Reading) -> None:
     strays = attributes.strays[run_starts(attributes.strays - np.arange(len(attributes.strays)))]
     if len(strays):
         is_inside = np.isin(attributes.block_of(strays), attributes.blocks)
-        reading.warn(strays[is_inside] + 1, f"{classads.STRAY}; the job around it is read without it")
-        reading.reject(strays[~is_inside] + 1, classads.STRAY)
+        reading.warn(strays[is_inside] + 1, kinds.LINE_WITHIN_JOB)
+        reading.reject(strays[~is_inside] + 1, classads.STRAY, kinds.STRAY_LINE)

@@ -13,6 +13,7 @@ from assets.formats.htcondor_history import as_json, as_text, fields
 from assets.formats.htcondor_history.fields import Jobs
 from assets.formats.listings import Listing, refuse_listing
 from assets.formats.tokens import Buffer, Mask, from_numpy
+from assets.problems import kinds
 
 ADVICE = "use the schedd's `history` files, or `condor_history -long`"
 EPOCH = f"this is epoch history, which has a record for each run and leaves that run's time out; {ADVICE}"
@@ -48,7 +49,7 @@ def read(chunk: Chunk) -> Reading:
     parts = [_keep_sound(each, reading) for each in found if len(each.lines)]
     reading.records = {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]}
     if not len(reading.records["source_line"]):
-        causes = {problem.message for problem in reading.problems}
+        causes = {problem.detail for problem in reading.problems}
         if EPOCH in causes or b"\n*** EPOCH" in chunk.text:
             raise Refusal(EPOCH)
         if QUEUED in causes and not len(attributes.banners):
@@ -72,7 +73,7 @@ def _keep_sound(found: Jobs, reading: Reading) -> dict[str, pa.Array]:
         (from_numpy((status < REMOVED) | (status > COMPLETED)), QUEUED),
         (columns["ended_at"].is_null(), "the record has neither CompletionDate nor EnteredCurrentStatus"),
     ):
-        reading.reject(found.lines[keep & values.mask(is_faulty)], cause)
+        reading.reject(found.lines[keep & values.mask(is_faulty)], cause, kinds.BAD_VALUE)
         keep &= ~values.mask(is_faulty)
     _doubt_expressions(found, columns, keep & values.mask(columns["started_at"].is_valid()), reading)
     return values.rows_where(columns, keep)
@@ -87,9 +88,9 @@ def _doubt_expressions(found: Jobs, columns: dict[str, pa.Array], among: Mask, r
 
     has_gpus = values.mask(pc.or_(columns["gpus_provisioned"].is_valid(), columns["assigned_gpus"].is_valid()))
     lacks_gpus = is_expression("RequestGPUs", "^(undefined|null)$") & ~has_gpus
-    reading.warn(found.lines[lacks_gpus], "RequestGPUs is an expression; the job has no GPU-hours")
+    reading.warn(found.lines[lacks_gpus], kinds.GPUS_ARE_EXPRESSION)
     lacks_group = is_expression("AccountingGroup", '^(undefined|null|"")$|AcctGroup')
-    reading.warn(found.lines[lacks_group], "AccountingGroup is an expression; the job is charged as if it had none")
+    reading.warn(found.lines[lacks_group], kinds.GROUP_IS_EXPRESSION)
 
 
 def boundary(data: bytes, header: bytes) -> int:
@@ -133,6 +134,7 @@ FORMAT = Format(
     row="a job in HTCondor's history, as read",
     columns=fields.COLUMNS,
     read=read,
+    sql=("htcondor_history/spans",),
     opening=OPENING,
     group_by=("account",),
     anchor=("submitted_at",),

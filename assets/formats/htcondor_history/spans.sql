@@ -3,29 +3,31 @@ create view parallel_parts as
 select *, split_part(global_job_id, '#', 1) as schedd from records where job_universe in (8, 11);
 
 create table borrowed_times as
-select later.cluster, later.global_job_id, arg_max(first_part, first_part.remote_wall_clock_seconds) as first_part
+select later.month, later.cluster, later.global_job_id, arg_max(first_part, first_part.remote_wall_clock_seconds) as first_part
 from parallel_parts as later
 inner join (
     select
-        cluster, schedd, cluster_id, submitted_at, started_at, last_started_at, num_job_starts,
+        month, cluster, schedd, cluster_id, submitted_at, started_at, last_started_at, num_job_starts,
         remote_wall_clock_seconds, last_remote_wall_clock_seconds
     from parallel_parts
     where proc_id = 0
-) as first_part using (cluster, schedd, cluster_id)
+) as first_part using (month, cluster, schedd, cluster_id)
 where later.proc_id > 0 and coalesce(later.remote_wall_clock_seconds, 0) = 0
     and abs(seconds_between(first_part.submitted_at, later.submitted_at)) < 3600 -- numbers are reused
 group by all;
 
 with completed as (
     select * replace (
-        {%- for name in (
-            "started_at", "last_started_at", "num_job_starts", "remote_wall_clock_seconds", "last_remote_wall_clock_seconds"
-        ) %}
-        coalesce(first_part.{{ name }}, {{ name }}) as {{ name }},
-        {%- endfor %}
+        coalesce(first_part.started_at, started_at) as started_at,
+        coalesce(first_part.last_started_at, last_started_at) as last_started_at,
+        coalesce(first_part.num_job_starts, num_job_starts) as num_job_starts,
+        coalesce(first_part.remote_wall_clock_seconds, remote_wall_clock_seconds)
+            as remote_wall_clock_seconds,
+        coalesce(first_part.last_remote_wall_clock_seconds, last_remote_wall_clock_seconds)
+            as last_remote_wall_clock_seconds,
     )
     from records
-    left join borrowed_times using (cluster, global_job_id)
+    left join borrowed_times using (month, cluster, global_job_id)
 ),
 
 -- AccountingGroup is what HTCondor charges. A transform or an edit may change it and leave AcctGroup as submitted.
@@ -92,6 +94,7 @@ placed as (
 )
 
 select
+    month,
     cluster,
     global_job_id as run_key,
     job_id,
@@ -134,19 +137,19 @@ select
     case
         when left_out is not null then null
         when is_parallel and proc_id > 0 and first_part is null and coalesce(wall_seconds, 0) = 0
-            then 'job ' || job_id || ' is part of a parallel job whose first record is missing; it has no hours'
+            then 'first_part_missing'
         when not has_run then null
-        when lacks_wall_time then 'job ' || job_id || ' has no RemoteWallClockTime; '
-            || format('{:.2f} core-hours are estimated from the last run', cores * wall_seconds / 3600)
-        when slot_cores is null then 'job ' || job_id || ' gives no number of cores; one is charged'
-        when is_parallel and max_hosts is null then 'parallel job ' || job_id || ' has no MaxHosts; one slot is charged'
-        when wall_seconds > seconds_between(placed.started_at, ended_at) + 3600
-            then 'job ' || job_id || ' has more wall time than lies between its start and end; '
-            || format('it is charged as stated, {:.2f} core-hours', cores * wall_seconds / 3600)
+        when lacks_wall_time then 'wall_time_missing'
+        when slot_cores is null then 'cores_missing'
+        when is_parallel and max_hosts is null then 'hosts_missing'
+        when wall_seconds > seconds_between(placed.started_at, ended_at) + 3600 then 'wall_time_excess'
         when wall_seconds = 0 and seconds_between(last_started_at, completed_at) > 3600 and job_status = 4
-            then 'job ' || job_id || ' completed long after its start but has a wall time of 0; '
-            || format('up to {:.2f} core-hours are not counted', cores * seconds_between(last_started_at, completed_at) / 3600)
-    end as message,
+            then 'wall_time_zero'
+    end as code,
+    case
+        when code in ('wall_time_missing', 'wall_time_excess') then cores * wall_seconds / 3600
+        when code = 'wall_time_zero' then cores * seconds_between(last_started_at, completed_at) / 3600
+    end as core_hours_at_stake,
     source_id,
     source_file,
     source_line,

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from assets.formats import classads, documents
 from assets.formats.format import Reading, Refusal
 from assets.formats.nodes import CUT_OFF
+from assets.problems import kinds
 
 JSON_SLOT = re.compile(r"(?:^[ \t]{0,8}|(?<=[\[,]) ?)\{", re.MULTILINE)
 ATTRIBUTE = re.compile(r'\s*([\w.]+) *= *(?:"(.*)"|(.*?))\s*')
@@ -36,7 +37,7 @@ def from_text(text: bytes, reading: Reading) -> list[Slot]:
             slots[-1].attributes[name.lower()] = string if other is None else LITERALS.get(other.lower(), other)
             is_between = False
         elif line.strip():
-            reading.reject([number], classads.STRAY)
+            reading.reject([number], classads.STRAY, kinds.STRAY_LINE)
         else:
             is_between = True
     # A blank line ends every slot. Where an editor has taken the last one, that slot still ends as another does.

@@ -10,6 +10,7 @@ from typing import Any
 from assets.formats import equipment, nodes
 from assets.formats.format import HEAD_BYTES, Reading, Refusal
 from assets.formats.htcondor_status import listings
+from assets.problems import kinds
 
 ATTRIBUTES = (
     "Name,Machine,SlotType,State,Activity,Draining,DrainReason,Offline,Absent,"
@@ -48,7 +49,7 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
     for slot in read(text, reading):
         machine, state, name = (slot.attributes.get(key) for key in ("machine", "state", "name"))
         if not (isinstance(machine, str) and isinstance(state, str) and "totalcpus" in slot.attributes):
-            reading.reject([slot.line], "the slot lacks Machine, State or TotalCpus")
+            reading.reject([slot.line], "the slot lacks Machine, State or TotalCpus", kinds.BAD_VALUE)
             continue
         repeats[str(name)] += name is not None
         machines[machine, repeats[str(name)]].append(slot)

@@ -15,6 +15,7 @@ from assets.formats.htcondor_userprio.listings import Listings
 from assets.formats.text import clean
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.formats.values import Floats
+from assets.problems import kinds
 
 Columns = dict[str, pa.Array]
 
@@ -34,7 +35,7 @@ def read(chunk: Chunk) -> Reading:
     if not stretches and TABLE in chunk.text:
         raise Refusal(f"this is the table that condor_userprio shows, with rounded hours and no year; {ADVICE}")
     strays = attributes.strays
-    reading.reject(strays[classads.run_starts(strays - np.arange(len(strays)))] + 1, classads.STRAY)
+    reading.reject(strays[classads.run_starts(strays - np.arange(len(strays)))] + 1, classads.STRAY, kinds.STRAY_LINE)
     read_each = [(each, _columns(each)) for each in stretches]
     stamp = chunk.stamp if _is_one_snapshot(read_each) else None
     parts = [_keep_sound(each, columns, stamp, reading) for each, columns in read_each]
@@ -106,15 +107,14 @@ def _keep_sound(found: Listings, columns: Columns, stamp: float | None, reading:
     if stamp is None:
         last, begin = (values.epoch_seconds(columns[name]) for name in ("last_usage_at", "begin_usage_at"))
         times = np.where(is_timeless, _largest(found, np.fmax(last, begin)), times)
-        cause = "this snapshot has no time of its own"
-        advice = "save each snapshot in a file with the time in its name"
-        reading.warn(lines[is_timeless & (times > 0)], f"{cause}, so that of its latest usage is taken; {advice}")
-        reading.reject(lines[is_timeless & np.isnan(times)], f"{cause}; {advice}")
+        reading.warn(lines[is_timeless & (times > 0)], kinds.DATED_BY_USAGE)
+        cause = "this snapshot has no time of its own; save each snapshot in a file with the time in its name"
+        reading.reject(lines[is_timeless & np.isnan(times)], cause, kinds.BAD_VALUE)
     else:
         times = np.where(is_timeless, stamp, times)
     keep = (is_whole & (times > 0))[found.snapshots]
     for is_faulty, cause in _faults(found, columns):
-        reading.reject(found.record_lines[keep & is_faulty] + 1, cause)
+        reading.reject(found.record_lines[keep & is_faulty] + 1, cause, kinds.BAD_VALUE)
         keep &= ~is_faulty
     reading.covers += [(at, at) for at in times[np.unique(found.snapshots[keep])].tolist()]
     columns["snapshot_at"] = values.instants(times[found.snapshots])
@@ -138,7 +138,7 @@ def _reject_cut_off(found: Listings, columns: Columns, times: Floats, reading: R
         lack = "it has no LastUpdate" if np.isnan(times[each]) else lack
         lack = "it has no NumSubmittors" if np.isnan(stated[each]) else lack
         line = int(found.snapshot_lines[each]) + 1
-        reading.problems.append(Problem(line, "rejected", f"this snapshot is cut off or damaged: {lack}"))
+        reading.problems.append(Problem(line, kinds.DAMAGED_RECORD, f"this snapshot is cut off or damaged: {lack}"))
     return is_cut_off
 
 
@@ -166,14 +166,8 @@ def _faults(found: Listings, columns: Columns) -> list[tuple[Mask, str]]:
 def _warn_of_shape(reading: Reading) -> None:
     columns = reading.records
     lines = columns["source_line"].to_numpy()
-    reading.warn(
-        lines[values.mask(pc.equal(columns["shape"], "collector"))][:1],
-        f"this listing is from the collector, whose totals lag and which leaves submitters out; {ADVICE}",
-    )
-    reading.warn(
-        lines[~_has(columns[WEIGHTED]) & (values.floats(columns[PLAIN]) > 0)][:1],
-        "where WeightedAccumulatedUsage is missing, as here, a slot counts as one core whatever its size",
-    )
+    reading.warn(lines[values.mask(pc.equal(columns["shape"], "collector"))][:1], kinds.LISTED_BY_COLLECTOR, ADVICE)
+    reading.warn(lines[~_has(columns[WEIGHTED]) & (values.floats(columns[PLAIN]) > 0)][:1], kinds.USAGE_UNWEIGHTED)
 
 
 def _has(column: pa.Array) -> Mask:
@@ -220,6 +214,8 @@ FORMAT = Format(
     row="a submitter or a group in one listing of `condor_userprio -l`, as read",
     columns=fields.COLUMNS,
     read=read,
+    sql=("htcondor_userprio/gains", "htcondor_userprio/spans"),
+    settings=("capacity_settings",),
     # A job has an AccountingGroup too, but never a numbered one, and none of the others.
     opening=rb"(?i:(?:(?:Weighted)?AccumulatedUsage|BeginUsageTime|IsAccountingGroup|PriorityFactor)\d*"
     rb"|AccountingGroup\d+|NumSubmittors) *=|" + TABLE,

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import INTEGER, TEXT
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Problem, Reading
 from assets.formats.hosts import distinct_hosts
@@ -13,7 +14,7 @@ from assets.formats.listings import refuse_listing
 from assets.formats.lsf_acct import fields, records
 from assets.formats.lsf_acct.cursor import NOWHERE, PLACES, Cursor
 from assets.formats.tokens import Indices, as_map, from_numpy, sum_by
-from assets.storage.tables import INTEGER, TEXT
+from assets.problems import kinds
 
 BACCT = (
     rb"Accounting information about jobs that are|SUMMARY: +\( time unit|Job <[\d\[\]]+>, (?:Job Name|User) <"
@@ -91,10 +92,9 @@ def _report_damage(cursor: Cursor, reading: Reading) -> None:
         )
         line = int(cursor.tokens.lines[record])
         if place[record] <= LAST_NEEDED:
-            reading.problems.append(Problem(line, "rejected", cause))
+            reading.problems.append(Problem(line, kinds.DAMAGED_RECORD, cause))
         else:
-            message = f"{cause}; the job is counted without that and later fields"
-            reading.problems.append(Problem(line, "warning", message, is_unfinished=True))
+            reading.problems.append(Problem(line, kinds.RECORD_ENDS_EARLY, cause, is_unfinished=True))
 
 
 def _last_place(version: str) -> int:
@@ -170,6 +170,8 @@ FORMAT = Format(
     row="a JOB_FINISH record of LSF or OpenLava, as read",
     columns=fields.COLUMNS,
     read=read,
+    sql=("lsf_acct/requests", "lsf_acct/spans"),
+    settings=("reader_settings",),
     opening=b"|".join((records.OPENING, BACCT)),
     group_by=("project", "user_group"),
     anchor=("started_at", "ended_at"),

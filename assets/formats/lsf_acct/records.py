@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from assets.formats.format import Reading
 from assets.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words
 from assets.formats.values import mask
+from assets.problems import kinds
 
 QUOTE, BLANK = ord('"'), ord(" ")
 
@@ -129,7 +130,7 @@ def _is_whole_job(record: bytes, line: int, reading: Reading) -> bool:
     if not record.strip() or record.startswith(b"#"):
         return False
     if not RECORD_START.match(record):
-        reading.reject([line], "this is not an lsb.acct record")
+        reading.reject([line], "this is not an lsb.acct record", kinds.STRAY_LINE)
     elif not record.startswith(JOB_OPENING.encode()):
         reading.ignored += 1
     elif record.count(b'"') % 2:

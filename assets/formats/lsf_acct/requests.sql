@@ -6,7 +6,7 @@ nullif(regexp_extract(split_part(':' || replace(rusage, ',', ':'), ':' || lower(
 create macro amount_in(item) as try_cast(regexp_extract(item, '^([0-9.]+)([kmgtp]b?)?(/(task|host|job))?$', 1) as double);
 create macro per_in(item) as nullif(split_part(item, '/', 2), '');
 
-create table requests as
+create table distinct_requests as
 with different as (
     select distinct cluster, coalesce(effective_res_req, res_req) as request from records
 ),
@@ -50,3 +50,5 @@ select
         concat_ws('_', regexp_replace(reserved(rusage, 'gmodel'), '[#-][0-9.]+[mgt]?b?$', ''), 'mig' || reserved(rusage, 'mig')), ''
     ) as gpu_model
 from items;
+
+from distinct_requests

@@ -1,5 +1,3 @@
-{% include "formats/lsf_acct/requests.sql" %}
-
 create macro times_reserved(per, tasks, hosts) as case per when 'job' then 1 when 'host' then hosts else tasks end;
 
 with counted as (
@@ -20,6 +18,7 @@ with counted as (
 )
 
 select
+    month,
     cluster,
     (job_id, idx, submitted_at, started_at, ended_at, index_ranges) as run_key,
     case when idx > 0 then job_id || '[' || idx || ']' else job_id::varchar end as job_id,
@@ -49,15 +48,11 @@ select
     case when dst_cluster is not null then 'forwarded to another cluster' end as left_out,
     case
         when left_out is not null then null
-        when is_resized then format(
-            'the job was resized; its final slots are charged throughout, as {:.2f} core-hours', cores * (run_seconds / 3600)
-        )
-        when has_no_hosts then format(
-            'the job ran but names no host; its request is charged, as {:.2f} core-hours', cores * (run_seconds / 3600)
-        )
-        when has_gpus and gpus is null
-            then 'the job asked for GPUs, but its record does not tell how many it got; it has no GPU-hours'
-    end as message,
+        when is_resized then 'job_resized'
+        when has_no_hosts then 'job_without_host'
+        when has_gpus and gpus is null then 'gpus_unknown'
+    end as code,
+    case when is_resized or has_no_hosts then cores * (run_seconds / 3600) end as core_hours_at_stake,
     source_id,
     source_file,
     source_line,

@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from assets.formats import markup
 from assets.formats.format import Reading, Refusal
+from assets.problems import kinds
 
 CREDENTIAL_TYPES = ("group", "user", "acct", "class", "qos", "sched")
 
@@ -75,9 +76,7 @@ def read(text: bytes, reading: Reading) -> Iterator[Element]:
             yield from _elements(piece, line, reading)
         line += (piece or b"").count(b"\n")
     if unclosed > 0:
-        reading.warn(
-            [text.rstrip().count(b"\n") + 1], "the XML is cut off, so credentials may be missing; export it again"
-        )
+        reading.warn([text.rstrip().count(b"\n") + 1], kinds.PROFILE_CUT_OFF)
 
 
 def _elements(piece: bytes, line: int, reading: Reading) -> list[Element]:
@@ -88,5 +87,5 @@ def _elements(piece: bytes, line: int, reading: Reading) -> list[Element]:
     elif fault:
         collector.stray_lines.discard(line + fault[0] - 1)
         reading.reject([line + fault[0] - 1], f"the XML is cut off or damaged ({fault[1]})")
-    reading.reject(sorted(collector.stray_lines), "the line has text that is no part of Moab's XML")
+    reading.reject(sorted(collector.stray_lines), "the line has text that is no part of Moab's XML", kinds.STRAY_LINE)
     return collector.whole

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from assets.engine.tables import instants, integers, numbers, texts
 from assets.formats import markup, values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Problem, Reading, Refusal, no_boundary
 from assets.formats.moab_profile import elements, lists
 from assets.formats.moab_profile.elements import Element
 from assets.formats.tokens import from_numpy
-from assets.storage.tables import instants, integers, numbers, texts
+from assets.problems import kinds
 
 COMMAND = ("mcredctl", "-q", "profile", "group", "--format=xml", "-o")
 ADVICE = f"use {' '.join(COMMAND)} time:START,END,types:TPSD,TPC,IC"
@@ -36,13 +37,13 @@ COLUMNS = (
 def read(chunk: Chunk) -> Reading:
     reading = Reading()
     if not chunk.text.strip():
-        reading.warn([1], "the file is empty; if mcredctl failed, export it again")
+        reading.warn([1], kinds.PROFILE_EMPTY)
         return reading
     _refuse_other_layouts(chunk.text)
     found = []
     for element in elements.read(chunk.text, reading):
         if "stats" in (element.kind, *element.children):
-            reading.reject([element.line], SHOWSTATS)
+            reading.reject([element.line], SHOWSTATS, kinds.WRONG_CONTENT)
         elif element.kind == "Profile":
             reading.reject([element.line], "the profile belongs to no credential")
         elif element.kind in elements.CREDENTIAL_TYPES and element.has_loose_text:
@@ -50,7 +51,9 @@ def read(chunk: Chunk) -> Reading:
         elif element.kind not in elements.CREDENTIAL_TYPES or not element.children:
             reading.ignored += 1
         elif not element.profiles:
-            reading.reject([element.line], f"{element.kind} {element.name} has no Profile; {ADVICE}")
+            reading.reject(
+                [element.line], f"{element.kind} {element.name} has no Profile; {ADVICE}", kinds.WRONG_CONTENT
+            )
         else:
             found += [
                 (element, each) for profile in element.profiles if (each := _stretches(element, profile, reading))
@@ -79,14 +82,16 @@ def _stretches(element: Element, profile: dict[str, str], reading: Reading) -> l
     try:
         found = lists.stretches(profile)
     except lists.BadProfile as error:
-        reading.problems.append(Problem(element.line, "rejected", f"{title} is not read: {error}", error.at))
+        reading.problems.append(Problem(element.line, kinds.BAD_VALUE, f"{title} is not read: {error}", error.at))
         return None
     start = float(found.edges[0])
     if element.kind != "sched" and not element.name:
-        reading.problems.append(Problem(element.line, "rejected", f"{title} is not read: it has no ID", start))
+        reading.problems.append(Problem(element.line, kinds.BAD_VALUE, f"{title} is not read: it has no ID", start))
         return None
     if element.kind != "sched" and "TPSD" not in found.lists:
-        reading.problems.append(Problem(element.line, "warning", f"{title} has no TPSD, so no hours; {ADVICE}", start))
+        reading.problems.append(
+            Problem(element.line, kinds.PROFILE_WITHOUT_USAGE, f"{title} has no TPSD, so no hours; {ADVICE}", start)
+        )
     return found
 
 
@@ -124,6 +129,8 @@ FORMAT = Format(
     row="a stretch of intervals in which none of a credential's lists changes",
     columns=COLUMNS,
     read=read,
+    sql=("moab_profile/spans",),
+    settings=("grouping_settings",),
     opening=markup.DECLARATION + rb"[ \t]*<Data[\s/>]",
     group_by=("unix_group", "account"),
     boundary=no_boundary,

@@ -1,7 +1,8 @@
--- The intervals that begin in this month, each once, and the machine's size where the profile gives it.
+-- The intervals that begin in each month, each once, and the machine's size where the profile gives it.
 with stretches as (
     select
         records.*,
+        months.*,
         -- Each credential type counts the same jobs again. `group_by` says which to prefer.
         coalesce(
             list_position(group_by, case credential_type
@@ -9,11 +10,11 @@ with stretches as (
             end),
             10 + list_position(['group', 'acct', 'user', 'class', 'qos'], credential_type)
         ) as type_rank,
-        greatest(ceil(seconds_between(started_at, month_start()) / interval_seconds), 0)::bigint as first_index,
-        least(ceil(seconds_between(started_at, month_end()) / interval_seconds), intervals)::bigint as stop_index
+        greatest(ceil(seconds_between(started_at, month_from) / interval_seconds), 0)::bigint as first_index,
+        least(ceil(seconds_between(started_at, month_to) / interval_seconds), intervals)::bigint as stop_index
     from records
     inner join grouping_settings using (cluster)
-    where started_at < month_end() and ended_at > month_start()
+    inner join months on started_at < month_to and ended_at > month_from
 ),
 
 -- Stretches of zeros are never expanded.
@@ -26,35 +27,36 @@ intervals as (
 ),
 
 capacity as (
-    select 'capacity' as role, cluster, held_from, held_to, tpc / ic * interval_seconds as core_seconds
+    select 'capacity' as role, month, cluster, held_from, held_to, tpc / ic * interval_seconds as core_seconds
     from intervals
     where ic > 0 and tpc is not null
     qualify row_number() over (
-        partition by cluster, held_from order by credential_type <> 'sched', ic desc, tpc desc, interval_seconds
+        partition by month, cluster, held_from order by credential_type <> 'sched', ic desc, tpc desc, interval_seconds
     ) = 1
 ),
 
 -- The unbroken times for which each type has a profile, be it of zeros.
 covered as (
-    select cluster, type_rank, min(started_at) as covered_from, max(ended_at) as covered_to
+    select month, cluster, type_rank, min(started_at) as covered_from, max(ended_at) as covered_to
     from (
         select
-            *, count(*) filter (started_at > reached) over (partition by cluster, type_rank order by started_at) as run
+            *,
+            count(*) filter (started_at > reached) over (partition by month, cluster, type_rank order by started_at) as run
         from (
             select
                 *,
                 max(ended_at) over (
-                    partition by cluster, type_rank order by started_at rows between unbounded preceding and 1 preceding
+                    partition by month, cluster, type_rank order by started_at rows between unbounded preceding and 1 preceding
                 ) as reached
             from (
-                select cluster, type_rank, started_at, max(ended_at) as ended_at
+                select month, cluster, type_rank, started_at, max(ended_at) as ended_at
                 from stretches
                 where tpsd is not null and type_rank is not null
                 group by all
             )
         )
     )
-    group by cluster, type_rank, run
+    group by month, cluster, type_rank, run
 ),
 
 -- Values only grow, and a purged day comes back as zeros, so the larger copy is the better one.
@@ -62,7 +64,7 @@ distinct_intervals as (
     from intervals
     where tpsd > 0 and type_rank is not null
     qualify row_number() over (
-        partition by cluster, credential_type, credential, held_from
+        partition by month, cluster, credential_type, credential, held_from
         order by tpsd desc, interval_seconds, source_segment, source_line
     ) = 1
 ),
@@ -71,12 +73,12 @@ chosen as (
     select
         *,
         max(held_to) over (
-            partition by cluster, credential_type, credential order by held_from
+            partition by month, cluster, credential_type, credential order by held_from
             rows between unbounded preceding and 1 preceding
         ) as counted_to
     from distinct_intervals as own
     anti join covered
-        on own.cluster = covered.cluster and covered.type_rank < own.type_rank
+        on own.month = covered.month and own.cluster = covered.cluster and covered.type_rank < own.type_rank
         and covered_from < held_to and covered_to > held_from
 ),
 
@@ -84,6 +86,7 @@ chosen as (
 spans as (
     select
         'usage' as role,
+        chosen.month,
         chosen.cluster,
         case when credential_type = 'group' then credential end as unix_group,
         case when credential_type = 'acct' then credential end as account,
@@ -106,53 +109,55 @@ spans as (
 
 overlaps_found as (
     select
+        month,
         cluster,
-        'intervals of ' || credential || ' overlap others of another length or alignment; the time is counted once'
-            as message,
+        'intervals_overlap' as code,
+        credential as detail,
         min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
     from chosen
     where counted_to > held_from
-    group by cluster, credential
+    group by month, cluster, credential
 ),
 
 -- Only some credentials of the preferred type may be profiled, or their history may have been purged.
 shortfalls as (
     select
+        month,
         cluster,
+        'profiles_fall_short' as code,
+        hours(tpsd) - coalesce(counted_hours, 0) as core_hours_at_stake,
         format(
-            'the {} profiles hold {:.1f} core-hours this month, but only {:.1f} are counted, from a type that is '
-            || 'preferred; check that all its credentials are profiled',
+            '{} profiles hold {:.1f} core-hours this month, but only {:.1f}',
             credential_type, hours(tpsd), coalesce(counted_hours, 0)
-        ) as message,
+        ) as detail,
         min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
     from distinct_intervals
-    left join (select cluster, hours(tpsd) as counted_hours from chosen group by cluster) using (cluster)
-    group by cluster, credential_type, counted_hours
+    left join (select month, cluster, hours(tpsd) as counted_hours from chosen group by all) using (month, cluster)
+    group by month, cluster, credential_type, counted_hours
     having hours(tpsd) > 1.01 * coalesce(counted_hours, 0)
 ),
 
 warnings as (
     select
         'note' as role,
-        cluster,
-        'warning' as severity,
-        message,
+        * exclude (first_seen),
         first_seen[1] as filed_at,
         first_seen[2] as source_segment,
         first_seen[3] as source_line,
         first_seen[4] as source_id,
         first_seen[5] as source_file
-    from (from overlaps_found union all from shortfalls)
+    from (from overlaps_found union all by name from shortfalls)
 ),
 
 repeats as (
     select
         'note' as role,
+        month,
         cluster,
         count(*) - count(distinct (credential_type, credential, started_at, ended_at)) as duplicates
     from stretches
-    where started_at >= month_start()
-    group by cluster
+    where started_at >= month_from
+    group by month, cluster
 )
 
 from spans union all by name from capacity union all by name from warnings union all by name from repeats

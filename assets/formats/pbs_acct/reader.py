@@ -9,6 +9,7 @@ from assets.formats.format import Chunk, Format, Reading
 from assets.formats.losses import lost_hours
 from assets.formats.pbs_acct import allocation, fields, records
 from assets.formats.tokens import Mask, from_numpy
+from assets.problems import kinds
 
 # A job's name or account can hold text like `start=1`, which would change the bill if it took the place of these.
 CHARGED_BY = {"user", "group", "account", "project", "start", "end", "exec_host", "exec_vnode"}
@@ -41,7 +42,7 @@ def read(chunk: Chunk) -> Reading:
 
     is_sound = is_run.copy()
     for cause, rows in _faults(text, columns).items():
-        reading.reject(runs.lines[rows & is_sound], cause)
+        reading.reject(runs.lines[rows & is_sound], cause, kinds.BAD_VALUE)
         is_sound &= ~rows
     _doubt(columns, pairs, is_sound, reading)
     is_detail = ~is_run & np.isfinite(logged_at) & (held.has_whole_nodes | ~types["S"])
@@ -58,12 +59,11 @@ def _doubt(columns: dict[str, pa.Array], pairs: records.Pairs, among: Mask, read
         lines[is_lost], (used * values.floats(columns["cores"]))[is_lost], "the job used wall time but has no start"
     )
     lacks_gpus = allocation.asks_for_gpus(pairs) & values.mask(columns["gpus"].is_null())
-    message = "the job asked for GPUs, but its record does not tell how many it got; it has no GPU-hours"
-    reading.warn(lines[among & has_start & lacks_gpus], message)
+    reading.warn(lines[among & has_start & lacks_gpus], kinds.GPUS_UNKNOWN)
     for row, key in pairs.repeats:
         if key in CHARGED_BY and among[row]:
             which = "first" if key in records.FIRST_COUNTS else "last"
-            reading.warn([lines[row]], f"the record has {key}= more than once; the {which} is used")
+            reading.warn([lines[row]], kinds.KEY_REPEATED, f"{key}= more than once; the {which}")
 
 
 def _faults(text: dict[str, pa.Array], columns: dict[str, pa.Array]) -> dict[str, Mask]:
@@ -84,6 +84,8 @@ FORMAT = Format(
     row="an E or R record of Torque, PBS Professional or OpenPBS, or a record that details one, as read",
     columns=fields.COLUMNS,
     read=read,
+    sql=("pbs_acct/runs", "pbs_acct/spans"),
+    settings=("reader_settings",),
     opening=records.OPENING,
     group_by=("unix_group",),
     anchor=("started_at", "ended_at", "logged_at"),

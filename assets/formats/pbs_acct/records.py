@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from assets.formats import values
 from assets.formats.format import Reading, after_last_line
 from assets.formats.tokens import Buffer, Indices, Mask, as_map, from_numpy
+from assets.problems import kinds
 
 STAMP = "00/00/0000 00:00:00"
 OPENING = rb"(?:[^\n;=\"]{0,200}[: ])?\d\d/\d\d/\d{4} \d\d:\d\d:\d\d;[A-Za-z];"
@@ -47,11 +48,10 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     id_ends, types = semicolons[places + 2], buffer.bytes[marks + 1]
     is_whole = (id_ends < ends) & (id_ends > marks + 3)
     reading.reject(lines[~is_whole], "the record is cut off before its message")
-    reading.warn(lines[is_whole & (types == ord("e"))], "the job released nodes early; all are charged to its end")
+    reading.warn(lines[is_whole & (types == ord("e"))], kinds.NODES_RELEASED)
 
     has_message = ends > id_ends + 2
-    message = "the job was rerun, and Torque logs no usage here; the interrupted run counts only if it has an E record"
-    reading.warn(lines[is_whole & (types == ord("R")) & ~has_message], message)
+    reading.warn(lines[is_whole & (types == ord("R")) & ~has_message], kinds.RERUN_UNLOGGED)
 
     wanted = b"EzrTS" if b" resource_assigned." in text else b"EzrT"  # Torque's S records add nothing
     rows = np.flatnonzero(is_whole & (np.isin(types, list(wanted)) | ((types == ord("R")) & has_message)))
@@ -87,7 +87,9 @@ def _reject_strays(buffer: Buffer, starts: Indices, lines: Indices, reading: Rea
     is_prefix = values.mask(pc.match_substring_regex(before, PREFIX)) & (leads < buffer.line_ends)
     is_prefix &= ~values.mask(pc.match_substring_regex(before, r"^\d\d/\d\d/\d{4} [\d:]*$"))
     is_stray = values.mask(pc.match_substring_regex(before, r"\S")) & ~is_prefix
-    reading.reject(np.flatnonzero(is_stray) + 1, "the line does not begin like `03/31/2024 12:00:00;E;ID;`")
+    reading.reject(
+        np.flatnonzero(is_stray) + 1, "the line does not begin like `03/31/2024 12:00:00;E;ID;`", kinds.STRAY_LINE
+    )
 
 
 class Pairs:

@@ -1,5 +1,3 @@
-{% include "formats/pbs_acct/history.sql" %}
-
 -- The count and the model, if it names one, of each chunk with GPUs.
 create macro gpu_chunks(request, resource) as [
     {
@@ -10,23 +8,7 @@ create macro gpu_chunks(request, resource) as [
     for chunk in split(lower(request), '+') if regexp_matches(chunk, 'gpus?=[1-9]')
 ];
 
-with joined as (
-    select * replace (
-        -- A job deleted while it waits for its rerun keeps the start of a run that may have a record of its own.
-        case when coalesce(exec_host, exec_vnode) is not null or repeats_a_start is not true then started_at end
-            as started_at,
-        case when used_walltime_seconds >= 0 then used_walltime_seconds end as used_walltime_seconds,
-        greatest(cores, assigned_cores) as cores,
-        greatest(gpus, assigned_gpus) as gpus,
-        greatest(memory_bytes, assigned_bytes) as memory_bytes
-    )
-    from runs
-    left join eventful_runs using (cluster, job_id, started_at, ended_at)
-    left join earlier_runs using (cluster, job_id, started_at, ended_at)
-    left join assignments using (cluster, job_id, started_at)
-),
-
-timed as (
+with timed as (
     select
         *,
         seconds_between(started_at, ended_at) as elapsed_seconds,
@@ -37,7 +19,7 @@ timed as (
             when has_doubtful_end then coalesce(used_walltime_seconds, nullif(greatest(requested_walltime_seconds, 0), 0))
             when not is_paused then null
             -- Records of a later month are out of sight here, but PBS Pro also stops the job's own clock.
-            when suspensions <> resumptions or greatest(ended_at, logged_at) >= month_end()
+            when suspensions <> resumptions or greatest(ended_at, logged_at) >= month_to
                 then coalesce(used_walltime_seconds, greatest(elapsed_seconds - paused_seconds, 0))
             else greatest(elapsed_seconds - paused_seconds, 0)
         end) end as wall_seconds,
@@ -45,11 +27,12 @@ timed as (
         used_walltime_seconds - elapsed_seconds - coalesce(earlier_seconds, 0) as hidden_seconds,
         case when started_at is not null and gpus > 0 then gpu_chunks(requested_select, gpu_type_resource) end as chunks,
         list_distinct([each.model for each in chunks]) as models
-    from joined
+    from runs
     inner join reader_settings using (cluster)
 )
 
 select
+    month,
     cluster,
     (job_id, started_at, case when started_at is null then ended_at end) as run_key,
     job_id,
@@ -96,24 +79,18 @@ select
     started_at is not null and has_doubtful_end as is_estimate,
     case
         when started_at is null then null
-        when has_doubtful_end then format(
-            'the job has a start but no hosts, as if deleted before its rerun; {:.2f} core-hours are estimated',
-            cores * wall_seconds / 3600
-        )
-        when hidden_seconds > 60 and (is_restarted or coalesce(run_count, start_count) > 1) then format(
-            'the job restarted from a checkpoint; {:.2f} core-hours of its earlier runs count only if they have records',
-            cores * hidden_seconds / 3600
-        )
-        when is_restarted and earlier_seconds is null
-            then 'the job restarted from a checkpoint; its earlier runs count only if they have records'
+        when has_doubtful_end then 'end_doubted'
+        when hidden_seconds > 60 and (is_restarted or coalesce(run_count, start_count) > 1) then 'checkpoint_hours'
+        when is_restarted and earlier_seconds is null then 'checkpoint_restart'
         when exec_vnode is null then null
-        when suspensions is null and elapsed_seconds - used_walltime_seconds > 3600 then format(
-            'the job''s wall time is short, yet no z record shows a suspension; {:.2f} core-hours may be too many',
-            cores * (elapsed_seconds - used_walltime_seconds) / 3600
-        )
-        when assigned_cores is null and contains(other_fields['Resource_List.place'], 'excl')
-            then 'the job held whole nodes, but no S record gives their size; its request is charged'
-    end as message,
+        when suspensions is null and elapsed_seconds - used_walltime_seconds > 3600 then 'suspension_unlogged'
+        when assigned_cores is null and contains(other_fields['Resource_List.place'], 'excl') then 'node_size_unknown'
+    end as code,
+    cores / 3600 * case code
+        when 'end_doubted' then wall_seconds
+        when 'checkpoint_hours' then hidden_seconds
+        when 'suspension_unlogged' then elapsed_seconds - used_walltime_seconds
+    end as core_hours_at_stake,
     source_id,
     source_file,
     source_line,

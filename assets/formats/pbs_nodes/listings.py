@@ -8,6 +8,7 @@ from assets.formats import documents
 from assets.formats.format import Reading, Refusal
 from assets.formats.nodes import CUT_OFF
 from assets.formats.text import is_prompt
+from assets.problems import kinds
 
 NODES = re.compile(r'"nodes"\s*:\s*\{')
 JSON_NODE = re.compile(r'"(?!resources_|nodes")(?P<name>[^"\s]{1,255})"\s*:\s*\{')
@@ -57,7 +58,7 @@ def from_text(text: bytes, reading: Reading) -> list[Entry]:
             attributes = {}
             entries.append(Entry(number, line.strip(), attributes))
         else:
-            reading.reject([number], documents.STRAY)
+            reading.reject([number], documents.STRAY, kinds.STRAY_LINE)
             attributes = attributes if line[0].isspace() else {}
     if entries:
         first, last = entries[0].attributes, entries[-1].attributes

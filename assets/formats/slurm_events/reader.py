@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import instants, integers, texts
 from assets.formats import equipment, sacctmgr, values
 from assets.formats.format import CAPACITY, Format
 from assets.formats.tokens import Mask, from_numpy
-from assets.storage.tables import instants, integers, texts
+from assets.problems import kinds
 
 COMMAND = (
     *("sacctmgr", "-P", "show", "events", "start={start}", "end={end}"),
@@ -38,7 +39,7 @@ def convert(rows: sacctmgr.Rows) -> dict[str, pa.Array]:
     state_raw = rows.integers("StateRaw")
     held = equipment.columns_from(rows.text["tres"], equipment.from_tres)
     rows.reject(values.unread(rows.text["tres"], held["cores"]), "TRES has no count of CPUs")
-    rows.reading.warn(rows.lines[rows.keep & ~rows.has("tres")][:1], "TRES is empty; such events have no known size")
+    rows.reading.warn(rows.lines[rows.keep & ~rows.has("tres")][:1], kinds.EVENT_WITHOUT_SIZE)
     return held | {
         "node": rows.text["nodename"],
         "started_at": started_at,

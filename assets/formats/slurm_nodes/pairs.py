@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from assets.formats.format import Reading
 from assets.formats.tokens import Buffer, Indices, expand, from_numpy
+from assets.problems import kinds
 
 FIRST_KEY = b"NodeName="
 FREE_TEXT = ("Reason", "Comment", "Extra")  # these come last, and may hold anything
@@ -19,7 +20,7 @@ class Pairs:
         starts = buffer.line_starts[unindented]
         heads = buffer.bytes[expand(starts, np.full(len(starts), len(FIRST_KEY)))].reshape(-1, len(FIRST_KEY))
         is_record = (heads == np.frombuffer(FIRST_KEY, np.uint8)).all(axis=1)
-        reading.reject(unindented[~is_record] + 1, "this line is not part of a node's record")
+        reading.reject(unindented[~is_record] + 1, "this line is not part of a node's record", kinds.STRAY_LINE)
         self.lines = unindented[is_record] + 1
         self.starts, self.ends = starts[is_record], np.append(starts[1:], len(text))[: len(starts)][is_record]
         signs = buffer.find("=")

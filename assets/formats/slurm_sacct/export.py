@@ -10,8 +10,9 @@ from assets.formats import values
 from assets.formats.format import Reading, Refusal
 from assets.formats.slurm_sacct import fields, layout, records, times
 from assets.formats.tokens import Indices, Mask, as_map, from_numpy
+from assets.problems import kinds
+from assets.problems.kind import ProblemKind
 
-UNTRUNCATE = "export again without --truncate, and forget the truncated files"
 TOLERANCE_SECONDS = 60
 TYPED = (layout.KNOWN | set(fields.CONVERTED)) - {"tresusageintot"}
 OPEN_STATES = ["PENDING", "RUNNING", "SUSPENDED"]
@@ -34,16 +35,18 @@ class Export:
         self.is_step = values.mask(pc.match_substring_regex(self.ids, r"\.[\w+]"))
         self.has_job = ~self.is_step
         self.keep = np.ones(len(lines), bool)
-        self.doubts: list[tuple[Mask, str]] = []
+        self.warnings: list[tuple[Mask, ProblemKind, str]] = []
 
-    def lack(self) -> str | None:
+    def warn_of_lacks(self, header_line: int) -> None:
         """What the export as a whole cannot tell."""
         if len(self.lines) and self.is_step.all():
-            return f"this export has steps alone, which give no hours without their jobs; {layout.ADVICE}"
+            self.reading.warn([header_line], kinds.STEPS_ALONE, layout.ADVICE)
+            return
         lacks = [consequence for titles, consequence in UNKNOWN_WITHOUT.items() if not self.layout.has(*titles)]
         if not self.layout.has("Submit") and not self.layout.has("JobID"):
             lacks.append("no JobID, so an array task may count twice if another export of it has no JobIDRaw")
-        return f"this export has {'; '.join(lacks)}" if lacks else None
+        if lacks:
+            self.reading.warn([header_line], kinds.EXPORT_LACKS_FIELDS, "; ".join(lacks))
 
     def read(self, zone: str, jobs_above: int, *, is_below_header: bool) -> pa.RecordBatch:
         self._read_ids(jobs_above)
@@ -53,8 +56,8 @@ class Export:
         self._read_cpu_time()
         self._read_peak_memory()
         self._read_other_fields()
-        for is_doubted, message in self.doubts:
-            self.reading.warn(self.lines[is_doubted & self.keep & ~self.is_step], message)
+        for is_doubted, kind, detail in self.warnings:
+            self.reading.warn(self.lines[is_doubted & self.keep & ~self.is_step], kind, detail)
         self.columns |= {
             "is_step": from_numpy(self.is_step),
             "opens_export": from_numpy(self._first_job(self.keep) & is_below_header),
@@ -63,11 +66,11 @@ class Export:
         return pa.record_batch(values.rows_where(self.columns, self.keep))
 
     def _reject(self, rows: Mask, message: str) -> None:
-        self.reading.reject(self.lines[rows & self.keep], message)
+        self.reading.reject(self.lines[rows & self.keep], message, kinds.BAD_VALUE)
         self.keep &= ~rows
 
-    def _doubt_once(self, rows: Mask, message: str) -> None:
-        self.doubts.append((self._first_job(rows), message))
+    def _warn_once(self, rows: Mask, kind: ProblemKind) -> None:
+        self.warnings.append((self._first_job(rows), kind, ""))
 
     def _first_job(self, among: Mask) -> Mask:
         jobs = among & self.keep & ~self.is_step
@@ -93,9 +96,7 @@ class Export:
         for title, (name, convert) in fields.CONVERTED.items():
             self.columns[name] = convert(self.text[title])
             if (is_unread := values.unread(self.text[title], self.columns[name])).any():
-                self.doubts.append(
-                    (is_unread, f"{self.layout.title(title)} cannot be read; the job is counted without it")
-                )
+                self.warnings.append((is_unread, kinds.VALUE_UNREAD, self.layout.title(title)))
         state = fields.parts(self.text["state"], r"^(?P<word>\S+)(?: by (?P<uid>\d+))?")
         exit_code = fields.parts(self.text["exitcode"], r"^(?P<code>\d+):(?P<signal>\d+)$")
         limit = values.floats(fields.whole_seconds(self.text["timelimit"]))
@@ -119,11 +120,10 @@ class Export:
             self._reject(~(cpus >= 0), "the count of CPUs cannot be read")
         cpus = np.where(is_rounded & (held["cpu"] > 0), held["cpu"], cpus)
         is_rounded &= (cpus >= 0) & ~(held["cpu"] > 0)
-        self.doubts.append((is_rounded, "the count of CPUs is rounded; export with --noconvert"))
+        self.warnings.append((is_rounded, kinds.CPUS_ROUNDED, ""))
         if not self.layout.has("AllocTRES"):
             asked = [pc.match_substring(self.text[title], "gpu") for title in ("reqtres", "reqgres", "allocgres")]
-            message = "this export has no AllocTRES, so its jobs that asked for GPUs have no GPU-hours"
-            self._doubt_once(np.any([values.mask(each) for each in asked], axis=0), message)
+            self._warn_once(np.any([values.mask(each) for each in asked], axis=0), kinds.EXPORT_LACKS_GPUS)
         if not self.layout.has("NNodes"):
             self.columns["nodes"] = values.integer_column(held["node"])
         requested = fields.requested_memory(self.text["reqmem"], cpus, self._number("nodes"))
@@ -186,11 +186,10 @@ class Export:
         is_clipped = is_outside | (is_running & (ends > 0))
         jobs_starts = np.where(self.is_step, np.nan, starts)
         is_clipped |= times.clipped(np.fmax(submit.early, eligible.early), jobs_starts, ends, zone)
-        self._doubt_once(is_clipped, f"Start or End looks cut to the export's window, which loses hours; {UNTRUNCATE}")
+        self._warn_once(is_clipped, kinds.EXPORT_TRUNCATED)
         surplus = ends - starts - elapsed
         is_misfit = (surplus < -TOLERANCE_SECONDS) | (np.abs(surplus - suspended) > TOLERANCE_SECONDS)
-        message = "Elapsed does not fit between Start and End, and is counted as it is; check the cluster's timezone"
-        self.doubts.append((is_misfit & (ends >= starts), message))
+        self.warnings.append((is_misfit & (ends >= starts), kinds.ELAPSED_MISFIT, ""))
         self.columns |= {
             "submitted_at": values.instants(submit.early),
             "eligible_at": values.instants(eligible.early),

@@ -8,6 +8,7 @@ from assets.formats import values
 from assets.formats.format import Reading
 from assets.formats.slurm_sacct.layout import Layout
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
+from assets.problems import kinds
 
 PARSABLE = "export with --parsable2"
 SPACE = ord(" ")
@@ -48,7 +49,7 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
     if doubted:
         first = min(lines[rows][0] for rows in doubted.values())
         titles = ", ".join(map(layout.title, doubted))
-        reading.warn([first], f"values of {titles} are cut short, and their jobs are counted without them; {PARSABLE}")
+        reading.warn([first], kinds.VALUES_CUT_SHORT, titles)
     return values.rows_where(whole, keep), lines[keep]
 
 

@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, after_last_line
 from assets.formats.slurm_sacct import documents, fields, fixed_width, json_fields, layout, records, xdmod
-from assets.formats.slurm_sacct.export import UNTRUNCATE, Export
+from assets.formats.slurm_sacct.export import Export
 from assets.formats.slurm_sacct.layout import ADVICE, Layout, Section
 from assets.formats.tokens import Indices
+from assets.problems import kinds
 
 Cells = tuple[Layout, dict[str, pa.Array], Indices]  # each column's text, and the records' lines
 
@@ -27,13 +28,13 @@ def read(chunk: Chunk) -> Reading:
                 if len(lines):
                     batches.append(export.read(chunk.zone, jobs_above, is_below_header=section.has_header))
                     jobs_above += int((~export.is_step).sum())
-                if section.has_header and (lack := export.lack()):
-                    reading.warn([section.line], lack)
+                if section.has_header:
+                    export.warn_of_lacks(section.line)
         except Refusal as refusal:
             if len(sections) == 1:
                 raise
             blank = 0 if section.header else len(section.text) - len(section.text.lstrip(b"\n"))
-            reading.reject([section.line + blank], str(refusal))
+            reading.reject([section.line + blank], str(refusal), kinds.WRONG_CONTENT)
     if batches:
         joined = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
         reading.records = dict(zip(joined.schema.names, joined.columns, strict=True))
@@ -89,13 +90,14 @@ FORMAT = Format(
     row="an attempt of a Slurm job, or one of its steps, as exported",
     columns=fields.COLUMNS,
     read=read,
+    sql=("slurm_sacct/submitted", "slurm_sacct/allocations", "slurm_sacct/spanned", "slurm_sacct/spans"),
     opening=b"|".join((layout.TEXT_OPENING, layout.JSON)),
     cluster_column="slurm_cluster",
     group_by=("account",),
     detail="is_step",
     anchor=("submitted_at",),
-    compares_months=True,
-    why_copies_differ=f"sacct --truncate cuts a job into slices that look like copies; if it was used, {UNTRUNCATE}",
+    has_undated_copies=True,
+    when_copies_disagree=kinds.SLICES_DISAGREE,
     boundary=boundary,
     header=header,
     excerpt=excerpt,

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from assets.engine.tables import INTEGER, flags, instants, integers, numbers
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Reading, Refusal, after_last_line
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.formats.values import Floats
 from assets.months import EARLIEST
-from assets.storage.tables import INTEGER, flags, instants, integers, numbers
+from assets.problems import kinds
 
 FIELDS = (
     *integers(job_number="A counter. The pieces of a checkpointed job share one."),
@@ -73,7 +74,7 @@ def read(chunk: Chunk) -> Reading:
         except Refusal as refusal:
             if len(traces) == 1:
                 raise
-            reading.reject([trace.line], str(refusal))
+            reading.reject([trace.line], str(refusal), kinds.WRONG_CONTENT)
     if batches:
         joined = pa.concat_batches(batches)
         reading.records = dict(zip(joined.schema.names, joined.columns, strict=True))
@@ -116,15 +117,19 @@ def _read_trace(trace: Trace, reading: Reading) -> pa.RecordBatch:
     lines, is_whole = lines[is_job], np.array([column.type == INTEGER for column in FIELDS])
     is_unread = ~(np.abs(cells) < 1e15) | (is_whole & (cells != np.floor(cells)))
     for row in np.flatnonzero(is_unread.any(axis=1)):
-        reading.reject([lines[row]], f"the field {FIELDS[is_unread[row].argmax()].name} is not a number of its kind")
+        reading.reject(
+            [lines[row]],
+            f"the field {FIELDS[is_unread[row].argmax()].name} is not a number of its kind",
+            kinds.BAD_VALUE,
+        )
     cells, lines = cells[~is_unread.any(axis=1)], lines[~is_unread.any(axis=1)]
     field = dict(zip((column.name for column in FIELDS), np.where(cells < 0, np.nan, cells).T, strict=True))
 
     is_piece = np.isin(field["status"], PIECES)
     submit, start = field["submit_seconds"].copy(), field["submit_seconds"] + np.nan_to_num(field["wait_seconds"])
     orphans = _place_pieces(field, submit, start, np.isin(field["job_number"], field["job_number"][is_piece]))
-    reading.warn(lines[orphans], "this is a job's last piece, but no earlier piece is near it; check for a summary")
-    reading.reject(lines[np.isnan(submit)], "the job has no submit time")
+    reading.warn(lines[orphans], kinds.PIECE_ALONE)
+    reading.reject(lines[np.isnan(submit)], "the job has no submit time", kinds.BAD_VALUE)
     columns = {
         column.name: (values.integer_column if column.type == INTEGER else values.number_column)(field[column.name])
         for column in FIELDS
@@ -192,6 +197,7 @@ FORMAT = Format(
     row="a job, or a piece of one, in the Standard Workload Format",
     columns=(*FIELDS, *DERIVED),
     read=read,
+    sql=("swf/spans",),
     opening=OPENING,
     group_by=("unix_group",),
     anchor=("submitted_at",),

@@ -7,6 +7,7 @@ with summed_up as (
 )
 
 select
+    month,
     cluster,
     (job_number, submitted_at, case when is_piece then (started_at, ended_at, status) end) as run_key,
     case when is_piece and has_summary then 'subtask' else 'run' end as role,
@@ -26,10 +27,7 @@ select
     requested_seconds as time_limit_seconds,
     ['failed', 'completed', 'continued', 'completed', 'failed', 'cancelled'][status + 1] as state,
     case when status in (0, 4, 5) then true when status in (1, 3) then false end as is_failed,
-    case
-        when run_seconds > 0 and coalesce(processors, 0) = 0
-            then 'the job ran but has no count of processors; no hours are charged'
-    end as message,
+    case when run_seconds > 0 and coalesce(processors, 0) = 0 then 'processors_missing' end as code,
     source_id,
     source_file,
     source_line,

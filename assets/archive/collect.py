@@ -1,0 +1,132 @@
+"""Runs the schedulers' own commands, and files their output under `raw/`.
+
+A file's name has the time up to which it reaches, and the start of its window. Those names are the only record of what
+was fetched.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+
+from assets.archive import commands, stamps
+from assets.engine.files import writing
+from assets.errors import Failure
+from assets.formats import registry, sacctmgr, text
+from assets.formats.format import CAPACITY, Chunk, Refusal
+from assets.months import DAY, HOUR, Stretch, local_time, now
+from assets.site.config import SourceEntry
+
+WIDEST_WINDOW = 40 * DAY  # enough for the whole of last month
+NARROWEST_WINDOW = HOUR
+OVERLAP = DAY
+# A cluster's size is listed from long ago, so downtime that began later would make the months before look flawless.
+BEFORE_ANY_EVENT = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
+
+# Slurm's answers to a window over MaxQueryTimeRange, and to one that holds too many jobs.
+TOO_WIDE = re.compile("Too wide of a date range|Query result exceeds size limit")
+JOBS_AT_ONCE = 1000
+
+
+class Collector:
+    """Fetches one source. A command that fails leaves no file: an empty one would say that the cluster was idle."""
+
+    def __init__(self, raw: Path, cluster: str, source: SourceEntry) -> None:
+        self.cluster, self.timeout = cluster, source.timeout_seconds
+        self.format = registry.load(source.format)
+        self.command = source.command or self.format.command
+        self.folder = raw / cluster / source.format / "collected"
+        self.now = float(int(now()))
+        self.width = self.now if self.format.evidence == CAPACITY else WIDEST_WINDOW
+        self.fetched = sorted(filter(None, map(_window_of, self.folder.glob("*/[0-9]*"))))
+        self.latest = max((end for _, end in self.fetched if end <= self.now), default=None)
+
+    @property
+    def has_window(self) -> bool:
+        return any(re.search(r"\{start(_epoch)?\}", argument) for argument in self.command)
+
+    @property
+    def is_due(self) -> bool:
+        return self.latest is None or self.now - self.latest >= self.format.rest_seconds
+
+    @property
+    def runs_sacct(self) -> bool:
+        return self.has_window and any(Path(argument).name == "sacct" for argument in self.command)
+
+    def collect(self, since: float | None = None) -> Iterator[Path]:
+        """From a day before the last collection, so that nothing falls between two; and what is missing `since`."""
+        first = BEFORE_ANY_EVENT if self.format.evidence == CAPACITY else since or self.now - WIDEST_WINDOW
+        start = self.latest - OVERLAP if self.latest else first
+        if not self.has_window:
+            yield self._file((start, self.now))
+            return
+        for gap in _gaps(since or start, start, self.fetched):
+            yield from self._in_windows(*gap)
+        yield from self._in_windows(start, self.now)
+
+    def ask_again(self, starts: Mapping[str, float]) -> Iterator[Path]:
+        """For Slurm jobs held as running. Fixing a runaway job puts its end back in time, out of any later window."""
+        oldest_first = sorted(starts, key=starts.__getitem__)
+        for place in range(0, len(oldest_first), JOBS_AT_ONCE):
+            job_ids = oldest_first[place : place + JOBS_AT_ONCE]
+            window = starts[job_ids[0]] - OVERLAP, self.now
+            yield self._file(window, ".running", "--jobs", ",".join(job_ids))
+
+    def _in_windows(self, start: float, until: float) -> Iterator[Path]:
+        while start < until:
+            end = min(start + self.width, until)
+            try:
+                yield self._file((start, end), f".from-{stamps.for_name(start)}")
+                start = end
+            except Failure as failure:
+                if not TOO_WIDE.search(str(failure)) or end - start <= NARROWEST_WINDOW:
+                    raise
+                self.width = max((end - start) // 2 // HOUR * HOUR, NARROWEST_WINDOW)
+
+    def _file(self, window: Stretch, note: str = "", *more: str) -> Path:
+        arguments = [*(_fill(argument, *window) for argument in self.command), *more]
+        stem = self.folder / f"{local_time(window[1], 'UTC'):%Y-%m}" / f"{stamps.for_name(window[1])}{note}"
+        names = (Path(f"{stem}{f'.copy{n}' if n else ''}.txt") for n in count())
+        target = next(name for name in names if not name.exists())
+        with writing(target) as draft:
+            if sacctmgr.OWN_CLUSTER in arguments:
+                self._run(sacctmgr.NAME_OWN_CLUSTER, draft)
+                name = draft.read_text(errors="replace").strip().rpartition("\n")[2].partition("|")[0]
+                arguments = [argument.replace("{slurm_cluster}", name) for argument in arguments]
+            self._run(arguments, draft)
+            if self.format.evidence == CAPACITY:
+                self._check(arguments[0], draft)
+        return target
+
+    def _run(self, arguments: Sequence[str], output: Path) -> None:
+        if complaint := commands.execute(arguments, dict(self.format.environment), output, self.timeout):
+            raise Failure(f"{self.cluster}: {arguments[0]} {complaint}; nothing was filed")
+
+    def _check(self, program: str, output: Path) -> None:
+        """A scheduler that hides its nodes from this user may say so, or say nothing, and still exit with 0."""
+        try:
+            self.format.read(Chunk(text.clean(output.read_bytes()), stamp=self.now))
+        except Refusal as refusal:
+            cause = str(refusal).partition(";")[0]
+            raise Failure(f"{self.cluster}: {program} printed nothing usable ({cause}); nothing was filed") from None
+
+
+def _window_of(path: Path) -> Stretch | None:
+    end, start = (stamps.time_of(stamps.stamp_in(part) or "", "UTC") for part in path.name.partition(".from-")[::2])
+    return (start or end, end) if end else None
+
+
+def _gaps(start: float, end: float, fetched: Sequence[Stretch]) -> Iterator[Stretch]:
+    for first, last in [*(each for each in fetched if each[0] < min(each[1], end)), (end, end)]:
+        if start < first:
+            yield start, first
+        start = max(start, last)
+
+
+def _fill(argument: str, start: float, end: float) -> str:
+    for name, at in (("start", start), ("end", end)):
+        # In this machine's zone, which is how the command will read it.
+        argument = argument.replace(f"{{{name}}}", f"{datetime.fromtimestamp(at):%Y-%m-%dT%H:%M:%S}")
+        argument = argument.replace(f"{{{name}_epoch}}", str(int(at)))
+    return argument

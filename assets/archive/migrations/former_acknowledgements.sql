@@ -1,0 +1,12 @@
+-- Release 1.1 made a problem's id from its message, less numbers and names. Its acknowledgements hold under today's ids.
+select found_problems.problem_id, reason
+from found_problems
+left join former_wordings using (code)
+inner join acknowledged on acknowledged.problem_id = left(md5(concat_ws(
+    '|',
+    coalesce(source_id, source_file),
+    file_version,
+    source_line,
+    severity,
+    regexp_replace(worded(coalesce(former_wording, '{detail}'), job_id, core_hours_at_stake, detail), '\S*[\d@]\S*', '', 'g')
+)), 10)

@@ -1,0 +1,8 @@
+select
+    period,
+    heading,
+    {% for each in BILLED_MEASURES %} exact_sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+    sum(amount) as amount,
+    bool_or(is_open) as is_provisional
+from placed
+group by period, heading

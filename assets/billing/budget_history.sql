@@ -1,0 +1,1 @@
+from drawn_down

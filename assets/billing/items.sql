@@ -1,0 +1,61 @@
+-- Every line of what the open months, and the closed ones that they settle, now come to. Lines of one `entry` are rounded together.
+create table all_items as
+with of_usage as (
+    select
+        month as for_month, cluster, group_name, 'usage' as for_kind, 0 as entry, measure, description, is_waived,
+        unit_price, factor, exact_sum(quantity) as quantity, sum(cost::hugeint) as cost
+    from priced
+    where group_name is not null
+    group by all
+),
+
+refunded as (
+    select
+        priced.month as for_month,
+        priced.cluster,
+        group_name,
+        'credit' as for_kind,
+        -dense_rank() over (order by refunded_job) as entry,
+        concat_ws(': ', 'Refund of job ' || refunded_job, any_value(reason)) as description,
+        -money(in_cents(sum(cost::hugeint))) as amount
+    from priced
+    inner join refund_reasons
+        on priced.month = refund_reasons.for_month and priced.cluster = refund_reasons.cluster and refunded_job = job_id
+    where cost is not null
+    group by priced.month, priced.cluster, group_name, refunded_job
+),
+
+allowed as (
+    select
+        for_month,
+        group_name,
+        'allowance' as for_kind,
+        0 as entry,
+        'Monthly allowance' as description,
+        -least(any_value(allowance)::decimal(18, 2), sum(amount)) as amount
+    from (
+        select for_month, group_name, money(in_cents(sum(cost))) as amount from of_usage group by for_month, group_name, cluster
+        union all
+        select for_month, group_name, amount from refunded
+    ) as charged
+    inner join allowances using (for_month, group_name)
+    group by for_month, group_name
+    having sum(charged.amount) > 0
+),
+
+flat as (
+    select * exclude (amount), '1' as quantity, amount::varchar as unit_price
+    from (from refunded union all by name from allowed)
+    union all by name
+    select * exclude (month) from listed
+)
+
+from of_usage
+union all by name
+select
+    * replace (quantity::double as quantity, unit_price::double as unit_price),
+    1.0::double as factor,
+    cost_of(flat.quantity, flat.unit_price) as cost
+from flat;
+
+select all_items.*, month from all_items inner join settled using (for_month)

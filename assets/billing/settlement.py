@@ -1,0 +1,103 @@
+"""What an open month's bill is made from, besides prices. Each row has the month it is billed in, and the one it is for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from assets.billing.issued import closed_for, settling_month
+from assets.billing.priced import PRICED
+from assets.billing.terms import Book
+from assets.engine.inputs import Months, Part, Parts, Stored, given
+from assets.engine.tables import INTEGER, TEXT
+from assets.months import month_of, month_range, now
+from assets.site.directory import SiteDirectory
+
+Rows = Iterator[tuple[object, ...]]
+
+
+class Listed(NamedTuple):
+    """A credit or an extra. Figures are text, so that they stay exact."""
+
+    for_month: str
+    group_name: str
+    for_kind: str
+    description: str | None
+    quantity: str
+    unit_price: str
+
+
+def open_months(site: SiteDirectory) -> set[str]:
+    book = Book(site)
+    months = {*site.store.months(PRICED), *(each.for_month for each in _listed(book)), settling_month(book.closed)}
+    return {month for month in months if month and month not in book.closed}
+
+
+def _settled(book: Book, months: Months) -> Iterator[tuple[str, str]]:
+    for month in months:
+        yield from ((month, closing.month) for closing in closed_for(book.closed, month))
+        yield month, month
+
+
+@given(month=TEXT, for_month=TEXT, repriced_for=TEXT)
+def settled(site: SiteDirectory, months: Months) -> Rows:
+    """The months that each one bills for, with the reason if one was repriced."""
+    book = Book(site)
+    for month, for_month in _settled(book, months):
+        repricing = book.closed[for_month].repricing if for_month in book.closed else None
+        yield month, for_month, repricing and repricing.reason
+
+
+def _priced_files(site: SiteDirectory, months: Months) -> Parts:
+    priced = site.store.months(PRICED)
+    parts: dict[str, list[Part]] = {month: [] for month in months}
+    for month, for_month in _settled(Book(site), months):
+        if for_month in priced:
+            parts[month].append(Part(site.store.path(PRICED, for_month)))
+    return parts
+
+
+SETTLED_PRICES = Stored(PRICED.name, lambda: PRICED, _priced_files, (PRICED.name,))
+
+
+def _listed(book: Book) -> Iterator[Listed]:
+    """An extra with no end goes on to the latest month of usage, and none is charged ahead of time."""
+    latest, today = max(book.site.store.months(PRICED), default=""), month_of(now(), book.site.zone)
+    for credit in book.credits:
+        if credit.amount is not None:
+            yield Listed(credit.month, credit.group_name, "credit", credit.reason, "1", f"{-credit.amount:f}")
+    for extra in book.extras:
+        figures = f"{extra.quantity:f}", f"{extra.unit_price:f}"
+        for month in month_range(extra.first, min(extra.last or latest, today)):
+            yield Listed(month, extra.group_name, "extra", extra.description, *figures)
+
+
+@given(PRICED.name, month=TEXT, **dict.fromkeys(Listed._fields, TEXT), entry=INTEGER)
+def listed(site: SiteDirectory, months: Months) -> Rows:
+    book = Book(site)
+    entries = list(_listed(book))
+    for month, for_month in _settled(book, months):
+        own = [each for each in entries if each.for_month == for_month]
+        yield from ((month, *each, number) for number, each in enumerate(own, start=1))
+
+
+@given(month=TEXT, for_month=TEXT, cluster=TEXT, job_id=TEXT, reason=TEXT)
+def refund_reasons(site: SiteDirectory, months: Months) -> Rows:
+    book = Book(site)
+    for month, for_month in _settled(book, months):
+        yield from ((month, for_month, *refund) for refund in book.refunds(for_month))
+
+
+@given(month=TEXT, for_month=TEXT, group_name=TEXT, allowance=TEXT)
+def allowances(site: SiteDirectory, months: Months) -> Rows:
+    book = Book(site)
+    for month, for_month in _settled(book, months):
+        yield from (
+            (month, for_month, group, str(amount)) for group, amount in book.terms(for_month).allowances.items()
+        )
+
+
+@given(month=TEXT, for_month=TEXT, group_name=TEXT, fund=TEXT, share_pct=TEXT)
+def shares(site: SiteDirectory, months: Months) -> Rows:
+    book = Book(site)
+    for month, for_month in _settled(book, months):
+        for group, funds in book.funding(for_month).items():
+            yield from ((month, for_month, group, fund, str(share)) for fund, share in funds.items())

@@ -1,0 +1,45 @@
+create macro seconds_between(earlier, later) as (epoch_us(later) - epoch_us(earlier)) / 1e6;
+create macro plus_seconds(instant, seconds) as make_timestamptz(epoch_us(instant) + (seconds * 1e6)::bigint);
+
+-- Whether a piece of usage reaches into a stretch, and the share of it that lies there. A null stretch is all time.
+create macro reaches(started_at, ended_at, since, until) as
+since is null or (started_at < until and (ended_at > since or started_at = since));
+create macro share_within(started_at, ended_at, since, until) as case
+    when since is null or (started_at >= since and ended_at <= until) then 1
+    else seconds_between(greatest(started_at, since), least(ended_at, until)) / seconds_between(started_at, ended_at)
+end;
+
+-- Adding doubles depends on their order, which depends on how files arrived. Whole numbers add up exactly.
+create macro exact_sum(x) as sum(floor(x)) + sum(((x - floor(x)) * 1e15)::bigint) / 1e15;
+create macro hours(seconds) as exact_sum(seconds) / 3600;
+create macro percent(part, whole) as 100 * part / nullif(whole, 0);
+
+-- All of an amount where the condition holds, none where it doesn't, and unknown where that is unknown.
+create macro part_where(condition, amount) as case when condition then amount when not condition then 0 end;
+
+-- Whether an instant lies in a month. What has no time lies in the month that has no bounds.
+create macro lies_in(instant, month_from, month_to) as
+coalesce(instant, '-infinity') >= coalesce(month_from, '-infinity') and coalesce(instant, '-infinity') < coalesce(month_to, '1000-01-01');
+
+create macro day_in_utc(instant) as epoch_us(instant) // 86400000000;
+
+-- The job itself, a task of it, or the job with its server's name.
+create macro is_of_job(job_id, wanted) as
+starts_with(job_id, wanted) and substr(job_id, len(wanted) + 1, 1) in ('', '[', '_', '.', '+');
+
+-- From `a100=1,v100=2` and a total of 4, a list of each type with its count. The one left over has no type.
+create macro typed_counts(typed_gpus) as [
+    {gpu_type: split_part(entry, '=', 1), gpus: split_part(entry, '=', 2)::double}
+    for entry in coalesce(split(typed_gpus, ','), [])
+];
+create macro by_gpu_type(typed_gpus, total) as list_append(
+    typed_counts(typed_gpus),
+    {gpu_type: null, gpus: coalesce(total, 0) - coalesce(list_sum([each.gpus for each in typed_counts(typed_gpus)]), 0)}
+);
+
+-- A cost is microseconds × a price in ten-billionths × a factor in millionths. It is rounded half up, away from zero.
+create macro in_cents(cost) as
+sign(cost) * ((abs(cost::hugeint) + 180000000000000000000000) // 360000000000000000000000);
+create macro cost_of(quantity, price) as
+round(quantity::decimal(38, 10) * 3600000000)::hugeint * round(price::decimal(38, 12) * 10000000000)::hugeint * 1000000;
+create macro money(cents) as cents::decimal(18, 0) * 0.01;

@@ -1,0 +1,1 @@
+select month, month as reached, sum(hash(*columns(*))) as digest from result group by month

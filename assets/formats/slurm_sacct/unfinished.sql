@@ -1,0 +1,1 @@
+from in_month where ended_at is null

@@ -1,0 +1,149 @@
+"""Names in rates and sheets that match nothing, and so would change a bill in silence; and budgets that run out."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from assets.archive.closed import Closing, has_billing
+from assets.billing.budgets import BUDGETS, latest_evidence
+from assets.billing.charges import CHARGES
+from assets.billing.priced import PRICED
+from assets.billing.sheets import MONEY_UNIT, UNITS, read_allocations
+from assets.billing.terms import Book
+from assets.engine import sql
+from assets.health.findings import Finding, Health
+from assets.measures import MEASURES
+from assets.months import FOREVER, month_range
+from assets.reports.hours import GROUP_HOURS
+from assets.reports.models import SPLITS
+from assets.site.directory import SiteDirectory
+from assets.site.prices import Entry
+from assets.site.rate_cards import Card, members
+from assets.site.sheets import heading, read_sheet
+from assets.site.spelling import nearest
+
+WARNING_DAYS = 30
+
+
+def billing_warnings(health: Health) -> Iterator[Finding]:
+    yield from unknown_names(health)
+    yield from running_out(health)
+    if closed := Book(health.site).closed:
+        yield from _from_upgrade(health)
+        yield from _never_billed(health.site, closed)
+    prices = {each.name: each.price for each in MEASURES}
+    for row in health.fetch("from priced where unmeasured_core_hours > 0 order by all", PRICED):
+        hours, price = row["unmeasured_core_hours"], prices[row["measure"]]
+        text = f"{hours:,.1f} core-hours pay nothing for `{price}`, which their records do not give"
+        yield Finding(f"{row['cluster']} {row['month']}: {text}")
+
+
+def _from_upgrade(health: Health) -> Iterator[Finding]:
+    query = (
+        "select month, for_month, coalesce(sum(amount), 0) as amount from charges where cause = 'upgrade' group by all"
+    )
+    for row in health.fetch(f"{query} order by all", CHARGES):
+        text = "{for_month}: this release reads some records differently, which adjusts {month} by {amount:+,.2f}"
+        yield Finding(text.format(**row))
+
+
+def _never_billed(site: SiteDirectory, closed: dict[str, Closing]) -> Iterator[Finding]:
+    """Months before the first closed one can never be closed."""
+    first, book = min(closed), Book(site)
+    dated = [(each.place, each.month) for each in book.credits] + [(each.place, each.last) for each in book.extras]
+    for place, month in dated:
+        if month and month < first:
+            yield Finding(f"{place}: {month} is before the first closed month, {first}, so this is never billed")
+
+
+def unknown_names(health: Health) -> Iterator[Finding]:
+    """Those with months would bill the wrong party in them."""
+    site = health.site
+    book, allocations, is_billed = Book(site), read_allocations(site), has_billing(site)
+    if not (is_billed or allocations):
+        return
+    groups = {row["group_name"] for row in health.fetch("select distinct group_name from group_hours", GROUP_HOURS)}
+    (counts,) = health.fetch("select count(columns(*)) from group_hours", GROUP_HOURS)
+    unmeasured = [each for each in MEASURES if not counts[each.name]]
+    # A row that only lists a group is harmless, but a misspelt one loses its group's factor or allowance.
+    priced_by_row = {
+        *site.card.group_history,
+        *(group for group, each in book.allowances.items() if any(each.values())),
+    }
+    for row in read_sheet(site.root / "groups.csv", ["group_name"]) if priced_by_row - groups else ():
+        group, unlisted = row.group(site.config.aliases), groups - site.groups.timelines.keys()
+        if group in priced_by_row - groups and "did you mean" in (meant := nearest(group, unlisted)):
+            yield Finding(f"{row.place}: the group {group!r} has no hours{meant}")
+    groups |= site.groups.timelines.keys()
+    latest = f"{latest_evidence(site):%Y-%m}"
+    named: list[tuple[str, str, list[str]]] = [(each.place, each.group_name, []) for each in allocations]
+    named += [(each.place, each.group_name, []) for each in book.shares]
+    if is_billed:
+        named += [(each.place, each.group_name, [each.month]) for each in book.credits]
+        named += [(each.place, each.group_name, month_range(each.first, each.last or latest)) for each in book.extras]
+    for place, group, months in named:
+        if group not in groups:
+            text = f"{place}: the group {group!r} has no hours, and is not in groups.csv{nearest(group, groups)}"
+            yield Finding(text, tuple(months))
+    clusters = health.survey.clusters
+    for each in allocations:
+        if each.cluster and each.cluster not in clusters:
+            yield Finding(f"{each.place}: nothing has been read for {each.cluster!r}{nearest(each.cluster, clusters)}")
+        if clusters and each.unit in (measure.name for measure in unmeasured):
+            yield Finding(f"{each.place}: nothing draws on {each.unit}, since no usage has any")
+        if each.unit == MONEY_UNIT and not is_billed:
+            yield Finding(f"{each.place}: nothing draws on money, since the site has no rates")
+    yield from _unmatched_refunds(health, book)
+    yield from _unmatched_entries(health)
+
+
+def _unmatched_refunds(health: Health, book: Book) -> Iterator[Finding]:
+    refunds = [each for each in book.credits if each.job_id]
+    query = "select month, cluster, refunded_job, list(distinct group_name) as groups from priced group by all"
+    charged = {
+        (row["month"], row["cluster"], row["refunded_job"]): row["groups"] for row in health.fetch(query, PRICED)
+    }
+    for each in refunds:
+        if each.group_name not in charged.get((each.month, each.cluster, each.job_id), ()):
+            text = f"{each.group_name} was not charged for job {each.job_id} on {each.cluster} in {each.month}"
+            yield Finding(f"{each.place}: {text}", (each.month,))
+
+
+def _unmatched_entries(health: Health) -> Iterator[Finding]:
+    card, values_seen = health.site.card, health.fetch(sql.text("health/billed_values"), SPLITS, PRICED)
+    seen = {(row["cluster"], row["dimension"]): row["seen"] or [] for row in values_seen}
+    for cluster in health.config.clusters:
+        for kind, entries in card.entries(cluster).items():
+            for entry in {each.named: each for each in entries}.values():
+                yield from _unmatched_groups(card, cluster, kind, entry)
+                for name, value in sorted(entry.named):
+                    if (cluster, name) in seen and value not in seen[cluster, name]:
+                        text = f"{cluster} has `{kind}` for the {name} {value!r}, which has no hours"
+                        yield Finding(f"{text}{nearest(value, seen[cluster, name])}")
+
+
+def _unmatched_groups(card: Card, cluster: str, kind: str, entry: Entry) -> Iterator[Finding]:
+    if not entry.groups:
+        return
+    changes = {FOREVER}
+    rows: list[dict[str, str]] = []
+    for timeline in card.group_history.values():
+        changes |= timeline.keys()
+        rows += timeline.values()
+    if not any(members(card, entry, at) for at in changes):
+        yield Finding(f"{cluster} has `{kind}` for {entry.label}, which no row of groups.csv matches")
+    for column, value in entry.groups.items():
+        for cell in sorted({row.get(heading(column), "") for row in rows}):
+            if cell != value and cell.casefold() == value.casefold():
+                yield Finding(f"{cluster}: {column} {value!r} in `{kind}` does not match {cell!r} in groups.csv")
+
+
+def running_out(health: Health) -> Iterator[Finding]:
+    if not health.store.footers(BUDGETS):
+        return
+    today = latest_evidence(health.site).date()
+    query = "from budgets where ends_on >= $today and runs_out_on <= $soon order by runs_out_on, group_name"
+    rows = health.fetch(query, BUDGETS, today=today, soon=today + timedelta(WARNING_DAYS))
+    for row in rows:
+        when = f"{'ran' if row['used'] >= row['granted'] else 'will run'} out on {row['runs_out_on']}"
+        used = f"{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
+        yield Finding(f"{row['group_name']}: the allocation {row['name']!r} {when}; {used}")

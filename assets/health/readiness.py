@@ -1,0 +1,53 @@
+"""Why a month is not ready to close."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from assets.archive.closed import closings
+from assets.billing.charges import CHARGES, JOURNAL
+from assets.billing.close import preview
+from assets.engine import database as db
+from assets.health.accounts import unassigned
+from assets.health.billing import unknown_names
+from assets.health.findings import Health
+from assets.health.problems import rejected
+from assets.health.verdicts import unreadiness
+from assets.months import shift
+from assets.site.directory import SiteDirectory
+
+MOST_ADJUSTED = Decimal("0.1")
+
+
+def objections(site: SiteDirectory, month: str) -> Iterator[str]:
+    health = Health(site)
+    if not any(row["month"] <= month for row in health.months):
+        yield "there is no usage in or before this month"
+    for findings in (unreadiness(health, [month]), rejected(health), unassigned(health, above_pct=0)):
+        yield from (finding.text for finding in findings if month in finding.months and not finding.is_acknowledged)
+    yield from _billing_objections(site, month)
+
+
+def _billing_objections(site: SiteDirectory, month: str) -> Iterator[str]:
+    closed = closings(site)
+    yield from (each.text for each in unknown_names(Health(site)) if {month, *closed}.intersection(each.months))
+    with db.opened({"charges": site.store.files(CHARGES, last=shift(month, -1))}) as database:
+        earlier = database.execute("select distinct month from charges where amount <> 0 order by 1").fetchall()
+    if earlier and not closed:
+        yield f"the charges of {len(earlier)} earlier month(s) could then never be billed; close {earlier[0][0]} first"
+    with db.opened({table.name: site.store.month_file(table, month) for table in (CHARGES, JOURNAL)}) as database:
+        # A row that moves an earlier month's charge from no fund to its funds leaves nothing uncovered.
+        query = """
+            select group_name, sum(unfunded) from (
+                select group_name, sum(amount) filter (fund is null) as unfunded
+                from journal group by group_name, for_month
+                having unfunded > 0 or (unfunded < 0 and count(fund) = 0)
+            ) group by all order by all
+        """
+        for group, amount in database.execute(query).fetchall() if (site.root / "funding.csv").exists() else ():
+            yield f"{group}: {amount:,.2f} is covered by no share in funding.csv"
+        query = "select cluster, sum(core_hours), coalesce(sum(gpu_hours), 0) from charges where kind = 'usage'"
+        for cluster, core, gpu in database.execute(f"{query} and amount is null group by all order by all").fetchall():
+            yield f"{cluster}: {core:,.1f} core-hours and {gpu:,.1f} GPU-hours are unpriced; add `rates` for them"
+    bill = preview(site.store, month)
+    if bill.adjusted > MOST_ADJUSTED * bill.for_usage:
+        yield f"adjustments move {bill.adjusted:,.2f}, over a tenth of the {bill.for_usage:,.2f} billed for usage"

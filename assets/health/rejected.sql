@@ -1,0 +1,10 @@
+select
+    source_file,
+    month,
+    cluster,
+    count(*) as count,
+    unnest(min({source_line: source_line, message: message, problem_id: problem_id}))
+from problems
+where severity = 'rejected' and not is_acknowledged
+group by source_file, month, cluster
+order by all

@@ -1,0 +1,56 @@
+"""Copies what is precious. The copy is a site. The caller holds the site's lock, and has checked the site."""
+
+import filecmp
+import shutil
+from pathlib import Path
+
+from assets.archive.catalog import REPAIR, catalog_path, open_catalog
+from assets.archive.closed import closed_folders
+from assets.archive.packs import is_whole, packs_on_disk
+from assets.engine.files import listing, writing
+from assets.engine.workers import Progress
+from assets.errors import Failure, UsageError
+from assets.integrity.verify import verify
+from assets.site.directory import CONFIGURATION, SiteDirectory
+
+
+def check_destination(site: SiteDirectory, copy: SiteDirectory) -> None:
+    if copy.root == site.root or any(copy.root.is_relative_to(each) for each in (site.raw, site.archive, site.closed)):
+        raise UsageError(f"{copy.root} is part of the site itself; name another folder")
+    with open_catalog(site.archive) as catalog:
+        foreign = packs_on_disk(copy.archive).keys() - {pack.name for pack in catalog.packs()}
+    if not copy.archive.exists() and {path.name for path in listing(copy.root, "*")} & {*CONFIGURATION, "closed"}:
+        raise Failure(f"{copy.root} has files that a backup would replace; name an empty folder")
+    if foreign:
+        raise Failure(f"{copy.root} holds another site, or one that has been run since; back up to another folder")
+
+
+def back_up(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> int:
+    """Returns how many files it had to copy."""
+    with open_catalog(site.archive) as catalog:
+        packs = [pack for pack in catalog.packs() if not pack.is_retired]
+    copy.record_version()
+    copied = 0
+    for done, pack in enumerate(packs, start=1):
+        if not is_whole(copy.archive, pack):
+            if not is_whole(site.archive, pack):
+                raise Failure(f"{site.archive / pack.name} is damaged, so the backup is not complete; {REPAIR}")
+            _copy(site.archive / pack.name, copy.archive / pack.name)
+            copied += 1
+        progress("Copying the archive", done, len(packs))
+    closed = [path for folder in closed_folders(site.closed) for path in listing(folder, "[!.]*") if path.is_file()]
+    for path in (catalog_path(site.archive), *closed, *(site.root / name for name in CONFIGURATION)):
+        target = copy.root / path.relative_to(site.root)
+        if not path.exists():
+            target.unlink(missing_ok=True)
+        elif not (target.exists() and filecmp.cmp(path, target, shallow=False)):
+            _copy(path, target)
+            copied += 1
+    if faults := verify(copy, progress):
+        raise Failure("\n".join(["the copy is not sound:", *faults]))
+    return copied
+
+
+def _copy(path: Path, target: Path) -> None:
+    with writing(target) as draft:
+        shutil.copy2(path, draft)

@@ -1,0 +1,22 @@
+"""Records that a problem was looked at. The caller holds the site's lock, and has checked the site."""
+
+from assets.archive.catalog import ACKNOWLEDGED
+from assets.archive.writer import open_archive
+from assets.engine import database as db
+from assets.errors import UsageError
+from assets.ledger.problems import PROBLEMS
+from assets.site.directory import SiteDirectory
+
+
+def acknowledge(site: SiteDirectory, ids: list[str], reason: str, *, with_alike: bool) -> int:
+    """Returns how many problems that was."""
+    with db.opened(site.store.views(PROBLEMS)) as database:
+        rows = db.fetch(database, "select problem_id, cluster, code from problems")
+    kinds = {row["problem_id"]: (row["cluster"], row["code"]) for row in rows}
+    for unknown in set(ids) - kinds.keys():
+        raise UsageError(f"there is no problem {unknown!r}; `corehours report problems` lists them")
+    alike = {kinds[each] for each in ids} if with_alike else set()
+    chosen = sorted(each for each, kind in kinds.items() if each in ids or kind in alike)
+    with open_archive(site) as archive:
+        archive.catalog.note(ACKNOWLEDGED, " ".join(chosen), reason)
+    return len(chosen)

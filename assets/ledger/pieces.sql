@@ -1,0 +1,55 @@
+-- `limited` spans, cut to their limits and by type of GPU.
+create table gpu_shares as
+select
+    typed_gpus,
+    runs.gpus,
+    entry.gpu_type as share_type,
+    entry.gpus / sum(entry.gpus) over (partition by typed_gpus, runs.gpus) as share
+from (select distinct typed_gpus, gpus from spans where typed_gpus is not null) as runs,
+    unnest(by_gpu_type(typed_gpus, runs.gpus)) as _ (entry)
+where entry.gpus > 0;
+
+with bounded as (
+    select *, greatest(held_from, limit_from) as piece_from, least(held_to, limit_to) as piece_to from limited
+),
+
+cut as (
+    select
+        *,
+        piece_from > held_from or piece_to < held_to as is_cut,
+        case when is_cut then seconds_between(piece_from, piece_to) else 1 end as part,
+        case when is_cut then seconds_between(held_from, held_to) else 1 end as whole
+    from bounded
+    where piece_from < piece_to or (held_from = held_to and held_from >= limit_from and held_from < limit_to)
+)
+
+select
+    month,
+    cluster,
+    group_name,
+    group_source,
+    user_name,
+    job_id,
+    {% for each in OTHER_DIMENSIONS %} {{ each.name }}, {% endfor %}
+    case when share is null then gpu_type else share_type end as gpu_type,
+    piece_from as started_at,
+    piece_to as ended_at,
+    evidence,
+    coalesce(is_estimate or (is_cut and is_uneven), false) as is_estimate,
+    {%- for each in READ_MEASURES %}
+    {{ each.stored_as }} * part / whole * coalesce(share, 1) as {{ each.stored_as }},
+    {%- endfor %}
+    null::double as service_units,
+    coalesce(is_uneven, false) as is_uneven,
+    cores,
+    percent(peak_memory_gib, memory_gib) as memory_used_pct,
+    case when cut.ended_at is not null then percent(wall_seconds, time_limit_seconds) end as time_limit_used_pct,
+    is_failed,
+    coalesce(has_capacity, false) as has_capacity,
+    coalesce(is_reserved_idle, false) as is_reserved_idle,
+    source_id,
+    source_file,
+    source_line,
+    source_segment
+from cut
+left join gpu_shares using (typed_gpus, gpus)

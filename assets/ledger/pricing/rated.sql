@@ -1,0 +1,66 @@
+-- `unrated` usage, cut wherever its tariff changes, with its service units, prices, factor and amount.
+with cut as (
+    select
+        unrated.* replace (
+            {% for each in READ_MEASURES %}
+            {{ each.stored_as }} * share_within(started_at, ended_at, since, until) as {{ each.stored_as }},
+            {% endfor %}
+            greatest(started_at, since) as started_at,
+            least(ended_at, until) as ended_at
+        ),
+        tariffs.* exclude (month, cluster, group_name)
+    from unrated
+    left join tariffs
+        on unrated.month = tariffs.month and unrated.cluster = tariffs.cluster and unrated.group_name = tariffs.group_name
+        {% for each in DIMENSIONS %} and if_named('{{ each.name }}', {{ each.name }}) is not distinct from class_{{ each.name }}
+        {% endfor %}
+    where reaches(started_at, ended_at, since, until)
+),
+
+weighed as (
+    select
+        *,
+        [
+            {% for each in WEIGHTED_MEASURES %}
+            {{ each.stored_as }} / {{ each.stored_per_unit }} * (units_of_{{ each.name }} / 1e10),
+            {% endfor %}
+        ] as weights
+    from cut
+),
+
+with_units as (
+    select * replace (
+        case when largest_units then list_max(weights) when not largest_units then list_sum(weights) end
+            * (millionths / 1e6) as service_units
+    )
+    from weighed
+),
+
+covered as (
+    select
+        *,
+        {% for each in WHOLE_JOB_MEASURES %} (price_of_{{ each.name }} is not null and {{ each.stored_as }} is not null) or
+        {% endfor %} false as is_covered
+    from with_units
+),
+
+costed as (
+    select
+        *,
+        {% for each in PRICED_MEASURES %}
+        case when not (is_late_{{ each.name }} and is_covered) then
+            {{ each.stored_as }} / {{ each.stored_per_unit }} * (price_of_{{ each.name }} / 1e10)
+            * if({{ each.takes_factors }}, millionths / 1e6, 1)
+        end as cost_of_{{ each.name }},
+        {% endfor %}
+    from covered
+)
+
+select
+    *,
+    case when largest_rates then case greatest(*columns('^cost_of_'))
+        {% for each in PRICED_MEASURES %} when cost_of_{{ each.name }} then '{{ each.name }}'
+        {% endfor %}
+    end end as dearest,
+    case when largest_rates then greatest(*columns('^cost_of_')) else list_sum([*columns('^cost_of_')]) end as amount
+from costed

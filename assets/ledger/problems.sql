@@ -1,0 +1,10 @@
+select
+    * exclude (job_id, detail, file_version, wording, reason),
+    worded(coalesce(wording, error('no problem is declared as ' || code)), job_id, core_hours_at_stake, detail) as message,
+    reason is not null as is_acknowledged,
+    reason as acknowledged_reason
+from found_problems
+left join (
+    select problem_id, max(reason) as reason from (from acknowledged union all from former_acknowledgements) group by all
+) using (problem_id)
+order by cluster, source_file, source_line, message

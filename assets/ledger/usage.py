@@ -1,0 +1,111 @@
+"""The table of usage, and what better evidence displaced from it."""
+
+from collections.abc import Iterator
+
+from assets.archive.closed import closings
+from assets.engine.inputs import Months, Parts, Stored, given, stored
+from assets.engine.models import Model, Recipe
+from assets.engine.sql import script
+from assets.engine.tables import CLUSTER, MONTH, SOURCE, TEXT, instants, numbers
+from assets.ledger.capacity.models import RESERVED_IDLE
+from assets.ledger.columns import (
+    EVIDENCE,
+    GROUP,
+    GROUP_SOURCE,
+    HAS_CAPACITY,
+    IS_ESTIMATE,
+    IS_FAILED,
+    IS_RESERVED_IDLE,
+    IS_UNEVEN,
+    JOB,
+    USER,
+)
+from assets.ledger.evidence import windows, windows_in
+from assets.ledger.feeds import survey
+from assets.ledger.grouping import GROUPED, GROUPING
+from assets.ledger.links import LINKS
+from assets.ledger.pricing.rating import RATED, Cards, rating
+from assets.ledger.spans.table import REACHING_SPANS
+from assets.measures import CORE_HOURS, DIMENSIONS, MEASURES
+from assets.months import UNDATED
+from assets.site.directory import SiteDirectory
+
+
+@given(cluster=TEXT)
+def charging_reservations(site: SiteDirectory, months: Months) -> Iterator[tuple[str]]:
+    yield from ((name,) for name, cluster in sorted(site.config.clusters.items()) if cluster.charge_reservations)
+
+
+def _charged_idle_time(site: SiteDirectory, months: Months) -> Parts:
+    return stored(RESERVED_IDLE).choose(site, months) if list(charging_reservations.rows(site, months)) else {}
+
+
+SPANS_TO_CUT = (
+    REACHING_SPANS,
+    Stored(RESERVED_IDLE.name, lambda: RESERVED_IDLE, _charged_idle_time, (RESERVED_IDLE.name,)),
+    *(charging_reservations, windows, LINKS, *GROUPING),
+)
+GROUPED_IN_WINDOWS = (script("ledger/windowed", "ungrouped"), GROUPED)
+COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/counted", "limited"))
+
+
+def months_with_spans(site: SiteDirectory) -> set[str]:
+    return {*survey(site).contributions, *_charged_idle_time(site, ())} - {UNDATED}
+
+
+def unit_cards(site: SiteDirectory, months: Months) -> Cards:
+    """A closed month keeps the service units that it was closed with, if it had any."""
+    closed, cards = closings(site), {}
+    for month in months:
+        card = closed[month].terms if month in closed and closed[month].terms.units else site.card
+        if card.units:
+            cards[month] = [card.of_units_alone()]
+    return cards
+
+
+USAGE = Model(
+    "usage",
+    "ledger",
+    "the piece of a counted span that lies in one month and one group, for one type of GPU",
+    (
+        *(MONTH, CLUSTER, GROUP, USER, JOB, *DIMENSIONS),
+        *instants(started_at="Where this piece begins.", ended_at="Where it ends."),
+        *(EVIDENCE, IS_ESTIMATE, *(each.in_usage for each in MEASURES)),
+        CORE_HOURS.in_jobs.meaning("Cores that the whole run held."),
+        *numbers(
+            memory_used_pct="The run's peak memory over its allocation.",
+            time_limit_used_pct="The run's wall time over its limit, once it has ended.",
+        ),
+        *(IS_FAILED, HAS_CAPACITY, IS_RESERVED_IDLE, IS_UNEVEN, GROUP_SOURCE, *SOURCE),
+    ),
+    is_monthly=True,
+    months=months_with_spans,
+    reads=SPANS_TO_CUT,
+    sql=(*COUNTED, "ledger/pieces"),
+    variants=(
+        Recipe(
+            months=lambda site: unit_cards(site, sorted(months_with_spans(site))),
+            reads=(*SPANS_TO_CUT, *rating(unit_cards)),
+            sql=(*COUNTED, script("ledger/pieces", "unrated"), *RATED, "ledger/usage_with_units"),
+        ),
+    ),
+)
+
+
+def months_with_displaced_evidence(site: SiteDirectory) -> Iterator[str]:
+    found = survey(site)
+    for month in months_with_spans(site):
+        if not all(window.is_counted for window in windows_in(site, found, month)):
+            yield month
+
+
+DISPLACED_HOURS = Model(
+    "displaced_hours",
+    "cache",
+    "what one kind of evidence says of a group, for time in which a better kind counts",
+    (MONTH, CLUSTER, GROUP, EVIDENCE, CORE_HOURS.in_reports),
+    is_monthly=True,
+    months=months_with_displaced_evidence,
+    reads=SPANS_TO_CUT,
+    sql=(*GROUPED_IN_WINDOWS, script("ledger/displaced", "limited"), "ledger/pieces", "ledger/displaced_hours"),
+)

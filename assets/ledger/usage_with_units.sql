@@ -1,0 +1,1 @@
+select columns(getvariable('declared_columns')) from rated

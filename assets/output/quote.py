@@ -1,0 +1,108 @@
+"""What past use would cost under another rate card. It changes nothing."""
+
+from collections import defaultdict
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from assets.billing.priced import PRICED, refunds
+from assets.engine import plans
+from assets.engine.models import Recipe
+from assets.errors import UsageError
+from assets.ledger.feeds import survey
+from assets.ledger.pricing.rating import rating
+from assets.ledger.usage import USAGE
+from assets.months import EARLIEST, FOREVER, bounds, instant, local_time
+from assets.output.frame import Frame
+from assets.output.selection import Filter
+from assets.site.config import Cluster
+from assets.site.config_file import load_config
+from assets.site.directory import SiteDirectory
+from assets.site.prices import day_of, in_force
+from assets.site.rate_cards import KINDS, Card, card_of
+from assets.site.spelling import nearest
+
+BY_GROUP = """
+select group_name, money(in_cents(sum(cost))), sum(quantity) filter (cost is null)
+from priced where cluster = coalesce($cluster, cluster) and group_name = coalesce($group_name, group_name)
+group by group_name, cluster
+"""
+NAMES = [
+    "group_name",
+    "amount",
+    "quoted_amount",
+    "difference",
+    "difference_pct",
+    "unpriced_hours",
+    "quoted_unpriced_hours",
+]
+
+
+class Cost(NamedTuple):
+    amount: Decimal = Decimal(0)
+    unpriced: float = 0
+
+
+def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
+    """Charges for usage, before credits and allowances. A cluster that the proposal leaves out keeps today's card."""
+    months = wanted.months_among(site.store.months(USAGE))
+    proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), survey(site).clusters
+    if not (named := {name: each for name, each in proposed.clusters.items() if each.model_fields_set & {*KINDS}}):
+        raise UsageError(f"{proposal} has no `rates`; write them under [clusters.NAME], as in corehours.toml")
+    for name in named.keys() - {*clusters, *site.config.clusters}:
+        raise UsageError(f"{proposal}: there is no cluster {name!r}{nearest(name, clusters)}")
+    if site.config.currency not in (None, proposed.currency):
+        raise UsageError(f"{proposal}: its currency is {proposed.currency}, but the site's is {site.config.currency}")
+    end = bounds(months[-1], site.zone)[1] if months else FOREVER
+    named = {name: _over(site.config.cluster(name), each) for name, each in named.items()}
+    ahead = {name: _brought_forward(each, site.zone) for name, each in named.items() if _begins(each, site.zone) >= end}
+    named |= ahead
+    card = card_of(site.config.model_copy(update={"clusters": site.config.clusters | named}), site.groups)
+    now, quoted = (_costs(site, each, months, wanted) for each in (site.card, card))
+    rows = []
+    for group in sorted({*now, *quoted}, key=lambda group: (-quoted[group].amount, group)):
+        before, after = now[group], quoted[group]
+        change = after.amount - before.amount
+        percent = float(100 * change / before.amount) if before.amount else None
+        rows.append(
+            (group, before.amount, after.amount, change, percent, before.unpriced or None, after.unpriced or None)
+        )
+    notes = [f"{name}: the rates begin after these months, and are applied as they will then stand." for name in ahead]
+    for name in named:
+        late = set()
+        for entries in card.entries(name).values():
+            late |= {day_of(entry.start) for entry in entries if instant(entry.start, site.zone) >= end}
+        notes += [f"{name}: entries {day} begin after these months, and are not used." for day in sorted(late)]
+    return Frame(
+        "quote", NAMES, rows, [name for name in NAMES[1:] if name != "difference_pct"], "\n".join(notes), NAMES
+    )
+
+
+def _over(today: Cluster, proposed: Cluster) -> Cluster:
+    return today.model_copy(update={kind: getattr(proposed, kind) for kind in proposed.model_fields_set & {*KINDS}})
+
+
+def _begins(cluster: Cluster, zone: str) -> float:
+    return min((instant(entry.start, zone) for entry in cluster.rates), default=0)
+
+
+def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
+    """As the card will stand once all its entries have begun."""
+    always = {"start": local_time(EARLIEST, "UTC")}
+    latest = {kind: in_force(getattr(cluster, kind), FOREVER, zone) for kind in KINDS}
+    return cluster.model_copy(
+        update={kind: [each.model_copy(update=always) for each in latest[kind]] for kind in KINDS}
+    )
+
+
+def _costs(site: SiteDirectory, card: Card, months: list[str], wanted: Filter) -> dict[str, Cost]:
+    recipe = Recipe(
+        reads=(USAGE, refunds, *rating(lambda site, months: {each: [card] for each in months})), sql=PRICED.sql
+    )
+    narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name}
+    costs: dict[str, Cost] = defaultdict(Cost)
+    for month in months:  # one at a time, so that memory stays level
+        with plans.opened(recipe, site, [month]) as database:
+            for group, amount, unpriced in database.execute(BY_GROUP, narrowed).fetchall():
+                costs[group] = Cost(costs[group].amount + (amount or 0), costs[group].unpriced + (unpriced or 0))
+    return costs

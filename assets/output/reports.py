@@ -1,0 +1,78 @@
+"""A report by its name: as stored, or cut another way."""
+
+from dataclasses import replace
+
+from assets.billing.charges import CUTS_OF_BILLS
+from assets.engine.models import Model
+from assets.errors import UsageError
+from assets.output.cuts import Cut, cut_report
+from assets.output.frame import Frame
+from assets.output.selection import Filter, select
+from assets.output.tables import BUILT
+from assets.reports.hours import ACTIVITY, GROUP_HOURS
+from assets.reports.rollup.periods import WITHIN_MONTHS
+from assets.reports.rollup.report import Report
+from assets.reports.utilization import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
+from assets.site.directory import SiteDirectory
+from assets.site.sheets import heading
+from assets.site.spelling import nearest
+
+STORED = {table.name.replace("_", "-"): table for table in BUILT}
+REPORT_NAMES = (*STORED, "activity")
+SHARED_NODES = "Queues may share nodes, so their capacities do not add up."
+
+
+def make_report(site: SiteDirectory, name: str, wanted: Filter, cut: Cut) -> Frame:
+    if (name := name.replace("_", "-")) not in REPORT_NAMES:
+        raise UsageError(f"there is no report {name!r}{nearest(name, REPORT_NAMES)}")
+    if name == "activity":
+        return _activity(site, wanted, cut)
+    table = STORED[name]
+    if cut == Cut() and table != QUEUE_UTILIZATION:  # which needs its note
+        return select(site, table, wanted)
+    if table in CUTS_OF_BILLS:
+        return _bills(site, table, wanted, cut)
+    if not isinstance(table, Report):
+        cuttable = [name for name, each in STORED.items() if isinstance(each, Report) or each in CUTS_OF_BILLS]
+        raise UsageError(f"--by, --where, --period, --top, --measure and --wide go with {', '.join(cuttable)}")
+    if table in UTILIZATIONS.values():
+        return _utilization(site, table, wanted, cut)
+    return cut_report(site, table.name, table.cuts, _months_of_usage(site), wanted, cut)
+
+
+def _months_of_usage(site: SiteDirectory) -> list[str]:
+    return [*site.store.months(UTILIZATION), *site.store.months(GROUP_HOURS)]
+
+
+def _activity(site: SiteDirectory, wanted: Filter, cut: Cut) -> Frame:
+    if cut != Cut(cut.by, period=cut.period) or set(cut.by) - {"cluster", "group"}:
+        raise UsageError("activity goes with --by cluster, --by group, and a --period of a month or more")
+    frame = cut_report(site, "activity", ACTIVITY, _months_of_usage(site), wanted, replace(cut, by=sorted(cut.by)))
+    return replace(frame, names=["period", *frame.names[1:]], summed=(), main=())
+
+
+def _bills(site: SiteDirectory, table: Model, wanted: Filter, cut: Cut) -> Frame:
+    if cut.top or cut.measure not in (None, "amount"):
+        raise UsageError(f"{table.name} goes with --by, --where, --wide and a --period of a month or more")
+    wanted.conditions(table)  # refuses what the table cannot be narrowed by
+    return cut_report(site, table.name, CUTS_OF_BILLS[table], site.store.months(table), wanted, cut)
+
+
+def _utilization(site: SiteDirectory, table: Report, wanted: Filter, cut: Cut) -> Frame:
+    """Capacity is known only of a cluster, a queue or a type of GPU, and each has a table of its own."""
+    asked = {heading(name) for name in cut.by} - {"cluster"}
+    for name in asked - UTILIZATIONS.keys():
+        raise UsageError(f"--by {name}: utilization is not known by that{nearest(name, UTILIZATIONS)}")
+    if len(asked) > 1 or cut.where or cut.top or wanted.group_name:
+        raise UsageError("utilization goes with one --by, --period, --cluster, --wide and --measure")
+    table = UTILIZATIONS[asked.pop()] if asked else table
+    cuts = table.cuts
+    if cut.period in WITHIN_MONTHS:  # it is known only for whole months
+        cuts = replace(cuts, figures=tuple(name for name in cuts.figures if name != "coverage_pct"))
+    frame = cut_report(site, table.name, cuts, _months_of_usage(site), wanted, replace(cut, by=()))
+    if cut.is_wide:
+        return frame
+    if table == QUEUE_UTILIZATION:
+        summed = [name for name in frame.summed if "available" not in name]
+        return replace(frame, summed=summed, note=SHARED_NODES, main=())
+    return replace(frame, note="", main=())

@@ -1,0 +1,55 @@
+"""A report narrowed by month, cluster and group."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from assets.engine import database as db
+from assets.engine.tables import INSTANT, Table
+from assets.errors import UsageError
+from assets.months import read_month
+from assets.output.frame import Frame, frame_of
+from assets.site.directory import SiteDirectory
+
+
+@dataclass(frozen=True)
+class Filter:
+    first: str | None = None
+    last: str | None = None
+    cluster: str | None = None
+    group_name: str | None = None
+    user_name: str | None = None
+    job_id: str | None = None
+
+    @classmethod
+    def of_months(
+        cls, month: str | None, first: str | None, last: str | None, cluster: str | None, group: str | None
+    ) -> "Filter":
+        if month and (first or last):
+            raise UsageError("give either --month, or --from and --to")
+        first, last = (each and read_month(each) for each in (month or first, month or last))
+        if first and last and first > last:
+            raise UsageError(f"--from {first} is after --to {last}")
+        return cls(first, last, cluster, group)
+
+    def months_among(self, months: Iterable[str]) -> list[str]:
+        return [month for month in months if (self.first or "") <= month <= (self.last or "~")]
+
+    def conditions(self, table: Table) -> tuple[str, dict[str, object]]:
+        tests = {"first": ("month", ">="), "last": ("month", "<=")}
+        given: dict[str, object] = {name: value for name, value in vars(self).items() if value is not None}
+        clauses = ["true"]
+        for name in given:
+            column, operator = tests.get(name, (name, "="))
+            if column not in table.names:
+                raise UsageError(f"{table.name} has no {column} to select by")
+            clauses.append("is_of_job(job_id, $job_id)" if name == "job_id" else f"{column} {operator} ${name}")
+        return " and ".join(clauses), given
+
+
+def select(site: SiteDirectory, table: Table, wanted: Filter) -> Frame:
+    where, parameters = wanted.conditions(table)
+    zone = site.zone if any(column.type == INSTANT for column in table.columns) else "UTC"
+    database = db.opened({"shown": site.store.files(table)}, zone)
+    database.execute(f"from shown where {where}", parameters)
+    # Counted and displaced hours are the same hours twice.
+    return frame_of(database, table.name, with_totals="is_counted" not in table.names)

@@ -1,0 +1,30 @@
+"""Every public table of a site, by name."""
+
+from assets.billing.budgets import BUDGETING
+from assets.billing.charges import BILLING
+from assets.engine import database as db
+from assets.engine.tables import Table
+from assets.formats import registry
+from assets.ledger.capacity.models import CAPACITY_SPANS
+from assets.ledger.jobs import JOBS
+from assets.ledger.problems import PROBLEMS
+from assets.ledger.usage import USAGE
+from assets.reports.models import REPORTS
+from assets.site.directory import SiteDirectory
+
+BUILT = (PROBLEMS, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING)
+
+# A query with one of these words may list tables that it does not name.
+LISTING_WORDS = ("show", "describe", "information_schema", "duckdb_", "pragma")
+
+
+def all_tables() -> list[Table]:
+    return [*(each.table for each in registry.formats()), *BUILT]
+
+
+def open_tables(site: SiteDirectory, query: str = "") -> db.Connection:
+    """Given a user's query, only the tables that it may name: formats are slow to import, and every file is checked."""
+    wants_all = not query or any(word in query.lower() for word in LISTING_WORDS)
+    parsed = [registry.load(name).table for name in registry.NAMES if wants_all or name in query.lower()]
+    named = [table for table in BUILT if wants_all or table.name in query.lower()]
+    return db.opened(site.store.views(*parsed, *named), site.zone)

@@ -1,0 +1,76 @@
+"""One pass over some of the steps. Whoever makes one holds the site's lock."""
+
+import shutil
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from assets.billing.terms import check_sheets
+from assets.engine.files import listing
+from assets.engine.models import Model
+from assets.engine.plans import plan
+from assets.engine.runner import is_current
+from assets.engine.workers import Workers
+from assets.errors import Failure
+from assets.graph import BY_NAME, PAGE, RAW, STEPS, Step, upstream
+from assets.integrity.checks import check_store
+from assets.site.directory import SiteDirectory
+
+
+def prepare(site: SiteDirectory) -> None:
+    """Finds faults in the site's own files before any work is done, and clears what no step keeps."""
+    site.memberships, site.groups  # noqa: B018 - reading them checks them
+    check_store(site)
+    check_sheets(site)
+    shutil.rmtree(site.limits.spill_folder, ignore_errors=True)
+    kept = {site.store.folder(step.table) for step in STEPS if step.table}
+    for folder in (*listing(site.cache, "*"), *listing(site.cache / "spans", "*")):
+        if folder not in kept and folder.is_dir() and listing(folder, "*.parquet"):
+            shutil.rmtree(folder)
+
+
+@dataclass
+class Refresh:
+    site: SiteDirectory
+    workers: Workers
+    public: Collection[str] = ()  # these are built only when asked for; any other, as soon as something needs it
+    done: set[str] = field(default_factory=set)
+    found_whole: set[str] = field(default_factory=set)
+
+    def build(self, step: Step, force: Collection[str] = ()) -> None:
+        if step.name in self.done:
+            return
+        needed = upstream(step.name)
+        if step is PAGE and set(self.public) <= {*self.done, RAW.name, PAGE.name}:
+            needed = frozenset(BY_NAME.keys() - {PAGE.name})  # all is asked for, so unused tables are emptied too
+        for earlier in (each for each in STEPS if each.name in needed - self.done):
+            if earlier.name in self.public:
+                self._require_whole(earlier, step)
+            else:
+                self._update(earlier, ())
+        self._update(step, force)
+
+    def _require_whole(self, earlier: Step, step: Step) -> None:
+        """Or a file that is gone would be taken for a month with no usage."""
+        if earlier.name not in self.found_whole and not earlier.is_whole(self.site):
+            cure = "materialize both, or run `refresh`"
+            raise Failure(f"{step.name} is built from {earlier.name}, which lacks files; {cure}")
+        self.found_whole.add(earlier.name)
+
+    def _update(self, step: Step, force: Collection[str]) -> None:
+        step.update(self.site, self.workers, force)
+        self.done.add(step.name)
+
+    @property
+    def is_complete(self) -> bool:
+        """Every table agrees with the archive."""
+        return self.done | {RAW.name} == BY_NAME.keys()
+
+    def is_current(self, name: str) -> bool:
+        """The table, and every model that it is built from, agrees with what is stored upstream."""
+        for step in (BY_NAME[each] for each in {name, *upstream(name)} - self.done):
+            if isinstance(model := step.table, Model):
+                builds = plan(model, self.site)
+                is_left_over = self.site.store.footers(model).keys() - {build.name for build in builds}
+                if is_left_over or not all(is_current(self.site.store, model, build) for build in builds):
+                    return False
+        return True

@@ -1,0 +1,1 @@
+from states order by all

@@ -1,0 +1,14 @@
+"""Columns that several reports have."""
+
+from assets import measures
+from assets.engine.tables import flags, integers, numbers, texts
+
+CORE_HOURS = measures.CORE_HOURS.in_reports
+(IS_PROVISIONAL,) = flags(is_provisional="More hours may still arrive for this month.")
+HOURS = (
+    CORE_HOURS,
+    *numbers(estimated_core_hours="The part of `core_hours` that is estimated."),
+    *(each.in_reports for each in measures.OTHER_MEASURES),
+    *integers(jobs="Runs that ended in the month; null where the cluster has no job log for it."),
+)
+(QUEUE,) = texts(queue="Queue or partition.")

@@ -1,0 +1,128 @@
+"""Who used how much, and how well."""
+
+from dataclasses import replace
+
+from assets import measures
+from assets.engine.inputs import every_month, reaching
+from assets.engine.tables import CLUSTER, MONTH, integers, numbers, texts
+from assets.ledger.capacity.models import AVAILABILITY
+from assets.ledger.columns import EVIDENCE, GROUP, USER
+from assets.ledger.daily import DAILY_USAGE
+from assets.ledger.jobs import JOBS
+from assets.reports.columns import CORE_HOURS, HOURS, IS_PROVISIONAL, QUEUE
+from assets.reports.rollup.headings import OF_THE_LEDGER
+from assets.reports.rollup.recipe import Source
+from assets.reports.rollup.report import Cuts, report
+from assets.site.directory import SiteDirectory
+
+DAILY = Source(("reports/daily",), (DAILY_USAGE,), OF_THE_LEDGER)
+STARTS = Source(("reports/starts",), (reaching("jobs", JOBS),), OF_THE_LEDGER)
+
+CUTS_OF_HOURS = Cuts(
+    DAILY,
+    sql=("reports/hours", "reports/with_shares"),
+    by=("cluster", "group_name"),
+    figures=(*(each.name for each in HOURS), "users", "share_pct", "is_provisional"),
+    measure="core_hours",
+)
+
+GROUP_HOURS = report(
+    "group_hours",
+    "a group on a cluster in a month, as now known",
+    key=(MONTH, CLUSTER, GROUP),
+    figures=(
+        *HOURS,
+        *integers(users="Different users; null where the evidence names none."),
+        *numbers(
+            share_pct="Its part of the cluster's hours, without `(internal)`.",
+            capacity_pct="Its part of the cluster's available hours.",
+        ),
+        EVIDENCE.meaning("The kind of evidence that gave most of the hours."),
+        IS_PROVISIONAL,
+    ),
+    source=DAILY,
+    also_reads=(AVAILABILITY,),
+    sql=("reports/hours", "reports/with_jobs", "reports/group_hours"),
+    order="cluster, core_hours desc, group_name",
+    cuts=CUTS_OF_HOURS,
+    adds_up_where="true",
+    is_frozen=True,
+)
+
+USER_HOURS = report(
+    "user_hours",
+    "a user in a group on a cluster in a month",
+    key=(MONTH, CLUSTER, GROUP, USER),
+    figures=(*HOURS, IS_PROVISIONAL),
+    source=DAILY,
+    sql=("reports/hours", "reports/with_jobs"),
+    order="cluster, group_name, core_hours desc, user_name",
+    cuts=replace(CUTS_OF_HOURS, by=("cluster", "group_name", "user_name")),
+    adds_up_where="true",
+    is_frozen=True,
+)
+
+EFFICIENCY = report(
+    "efficiency",
+    "how a group used the cores that it held on a cluster in a month",
+    key=(MONTH, CLUSTER, GROUP),
+    figures=(
+        CORE_HOURS,
+        measures.CPU_HOURS.in_reports,
+        *numbers(
+            measured_core_hours="The core-hours whose CPU time is known.",
+            cpu_efficiency_pct="`cpu_hours` over `measured_core_hours`.",
+            idle_core_hours="For each run, the hours that it held less its CPU time, but not below 0.",
+            memory_efficiency_pct="Peak memory over allocated, weighted by GiB-hours, of runs where both are known.",
+            time_limit_used_pct="Core-hours over those that the time limits allowed, of ended runs that had one.",
+            failed_core_hours="Held by runs that failed or were killed; null where outcomes are unknown.",
+            **{size.column: f"Held by jobs of {size.label}; null without jobs." for size in measures.JOB_SIZES},
+        ),
+        IS_PROVISIONAL,
+    ),
+    source=DAILY,
+    sql=("reports/efficiency",),
+    order="cluster, core_hours desc, group_name",
+    adds_up_where="true",
+)
+
+
+def months_with_starts(site: SiteDirectory) -> set[str]:
+    return {month for footer in site.store.footers(JOBS).values() for month in footer.digests or ()}
+
+
+(JOB_SIZE,) = texts(job_size=f"Cores: {', '.join(f'`{size.name}`' for size in measures.JOB_SIZES)}.")
+
+QUEUE_WAITS = report(
+    "queue_waits",
+    "the jobs of one size that started in a queue in a month",
+    key=(MONTH, CLUSTER, QUEUE, JOB_SIZE),
+    figures=(
+        *integers(jobs_started="Runs that started in the month."),
+        *numbers(
+            median_wait_seconds="Median time from submission to start, holds and dependencies included.",
+            p90_wait_seconds="Its 90th percentile, interpolated.",
+            mean_wait_seconds="Its mean.",
+            median_eligible_wait_seconds="Median time from eligibility to start, of the runs where that is known.",
+            p90_eligible_wait_seconds="Its 90th percentile, interpolated.",
+            mean_eligible_wait_seconds="Its mean.",
+        ),
+        IS_PROVISIONAL,
+    ),
+    source=STARTS,
+    months=months_with_starts,
+    sql=("reports/queue_waits",),
+    order="cluster, queue, fewest_cores",
+)
+
+# For the annual report. It is not stored.
+_COMPARED = ("active_users", "new_users", "active_groups", "new_groups", "jobs", "core_hours", "gpu_hours")
+ACTIVITY = Cuts(
+    Source(("reports/user_months",), (every_month(USER_HOURS),), ("cluster", "group_name")),
+    sql=("reports/activity",),
+    by=(),
+    figures=("months", *(name + ending for name in _COMPARED for ending in ("", "_year_before")), "is_provisional"),
+    measure="core_hours",
+    is_ranked=False,
+    periods=("year", "fiscal-year", "quarter", "month"),
+)

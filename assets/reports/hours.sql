@@ -1,0 +1,47 @@
+-- Hours, jobs and users.
+with by_user as materialized (
+    select
+        period,
+        heading,
+        user_name,
+        evidence,
+        group_name <> '{{ INTERNAL }}' as is_shared,
+        {% for each in MEASURES %} exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
+        {% endfor %}
+        -- Uneven usage becomes an estimate wherever a period or a heading cuts it.
+        exact_sum(case when is_estimate or uneven_from < unchanged_from or uneven_to > unchanged_to then core_seconds end)
+            as estimated_seconds,
+        sum(jobs) as jobs,
+        bool_or(has_job_log) as has_job_log,
+        bool_or(is_provisional) as is_provisional
+    from placed
+    group by all
+),
+
+main_evidence as (
+    select period, heading as main_of, evidence
+    from by_user
+    group by period, heading, evidence
+    qualify row_number() over (partition by period, heading order by exact_sum(core_seconds) desc, evidence) = 1
+),
+
+added_up as (
+    select
+        period,
+        heading,
+        coalesce(hours(core_seconds), 0) as core_hours,
+        coalesce(hours(estimated_seconds), 0) as estimated_core_hours,
+        {% for each in OTHER_MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }},
+        {% endfor %}
+        hours(case when is_shared then coalesce(core_seconds, 0) end) as shared_core_hours,
+        sum(jobs) as jobs,
+        nullif(count(distinct user_name), 0) as users,
+        bool_or(has_job_log) as has_job_log,
+        bool_or(is_provisional) as is_provisional
+    from by_user
+    group by all
+)
+
+select added_up.*, evidence
+from added_up
+left join main_evidence on added_up.period = main_evidence.period and heading is not distinct from main_of

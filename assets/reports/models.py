@@ -1,0 +1,64 @@
+"""The reports that are no roll-up, and the list of all."""
+
+from assets.engine.inputs import no_rows
+from assets.engine.models import Model
+from assets.engine.sql import script
+from assets.engine.tables import CLUSTER, MONTH, flags, numbers, texts
+from assets.ledger.columns import EVIDENCE, GROUP, USER
+from assets.ledger.daily import DAILY_USAGE
+from assets.ledger.grouping import GROUPED, GROUPING
+from assets.ledger.spans.table import SPAN
+from assets.ledger.usage import DISPLACED_HOURS
+from assets.measures import MEASURES
+from assets.parsed.inputs import all_records, has_records
+from assets.reports.clusters import CLUSTER_MONTHS
+from assets.reports.columns import CORE_HOURS, IS_PROVISIONAL
+from assets.reports.hours import EFFICIENCY, GROUP_HOURS, QUEUE_WAITS, USER_HOURS
+from assets.reports.utilization import UTILIZATIONS
+
+RECONCILIATION = Model(
+    "reconciliation",
+    "reports",
+    "what one kind of evidence says of a group in a month, counted or not",
+    (
+        *(MONTH, CLUSTER, GROUP, EVIDENCE),
+        *flags(is_counted="These hours are in `group_hours`. If not, better evidence covers the same time."),
+        *(CORE_HOURS, IS_PROVISIONAL),
+    ),
+    key=("month", "cluster", "group_name", "evidence", "is_counted"),
+    is_monthly=True,
+    adds_up_where="is_counted",
+    reads=(DAILY_USAGE, DISPLACED_HOURS, CLUSTER_MONTHS),
+    sql=("reports/reconciliation",),
+)
+
+LIFETIME_HOURS = Model(
+    "htcondor_lifetime_hours",
+    "reports",
+    "an HTCondor submitter's latest running total; group records are left out",
+    (
+        CLUSTER,
+        *texts(submitter="The name in `condor_userprio`."),
+        *(GROUP, USER),
+        CORE_HOURS.meaning("The total since its first use or latest reset."),
+    ),
+    key=("cluster", "submitter"),
+    is_needed=has_records("htcondor_userprio"),
+    reads=(all_records("htcondor_userprio"), no_rows("all_span_columns", SPAN), *GROUPING),
+    sql=(script("reports/latest_totals", "ungrouped"), GROUPED, "reports/htcondor_lifetime_hours"),
+)
+
+SPLITS = Model(
+    "splits",
+    "cache",
+    "a group's use of one value of a dimension in a month",
+    (
+        *(MONTH, CLUSTER, GROUP, *texts(dimension="Its name.", value="Its value; null for usage that has none.")),
+        *(*(each.in_reports for each in MEASURES), *numbers(estimated_core_hours="Part of `core_hours`.")),
+    ),
+    is_monthly=True,
+    reads=(DAILY_USAGE,),
+    sql=("reports/splits",),
+)
+
+REPORTS = (GROUP_HOURS, USER_HOURS, *UTILIZATIONS.values(), RECONCILIATION, QUEUE_WAITS, EFFICIENCY, LIFETIME_HOURS)

@@ -1,0 +1,13 @@
+-- The rows that --cluster and --where leave, each with its headings in one struct.
+select
+    *,
+    {is_rest: false, {% for each in shown %} {{ each.field }}: heading_{{ each.field }}, {% endfor %}} as heading,
+    -- The tree of accounts repeats a row for every account above its own. Only that of `root` is no repeat.
+    {% for each in subtotalled %} heading_{{ each.field }} is distinct from 'root' or {% endfor %} false as is_repeat
+from (
+    select *, {% for each in shown %} {{ each.expression }} as heading_{{ each.field }}, {% endfor %}
+    from {{ rows }}
+    where (getvariable('cluster') is null or cluster = getvariable('cluster'))
+        {% for each in tested %} and coalesce({{ each.expression }}, '') in getvariable('accepted')[{{ loop.index }}]
+        {% endfor %}
+)

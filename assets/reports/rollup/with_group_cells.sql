@@ -1,0 +1,3 @@
+select {{ rows }}.*, cells, groups_from, groups_to
+from {{ rows }}
+left join group_cells on {{ rows }}.group_name = group_cells.group_name and placed_at >= groups_from and placed_at < groups_to

@@ -1,0 +1,5 @@
+select {{ rows }}.*, lineage, accounts_from, accounts_to
+from {{ rows }}
+left join accounts
+    on {{ rows }}.cluster = accounts.cluster and {{ rows }}.account = accounts.account
+    and placed_at >= accounts_from and placed_at < accounts_to

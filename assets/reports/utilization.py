@@ -1,0 +1,107 @@
+"""How full each cluster, queue and type of GPU was."""
+
+from assets import measures
+from assets.engine.models import Model
+from assets.engine.tables import CLUSTER, MONTH, Column, numbers, texts
+from assets.ledger.capacity.models import AVAILABILITY, RESERVED_IDLE
+from assets.ledger.daily import DAILY_USAGE
+from assets.reports.clusters import CLUSTER_MONTHS
+from assets.reports.columns import CORE_HOURS, IS_PROVISIONAL, QUEUE
+from assets.reports.rollup import periods
+from assets.reports.rollup.headings import Heading
+from assets.reports.rollup.recipe import Source, roll_up
+from assets.reports.rollup.report import Report, report
+from assets.site.directory import SiteDirectory
+
+FIGURES = (
+    CORE_HOURS,
+    *numbers(
+        capacity_core_hours="Cores × hours, up to the cluster's latest evidence; null if capacity is unknown.",
+        available_core_hours="Capacity less downtime.",
+        utilization_pct="Core-hours over available ones, in the time for which capacity is known.",
+        coverage_pct="The part of the month that lies within the evidence and in none of its gaps.",
+        down_core_hours="Lost to failures.",
+        planned_down_core_hours="Lost to maintenance, or powered down.",
+        reserved_idle_core_hours="Set aside by reservations, and not used.",
+        idle_core_hours="Available, and neither used nor reserved. Negative if usage exceeds capacity.",
+        unrated_core_hours="The part of `core_hours` from a time of the month for which capacity is unknown.",
+    ),
+    measures.GPU_HOURS.in_reports,
+    *numbers(
+        available_gpu_hours="GPUs × hours less downtime, where the number of GPUs is known.",
+        gpu_utilization_pct="GPU-hours over available GPU-hours.",
+    ),
+    *texts(capacity_source="`configuration`, `scheduler`, or `data` (Moab's profiles, SWF's `MaxProcs`)."),
+    IS_PROVISIONAL,
+)
+
+
+def _figures(*names: str) -> tuple[Column, ...]:
+    return tuple(column for column in FIGURES if column.name in names)
+
+
+def months_of_clusters(site: SiteDirectory) -> set[str]:
+    return {row["month"] for row in site.store.rows(CLUSTER_MONTHS)}
+
+
+def _utilization(name: str, row: str, of: Column, figures: tuple[Column, ...], sql: str) -> Report:
+    key = tuple(dict.fromkeys((MONTH, CLUSTER, of)))
+    reads = (DAILY_USAGE, AVAILABILITY, RESERVED_IDLE)
+    return report(
+        name,
+        row,
+        key=key,
+        figures=figures,
+        source=Source(("reports/use_and_capacity",), reads, ("cluster", of.name), {"scope": of.name}),
+        months=months_of_clusters,
+        sql=("reports/used_and_offered", sql),
+        order=f"cluster, {of.name}",
+        measure="utilization_pct",
+        is_ranked=False,
+        adds_up_where="true" if of == CLUSTER else None,
+    )
+
+
+UTILIZATION = _utilization(
+    "utilization", "a cluster in a month, idle months too", CLUSTER, FIGURES, "reports/utilization"
+)
+
+QUEUE_UTILIZATION = _utilization(
+    "queue_utilization",
+    "a queue in a month. Queues may share nodes, so their capacities do not add up",
+    QUEUE,
+    (
+        *_figures("core_hours", "available_core_hours", "utilization_pct"),
+        *_figures("gpu_hours", "available_gpu_hours", "gpu_utilization_pct", "is_provisional"),
+    ),
+    "reports/utilization",
+)
+
+GPU_UTILIZATION = _utilization(
+    "gpu_utilization",
+    "a type of GPU in a month",
+    texts(gpu_type="The type; null for GPUs of no named type.")[0],
+    (
+        *_figures("gpu_hours", "available_gpu_hours"),
+        *numbers(utilization_pct="GPU-hours over available ones; null if the jobs' records name no types."),
+        IS_PROVISIONAL,
+    ),
+    "reports/gpu_utilization",
+)
+
+# By what they are of.
+UTILIZATIONS = {"cluster": UTILIZATION, "queue": QUEUE_UTILIZATION, "gpu_type": GPU_UTILIZATION}
+
+_BY_DAY = roll_up(UTILIZATION.cuts.source, UTILIZATION.cuts.sql, [Heading.of("cluster")], periods.days("day"))
+
+DAILY_UTILIZATION = Model(
+    "daily_utilization",
+    "cache",
+    "a cluster on a day, for the page",
+    (*texts(period="The day."), *UTILIZATION.columns),
+    is_monthly=True,
+    months=months_of_clusters,
+    reads=_BY_DAY.reads,
+    sql=(*_BY_DAY.sql, "reports/daily_utilization"),
+    variables=_BY_DAY.variables,
+)

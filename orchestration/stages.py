@@ -1,0 +1,104 @@
+"""Each stage of the graph as one multi-asset, with an asset for each of its public steps."""
+
+import re
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import dagster as dg
+
+from assets.engine.checksums import Damaged
+from assets.graph import BY_NAME, STAGES, Step, upstream
+from assets.integrity.verify import discard_damaged_built_files
+from assets.refresh import Refresh
+from orchestration import internals, materializations
+from orchestration.location import CATCH_UP_TAG, Location
+
+
+def stage_assets(
+    steps: Sequence[Step], location: Location, months: dg.PartitionsDefinition
+) -> list[dg.AssetsDefinition]:
+    public = {step.name for step in steps}
+    assets = []
+    for stage in STAGES:
+        if specs := [_spec(step, public, location, months) for step in steps if step.stage == stage]:
+            assets.append(_stage(stage, specs))
+    return assets
+
+
+def _spec(step: Step, public: set[str], location: Location, months: dg.PartitionsDefinition) -> dg.AssetSpec:
+    columns = (
+        [dg.TableColumn(each.name, each.type, each.description) for each in step.table.columns] if step.table else []
+    )
+    return dg.AssetSpec(
+        location.key(step.name),
+        deps=[location.key(name) for name in _shown_inputs(step, public)],
+        description=step.description,
+        group_name=re.sub(r"\W", "_", "_".join([*location.key_prefix, step.stage])),
+        kinds={"parquet"} if step.table else {"file"},
+        metadata={"dagster/column_schema": dg.TableSchema(columns)} if columns else None,
+        partitions_def=months if step.is_monthly else None,
+    )
+
+
+def _shown_inputs(step: Step, public: set[str]) -> list[str]:
+    """Without those that another implies, so that the graph has few lines. The ledger keeps each of its formats."""
+    read = _nearest_public(step, public)
+    implied = set().union(*map(upstream, read))
+    formats = {name for name in read if step.stage == "ledger" and BY_NAME[name].stage == "parsed"}
+    return sorted((read - implied) | formats)
+
+
+def _nearest_public(step: Step, public: set[str]) -> set[str]:
+    found, waiting, seen = set(), list(step.reads), set(step.reads)
+    while waiting:
+        if (name := waiting.pop()) in public:
+            found.add(name)
+        else:
+            waiting += set(BY_NAME[name].reads) - seen
+            seen.update(BY_NAME[name].reads)
+    return found
+
+
+def _stage(name: str, specs: list[dg.AssetSpec]) -> dg.AssetsDefinition:
+    @dg.multi_asset(name=name, specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
+    def stage(context: dg.AssetExecutionContext, site: dg.ResourceParam[Refresh]) -> Iterator[Any]:
+        selected = [spec for spec in specs if spec.key in context.selected_asset_keys]
+        forced = {spec.key: _months_to_force(context, spec) for spec in selected}
+        # Dagster's records take about as long as small builds do, so the next table is built meanwhile.
+        builder = ThreadPoolExecutor(1)
+        try:
+            for spec, _ in zip(selected, _built_in_turn(builder, site, forced), strict=True):
+                yield from materializations.news(context, site.site, spec, forced[spec.key])
+                yield internals.silent_output(context, spec.key)
+        except Damaged:
+            discard_damaged_built_files(site.site)
+            raise
+        finally:
+            builder.shutdown(cancel_futures=True)
+
+    return stage
+
+
+def _months_to_force(context: dg.AssetExecutionContext, spec: dg.AssetSpec) -> set[str]:
+    """Those that were asked for, and those that Dagster shows as failed."""
+    if spec.partitions_def is None:
+        return set()
+    asked = () if CATCH_UP_TAG in context.run.tags else context.partition_keys
+    return {*asked, *internals.failed_months(context.instance, spec.key, spec.partitions_def)}
+
+
+def _built_in_turn(
+    builder: ThreadPoolExecutor, refresh: Refresh, forced: dict[dg.AssetKey, set[str]]
+) -> Iterator[None]:
+    """Yields after each asset, once the next has been started."""
+    building = None
+    for key, months in forced.items():
+        if building:
+            building.result()
+        was_building, building = building, builder.submit(refresh.build, BY_NAME[key.path[-1]], months)
+        if was_building:
+            yield
+    if building:
+        building.result()
+        yield
