@@ -11,7 +11,7 @@ from assets.engine.plans import plan
 from assets.engine.runner import is_current
 from assets.engine.workers import Workers
 from assets.errors import Failure
-from assets.graph import BY_NAME, PAGE, RAW, STEPS, Step, upstream
+from assets.graph import BY_NAME, RAW, STAGES, STEPS, Step, upstream
 from assets.integrity.checks import check_store
 from assets.site.directory import SiteDirectory
 
@@ -35,19 +35,24 @@ class Refresh:
     public: Collection[str] = ()  # these are built only when asked for; any other, as soon as something needs it
     done: set[str] = field(default_factory=set)
     found_whole: set[str] = field(default_factory=set)
+    failure: Exception | None = None  # after one, nothing more is built
 
     def build(self, step: Step, force: Collection[str] = ()) -> None:
-        if step.name in self.done:
-            return
-        needed = upstream(step.name)
-        if step is PAGE and set(self.public) <= {*self.done, RAW.name, PAGE.name}:
-            needed = frozenset(BY_NAME.keys() - {PAGE.name})  # all is asked for, so unused tables are emptied too
-        for earlier in (each for each in STEPS if each.name in needed - self.done):
+        """With the caches that it needs."""
+        for earlier in (each for each in STEPS if each.name in upstream(step.name) - self.done):
             if earlier.name in self.public:
                 self._require_whole(earlier, step)
             else:
                 self._update(earlier, ())
-        self._update(step, force)
+        if step.name not in self.done:
+            self._update(step, force)
+
+    def build_caches(self, stage: str) -> None:
+        """Once every public step up to that stage is done, all the others follow. Unused tables are so emptied."""
+        steps = [step for step in STEPS if STAGES.index(step.stage) <= STAGES.index(stage) and step is not RAW]
+        if all(step.name in self.done for step in steps if step.name in self.public):
+            for step in steps:
+                self.build(step)
 
     def _require_whole(self, earlier: Step, step: Step) -> None:
         """Or a file that is gone would be taken for a month with no usage."""
@@ -57,7 +62,13 @@ class Refresh:
         self.found_whole.add(earlier.name)
 
     def _update(self, step: Step, force: Collection[str]) -> None:
-        step.update(self.site, self.workers, force)
+        if self.failure:
+            raise self.failure
+        try:
+            step.update(self.site, self.workers, force)
+        except Exception as failure:
+            self.failure = failure
+            raise
         self.done.add(step.name)
 
     @property

@@ -11,11 +11,12 @@ from filelock import FileLock, Timeout
 
 from assets.graph import STEPS
 from orchestration import internals
-from orchestration.location import Location
+from orchestration.location import REFRESH, Location
 
 COMMAND_LINE_TAG = "corehours/command_line"
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]
 FINISHED = [dg.DagsterRunStatus[name] for name in ("SUCCESS", "FAILURE", "CANCELED")]
+UNSUCCESSFUL = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
 
 LAUNCH_SECONDS = 300  # how long the daemon may take to get a run going, once it has left the queue
 MOST_PRUNED = 100  # at one time, to keep a sensor's tick short
@@ -67,6 +68,16 @@ def _is_held(sign: Path) -> bool:
             return False
     except Timeout:
         return True
+
+
+def has_failed_since_refresh(instance: dg.DagsterInstance, location: Location) -> bool:
+    """Whether any month may be shown as failed. Asking for each asset's takes much longer."""
+    failed = instance.get_run_records(dg.RunsFilter(statuses=UNSUCCESSFUL, tags=location.tags), limit=1)
+    if not failed:
+        return False
+    good = dg.RunsFilter(job_name=REFRESH, statuses=[dg.DagsterRunStatus.SUCCESS], tags=location.tags)
+    latest = instance.get_run_records(good, limit=1)
+    return not latest or latest[0].create_timestamp <= failed[0].update_timestamp
 
 
 def prune_runs(instance: dg.DagsterInstance, location: Location, keep_days: float) -> None:

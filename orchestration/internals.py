@@ -1,16 +1,30 @@
 """The calls for which Dagster has no public API. They are why `pyproject.toml` caps its minor version."""
 
-from collections.abc import Mapping, Sequence
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import dagster as dg
 from dagster._core.definitions.source_asset import SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION
 
+STAY_IN_WAL = "pragma journal_mode = wal; select count(*) from sqlite_master"
 UNCHANGING = "corehours"  # as a version: fingerprints, not Dagster, tell what is stale
 
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
+
+
+@contextmanager
+def logs_kept_open(home: Path, run_id: str) -> Iterator[None]:
+    """Dagster connects anew for every event, and SQLite rewrites a database whenever its last connection closes."""
+    index = home / "history" / "runs" / "index.db"
+    with ExitStack() as connections:
+        for path in (index, index.with_stem(run_id)) if index.exists() else ():
+            with suppress(sqlite3.Error):  # Dagster will meet the same fault, and report it
+                connections.enter_context(closing(sqlite3.connect(path))).executescript(STAY_IN_WAL)
+        yield
 
 
 def tag_run(instance: dg.DagsterInstance, run_id: str, tags: dict[str, str]) -> None:
@@ -55,17 +69,19 @@ def materialization(
 ) -> dg.AssetMaterialization:
     """Tagged as synced with its inputs for good. Dagster would mark every month as unsynced when a log grows."""
     return dg.AssetMaterialization(
-        key, partition=month, metadata={**metadata, "fingerprint": version}, tags=_synced(inputs)
+        key, partition=month, metadata={**metadata, "fingerprint": version}, tags=_synced(month, inputs)
     )
 
 
 def has_version(told: dg.AssetMaterialization, version: str, inputs: Sequence[dg.AssetKey]) -> bool:
     stated = told.metadata.get("fingerprint")
-    return stated is not None and stated.value == version and told.tags == _synced(inputs)
+    return stated is not None and stated.value == version and told.tags == _synced(told.partition, inputs)
 
 
-def _synced(inputs: Sequence[dg.AssetKey]) -> dict[str, str]:
-    tags = {"dagster/code_version": UNCHANGING, "dagster/data_version": UNCHANGING}
+def _synced(month: str | None, inputs: Sequence[dg.AssetKey]) -> dict[str, str]:
+    tags = {"dagster/code_version": UNCHANGING}
+    if month is None:  # months are compared by their event pointers instead
+        tags["dagster/data_version"] = UNCHANGING
     for key in inputs:
         tags[f"dagster/input_data_version/{key.to_user_string()}"] = UNCHANGING
         tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = "NULL"

@@ -16,6 +16,7 @@ from assets.monitoring.recording import recorded
 from assets.refresh import Refresh, prepare
 from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
+from orchestration import internals
 from orchestration.build import build_definitions
 from orchestration.checks import BLOCKING
 from orchestration.dagster_runs import COMMAND_LINE_TAG, alive, live_runs, prune_runs
@@ -60,7 +61,12 @@ def _execute(site: SiteDirectory, workers: Workers, reads_extracts: bool) -> Non
     public = [step.name for step in public_steps(site)]
     refresh = Refresh(site, workers, public)
     job = build_definitions(site, opened=refresh).resolve_job_def(REFRESH)
-    with open_instance(site.root) as instance, alive(location, run_id), recorded(refresh, run_id):
+    with (
+        open_instance(site.root) as instance,
+        internals.logs_kept_open(instance_home(site.root), run_id),
+        alive(location, run_id),
+        recorded(refresh, run_id),
+    ):
         live_runs(instance, location)
         job.execute_in_process(
             instance=instance,

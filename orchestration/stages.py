@@ -12,6 +12,7 @@ from assets.graph import BY_NAME, STAGES, Step, upstream
 from assets.integrity.verify import discard_damaged_built_files
 from assets.refresh import Refresh
 from orchestration import internals, materializations
+from orchestration.dagster_runs import has_failed_since_refresh
 from orchestration.location import CATCH_UP_TAG, Location
 
 
@@ -22,7 +23,7 @@ def stage_assets(
     assets = []
     for stage in STAGES:
         if specs := [_spec(step, public, location, months) for step in steps if step.stage == stage]:
-            assets.append(_stage(stage, specs))
+            assets.append(_stage(stage, specs, location))
     return assets
 
 
@@ -60,17 +61,22 @@ def _nearest_public(step: Step, public: set[str]) -> set[str]:
     return found
 
 
-def _stage(name: str, specs: list[dg.AssetSpec]) -> dg.AssetsDefinition:
+def _stage(name: str, specs: list[dg.AssetSpec], location: Location) -> dg.AssetsDefinition:
     @dg.multi_asset(name=name, specs=specs, can_subset=True, backfill_policy=dg.BackfillPolicy.single_run())
     def stage(context: dg.AssetExecutionContext, site: dg.ResourceParam[Refresh]) -> Iterator[Any]:
         selected = [spec for spec in specs if spec.key in context.selected_asset_keys]
-        forced = {spec.key: _months_to_force(context, spec) for spec in selected}
-        # Dagster's records take about as long as small builds do, so the next table is built meanwhile.
+        has_failed = has_failed_since_refresh(context.instance, location)
+        forced = {spec.key: _months_to_force(context, spec, has_failed) for spec in selected}
+        # Dagster's records take longer than small builds do, so the stage's next tables are built meanwhile.
         builder = ThreadPoolExecutor(1)
         try:
-            for spec, _ in zip(selected, _built_in_turn(builder, site, forced), strict=True):
+            builds = [builder.submit(site.build, BY_NAME[spec.key.path[-1]], forced[spec.key]) for spec in selected]
+            caches = builder.submit(site.build_caches, name)
+            for spec, build in zip(selected, builds, strict=True):
+                build.result()
                 yield from materializations.news(context, site.site, spec, forced[spec.key])
                 yield internals.silent_output(context, spec.key)
+            caches.result()
         except Damaged:
             discard_damaged_built_files(site.site)
             raise
@@ -80,25 +86,10 @@ def _stage(name: str, specs: list[dg.AssetSpec]) -> dg.AssetsDefinition:
     return stage
 
 
-def _months_to_force(context: dg.AssetExecutionContext, spec: dg.AssetSpec) -> set[str]:
+def _months_to_force(context: dg.AssetExecutionContext, spec: dg.AssetSpec, has_failed: bool) -> set[str]:
     """Those that were asked for, and those that Dagster shows as failed."""
     if spec.partitions_def is None:
         return set()
     asked = () if CATCH_UP_TAG in context.run.tags else context.partition_keys
-    return {*asked, *internals.failed_months(context.instance, spec.key, spec.partitions_def)}
-
-
-def _built_in_turn(
-    builder: ThreadPoolExecutor, refresh: Refresh, forced: dict[dg.AssetKey, set[str]]
-) -> Iterator[None]:
-    """Yields after each asset, once the next has been started."""
-    building = None
-    for key, months in forced.items():
-        if building:
-            building.result()
-        was_building, building = building, builder.submit(refresh.build, BY_NAME[key.path[-1]], months)
-        if was_building:
-            yield
-    if building:
-        building.result()
-        yield
+    failed = internals.failed_months(context.instance, spec.key, spec.partitions_def) if has_failed else ()
+    return {*asked, *failed}

@@ -13,7 +13,7 @@ import pytest
 
 from assets.billing.close import close
 from assets.formats import registry
-from assets.graph import BY_NAME, PAGE
+from assets.graph import BY_NAME, STEPS
 from assets.health.readiness import objections
 from assets.refresh import Refresh, prepare
 from assets.health.findings import Health
@@ -77,7 +77,9 @@ class TrialSite:
         site = self.site
         prepare(site)
         with local_workers(2) as own:
-            Refresh(site, workers or own).build(PAGE)
+            refresh = Refresh(site, workers or own)
+            for step in STEPS:
+                refresh.build(step)
         return self
 
     def close(self, month, force="a trial"):
