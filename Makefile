@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	@$(BIN)/corehours run
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

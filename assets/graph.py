@@ -14,7 +14,6 @@ from assets.engine import runner
 from assets.engine.files import digest_of_file, fingerprint, read_footer
 from assets.engine.models import Model
 from assets.engine.plans import plan
-from assets.engine.tables import Table
 from assets.engine.workers import Workers
 from assets.formats import registry
 from assets.ledger.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
@@ -34,6 +33,7 @@ from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
 from assets.reports.utilization import DAILY_UTILIZATION
 from assets.site.directory import SiteDirectory
+from assets.tables import Table
 
 MODELS = {
     "ledger": (

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from assets.engine.tables import INTEGER, NUMBER, Column, texts
 from assets.months import HOUR
+from assets.tables import INTEGER, NUMBER, Column, texts
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 from assets.billing.close import close
+from assets.graph import STAGES
 from assets.integrity.checks import check_store
 from assets.months import HOUR, month_range
 from assets.site.directory import SiteDirectory
@@ -18,7 +19,6 @@ from benchmarks.timing import (
     COREHOURS,
     GRID_ENGINE,
     JOBS_A_DAY,
-    STAGES,
     Bench,
     Cost,
     Ratio,
@@ -33,6 +33,13 @@ from benchmarks.timing import (
 )
 
 IMPORT_DAGSTER = command(sys.executable, "-c", "import dagster")
+
+
+def small(bench: Bench) -> Iterator[Ratio]:
+    site = bench.site("small", "lsf_acct", partial(workloads.small_year, format_name="lsf_acct"))
+    built, current, importing = bench.medians(cold(site), partial(run, site), IMPORT_DAGSTER)
+    yield Ratio("cold run of a year of 2,000 LSF jobs, against importing Dagster", [built, importing], 6)
+    yield Ratio("the same site with nothing new, against importing Dagster", [current, importing], 1)
 
 
 def lsf(bench: Bench) -> Iterator[Ratio]:
@@ -79,7 +86,11 @@ def daily_logs(bench: Bench) -> Iterator[Ratio]:
 
 def stray(bench: Bench) -> Iterator[Ratio]:
     sites = [
-        bench.site(f"stray-{has_stray}", GRID_ENGINE, partial(workloads.small_year, has_stray=has_stray))
+        bench.site(
+            f"stray-{has_stray}",
+            GRID_ENGINE,
+            partial(workloads.small_year, format_name=GRID_ENGINE, has_stray=has_stray),
+        )
         for has_stray in (True, False)
     ]
     yield Ratio("a year of 2,000 jobs and one of 1992, against the year alone", bench.medians(*map(cold, sites)), 1.5)
@@ -95,7 +106,7 @@ def recharge(bench: Bench) -> Iterator[Ratio]:
     for site in (plain, billed):
         cold(site)()
     for month in month_range("2025-01", "2025-12"):
-        close(SiteDirectory.open(billed), month, "a benchmark")
+        close(SiteDirectory.open(billed), month, "a benchmark", reasons=[])
 
     def rebuilt(site: Path) -> Cost:
         for built in ("parsed", "cache", "ledger", "reports", "dagster"):
@@ -183,7 +194,22 @@ def nodes(bench: Bench) -> Iterator[Ratio]:
     yield Ratio("one more snapshot after that year, against after the month", costs, 1.5)
 
 
-ALL = (lsf, gridengine, slurm, daily_logs, stray, recharge, others, decade, crowded, idle, userprio, qstat, nodes)
+ALL = (
+    small,
+    lsf,
+    gridengine,
+    slurm,
+    daily_logs,
+    stray,
+    recharge,
+    others,
+    decade,
+    crowded,
+    idle,
+    userprio,
+    qstat,
+    nodes,
+)
 BENCHMARKS = {each.__name__: each for each in ALL}
 
 

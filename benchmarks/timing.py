@@ -18,14 +18,12 @@ from typing import NamedTuple
 
 import psutil
 
-from assets.graph import BY_NAME
 from assets.months import DAY
 from benchmarks import workloads
 from orchestration.instance import open_instance
 
 COREHOURS = str(Path(sys.executable).with_name("corehours"))
 GRID_ENGINE = "gridengine_acct"
-STAGES = ("raw", "parsed", "spans", "jobs", "usage", "reports", "other")
 JOBS_A_DAY = 5480  # two million a year
 
 
@@ -145,13 +143,8 @@ def log_of(site: Path) -> Path:
 
 
 def steps_of_last_run(site: Path) -> dict[str, float]:
-    """Seconds in each group of assets, as Dagster recorded them."""
+    """Seconds in each stage, as Dagster recorded them."""
     with open_instance(site) as instance:
         (run_id,) = instance.get_run_ids(limit=1)
         steps = instance.get_run_step_stats(run_id)
-    seconds: dict[str, float] = defaultdict(float)
-    for each in steps:
-        step = BY_NAME.get(each.step_key)
-        names = (each.step_key, step.group if step and step.group != "usage" else None, "other")
-        seconds[next(name for name in names if name in STAGES)] += each.end_time - each.start_time
-    return seconds
+    return defaultdict(float, {each.step_key: each.end_time - each.start_time for each in steps})

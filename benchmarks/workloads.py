@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from assets.months import DAY, HOUR, local_time
 from assets.archive.stamps import for_name
+from assets.months import DAY, HOUR, local_time
 from scripts import invented
 from scripts.invented import Job, at
 
@@ -69,11 +69,11 @@ def daily_logs(folder: Path, jobs_a_day: int) -> float:
     return total
 
 
-def small_year(folder: Path, has_stray: bool) -> float:
+def small_year(folder: Path, format_name: str, has_stray: bool = False) -> float:
     jobs = [job for day in range(END - YEAR, END, DAY) for job in day_of_jobs(day, 6)][-2000:]
     stray = [Job(1, "user1", "group1", at("1992-03-05"), at("1992-03-05T01:00"), at("1992-03-05T02:00"))]
     jobs += stray if has_stray else []
-    (folder / "log").write_text(invented.log("gridengine_acct", jobs))
+    (folder / "log").write_text(invented.log(format_name, jobs))
     return sum(job.cores * job.wall for job in jobs) / HOUR
 
 

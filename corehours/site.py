@@ -11,7 +11,6 @@ from typing import Literal
 import duckdb
 import pandas as pd
 
-from assets.engine.tables import INTEGER, MONEY, NUMBER
 from assets.errors import LOG, Failure, UsageError
 from assets.monitoring.staleness import staleness
 from assets.output.cuts import Cut
@@ -20,6 +19,7 @@ from assets.output.selection import Filter
 from assets.output.tables import BUILT, all_tables, open_tables
 from assets.site import directory
 from assets.site.spelling import nearest
+from assets.tables import INTEGER, MONEY, NUMBER
 
 Period = Literal["day", "week", "month", "quarter", "year", "fiscal-year"]
 Names = str | Iterable[str | None]

@@ -1,4 +1,4 @@
-"""Looks after a site's runs in Dagster. The instance may be shared, so it touches only those that carry the site's tag."""
+"""Looks after a site's runs in Dagster. The instance may be shared, so only those with the site's tag."""
 
 import time
 from collections.abc import Iterator

@@ -6,12 +6,12 @@ import dagster as dg
 
 from assets.engine.files import Footer
 from assets.engine.parquet import total_of
-from assets.engine.tables import Table
 from assets.graph import BY_NAME
 from assets.ledger.feeds import survey
 from assets.ledger.usage import USAGE
 from assets.months import HOUR
 from assets.site.directory import SiteDirectory
+from assets.tables import Table
 from orchestration import internals
 from orchestration.location import CATCH_UP_TAG, site_months
 

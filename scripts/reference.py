@@ -1,10 +1,11 @@
-"""Writes the two pages of the docs that come from the code: `python -m scripts.reference`."""
+"""Writes the pages of the docs that come from the code: `python -m scripts.reference`."""
 
 import io
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
 from assets.output.tables import all_tables
+from assets.problems.kinds import BY_CODE
 from orchestration.cli.app import COMMANDS, app
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -42,7 +43,24 @@ def command_reference() -> str:
     return "\n".join(sections)
 
 
-PAGES = {"data-dictionary.md": data_dictionary, "commands.md": command_reference}
+def problem_reference() -> str:
+    lines = [
+        "# Problems\n",
+        "Written by `make docs` from the list of problems. Find one by its `code` in the `problems` table.",
+        "[Clear a problem](operations.md#clear-a-problem) says how to acknowledge one.",
+    ]
+    for severity, title in {"rejected": "Rejected, and not counted", "warning": "Warnings"}.items():
+        lines += [f"\n## {title}\n", "| code | meaning | figures may be | cure |", "| --- | --- | --- | --- |"]
+        for kind in BY_CODE.values():
+            if kind.severity == severity:
+                meaning = kind.meaning or kind.wording.format(job="N", hours="N", detail="…")
+                direction = kind.effect.direction if kind.effect else ""
+                cells = [f"`{kind.code}`", f"{meaning[0].upper()}{meaning[1:].rstrip('.')}.", direction, kind.cure]
+                lines.append(f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |")
+    return "\n".join(lines) + "\n"
+
+
+PAGES = {"data-dictionary.md": data_dictionary, "commands.md": command_reference, "problems.md": problem_reference}
 
 if __name__ == "__main__":
     for name, write in PAGES.items():

@@ -1,21 +1,46 @@
 import gc
+import os
 
 import pytest
+from filelock import FileLock
 
-from tests.support.browser import page  # noqa: F401 - a fixture
+from scripts.example_site import write_site
+from tests.support import direct
+from tests.support.browser import browser, page  # noqa: F401 - fixtures
 from tests.support.mail import mail_server  # noqa: F401 - a fixture
 from tests.support.sites import TrialSite
+
+NOW = "2027-01-15T12:00:00Z"  # later than the real schedulers' output in tests/real, whatever the clock says
 
 gc.set_threshold(100_000, 100)  # as the command does; Dagster's many objects make collections slow
 
 
 @pytest.fixture(autouse=True)
 def settled_environment(monkeypatch):
-    # Later than the real schedulers' output in tests/real, whatever this machine's clock says.
-    monkeypatch.setenv("COREHOURS_NOW", "2027-01-15T12:00:00Z")
+    monkeypatch.setenv("COREHOURS_NOW", NOW)
     monkeypatch.setenv("DAGSTER_DISABLE_TELEMETRY", "1")
     for name in ("COREHOURS_DATA", "DAGSTER_HOME"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def dagster_only_where_marked(request, monkeypatch):
+    if not request.node.get_closest_marker("dagster"):
+        monkeypatch.setattr("orchestration.refresh.run_refresh", direct.run_refresh)
+
+
+@pytest.fixture(scope="session")
+def example(tmp_path_factory):
+    """The example site, built once for all workers. Copy it before changing it."""
+    shared = tmp_path_factory.getbasetemp()
+    site = TrialSite((shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "example/data")
+    with FileLock(site.root.parent / "lock"), pytest.MonkeyPatch.context() as patch:
+        if not (site.root / "reports/index.html").exists():
+            patch.setenv("COREHOURS_NOW", NOW)
+            patch.setattr("orchestration.refresh.run_refresh", direct.run_refresh)
+            write_site(site.root)
+            site.command("run")
+    return site
 
 
 @pytest.fixture

@@ -5,6 +5,9 @@ from collections import Counter
 
 import pytest
 
+from assets.health.accounts import disagreements
+from assets.health.capacity import over_capacity
+from assets.health.feeds import gaps
 from assets.months import bounds, month_range
 from scripts import invented
 from scripts.invented import at
@@ -27,13 +30,13 @@ def test_one_workload_gives_the_same_hours_in_every_job_log(site, seed):
                 expected[month, cluster, each.group] += (
                     each.cores * max(min(each.ended, end) - max(each.started, start), 0) / 3600
                 )
-    assert site.run().hours() == pytest.approx(+expected)
+    assert site.read().hours() == pytest.approx(+expected)
     assert site.problems() == []
 
 
 def test_a_span_of_no_length_goes_to_its_instants_month(site):
     site.write(LSF_LOG, lsf(job(1, "2024-04-01", hours=0, cpu=36), job(2, "2024-03-31T23:00")))
-    assert site.run().rows("select month, job_id, core_seconds, cpu_seconds from usage order by 1") == [
+    assert site.read().rows("select month, job_id, core_seconds, cpu_seconds from usage order by 1") == [
         ("2024-03", "2", 3600, 0),
         ("2024-04", "1", 0, 36),
     ]
@@ -44,7 +47,7 @@ def test_a_span_of_no_length_goes_to_its_instants_month(site):
 def test_of_copies_that_disagree_the_larger_counts_with_a_warning(site, names):
     for name, cores in zip(names, (2, 4), strict=True):
         site.write(f"raw/hydra/lsf_acct/{name}", lsf(job(1, "2024-03-05", cores=cores)))
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 4}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 4}
     assert ["disagree" in message for _, _, message in site.problems()] == [True]
     assert site.counts() == {"read": 2, "kept": 1, "duplicate": 1, "ignored": 0, "rejected": 0}
 
@@ -61,20 +64,20 @@ def test_each_run_counts_once_however_its_copies_are_spread(site, seed):
         site.write(f"{LSF_LOG}.{part}", lsf(*copies[part::3]))
 
     expected = [(str(each.number), larger.get(each.number, each).cores) for each in jobs]
-    assert sorted(site.run().rows("select job_id, cores from jobs")) == sorted(expected)
+    assert sorted(site.read().rows("select job_id, cores from jobs")) == sorted(expected)
     assert (site.counts()["duplicate"], len(site.problems())) == (len(copies) - len(jobs), 5)
 
 
 def test_equal_copies_on_one_line_count_once(site):
     ads = [invented.htcondor_json(job(number, "2024-03-05")).strip() for number in (1, 2, 1)]
     site.write("raw/c/htcondor_history/log", f"[{', '.join(ads)}]\n")
-    assert site.run().hours() == {("2024-03", "c", "orchid"): 2}
+    assert site.read().hours() == {("2024-03", "c", "orchid"): 2}
     assert site.counts() == {"read": 3, "kept": 2, "duplicate": 1, "ignored": 0, "rejected": 0}
 
 
 def test_runs_that_differ_only_in_their_end_both_count_with_a_warning(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-31T22:00"), job(1, "2024-03-31T22:00", hours=3)))
-    assert sum(site.run().hours().values()) == 4
+    assert sum(site.read().hours().values()) == 4
     assert ["differ only in their end" in message for _, _, message in site.problems()] == [True]
 
 
@@ -82,15 +85,15 @@ def test_a_running_copy_is_replaced_in_months_that_the_finished_one_never_reache
     header = "JobID|User|Account|Submit|Start|End|ElapsedRaw|NCPUS|State\n"
     header += "1|ada|optics|2024-01-30T00:00:00|2024-01-30T00:00:00|"
     site.write("raw/c/slurm_sacct/a", header + f"Unknown|{40 * 86400}|1|RUNNING\n")
-    assert len(site.run().hours()) == 3
+    assert len(site.read().hours()) == 3
     site.write("raw/c/slurm_sacct/b", header + "2024-01-30T02:00:00|7200|1|COMPLETED\n")
-    assert site.run().hours() == {("2024-01", "c", "optics"): 2}
+    assert site.read().hours() == {("2024-01", "c", "optics"): 2}
 
 
 def test_a_bad_line_takes_the_month_of_its_neighbours_even_when_appended_alone(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
-    site.run().append(LSF_LOG, "12 34 torn\n")
-    assert site.run().rows("select month, source_line, severity from problems") == [("2024-03", 2, "rejected")]
+    site.read().append(LSF_LOG, "12 34 torn\n")
+    assert site.read().rows("select month, source_line, severity from problems") == [("2024-03", 2, "rejected")]
 
 
 def test_implausible_times_are_rejected(site, monkeypatch):
@@ -102,7 +105,7 @@ def test_implausible_times_are_rejected(site, monkeypatch):
         job(4, "2024-03-10T20:00"),
     ]
     site.write(LSF_LOG, lsf(*jobs))
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 1}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 1}
     causes = zip(["before 1990", "future", "three years"], site.problems(), strict=True)
     assert all(cause in message for cause, (_, _, message) in causes)
 
@@ -112,7 +115,7 @@ def test_a_move_in_mid_month_splits_the_hours(site):
     site.write("corehours.toml", '[aliases]\nmoss = "bryology"')
     for cluster in ("hydra", "lyra"):
         site.write(f"raw/{cluster}/lsf_acct/log", lsf(job(1, "2024-03-09", hours=60)))
-    assert {key[1:]: hours for key, hours in site.run().hours().items()} == {
+    assert {key[1:]: hours for key, hours in site.read().hours().items()} == {
         ("hydra", "orchid"): 24,
         ("hydra", "fern"): 36,
         ("lyra", "orchid"): 24,
@@ -125,7 +128,7 @@ def test_a_move_in_mid_month_splits_the_hours(site):
 def test_group_by_takes_the_first_attribute_with_a_value(site):
     site.write("corehours.toml", '[clusters.hydra]\ngroup_by = ["account", "project", "user_name"]')
     site.write(LSF_LOG, lsf(job(1, "2024-03-05"), job(2, "2024-03-05", group="default")))
-    assert {key[2] for key in site.run().hours()} == {"orchid", "wren"}
+    assert {key[2] for key in site.read().hours()} == {"orchid", "wren"}
 
 
 def test_partial_downtime_and_gpu_capacity(site):
@@ -138,15 +141,15 @@ def test_partial_downtime_and_gpu_capacity(site):
     )
     site.write("raw/c/slurm_sacct/log", invented.log("slurm_sacct", [job(1, "2024-04-03", hours=24, cores=40, gpus=1)]))
     columns = "capacity_core_hours, available_core_hours, available_gpu_hours, gpu_utilization_pct"
-    assert site.run().rows(f"select {columns} from utilization") == [(1440, 660, 72, pytest.approx(100 / 3))]
-    assert [finding.months for finding in site.health.over_capacity()] == [("2024-04",)]
+    assert site.read().rows(f"select {columns} from utilization") == [(1440, 660, 72, pytest.approx(100 / 3))]
+    assert [finding.months for finding in over_capacity(site.health)] == [("2024-04",)]
 
 
 def test_a_month_of_ended_jobs_settles_after_some_days(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05"), job(2, "2024-04-06")))
-    assert site.run().value("select is_provisional from group_hours where month = '2024-03'")
+    assert site.read().value("select is_provisional from group_hours where month = '2024-03'")
     site.write("corehours.toml", "[clusters.hydra]\nsettle_days = 5")
-    assert not site.run().value("select is_provisional from group_hours where month = '2024-03'")
+    assert not site.read().value("select is_provisional from group_hours where month = '2024-03'")
 
 
 def two_kinds(site):
@@ -160,20 +163,20 @@ def two_kinds(site):
 
 def test_a_lesser_kind_counts_where_the_better_one_has_no_coverage(site):
     two_kinds(site)
-    assert site.run().rows("select evidence, is_counted, core_hours from reconciliation order by all") == [
+    assert site.read().rows("select evidence, is_counted, core_hours from reconciliation order by all") == [
         ("jobs", False, 24),
         ("jobs", True, 240),
         ("profiles", False, 480),
         ("profiles", True, 1008),
     ]
-    assert [finding.months for finding in site.health.disagreements()] == [("2024-03",)]
+    assert [finding.months for finding in disagreements(site.health)] == [("2024-03",)]
 
 
 def test_a_cluster_can_put_another_kind_first(site):
     two_kinds(site)
     site.write("corehours.toml", '[checks]\nreconciliation_pct = 90\n[clusters.c]\nevidence = "profiles"')
-    assert site.run().rows("select core_hours, evidence from group_hours") == [(1488, "profiles")]
-    assert list(site.health.disagreements()) == []
+    assert site.read().rows("select core_hours, evidence from group_hours") == [(1488, "profiles")]
+    assert list(disagreements(site.health)) == []
 
 
 def test_a_running_task_is_an_estimate_only_after_its_earlier_attempt(site):
@@ -182,11 +185,11 @@ def test_a_running_task_is_an_estimate_only_after_its_earlier_attempt(site):
         site.write(f"raw/c/gridengine_qstat/2024-03-{day}.txt", invented.qstat([running], at(f"2024-03-{day}")))
     logged = [job(1, "2024-03-01"), job(7, "2024-03-10", hours=30, cores=4), job(2, "2024-03-13")]
     site.write("raw/c/gridengine_acct/log", invented.log("gridengine_acct", logged))
-    assert site.run().rows("select group_name, core_hours, estimated_core_hours from group_hours") == [
+    assert site.read().rows("select group_name, core_hours, estimated_core_hours from group_hours") == [
         ("orchid", 290, 168)
     ]
     site.append("raw/c/gridengine_acct/log", invented.gridengine(job(7, "2024-03-11T06:00", hours=50, cores=4)))
-    assert site.run().rows("select core_hours, estimated_core_hours from group_hours") == [(322, 0)]
+    assert site.read().rows("select core_hours, estimated_core_hours from group_hours") == [(322, 0)]
 
 
 def test_waits_and_efficiency(site):
@@ -197,7 +200,7 @@ def test_waits_and_efficiency(site):
         for n in (1, 2, 9)
     ]
     site.write(LSF_LOG, lsf(*waits))
-    assert site.run().rows(
+    assert site.read().rows(
         "select month, queue, job_size, jobs_started, columns('^(median|p90|mean)_wait') from queue_waits"
     ) == [("2024-03", "normal", "2-8", 3, 200, 760, 400)]
     columns = "cpu_efficiency_pct, failed_core_hours, core_hours_1, core_hours_2_to_8"
@@ -207,18 +210,18 @@ def test_waits_and_efficiency(site):
 
 def test_a_missing_stretch_of_days_is_a_gap_unless_the_cluster_was_down(site):
     site.write(LSF_LOG, lsf(*(job(day, f"2024-03-{day:02}") for day in range(1, 32) if not 10 < day < 17)))
-    assert [finding.text for finding in site.run().health.gaps()] == [
+    assert [finding.text for finding in gaps(site.read().health)] == [
         "hydra lsf_acct: nothing from 2024-03-10 to 2024-03-17; is a file missing?"
     ]
     assert site.value("select coverage_pct from utilization") == pytest.approx(100 * 23 / 31)
     site.write("corehours.toml", "[clusters.hydra]\ndowntime = [{ from = 2024-03-10T12:00:00, to = 2024-03-17 }]")
-    assert list(site.health.gaps()) == []
+    assert list(gaps(site.health)) == []
 
 
 def test_the_time_between_two_feeds_is_a_gap(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
     site.write("raw/hydra/pbs_acct/log", invented.log("pbs_acct", [job(1, "2024-03-26")]))
-    assert [finding.months for finding in site.run().health.gaps()] == [("2024-03",)]
+    assert [finding.months for finding in gaps(site.read().health)] == [("2024-03",)]
 
 
 def test_a_retired_clusters_last_month_is_final(site):
@@ -226,11 +229,11 @@ def test_a_retired_clusters_last_month_is_final(site):
         "corehours.toml", "[clusters.hydra]\ncapacity = [{from=2024-01-01, cores=9}, {from=2024-03-16, cores=0}]"
     )
     site.write(LSF_LOG, lsf(job(1, "2024-03-15")))
-    assert not site.run().value("select is_provisional from group_hours")
+    assert not site.read().value("select is_provisional from group_hours")
 
 
 def test_a_copy_that_is_not_credible_never_displaces_a_sound_one(site):
     site.write(
         LSF_LOG, lsf(job(1, "2024-03-05", cores=17)) + lsf(job(1, "2024-03-05", cores=17)).replace("17*", "170000000*")
     )
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 17}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 17}

@@ -8,11 +8,11 @@ from decimal import Decimal
 import pyarrow.parquet as pq
 import pytest
 
-from assets.health.readiness import objections
 from assets.archive.forget import forget
-from assets.reports.hours import GROUP_HOURS
 from assets.engine.files import read_footer
 from assets.engine.parquet import write_rows
+from assets.health.readiness import objections
+from assets.reports.hours import GROUP_HOURS
 from scripts import invented
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 
@@ -38,7 +38,7 @@ def test_hours_are_priced_when_and_where_they_were_used(site):
     site.write("corehours.toml", RATES.format(rates))
     jobs = [job(1, "2024-03-01", hours=72, gpus=1), job(2, "2024-03-05", queue="big", group="fern")]
     site.write("raw/hydra/slurm_sacct/log", invented.log("slurm_sacct", jobs))
-    assert site.run().rows(
+    assert site.read().rows(
         "select group_name, core_hours, gpu_hours, amount::varchar, note from charges order by 1, 4"
     ) == [
         ("fern", 1, None, "1.01", None),
@@ -48,8 +48,8 @@ def test_hours_are_priced_when_and_where_they_were_used(site):
 
 
 def test_a_site_without_rates_or_closed_months_sees_none_of_it(site):
-    priced_site(site).run().write("corehours.toml", "")
-    assert not [name for name in site.run().versions("reports") if "charges" in name or "restatements" in name]
+    priced_site(site).read().write("corehours.toml", "")
+    assert not [name for name in site.read().versions("reports") if "charges" in name or "restatements" in name]
 
 
 def test_a_late_log_and_a_late_credit_are_billed_once_at_the_months_own_rates(site):
@@ -79,9 +79,7 @@ def test_a_late_log_and_a_late_credit_are_billed_once_at_the_months_own_rates(si
 
 
 def test_months_close_in_order_and_once(site):
-    assert "could then never be billed; close 2024-01 first" in "".join(
-        objections(priced_site(site).run().site, "2024-02")
-    )
+    assert "could then never be billed; close 2024-01 first" in "".join(priced_site(site).objections("2024-02"))
     site.close("2024-02")
     for month, message in (
         ("2024-02", "never changes"),
@@ -142,7 +140,7 @@ def test_closed_months_never_change_and_all_that_is_billed_adds_up_to_what_is_kn
         if action == "late":
             files.append(late_file(step))
         elif action in ("forget", "correct"):
-            forget(site.run().site, [str(path := rng.choice(files))], None, undo=False)
+            forget(site.read().site, [str(path := rng.choice(files))], None, undo=False)
             if action == "correct":
                 late_file(int(path.name))
         elif action == "regroup":
@@ -157,7 +155,7 @@ def test_closed_months_never_change_and_all_that_is_billed_adds_up_to_what_is_kn
         frozen = now
 
     owed = credits.copy()
-    for (month, _, group), hours in site.run().hours().items():
+    for (month, _, group), hours in site.read().hours().items():
         owed[month, group] += (Decimal(round(hours)) * Decimal("0.037")).quantize(Decimal("0.01"), "ROUND_HALF_UP")
     billed = site.rows("select for_month, group_name, sum(amount) from charges group by all having sum(amount) <> 0")
     assert {row[:2]: row[2] for row in billed} == dict(owed)
@@ -171,28 +169,28 @@ def test_hours_closed_without_a_rate_keep_the_first_one_they_are_billed_at(site)
     site.write("corehours.toml", RATES.format("{ from = 2024-01-01, core_hour = 1 }"))
     site.close("2024-02")
     site.write("corehours.toml", RATES.format("{ from = 2024-01-01, core_hour = 5 }"))
-    assert site.run().value("select sum(amount) from charges where for_month = '2024-01'") == 100
+    assert site.read().value("select sum(amount) from charges where for_month = '2024-01'") == 100
 
 
 def test_names_that_match_nothing_are_pointed_out(site):
     priced_site(site, '{ from = 2024-01-01, core_hour = 1, queue = "Normal" }')
     site.write("credits.csv", "month,group,amount\n2024-01,orchids,1")
     site.write("users.csv", "user,group,cluster\nwren,fern,Hydra")
-    out = site.run().command("status").out
+    out = site.read().command("status").out
     assert all(f"did you mean {name!r}" in out for name in ("normal", "orchid", "hydra"))
 
 
 def test_a_draft_statement_goes_when_its_group_has_no_hours_left(site):
-    priced_site(site).run().command("statement", "--month", "2024-01")
+    priced_site(site).read().command("statement", "--month", "2024-01")
     site.write("users.csv", "user,group\nwren,fern")
-    site.run().command("statement", "--month", "2024-01")
+    site.read().command("statement", "--month", "2024-01")
     assert list(site.versions("statements")) == ["statements/2024-01/fern.html"]
 
 
 def test_close_refuses_reports_that_do_not_add_up_even_by_force(site):
     path = priced_site(site).run().root / "reports/group_hours/2024-01.parquet"
     footer, rows = read_footer(path), pq.read_table(path)
-    write_rows(path, GROUP_HOURS, [rows, rows], footer)
+    write_rows(path, GROUP_HOURS, [rows, rows], footer.fingerprint)
     assert "has 200.000000 core-hours, the ledger 100" in site.command("close", "2024-01", "--force", "x", status=1).err
     assert not (site.root / "closed").exists()
 

@@ -1,6 +1,7 @@
 """Dagster's UI, in headless Chromium. Set SCREENSHOTS to a folder to keep pictures of them."""
 
 import http.client
+import json
 import os
 import signal
 import socket
@@ -9,8 +10,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import dagster as dg
+import pytest
 
-from assets.graph import STEPS
 from orchestration.instance import open_instance
 from tests.support.sites import LSF_LOG, job, lsf
 
@@ -19,7 +20,7 @@ def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(1)
+        time.sleep(0.3)
 
 
 def answers(port):
@@ -29,12 +30,20 @@ def answers(port):
     return False
 
 
+def assets(port, fields="description"):
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
+        query = json.dumps({"query": f"{{ assetNodes {{ assetKey {{ path }} {fields} }} }}"})
+        connection.request("POST", "/graphql", query, {"Content-Type": "application/json"})
+        return {node["assetKey"]["path"][0]: node for node in json.load(connection.getresponse())["data"]["assetNodes"]}
+
+
 def keep_picture(page, name):
     if folder := os.environ.get("SCREENSHOTS"):
         page.wait_for_timeout(3000)
         page.screenshot(path=Path(folder) / f"{name}.png")
 
 
+@pytest.mark.dagster
 def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -64,7 +73,7 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
 
             (run,) = succeeded("dagster/backfill")
             done = instance.all_logs(run.run_id, of_type=dg.DagsterEventType.STEP_SUCCESS)
-            assert {event.step_key for event in done} >= {step.name for step in STEPS}
+            assert {event.step_key for event in done} >= {"raw", "parsed", "ledger", "reports", "page"}
             page.goto(f"http://127.0.0.1:{port}/runs/{run.run_id}")
             page.get_by_text("Success", exact=True).first.wait_for()
             keep_picture(page, "run")
@@ -74,6 +83,20 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
             page.goto(f"http://127.0.0.1:{port}/assets/group_hours?view=partitions")
             page.get_by_text("Missing (0)").wait_for()
             keep_picture(page, "months")
+
+            # A grown log rebuilds March, and leaves no other month or asset unsynced.
+            site.append(LSF_LOG, lsf(job(9, "2024-03-06")))
+            site.command("run")
+            states = assets(port, 'staleStatus staleStatusByPartition(partitions: ["2024-01", "2024-03"])')
+            assert {node["staleStatus"] for node in states.values()} == {"FRESH"}
+            assert [states[name]["staleStatusByPartition"] for name in ("usage", "efficiency")] == [["FRESH"] * 2] * 2
+
+            site.write("corehours.toml", "timezoon = 1")
+            wait_until(lambda: "site_cannot_be_loaded" in assets(port))
+            assert "did you mean 'timezone'" in assets(port)["site_cannot_be_loaded"]["description"]
+            site.write("raw/birch/slurm_sacct/export", "")
+            site.write("corehours.toml", "")
+            wait_until(lambda: "slurm_sacct" in assets(port))
         finally:
             ui.send_signal(signal.SIGTERM)
             out, err = ui.communicate(timeout=90)  # returns only when every process that shares its output has ended

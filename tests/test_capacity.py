@@ -7,6 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from assets.health.accounts import unbalanced
+from assets.health.capacity import disputed_sizes, overfull_gpu_types, short_snapshots
+from assets.reports.models import REPORTS
 from scripts.invented import at
 from tests.test_resources import HEADER, SACCT, figures, record
 
@@ -56,7 +59,7 @@ def snapshot(site, hour, **states):
 
 
 def march(site, columns=PARTS):
-    (row,) = site.run().rows(f"select {columns} from utilization where month = '2024-03'")
+    (row,) = site.read().rows(f"select {columns} from utilization where month = '2024-03'")
     return pytest.approx(row)
 
 
@@ -118,7 +121,7 @@ def test_the_configuration_wins_and_a_large_difference_is_pointed_out(site):
     events(site)
     site.write("corehours.toml", "[clusters.birch]\ncapacity = [{ from = 2024-03-11, cores = 50 }]")
     assert march(site, "capacity_core_hours, available_gpu_hours") == (240 * 40 + 504 * 50, 744 * 4)
-    assert "50 cores are configured, but the scheduler has 40" in next(site.health.disputed_sizes()).text
+    assert "50 cores are configured, but the scheduler has 40" in next(disputed_sizes(site.health)).text
 
 
 def test_unused_reservations_are_charged_only_when_asked_and_utilization_stays(site):
@@ -127,17 +130,17 @@ def test_unused_reservations_are_charged_only_when_asked_and_utilization_stays(s
     reservations(site, ("course", 24, 48, "", ["n1"]))
     accounts = "Cluster|ID|Account|ParentName|User\nbirch|1|root||\nbirch|5|arts|root|\nbirch|6|law|root|\n"
     site.write("raw/birch/slurm_associations/tree-2024-03-20", accounts)
-    before = site.run().tables(["utilization"])
+    before = site.read().tables(["utilization"])
     assert march(site, "core_hours, reserved_idle_core_hours") == (40, 200)
     site.write("corehours.toml", "[clusters.birch]\ncharge_reservations = true")
-    assert site.run().rows(
+    assert site.read().rows(
         "select group_name, user_name, core_hours from user_hours where month = '2024-03' order by all"
     ) == [
         ("arts", None, 100),
         ("law", None, 100),
         ("orchid", "wren", 40),
     ]
-    assert (site.tables(["utilization"]), list(site.health.unbalanced())) == (before, [])
+    assert (site.tables(["utilization"]), list(unbalanced(site.health, REPORTS))) == (before, [])
 
 
 def test_jobs_that_a_reservation_let_go_on_are_not_its_idle_time(site):
@@ -182,9 +185,9 @@ def test_one_more_snapshot_rebuilds_only_the_latest_months(site):
     jobs(site, record(1, "2024-06-20"))
     for hour in range(0, 2600, 100):
         snapshot(site, hour, n1="IDLE")
-    before = site.run().versions("ledger/capacity_spans", "reports/utilization")
+    before = site.read().versions("ledger/capacity_spans", "reports/utilization")
     snapshot(site, 2610, n1="DOWN")
-    after = site.run().versions("ledger/capacity_spans", "reports/utilization")
+    after = site.read().versions("ledger/capacity_spans", "reports/utilization")
     assert min(name[-15:-8] for name in after if after[name] != before[name]) >= "2024-05"
 
 
@@ -211,7 +214,7 @@ def test_hours_roll_up_the_tree_of_accounts_as_it_was_then(site):
     tree = "Cluster|ID|Account|ParentName|User\nbirch|1|root||\nbirch|2|science|root|\nbirch|3|physics|science|\n"
     site.write("raw/birch/slurm_associations/tree-2024-03-10", tree + "birch|4|lattice|physics|\n")
     site.write("raw/birch/slurm_associations/tree-2024-03-20", tree + "birch|4|lattice|root|\n")
-    site.run()
+    site.read()
 
     def hours(by):
         rows = figures(site, "group-hours", "--by", by, "--month", "2024-03", names=[by, "core_hours"])
@@ -226,7 +229,7 @@ def test_snapshots_take_over_from_an_export_of_events_that_is_out_of_date(site):
     events(site, ("n1", 10, None))
     for hour in (100, 200, 790):
         snapshot(site, hour, n1="IDLE", n2="IDLE")
-    assert "events give 40 cores, but its snapshots 20" in next(site.run().health.disputed_sizes()).text
+    assert "events give 40 cores, but its snapshots 20" in next(disputed_sizes(site.read().health)).text
     os.utime(site.root / "raw/birch/slurm_events/events", (MARCH + 96 * HOUR,) * 2)
     assert march(site, "capacity_core_hours, down_core_hours") == (120 * 40 + 624 * 20, 1100)
 
@@ -235,7 +238,7 @@ def test_events_of_another_cluster_are_pointed_out(site):
     jobs(site)
     events(site)
     site.append("raw/birch/slurm_events/events", f"elm||{MARCH}|Unknown||cpu=1000|Cluster Registered TRES\n")
-    assert 'scheduler_names = ["elm"]' in site.run().problems()[0][2]
+    assert 'scheduler_names = ["elm"]' in site.read().problems()[0][2]
     site.write("corehours.toml", '[clusters.elm]\nscheduler_names = ["elm"]')
     assert march(site, "capacity_core_hours") == (744 * 40,)
 
@@ -258,13 +261,13 @@ def test_a_machine_that_leaves_the_pool_is_down_but_not_if_the_snapshot_is_cut_o
     pool(50, "a", "b", "c", cpus=-5)
     pool(790, "a")
     assert march(site, "capacity_core_hours, down_core_hours") == (744 * 30, 100)
-    assert len(list(site.health.doubted_capacity())) == 2
+    assert len([*short_snapshots(site.health), *overfull_gpu_types(site.health)]) == 2
 
 
 def test_a_types_use_is_unknown_where_jobs_name_no_type(site):
     jobs(site, record(1, tres=",gres/gpu=2"))
     events(site)
-    assert site.run().rows(
+    assert site.read().rows(
         "select gpu_type, gpu_hours, utilization_pct from gpu_utilization where month = '2024-03'"
     ) == [
         ("a100", None, None),
@@ -276,4 +279,4 @@ def test_a_reservation_is_charged_in_a_month_with_no_job(site):
     jobs(site)
     reservations(site, ("course", 24, 34, "", ["n1"]))
     site.write("corehours.toml", "[clusters.birch]\ncharge_reservations = true")
-    assert site.run().hours()["2024-03", "birch", "unassigned"] == 100
+    assert site.read().hours()["2024-03", "birch", "unassigned"] == 100

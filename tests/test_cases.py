@@ -11,7 +11,7 @@ from tests.support.sites import CASES
 
 @pytest.mark.parametrize("name", sorted(path.parent.name for path in CASES.glob("*/expected.csv")))
 def test_site_gives_the_right_values(site, name):
-    site.copy_case(name).run()
+    site.copy_case(name).read()
 
     with (CASES / name / "expected.csv").open() as file:
         expected = {tuple(row[:3]): float(row[3]) for row in list(csv.reader(file))[1:]}

@@ -89,7 +89,7 @@ def hourly_jobs(days):
 def test_one_source_fetches_jobs_and_capacity(site, scheduler):
     printed = site.command("collect")
     tables = ["slurm_sacct", "slurm_events", "slurm_reservations", "slurm_associations", "slurm_nodes"]
-    assert (formats(printed), printed.err, site.run().problems()) == (tables, "", [])
+    assert (formats(printed), printed.err, site.read().problems()) == (tables, "", [])
     assert [site.value(f"select count(*) from {name}") for name in tables[1:]] == [6, 2, 22, 7]
     events, _, reservations, _, associations = scheduler.calls("sacctmgr")
     assert "start=2000-01-01" in events or "start=1999-12-31" in events
@@ -155,7 +155,7 @@ def test_the_scheduled_job_fetches_companions_too(site, scheduler):
 def test_a_window_that_slurm_refuses_is_narrowed(site, scheduler):
     scheduler.set(jobs=hourly_jobs(40), widest=14 * DAY)
     site.command("collect")
-    assert (site.run().value("select count(*) from jobs"), len(scheduler.calls("sacct"))) == (39, 2 + 4)
+    assert (site.read().value("select count(*) from jobs"), len(scheduler.calls("sacct"))) == (39, 2 + 4)
 
 
 def test_narrowing_stops_at_an_hour(site, scheduler):
@@ -178,7 +178,7 @@ def test_history_is_fetched_in_windows_and_resumed(site, scheduler, is_new_site)
     assert all(
         call[call.index("--starttime") :] >= "--starttime 2026-09-2" for call in scheduler.calls("sacct")[asked:]
     )
-    assert site.run().rows("select count(*), sum(wall_seconds) from jobs") == [(199, 199 * 3600)]
+    assert site.read().rows("select count(*), sum(wall_seconds) from jobs") == [(199, 199 * 3600)]
     assert formats(site.command("collect", "--since", "2026-06-01")).count("slurm_sacct") == 1
 
 
@@ -192,9 +192,9 @@ def test_a_runaway_job_is_corrected_once_it_is_fixed(site, scheduler):
     started = int(NOW - 100 * DAY)
     scheduler.set(jobs=[(7, started, None), (8, int(NOW - 3600), None), (9, int(NOW - DAY), int(NOW))])
     site.command("collect")
-    assert site.run().value("select sum(core_hours) from group_hours") == 2400 + 1 + 24
+    assert site.read().value("select sum(core_hours) from group_hours") == 2400 + 1 + 24
 
     scheduler.set(jobs=[(7, started, started + 7200), (8, int(NOW - 3600), None)], widest=2 * DAY)
     site.command("collect")
     assert scheduler.calls("sacct")[-1].endswith("--jobs 7,8")
-    assert site.run().value("select sum(core_hours) from group_hours") == 2 + 1 + 24
+    assert site.read().value("select sum(core_hours) from group_hours") == 2 + 1 + 24

@@ -8,7 +8,9 @@ import pytest
 import typer
 
 import corehours.dagster
+from assets.formats import registry
 from assets.output.tables import all_tables
+from assets.problems import kinds
 from assets.site.config import Config
 from orchestration.build import build_definitions
 from orchestration.cli.app import app
@@ -37,11 +39,13 @@ def surface(site):
     yield from (f"automation {each.name}" for each in (*definitions.jobs, *definitions.schedules, *definitions.sensors))
 
 
-def test_the_public_surface_only_grows(site):
+def test_the_public_surface_is_as_pinned(site):
     site.write("corehours.toml", 'currency = "EUR"\n[clusters.a]\nrates = [{ from = 2024-01-01, core_hour = 1 }]')
+    for name in registry.NAMES:
+        (site.root / "raw/a" / name).mkdir(parents=True)
     site.write("allocations.csv", "group,name,from,to,amount,unit\na,b,2024-01-01,2024-12-31,1,money")
     pinned, current = set((RELEASED / "surface.txt").read_text().splitlines()), set(surface(site))
-    assert sorted(pinned - current) == [], "these were released, and must stay"
+    assert sorted(pinned - current) == [], "these were released; a break needs its step in CHANGELOG.md"
     assert sorted(current - pinned) == [], "add these lines to tests/released/surface.txt"
 
 
@@ -55,9 +59,10 @@ def test_dagster_can_load_the_definitions_module(site, monkeypatch):
 @pytest.mark.parametrize("stored", sorted(RELEASED.glob("format-*")), ids=lambda path: path.name)
 def test_a_site_stored_by_an_earlier_release_opens_whole(site, stored):
     shutil.copytree(stored, site.root, dirs_exist_ok=True)
-    site.run()
+    site.read()
     for query, rows in json.loads((stored / "expected.json").read_text()).items():
-        assert [list(row) for row in site.rows(query)] == [pytest.approx(row) for row in rows], query
+        first = 1 if query.startswith("select problem_id") else 0  # ids are worked out, not stored
+        assert [list(row[first:]) for row in site.rows(query)] == [pytest.approx(row[first:]) for row in rows], query
     assert (
         '"JOB_FINISH"'
         in site.command("explain", "--month", "2024-01", "--group", "orchid", "--since-close", "--raw").out
@@ -66,3 +71,11 @@ def test_a_site_stored_by_an_earlier_release_opens_whole(site, stored):
     assert "10.00 EUR" in (site.root / "statements/2024-01/orchid.html").read_text()
     site.command("forget", "--undo", "raw/hydra/lsf_acct/mistake")
     assert site.hours()["2024-02", "hydra", "mistaken"] == 1
+
+
+def test_problems_that_an_earlier_release_acknowledged_stay_so_however_they_are_worded(site, monkeypatch):
+    shutil.copytree(RELEASED / "acknowledged", site.root, dirs_exist_ok=True)
+    for code, kind in kinds.BY_CODE.items():
+        monkeypatch.setitem(kinds.BY_CODE, code, kind._replace(wording="in other words"))
+    summed_up = "select message, acknowledged_reason, count(*), count(distinct code) from problems group by all"
+    assert site.read().rows(summed_up) == [("in other words", "Seen in release 1.1", 31, 15)]

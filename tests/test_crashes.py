@@ -7,7 +7,7 @@ import dagster as dg
 import pytest
 
 from orchestration.instance import open_instance
-from tests.support.sites import LSF_LOG, TrialSite, job, lsf
+from tests.support.sites import LSF_LOG, WITHOUT_DAGSTER, TrialSite, job, lsf
 
 # Acts just before or after a draft takes its place.
 FAULT = """
@@ -38,16 +38,18 @@ def leftovers(site):
     return list(site.root.rglob("*.draft"))
 
 
+@pytest.mark.dagster
 def test_runs_killed_at_each_stage(site, undisturbed):
     site.copy_case("calendar")
 
-    def killed_at(*stages):
+    def killed_at(*stages, scene=WITHOUT_DAGSTER):
         for place, action in stages:
-            fault = FAULT.format(place=place, action=action)
+            fault = scene + FAULT.format(place=place, action=action)
             assert finish(site.start("run", before=fault))[0] == -signal.SIGKILL, place
             site.tables()  # no half-written file is in sight
 
-    killed_at(("site/dagster", KILL), (".zst", KILL), (".zst", KILL_AFTER), ("parsed/lsf_acct", KILL))
+    killed_at(("site/dagster", KILL), (".zst", KILL), scene="")
+    killed_at((".zst", KILL_AFTER), ("parsed/lsf_acct", KILL))
     killed_at(("cache/spans", KILL_AFTER), ("usage/2024-03", KILL))
     killed_at(("group_hours/2024-03", KILL_AFTER), ("index.html", KILL))
 
@@ -80,7 +82,7 @@ def test_files_that_cannot_grow(site, undisturbed, most_bytes):
 def test_of_two_runs_the_second_waits_and_says_so(site, undisturbed):
     site.copy_case("calendar")
     with site.site.lock(print):
-        runs = [site.start("run"), site.start("run")]
+        runs = [site.start("run", before=WITHOUT_DAGSTER) for _ in range(2)]
         assert all("Waiting for another" in run.stderr.readline() for run in runs)
     assert [finish(run)[0] for run in runs] == [0, 0]
     assert site.tables() == undisturbed
@@ -90,17 +92,19 @@ def test_of_two_runs_the_second_waits_and_says_so(site, undisturbed):
 def test_a_killed_close_leaves_the_month_open_or_wholly_closed(site, action, is_closed):
     site.copy_case("calendar")
     assert (
-        finish(site.start("close", "2024-01", before=FAULT.format(place="closed/2024-01", action=action)))[0]
+        finish(
+            site.start("close", "2024-01", before=WITHOUT_DAGSTER + FAULT.format(place="closed/2024-01", action=action))
+        )[0]
         == -signal.SIGKILL
     )
     assert (site.root / "closed/2024-01").exists() == is_closed
     site.command("close", "2024-01", status=1 if is_closed else 0)
-    assert (site.run().value("select sum(core_hours) from issued_group_hours"), leftovers(site)) == (30, [])
+    assert (site.read().value("select sum(core_hours) from issued_group_hours"), leftovers(site)) == (30, [])
 
 
 def test_a_damaged_built_file_is_built_again(site, undisturbed):
     site.copy_case("calendar").run()
-    for folder in ("parsed/lsf_acct", "cache/spans/lsf_acct", "ledger/usage", "reports/group_hours"):
+    for folder in ("parsed/lsf_acct", "cache/spans/lsf_acct_spans", "ledger/usage", "reports/group_hours"):
         min((site.root / folder).glob("*.parquet")).write_bytes(b"PAR1")
     assert site.run().tables() == undisturbed
 

@@ -36,9 +36,9 @@ def cluster():
         yield scheduler.scheduler_address, workers
 
 
-def test_a_cluster_builds_the_same_tables_even_when_a_worker_is_killed(site, tmp_path, cluster):
+def test_a_cluster_builds_the_same_tables_even_when_a_worker_is_killed(site, tmp_path, cluster, monkeypatch):
     address, processes = cluster
-    expected = TrialSite(tmp_path / "local").copy_case("evidence").run().tables()
+    expected = TrialSite(tmp_path / "local").copy_case("evidence").read().tables()
     site.copy_case("evidence").command("run", "--scheduler", address)
     assert site.tables() == expected
 
@@ -46,6 +46,7 @@ def test_a_cluster_builds_the_same_tables_even_when_a_worker_is_killed(site, tmp
         if work == "Building usage" and done < total:
             processes[0].kill()
 
+    monkeypatch.setattr("assets.engine.runner.MOST_BATCH_BYTES", 0)  # so that months are under way when it dies
     disturbed = TrialSite(tmp_path / "disturbed").copy_case("evidence")
     with dask_workers(address, kill_one) as workers:
         disturbed.run(workers)

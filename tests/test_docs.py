@@ -60,13 +60,10 @@ def content(path):
     return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
 
 
-@pytest.fixture(scope="module")
-def example(tmp_path_factory):
-    site = TrialSite(tmp_path_factory.mktemp("example") / "data")
-    write_site(site.root)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(site.root.parent)
-        site.printed = site.command("run").out
+@pytest.fixture
+def copy_of_example(example, tmp_path):
+    site = TrialSite(tmp_path / "trial/data")
+    shutil.copytree(example.root, site.root, dirs_exist_ok=True)
     return site
 
 
@@ -87,10 +84,12 @@ def follow(name, site, monkeypatch, edit=lambda text: text):
             assert [line for line in expected.splitlines() if line != "..." and line not in printed] == [], printed
 
 
-def test_the_readme_and_the_recipes_work_as_shown(example, monkeypatch):
+def test_the_readme_and_the_recipes_work_as_shown(copy_of_example, monkeypatch):
+    example = copy_of_example
     monkeypatch.chdir(example.root.parent)
+    printed = example.command("run").out
     (shown,) = (block for block in blocks("README.md", "console") if block.startswith("$ make run"))
-    assert [line for line in shown.splitlines()[1:] if line != "..." and line not in example.printed] == []
+    assert [line for line in shown.splitlines()[1:] if line != "..." and line not in printed] == []
     for sql in blocks("docs/recipes.md", "sql"):
         assert duckdb.connect(config={"autoinstall_known_extensions": False}).execute(sql).fetchall(), sql
     names = {}
@@ -100,10 +99,8 @@ def test_the_readme_and_the_recipes_work_as_shown(example, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["reports", "utilization", "rates", "month-end", "operations", "safekeeping"])
-def test_the_manuals_commands_work_as_shown(example, tmp_path, monkeypatch, name):
-    site = TrialSite(tmp_path / "trial/data")
-    shutil.copytree(example.root, site.root, dirs_exist_ok=True)
-    follow(f"docs/{name}.md", site, monkeypatch)
+def test_the_manuals_commands_work_as_shown(copy_of_example, monkeypatch, name):
+    follow(f"docs/{name}.md", copy_of_example, monkeypatch)
 
 
 def test_the_first_month_goes_from_an_export_to_a_mailed_statement(tmp_path, monkeypatch, mail_server):

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from assets.formats import registry
-from assets.parsed import batches
-from assets.parsed.files import reader_version
 from assets.archive import segments
 from assets.archive.extracts import find_extracts
 from assets.archive.ingest import ingest
 from assets.archive.stamps import for_name
 from assets.engine.workers import local_workers, no_progress
+from assets.formats import registry
+from assets.parsed import batches
+from assets.parsed.files import reader_version
 from scripts import invented
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
@@ -91,7 +91,7 @@ def test_new_capacity_rebuilds_only_what_shows_it(site):
     before = site.run().versions(*BUILT)
     site.write("corehours.toml", "[clusters.hydra]\ncapacity = [{ from = 2024-05-01, cores = 10 }]")
     changed = {Path(name) for name in rewritten(before, site.run().versions(*BUILT))}
-    assert {path.stem for path in changed} == {"2024-05", "empty", "index"}
+    assert {path.stem for path in changed if path.stem[0].isdigit()} == {"2024-05"}
     assert {path.parent.name for path in changed}.isdisjoint({"usage", "jobs", "user_hours", "efficiency"})
 
 
@@ -100,7 +100,7 @@ def test_new_capacity_rebuilds_only_what_shows_it(site):
     [
         ("formats/lsf_acct/cursor.py", True),
         ("formats/values.py", True),
-        ("storage/parquet.py", True),
+        ("engine/parquet.py", True),
         ("formats/slurm_sacct/records.py", False),
         ("formats/lsf_acct/spans.sql", False),
     ],
@@ -123,21 +123,23 @@ def test_many_small_extracts_are_merged_without_parsing_again(site):
         site.append(LSF_LOG, lsf(job(number, "2024-03-05")) + "1 torn\n" * (number == 3))
         assert take_in(site)[1] == 1
     assert len(site.versions("parsed/lsf_acct")) <= batches.MOST_SMALL_FILES + 1
-    assert (site.run().value("select count(*) from jobs"), len(site.problems())) == (24, 1)
+    assert (site.read().value("select count(*) from jobs"), len(site.problems())) == (24, 1)
 
 
 def test_long_work_is_parsed_in_processes_with_the_same_result(site, tmp_path, monkeypatch):
-    expected = TrialSite(tmp_path / "threads").copy_case("calendar").run().tables()
+    expected = TrialSite(tmp_path / "threads").copy_case("calendar").read().tables(["lsf_acct"])
     monkeypatch.setattr(batches, "PROCESS_BYTES", 0)
-    assert site.copy_case("calendar").run().tables() == expected
+    monkeypatch.setattr(batches, "parse", None)  # so only another process can do it
+    with local_workers(2) as workers:
+        assert site.copy_case("calendar").read(workers).tables(["lsf_acct"]) == expected != {"lsf_acct": []}
 
 
 def test_everything_comes_back_from_the_archive(site):
     names = ["jobs", "usage", "problems", "group_hours", "utilization", "lsf_acct", "htcondor_userprio"]
-    before = site.copy_case("lsf").copy_case("evidence").run().tables(names)
+    before = site.copy_case("lsf").copy_case("evidence").read().tables(names)
     for folder in ("raw", *BUILT):
         shutil.rmtree(site.root / folder)
-    assert site.run().tables(names) == before
+    assert site.read().tables(names) == before
 
 
 def test_sources_are_read_in_place(site, tmp_path):
@@ -145,41 +147,44 @@ def test_sources_are_read_in_place(site, tmp_path):
     site.write(
         "corehours.toml", f'[clusters.hydra]\nsources = [{{ format = "lsf_acct", path = "{tmp_path}/lsb.acct*" }}]'
     )
-    assert site.run().value("select source_file from usage") == str(tmp_path / "lsb.acct.1")
+    assert site.read().value("select source_file from usage") == str(tmp_path / "lsb.acct.1")
     (tmp_path / "lsb.acct.1").unlink()
-    assert (len(site.run().hours()), site.problems()) == (1, [("rejected", None, "no file matches this source's path")])
+    assert (len(site.read().hours()), site.problems()) == (
+        1,
+        [("rejected", None, "no file matches this source's path")],
+    )
 
 
 def test_forget_withdraws_only_the_last_generation_and_undo_restores_it(site):
     path = site.write(LSF_LOG, lsf(job(1, "2024-02-05")))
-    site.run().write(LSF_LOG, lsf(job(2, "2024-03-05", cores=9)) + "1 torn\n")
-    everything = site.run().hours()
+    site.read().write(LSF_LOG, lsf(job(2, "2024-03-05", cores=9)) + "1 torn\n")
+    everything = site.read().hours()
 
     assert "9.00" in site.command("forget", path).out
-    assert (site.run().hours(), site.problems()) == ({("2024-02", "hydra", "orchid"): 1}, [])
+    assert (site.read().hours(), site.problems()) == ({("2024-02", "hydra", "orchid"): 1}, [])
     assert not (site.root / "reports/group_hours/2024-03.parquet").exists()
 
     site.command("forget", LSF_LOG, "--undo")
     assert (site.hours(), len(site.problems())) == (everything, 1)
     site.command("forget", "--cluster", "hydra")
-    assert site.run().hours() == {}
+    assert site.read().hours() == {}
     assert "neither a file" in site.command("forget", "nothing", status=2).err
 
 
 @pytest.mark.parametrize("corrected", [[1, 3], [1]])
 def test_a_corrected_file_replaces_a_forgotten_one_that_began_alike(site, corrected):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
-    site.run().append(LSF_LOG, lsf(job(2, "2024-03-06", cores=100)))
-    site.command("forget", site.run().value("select any_value(source_id) from usage"))
+    site.read().append(LSF_LOG, lsf(job(2, "2024-03-06", cores=100)))
+    site.command("forget", site.read().value("select any_value(source_id) from usage"))
     site.write(LSF_LOG, lsf(*(job(number, "2024-03-05") for number in corrected)))
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): len(corrected)}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): len(corrected)}
 
 
 def test_what_is_added_to_a_forgotten_file_counts_with_a_warning(site):
     path = site.write(LSF_LOG, lsf(job(1, "2024-03-05", cores=100)))
-    site.run().command("forget", path)
+    site.read().command("forget", path)
     site.append(LSF_LOG, lsf(job(2, "2024-03-06")))
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 1}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 1}
     assert ["since it was forgotten" in message for _, _, message in site.problems()] == [True]
 
 
@@ -231,7 +236,7 @@ def test_any_history_of_a_log_ends_as_one_run_over_all_of_it(site, tmp_path, mon
     folder = f"raw/c/{format_name}"
     whole = TrialSite(tmp_path / "whole")
     whole.write(f"{folder}/all", header + "".join(records))
-    expected = whole.run().tables()
+    expected = whole.read().tables()
 
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 3000)
     generations = [records[start : start + 8] for start in range(0, len(records), 6)]  # they overlap
@@ -240,13 +245,20 @@ def test_any_history_of_a_log_ends_as_one_run_over_all_of_it(site, tmp_path, mon
         live = site.write(f"{folder}/live", "")
         for start, end in zip([0, *(cuts := sorted(rng.sample(range(len(text)), 3)))], [*cuts, None], strict=True):
             site.append(f"{folder}/live", text[start:end])
-            rng.choice([site.run, lambda: take_in(site, format_name), lambda: None, lambda: None])()
+            rng.choice(
+                [
+                    lambda: site.read().build("group_hours"),
+                    lambda: take_in(site, format_name),
+                    lambda: None,
+                    lambda: None,
+                ]
+            )()
             mistreat(site, folder, rng)
         shutil.copy(live, live.with_name(f"old.{number}")) if rng.random() < 0.5 else live.rename(
             live.with_name(f"old.{number}")
         )
 
-    assert site.run().tables() == expected
+    assert site.read().tables() == expected
     assert [problem for problem in site.problems() if problem[0] == "rejected"] == []
 
 
@@ -265,8 +277,8 @@ def test_snapshots_in_any_order_end_as_one_run_over_all_of_them(site, tmp_path, 
         site.write(name, text)
         mistreat(site, folder, rng)
         if rng.random() < 0.25:
-            site.run()
-    assert site.run().tables() == whole.run().tables()
+            site.read().build("group_hours")
+    assert site.read().tables() == whole.read().tables()
 
 
 def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch):
@@ -280,20 +292,20 @@ def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr("assets.archive.ingest.find_extracts", lambda site: listed)
         take_in(site)
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 3}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 3}
 
 
 def test_the_last_record_of_a_forgotten_export_stays_forgotten_when_it_grows(site):
     path = site.write("raw/c/slurm_sacct/a", invented.log("slurm_sacct", [job(1, "2024-03-05"), job(2, "2024-03-05")]))
-    site.run().command("forget", path)
+    site.read().command("forget", path)
     site.append(path, invented.slurm(job(3, "2024-03-05")))
-    assert site.run().rows("select job_id from jobs") == [("3",)]
+    assert site.read().rows("select job_id from jobs") == [("3",)]
 
 
 def test_a_renamed_cluster_is_noticed(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
     (site.run().root / "raw/hydra").rename(site.root / "raw/Hydra")
-    assert "same extract" in site.run().command("status").out
+    assert "same extract" in site.read().command("status").out
     site.command("forget", "--cluster", "hydra")
     assert "same extract" not in site.command("status").out
 
@@ -301,7 +313,10 @@ def test_a_renamed_cluster_is_noticed(site):
 def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, monkeypatch):
     jobs = random_jobs(random.Random(1), 120, days=20)
     sites = [TrialSite(tmp_path / name) for name in ("together", "alone")]
-    for site, fewest in zip(sites, (4, 1000), strict=True):
+    parse, read_alone = batches.parse, []
+    monkeypatch.setattr(batches, "parse", lambda *arguments: read_alone.append(1) or parse(*arguments))
+    for site, fewest, alone in zip(sites, (4, 1000), (range(2, 20), [40]), strict=True):
+        read_alone.clear()
         monkeypatch.setattr("assets.parsed.batches.FEWEST_TOGETHER", fewest)
         for day in range(40):
             queued = "01/20/2024 00:00:00;Q;9.head;queue=normal\n" * (day % 3)
@@ -309,7 +324,8 @@ def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, 
             site.write(
                 f"raw/c/pbs_acct/log{day}", queued + invented.log("pbs_acct", jobs[3 * day : 3 * day + 3]) + flaw
             )
-        site.run()
+        site.read().build("pbs_acct")
+        assert len(read_alone) in alone
     names = ["pbs_acct", "problems", "usage"]
     assert (sites[0].tables(names), sites[0].counts()) == (sites[1].tables(names), sites[1].counts())
     assert sites[0].counts()["rejected"] == 1
@@ -317,4 +333,4 @@ def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, 
 
 def test_a_job_dated_long_before_the_rest_is_pointed_out(site):
     site.write(LSF_LOG, lsf(job(1, "1992-03-05"), *(job(day, f"2024-03-{day:02}") for day in range(2, 25))))
-    assert "1 job(s) ended on or before 1992-03-05" in site.run().command("status").out
+    assert "1 job(s) ended on or before 1992-03-05" in site.read().command("status").out

@@ -9,10 +9,10 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pytest
 
+from assets.engine.workers import no_progress
+from assets.errors import Failure
 from assets.integrity.repair import repair
 from assets.integrity.verify import verify
-from assets.errors import Failure
-from assets.engine.workers import no_progress
 from tests.support.sites import LSF_LOG, TESTS, TrialSite, job, lsf
 from tests.test_crashes import FAULT, KILL, KILL_AFTER, finish
 
@@ -44,7 +44,7 @@ def stages(tmp_path_factory):
     late.write(LSF_LOG, lsf(*DAYS[:20]))
     shutil.copytree(late.run().root, early.root, dirs_exist_ok=True)
     late.append(LSF_LOG, lsf(*DAYS[20:]))
-    late.close("2024-01", force=None)
+    late.close("2024-01", force=None).run()
     return early, late
 
 
@@ -57,7 +57,7 @@ def billing(stages, site):
 def repaired(site):
     repair(site.site, no_progress, accepts_loss=False)
     assert verify(site.site) == []
-    return site.run()
+    return site.read()
 
 
 def packs(site):
@@ -132,8 +132,8 @@ def test_a_rename_bills_nothing_though_the_rate_was_edited(billing):
     assert billing.rows("from restatements") == []
 
     billing.write("raw/lyra 2/lsf_acct/late", lsf(job(99, "2024-01-05")))
-    shutil.rmtree(billing.root / "cache")  # so that the catalog is compared with the packs' journals
-    assert billing.run().value("select amount from charges where kind = 'adjustment'") == 1
+    shutil.rmtree(billing.root / "cache")  # so that the catalog is compared with the packs' manifests
+    assert billing.read().value("select amount from charges where kind = 'adjustment'") == 1
 
 
 def test_a_rename_changes_nothing_while_a_sheet_has_the_old_name(billing):
@@ -148,7 +148,7 @@ def test_hours_are_unpriced_when_the_rates_of_a_billing_site_are_commented_out(b
     assert "290.0 core-hours and 0.0 GPU-hours are unpriced" in billing.command("close", "2024-02", status=1).err
     billing.command("close", "2024-02", "--force", "in haste")
     billing.write("corehours.toml", RATES)
-    assert billing.run().value("select sum(amount) from charges where for_month = '2024-02'") == 290
+    assert billing.read().value("select sum(amount) from charges where for_month = '2024-02'") == 290
 
 
 @pytest.mark.parametrize("mishap", ["deleted", "edited", "swapped", "repriced"])
@@ -176,7 +176,7 @@ def test_a_damaged_pack_is_found_and_mended_from_the_log(billing, damage):
     repaired(billing)
     for folder in ("raw", "parsed", "cache"):
         shutil.rmtree(billing.root / folder)
-    assert bills(billing.run()) == BILLS
+    assert bills(billing.read()) == BILLS
 
 
 def test_what_cannot_be_mended_is_given_up_only_when_asked_and_comes_back_with_its_log(billing):
@@ -192,6 +192,7 @@ def test_what_cannot_be_mended_is_given_up_only_when_asked_and_comes_back_with_i
     assert (bills(billing), billing.problems()) == (BILLS, [])
 
 
+@pytest.mark.dagster
 def test_damaged_built_files_and_dagsters_own_are_built_again_saying_so(billing, caplog, monkeypatch):
     monkeypatch.setattr("assets.engine.files.ALWAYS_CHECKED_BYTES", 0)  # as if they were large
     damaged = [billing.root / "cache/priced/2024-01.parquet", max(billing.root.glob("parsed/lsf_acct/*"))]
@@ -202,6 +203,7 @@ def test_damaged_built_files_and_dagsters_own_are_built_again_saying_so(billing,
     billing.write("dagster/dagster.yaml", b"\0" * 50)
     billing.command("run")
     billing.write("dagster/history/runs.db", b"\1" * 5000)
+    billing.write("users.csv", "")
     billing.command("run")
     assert bills(billing) == BILLS
     assert all(str(name) in caplog.text for name in (*damaged, "dagster.yaml was damaged", "Dagster's records"))
@@ -261,7 +263,7 @@ def test_a_backup_is_incremental_mends_its_copy_and_is_a_site(billing, tmp_path)
     flip(packs(copy)[0])
     billing.append(LSF_LOG, lsf(job(99, "2024-03-20")))
     assert "Copied 3 file(s)" in billing.command("backup", copy.root).out
-    assert bills(copy.run()) == [*BILLS[:2], ("2024-03", 151)]
+    assert bills(copy.read()) == [*BILLS[:2], ("2024-03", 151)]
     assert "has been run since" in billing.command("backup", copy.root, status=1).err
 
 
@@ -277,12 +279,12 @@ def test_the_migration_from_format_1_is_safe_to_kill(site, place, action):
     shutil.copytree(TESTS / "released/format-1", site.root, dirs_exist_ok=True)
     before = {path: path.read_bytes() for path in site.root.glob("[ac]*/2*/*")}
     assert finish(site.start("backup", "unused", before=FAULT.format(place=place, action=action)))[0] == -signal.SIGKILL
-    hours = site.run().hours()
+    hours = site.read().hours()
     assert verify(site.site) == []
     assert all(path.read_bytes() == content for path, content in before.items())
     (site.root / "archive/catalog.sqlite").unlink()
     repair(site.site, no_progress, accepts_loss=False)
-    assert site.run().hours() == hours != {}
+    assert site.read().hours() == hours != {}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DAMAGE_TRIALS", 40))))
@@ -320,7 +322,7 @@ def test_a_damaged_month_of_format_1_is_not_archived_as_the_truth(site, damage):
     damage(path)
     assert f"{path} is missing or damaged" in site.command("run", status=1).err
     path.write_bytes(good)
-    assert site.run().value("select amount from charges where month = '2024-01'") == 10
+    assert site.read().value("select amount from charges where month = '2024-01'") == 10
 
 
 def test_nothing_is_not_sound_and_a_backup_replaces_nobodys_files(billing, tmp_path):

@@ -11,9 +11,9 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from assets.archive import stamps
 from assets.errors import UsageError
 from assets.formats.format import MEBIBYTE
-from assets.archive import stamps
 from assets.site.sheets import read_sheet
 from scripts import invented
 from tests.support.sites import CASES, LSF_LOG, REAL, TrialSite, job, lsf, parse_bytes, random_jobs
@@ -59,7 +59,7 @@ def test_every_ordinary_form_gives_the_clean_result(tmp_path, sample):
             )
     hours = {
         form: {key[::2]: each for key, each in site.hours().items() if key[1] == form}
-        for form in site.run() and ["clean", *SAVED_AS]
+        for form in site.read() and ["clean", *SAVED_AS]
     }
     assert hours["clean"]
     assert hours == dict.fromkeys(hours, hours["clean"])
@@ -138,7 +138,7 @@ def test_files_that_do_not_belong_stop_no_others(site):
     for leftover in (".lsb.acct.swp", "lsb.acct~", "#lsb.acct#", ".DS_Store"):
         site.write(f"raw/hydra/lsf_acct/{leftover}", "junk 1 2 3")
 
-    assert site.run().hours() == {("2024-03", "hydra", "orchid"): 1}
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 1}
     causes = [
         "looks like pbs_acct",
         "cut off",
@@ -153,7 +153,7 @@ def test_files_that_do_not_belong_stop_no_others(site):
 
     site.write("raw/hydra/lsf_acct/b.gz", gzip.compress(lsf(job(2, "2024-03-05")).encode()))
     site.command("forget", "raw/stray")
-    assert (site.run().hours()["2024-03", "hydra", "orchid"], len(site.problems())) == (2, 6)
+    assert (site.read().hours()["2024-03", "hydra", "orchid"], len(site.problems())) == (2, 6)
 
 
 def test_limits_are_met_quickly_and_in_little_memory(site):

@@ -7,10 +7,9 @@ from datetime import date
 import openpyxl
 import pytest
 
-from assets.health.billing import billing_warnings
-from assets.billing.close import reprice
-from assets.health.readiness import objections
 from assets.archive.forget import forget
+from assets.billing.close import reprice
+from assets.health.billing import billing_warnings
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 from tests.test_resources import HEADER, SACCT, export, figures, record
@@ -73,7 +72,7 @@ def test_a_new_price_does_not_reach_a_closed_month_until_it_is_repriced(site):
     export(site, record(1, tres=",mem=1G"), record(2, "2024-04-20", cores=0)).close("2024-03")
     site.write("corehours.toml", card("core_hour = 0.06, memory_gib_hour = 0.1"))
     site.write("funding.csv", "group,fund,share_pct\norchid,002,100")
-    assert amounts(site.run(), "2024-04") == []
+    assert amounts(site.read(), "2024-04") == []
     assert "-9.80" in site.command("reprice", "2024-03", "--reason", "a typing error").out
     assert "a typing error" in site.value("select note from charges where kind = 'adjustment'")
     assert site.rows(
@@ -93,7 +92,7 @@ def test_a_late_refund_keeps_its_reason_and_restates_the_allowance_and_the_budge
     site.write("allocations.csv", "group,name,from,to,amount,unit\norchid,year,2024-01,2024-12,100,Core hours")
     export(site, record(1), record(2)).close("2024-03")
     site.write("credits.csv", "month,group,amount,reason,cluster,job_id\n" + "2024-03,orchid,,bad node,birch,2\n" * 2)
-    assert site.run().rows("select for_kind, amount, note from charges where month = '2024-04' order by all") == [
+    assert site.read().rows("select for_kind, amount, note from charges where month = '2024-04' order by all") == [
         ("allowance", 10, "allowances for 2024-03 changed after it closed"),
         ("credit", -20, "credits for 2024-03 changed after it closed: Refund of job 2: bad node"),
     ]
@@ -116,7 +115,7 @@ def test_a_late_refund_keeps_its_reason_and_restates_the_allowance_and_the_budge
 def test_what_would_bill_nobody_or_the_wrong_party_blocks_the_close(site, name, text, cause):
     site.write("corehours.toml", card("core_hour = 1"))
     site.write(name, text)
-    assert cause in "".join(objections(export(site, record(1)).site, "2024-03"))
+    assert cause in "".join(export(site, record(1)).objections("2024-03"))
 
 
 @pytest.mark.parametrize(
@@ -146,13 +145,13 @@ def test_budgets_need_no_rates_and_warn_a_month_ahead(site):
         ("soon", 1200, date(2024, 4, 13)),
     ]
     assert "'soon' will run out on 2024-04-13" in warnings(site)
-    assert not (site.root / "reports/charges").exists()
+    assert site.rows("from charges") == []
     assert "1,500.00" in (site.root / site.command("statement", "--month", "2024-03").out.strip()).read_text()
 
 
 def test_a_quote_changes_nothing_and_a_card_for_the_future_prices_the_past(site):
     site.write("corehours.toml", card("core_hour = 1"))
-    before = export(site, record(1, qos="high"), record(2, account="fern")).versions(".")
+    before = export(site, record(1, qos="high"), record(2, account="fern")).run().versions(".")
     proposal = site.root.parent / "proposal.toml"
     proposal.write_text(
         card("from = 2025-01-01, core_hour = 0.5", factors=['qos = "high", times = 3']).partition("\n")[2]
@@ -166,7 +165,7 @@ def test_a_quote_changes_nothing_and_a_card_for_the_future_prices_the_past(site)
 
 
 def test_charges_roll_up_and_fund_codes_stay_text(site, tmp_path):
-    site.copy_case("recharge").run()
+    site.copy_case("recharge").read()
     assert figures(site, "charges", "--by", "customer", "--period", "year", names=["period", "customer", "amount"]) == [
         ("2024", "(not in groups.csv)", 587),
         ("2024", "industry", 132),
@@ -176,15 +175,14 @@ def test_charges_roll_up_and_fund_codes_stay_text(site, tmp_path):
     assert "0041" in [cell.value for cell in openpyxl.load_workbook(tmp_path / "journal.xlsx").active["C"]]
 
 
-def test_the_upgrade_alone_adjusts_nothing(site):
-    """The released version closed January and February on this site, and read no GPUs from LSF."""
+def test_gpus_that_an_earlier_release_could_not_read_are_an_adjustment_that_says_so(site):
+    """That release closed January and February on this site, and read no GPUs from LSF."""
     shutil.copytree(TESTS / "released/closed-with-gpus", site.root, dirs_exist_ok=True)
-    assert site.run().value("select sum(gpu_hours) from group_hours where month = '2024-01' and cluster = 'hydra'") > 0
-    assert (
-        site.rows("from charges where kind = 'adjustment' and month = '2024-03'")
-        == site.rows("from restatements where month = '2024-02'")
-        == []
-    )
+    read_now = site.read().value("select sum(gpu_hours) from group_hours where month < '2024-03' and cluster = 'hydra'")
+    adjusted = "from charges where kind = 'adjustment' and month = '2024-03'"
+    assert site.rows(f"select cause, sum(gpu_hours) {adjusted} group by all") == [("upgrade", pytest.approx(read_now))]
+    assert all("a new release of corehours" in note for (note,) in site.rows(f"select note {adjusted}"))
+    assert "a new release of corehours" in site.command("close", "2024-03", "--dry-run").out
     assert site.value("select sum(amount) from journal") == site.value("select sum(amount) from charge_lines")
 
 
@@ -233,7 +231,7 @@ def test_closed_months_never_change_and_lines_journal_and_charges_agree_to_the_c
         elif action == "reprice":
             reprice(site.site, "2024-01", "a trial")
         elif action == "forget":
-            forget(site.run().site, [str(files[0])], None, undo=False)
+            forget(site.read().site, [str(files[0])], None, undo=False)
         else:
             site.append(
                 "credits.csv",
@@ -246,7 +244,7 @@ def test_closed_months_never_change_and_lines_journal_and_charges_agree_to_the_c
     def totals(table, keys):
         return site.rows(f"select {keys}, sum(amount) from {table} group by all having sum(amount) <> 0 order by all")
 
-    site.run()
+    site.read()
     for table, keys in (
         ("charge_lines", "month, cluster, group_name, kind, for_month"),
         ("journal", "month, group_name, for_month"),
@@ -256,37 +254,39 @@ def test_closed_months_never_change_and_lines_journal_and_charges_agree_to_the_c
     # Once every month has today's terms, all that was ever billed is what a site that never closed would bill.
     for month in ("2024-01", "2024-02", "2024-03"):
         reprice(site.site, month, "a trial")
-    site.run()
+    site.read()
     billed = totals("charges", "for_month, group_name"), totals("journal", "for_month, group_name, fund")
     for folder in ("closed", "archive", "cache", "parsed", "reports"):
         shutil.rmtree(site.root / folder)
     files[0].unlink()
-    site.run()
+    site.read()
     assert billed == (totals("charges", "for_month, group_name"), totals("journal", "for_month, group_name, fund"))
 
 
-def test_a_late_job_of_a_month_that_the_released_version_closed_pays_for_its_gpus(site):
+def test_an_adjustment_is_not_put_down_to_an_upgrade_where_a_late_job_may_have_caused_it(site):
     shutil.copytree(TESTS / "released/closed-with-gpus", site.root, dirs_exist_ok=True)
+    query = "select sum(amount)::double, count(cause) from charges where month = '2024-03' and for_month = '2024-01'"
+    (before, _), *_ = site.read().rows(query)
     site.write(LSF_LOG, lsf(job(999, "2024-01-20", hours=2, cores=20)).replace(".00]", ".00:ngpus_physical=2.00]"))
-    assert (
-        site.run().value("select sum(amount)::double from charges where month = '2024-03' and kind = 'adjustment'")
-        == 3.48
-    )
+    assert site.read().rows(query) == [(pytest.approx(before + 3.48, abs=0.011), 0)]
 
 
-def test_a_corrected_reader_adjusts_a_month_of_the_released_version_only_when_it_is_repriced(site):
+def test_a_corrected_reader_adjusts_a_closed_month_once(site):
     shutil.copytree(TESTS / "released/closed-with-misread-jobs", site.root, dirs_exist_ok=True)
-    assert site.run().rows("from charges where kind = 'adjustment'") == []
+    query = "select cause, sum(core_hours) from charges where kind = 'adjustment' group by all"
+    assert site.read().rows(query) == [("upgrade", 39)]
     assert "reads some records differently" in warnings(site)
-    reprice(site.site, site.value("select max(month) from issued_group_hours"), "a trial")
-    assert site.run().value("select sum(core_hours) from charges where kind = 'adjustment'") == 39
+    assert site.close(site.value("select month from charges where kind = 'adjustment'")).rows(query) == [
+        ("upgrade", 39)
+    ]
+    assert "reads some records differently" not in warnings(site)
 
 
 def test_a_closed_month_keeps_its_service_units(site):
     site.write("corehours.toml", card("service_unit = 1", more="units = [{ from = 2024-01-01, core_hour = 1 }]"))
     export(site, record(1), record(2, "2024-04-05")).close("2024-03")
     site.write("corehours.toml", card("service_unit = 1", more="units = [{ from = 2024-01-01, core_hour = 10 }]"))
-    assert site.run().rows("select service_units from group_hours order by month") == [(20,), (200,)]
+    assert site.read().rows("select service_units from group_hours order by month") == [(20,), (200,)]
 
 
 def test_a_young_sites_pace_is_that_of_the_days_it_has(site):
@@ -298,5 +298,5 @@ def test_misspelt_rows_and_credits_that_can_never_be_billed_are_pointed_out(site
     site.write("corehours.toml", card("core_hour = 1", factors=['groups = { customer = "industry" }, times = 3']))
     site.write("groups.csv", "group,customer\norchids,industry\nfern,Industry")
     export(site, record(1)).close("2024-03").write("credits.csv", "month,group,amount\n2023-03,orchid,5")
-    found = warnings(site.run())
+    found = warnings(site.read())
     assert all(text in found for text in ("groups.csv, line 2", "does not match 'Industry'", "so this is never billed"))

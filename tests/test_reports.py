@@ -24,7 +24,7 @@ HOSTILE = [
 
 
 def test_explain_adds_up_for_each_kind_of_evidence(site):
-    figures = site.copy_case("evidence").run().hours()
+    figures = site.copy_case("evidence").read().hours()
     kinds = set()
     for (month, cluster, group), hours in figures.items():
         rows = site.records("explain", "--month", month, "--group", group, "--cluster", cluster)
@@ -37,8 +37,8 @@ def test_explain_adds_up_for_each_kind_of_evidence(site):
 def test_explain_prints_original_records_after_the_logs_are_gone(site):
     small, large = lsf(job(1, "2024-03-05", name="two\nlines")), lsf(job(2, "2024-03-05", cores=4))
     site.write(LSF_LOG, small)
-    site.run().append(LSF_LOG, lsf(job(3, "2024-03-05", user="kit")) + large)
-    shutil.rmtree(site.run().root / "raw")
+    site.read().append(LSF_LOG, lsf(job(3, "2024-03-05", user="kit")) + large)
+    shutil.rmtree(site.read().root / "raw")
     assert (
         site.command("explain", "--month", "2024-03", "--group", "orchid", "--user", "wren", "--raw").out
         == large + small
@@ -55,7 +55,7 @@ def organised(tmp_path_factory):
     )
     site.write(LSF_LOG, lsf(*random_jobs(random.Random(1), 60)))
     site.write("raw/lyra/lsf_acct/log", lsf(job(1, "2024-02-14", hours=72, group="group0")))
-    return site.run()
+    return site.read()
 
 
 @pytest.mark.parametrize("period", ["month", "quarter", "year", "fiscal-year"])
@@ -101,7 +101,7 @@ def test_a_workbook_has_numbers_formats_and_totals(organised, tmp_path):
 
 def test_hostile_names_stay_text(site, tmp_path):
     site.write(LSF_LOG, lsf(*(job(number, "2024-03-05", group=name) for number, name in enumerate(HOSTILE, 1))))
-    site.run()
+    site.read()
 
     assert {row["group_name"] for row in site.records("report", "group-hours")} == set(HOSTILE)
     cells = {
@@ -118,15 +118,14 @@ def test_hostile_names_stay_text(site, tmp_path):
 
     written = site.command("statement", "--month", "2024-03").out.split()
     assert sorted(map(str, (site.root / "statements/2024-03").iterdir())) == sorted(written)
-    for page in (site.root / "reports/index.html", *written):
-        with open(page) as file:  # noqa: PTH123
-            assert "<img src=x" not in file.read()
+    for page in ("reports/index.html", *written):
+        assert "<img src=x" not in (site.build("report_page").root / page).read_text()
     assert json.dumps(HOSTILE[0]) in (site.root / "reports/index.html").read_text()
 
 
 def test_a_roll_up_of_one_group_keeps_its_share_and_its_clusters_state(site):
     site.write(LSF_LOG, lsf(job(1, "2024-01-05"), job(2, "2024-03-05", cores=3, group="fern"), job(3, "2024-04-02")))
-    first = site.run().records("report", "group-hours", "--group", "orchid", "--period", "quarter")[0]
+    first = site.read().records("report", "group-hours", "--group", "orchid", "--period", "quarter")[0]
     assert (first["period"], first["share_pct"], first["is_provisional"]) == ("2024-Q1", 25, True)
 
 

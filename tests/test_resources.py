@@ -5,13 +5,13 @@ import random
 
 import pytest
 
-from assets.output.cuts import Cut
-from assets.output.frame import Frame
-from assets.output.selection import Filter
-from assets.output.terminal_table import write_table
 from assets.measures import DIMENSIONS
 from assets.measures import READ_MEASURES as MEASURES
+from assets.output.cuts import Cut
+from assets.output.frame import Frame
 from assets.output.reports import make_report
+from assets.output.selection import Filter
+from assets.output.terminal_table import write_table
 from scripts.invented import at
 
 HEADER = "JobID|Cluster|Partition|QOS|Account|User|Submit|Eligible|Start|End|ElapsedRaw|NCPUS|State|AllocTRES|"
@@ -31,7 +31,7 @@ def record(number, start="2024-03-01", hours=10, cores=2, tres="", cluster="birc
 
 def export(site, *records):
     site.write(SACCT, HEADER + "".join(records))
-    return site.run()
+    return site.read()
 
 
 def figures(site, *arguments, names):
@@ -61,7 +61,7 @@ def test_every_split_of_every_measure_adds_up_to_the_same_total(site, seed):
         )
         for number in range(1, 81)
     ]
-    export(site, *records)
+    export(site, *records).run()
     wall = "wall_seconds / 3600"
     sums = [
         f"sum({each.held.name} * {wall})" if each.held else f"sum({each.stored_as}) / {each.stored_per_unit}"
@@ -144,7 +144,7 @@ def test_a_job_that_overuses_its_cores_hides_no_idle_ones(site):
 
 
 def test_memory_efficiency_is_the_peak_over_the_allocation(site):
-    site.copy_case("resources").run()
+    site.copy_case("resources").read()
     assert site.value("select memory_efficiency_pct from efficiency where cluster = 'pbs'") == 25
 
 
@@ -167,7 +167,7 @@ def test_an_export_of_two_clusters_is_split_once_they_are_named(site):
     export(site, record(1, cluster="birch"), record(1, cluster="elm", cores=6))
     assert '`[clusters."elm"]` with `scheduler_names = ["elm"]`' in site.problems()[0][2]
     site.write("corehours.toml", '[clusters.west]\nscheduler_names = ["elm"]')
-    assert site.run().hours() == {("2024-03", "birch", "orchid"): 20, ("2024-03", "west", "orchid"): 60}
+    assert site.read().hours() == {("2024-03", "birch", "orchid"): 20, ("2024-03", "west", "orchid"): 60}
     assert (site.problems(), [feed.kept for feed in site.health.survey.feeds]) == ([], [1, 1])
 
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import corehours
+from assets.health.problems import worst_problems
 from assets.health.readiness import objections
 from tests.formats.test_slurm_sacct_exports import export, record, run
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
@@ -66,11 +67,11 @@ def test_an_acknowledged_problem_stays_listed_stops_blocking_and_survives_a_rebu
     assert site.rows("select acknowledged_reason from problems") == [("a full disk",)] * 2
     assert "rejected" not in "".join(objections(site.site, "2024-03"))
     site.append(LSF_LOG, "3 torn\n")
-    assert site.run().health.problems(5)[0]["count"] == 1
+    assert worst_problems(site.run().health, 5)[0]["count"] == 1
 
 
 def test_problems_are_listed_by_cause_with_the_most_hours_first(site):
-    causes = site.copy_case("in_the_wild").run().health.problems(None)
+    causes = worst_problems(site.copy_case("in_the_wild").run().health, None)
     hours = [row["core_hours"] or 0 for row in causes]
     assert hours == sorted(hours, reverse=True) and hours[0] > 0
 
@@ -105,7 +106,7 @@ def test_reading_commands_say_when_the_figures_are_stale(site):
     site.append(LSF_LOG, lsf(job(2, "2024-03-06")))
     assert "older than the extracts, users.csv;" in site.command("query", "select 1").err
     shutil.rmtree(site.root / "status")
-    assert "no record of the last run" in site.command("query", "select 1").err
+    assert "no record of a run" in site.command("query", "select 1").err
 
 
 def test_an_open_months_charges_are_not_called_provisional(site):

@@ -13,12 +13,12 @@ from assets.archive.catalog import REPAIR, REPRICING, Catalog, open_catalog
 from assets.archive.migrations import format_1
 from assets.engine.database import Files
 from assets.engine.files import digest_of_file, listing
-from assets.engine.tables import Table
 from assets.errors import Failure
 from assets.months import month_range
 from assets.site.config import Statement
 from assets.site.directory import SiteDirectory
 from assets.site.rate_cards import KINDS, Card
+from assets.tables import Table
 
 RECORD = "closing.json"
 

@@ -12,7 +12,6 @@ from assets.engine.calendar import days
 from assets.engine.inputs import Months, given
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, DATE, MONTH, TEXT, Column, numbers, texts
 from assets.ledger.columns import GROUP
 from assets.ledger.daily import DAILY_USAGE
 from assets.ledger.feeds import SURVEYED, survey
@@ -20,6 +19,7 @@ from assets.ledger.pricing.rating import Cards, rating
 from assets.ledger.usage import USAGE, unit_cards
 from assets.months import DAY, local_time, now, shift
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, DATE, MONTH, TEXT, Column, numbers, texts
 
 DAY_COLUMN = Column("day", DATE, "In the site's zone.")
 

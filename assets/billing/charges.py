@@ -8,12 +8,12 @@ from assets.billing.upgrade import unchanged_since_upgrade
 from assets.engine.inputs import no_rows, stored
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, MONTH, numbers, texts
 from assets.ledger.columns import GROUP
 from assets.measures import BILLED_MEASURES
 from assets.reports.hours import GROUP_HOURS
 from assets.reports.rollup.recipe import Source
 from assets.reports.rollup.report import Cuts
+from assets.tables import CLUSTER, MONTH, numbers, texts
 
 FROZEN_BILLS = (
     frozen("charges", lambda: CHARGES),

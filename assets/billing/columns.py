@@ -1,8 +1,8 @@
 """Columns that the tables of billing have in common."""
 
-from assets.engine.tables import CLUSTER, MONEY, MONTH, Column, numbers, texts
 from assets.ledger.columns import GROUP
 from assets.reports.columns import IS_PROVISIONAL
+from assets.tables import CLUSTER, MONEY, MONTH, Column, numbers, texts
 
 AMOUNT = Column(
     "amount", MONEY, "In the site's currency, rounded once. Negative for a credit; null if there is no rate."

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from assets.archive.closed import Closing, closings, issued
 from assets.engine.inputs import Months, Part, Parts, Stored, given
 from assets.engine.sql import Script, script
-from assets.engine.tables import TEXT, Table
 from assets.months import shift
 from assets.site.directory import SiteDirectory
+from assets.tables import TEXT, Table
 
 
 def settling_month(closed: dict[str, Closing]) -> str | None:

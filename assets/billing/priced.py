@@ -10,11 +10,11 @@ from assets.billing.columns import ITEM
 from assets.billing.terms import Book
 from assets.engine.inputs import Months, given
 from assets.engine.models import Model
-from assets.engine.tables import CLUSTER, HUGE_INTEGER, MONTH, TEXT, Column, flags, integers, numbers, texts
 from assets.ledger.columns import GROUP
 from assets.ledger.pricing.rating import RATED, Cards, rating
 from assets.ledger.usage import USAGE
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, HUGE_INTEGER, MONTH, TEXT, Column, flags, integers, numbers, texts
 
 
 @given(month=TEXT, cluster=TEXT, job_id=TEXT)

@@ -1,4 +1,4 @@
-"""What an open month's bill is made from, besides prices. Each row has the month it is billed in, and the one it is for."""
+"""What an open month's bill is made from, besides prices. A row is billed in one month, and may be for another."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,9 +7,9 @@ from assets.billing.issued import closed_for, settling_month
 from assets.billing.priced import PRICED
 from assets.billing.terms import Book
 from assets.engine.inputs import Months, Part, Parts, Stored, given
-from assets.engine.tables import INTEGER, TEXT
 from assets.months import month_of, month_range, now
 from assets.site.directory import SiteDirectory
+from assets.tables import INTEGER, TEXT
 
 Rows = Iterator[tuple[object, ...]]
 

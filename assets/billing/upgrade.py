@@ -8,9 +8,9 @@ from assets.archive.catalog import open_catalog
 from assets.archive.closed import closings, this_release
 from assets.billing.issued import settling_month
 from assets.engine.inputs import Months, given
-from assets.engine.tables import INTEGER, TEXT
 from assets.ledger.feeds import SURVEYED, survey
 from assets.site.directory import SiteDirectory
+from assets.tables import INTEGER, TEXT
 
 NO_PART_IN_HOURS = {"rates", "units", "factors", "capacity", "downtime", "sources", "settle_days"}
 

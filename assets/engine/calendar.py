@@ -5,8 +5,8 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from assets.engine.inputs import Months, given
-from assets.engine.tables import DATE, INSTANT, TEXT
 from assets.months import UNDATED, bounds, days_of, month_range
+from assets.tables import DATE, INSTANT, TEXT
 
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory

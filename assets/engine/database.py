@@ -10,7 +10,7 @@ from typing import Any
 import duckdb
 
 from assets.engine import checksums
-from assets.engine.tables import INSTANT, NUMBER, Table
+from assets.tables import INSTANT, NUMBER, Table
 
 Connection = duckdb.DuckDBPyConnection
 Row = dict[str, Any]

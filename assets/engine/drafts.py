@@ -16,9 +16,9 @@ from assets.engine import parquet
 from assets.engine.database import Connection, Files
 from assets.engine.files import Draft, draft_of
 from assets.engine.plans import Build, together
-from assets.engine.tables import Table
 from assets.engine.workers import Limits
 from assets.errors import Failure
+from assets.tables import Table
 
 # Rows are matched to their months, which are few, by comparing: a sorting join would first hold them all.
 SCRATCH = """
@@ -50,7 +50,7 @@ def write(
 
 
 def _hold_as_result(database: Connection, table: Table, view: str) -> pa.Table | None:
-    """The rows are read for the digests, and again for the files. Arrow holds them faster, but only DuckDB can spill."""
+    """The rows are read twice: for digests and for files. Arrow holds them faster, but only DuckDB can spill."""
     first_rows = database.sql(f"from {view} limit {MOST_ROWS_IN_ARROW}").to_arrow_table(ARROW_CHUNK)
     if len(first_rows) < MOST_ROWS_IN_ARROW:
         rows = parquet.conformed(first_rows, table)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from assets.engine.database import Files, Rows
 from assets.engine.files import fingerprint, read_footer
 from assets.engine.store import WHOLE
-from assets.engine.tables import Table
+from assets.tables import Table
 
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from assets.engine.inputs import Input, stored
 from assets.engine.sql import Script, script
-from assets.engine.tables import Table
 from assets.months import UNDATED
+from assets.tables import Table
 
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from assets.engine import checksums
 from assets.engine.database import Row
 from assets.engine.files import FOOTER_KEY
-from assets.engine.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
+from assets.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024
 ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT"}

@@ -13,8 +13,8 @@ from assets.engine.files import fingerprint
 from assets.engine.inputs import Months
 from assets.engine.models import Model, Recipe, months_with_rows
 from assets.engine.store import WHOLE
-from assets.engine.tables import INSTANT, TEXT, Table
 from assets.months import UNDATED, bounds
+from assets.tables import INSTANT, TEXT, Table
 
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory

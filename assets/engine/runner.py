@@ -12,9 +12,9 @@ from assets.engine.models import Model
 from assets.engine.parquet import write_rows
 from assets.engine.plans import Build, plan
 from assets.engine.store import EMPTY, Store
-from assets.engine.tables import Table
 from assets.engine.workers import Workers
 from assets.months import UNDATED
+from assets.tables import Table
 
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory

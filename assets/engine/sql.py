@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from assets import measures
+
 if TYPE_CHECKING:
     from jinja2 import Environment
 
@@ -36,8 +38,6 @@ def text(path: str, **lists: Hashable) -> str:
 @cache
 def _environment() -> "Environment":
     import jinja2  # late: showing a stored report needs no script
-
-    from assets import measures
 
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(ASSETS), undefined=jinja2.StrictUndefined)
     environment.globals |= {name: value for name, value in vars(measures).items() if name.isupper()}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from assets.engine.database import Files, Row
 from assets.engine.files import Footer, footers, listing
-from assets.engine.tables import Table
+from assets.tables import Table
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.
 EMPTY = "empty"

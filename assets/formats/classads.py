@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import FLAG, INSTANT, INTEGER, TEXT, Column
 from assets.formats import values
 from assets.formats.text import is_prompt
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
+from assets.tables import FLAG, INSTANT, INTEGER, TEXT, Column
 
 NAME_CHARACTERS = string.ascii_letters + string.digits + "_."
 STRAY = "this line is not of the form `Name = value`"

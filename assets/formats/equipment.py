@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from assets.engine.tables import numbers, texts
+from assets.tables import numbers, texts
 
 EQUIPMENT_COLUMNS = (
     *numbers(

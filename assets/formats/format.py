@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from assets.engine.tables import CLUSTER, SOURCE, Column, Table
 from assets.months import Stretch
 from assets.problems import kinds
 from assets.problems.kind import ProblemKind
+from assets.tables import CLUSTER, SOURCE, Column, Table
 
 EVIDENCE = ("jobs", "profiles", "counters", "snapshots")  # best first
 CAPACITY = "capacity"  # in place of a kind of evidence: the format tells of machines, not of usage

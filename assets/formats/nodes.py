@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import INSTANT, Column, integers, numbers, texts
 from assets.formats import values
 from assets.formats.equipment import EQUIPMENT_COLUMNS
 from assets.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.tokens import Mask, from_numpy
 from assets.months import HOUR
 from assets.problems import kinds
+from assets.tables import INSTANT, Column, integers, numbers, texts
 
 UP, DRAINING, PLANNED_DOWN, DOWN = "up", "draining", "planned_down", "down"
 MOST_CORES = 10_000_000

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import TEXT, Column
 from assets.formats import values
 from assets.formats.format import Chunk, Reading, Refusal
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
 from assets.problems import kinds
+from assets.tables import TEXT, Column
 
 SLURM_CLUSTER = Column("slurm_cluster", TEXT, "`Cluster`: Slurm's own name for the cluster.")
 # Reservations and associations are listed for every cluster of the database, while jobs and events are this one's.

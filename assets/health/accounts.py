@@ -17,7 +17,8 @@ def unbalanced(health: Health, reports: Sequence[Model]) -> Iterator[Finding]:
         owed = {(row["month"], row["cluster"]): row["core_hours"] for row in totals}
         for row in totals if table == UTILIZATION else ():
             owed[row["month"], row["cluster"]] -= row["reserved_idle_core_hours"] or 0
-        query = f"select month, cluster, sum(core_hours) as hours from {table.name} where {table.adds_up_where} group by all"
+        rows = f"{table.name} where {table.adds_up_where}"
+        query = f"select month, cluster, sum(core_hours) as hours from {rows} group by all"
         shown = {(row["month"], row["cluster"]): row["hours"] or 0 for row in health.fetch(query, table)}
         for month, cluster in sorted({*owed, *shown}):
             in_ledger, in_report = owed.get((month, cluster), 0), shown.get((month, cluster), 0)

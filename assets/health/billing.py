@@ -38,9 +38,10 @@ def billing_warnings(health: Health) -> Iterator[Finding]:
 
 
 def _from_upgrade(health: Health) -> Iterator[Finding]:
-    query = (
-        "select month, for_month, coalesce(sum(amount), 0) as amount from charges where cause = 'upgrade' group by all"
-    )
+    query = """
+        select month, for_month, coalesce(sum(amount), 0) as amount
+        from charges where cause = 'upgrade' and is_provisional group by all
+    """
     for row in health.fetch(f"{query} order by all", CHARGES):
         text = "{for_month}: this release reads some records differently, which adjusts {month} by {amount:+,.2f}"
         yield Finding(text.format(**row))

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from assets.engine import database as db
 from assets.engine import sql
 from assets.engine.store import Store
-from assets.engine.tables import Table
 from assets.ledger.feeds import Survey, survey
 from assets.months import local_time
 from assets.reports.hours import GROUP_HOURS
@@ -15,6 +14,7 @@ from assets.reports.models import RECONCILIATION
 from assets.reports.utilization import UTILIZATION
 from assets.site.config import Config
 from assets.site.directory import SiteDirectory
+from assets.tables import Table
 
 
 class Finding(NamedTuple):

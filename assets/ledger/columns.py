@@ -1,7 +1,7 @@
 """Columns that the ledger's tables, and the reports, have in common."""
 
-from assets.engine.tables import flags, instants, integers, numbers, texts
 from assets.measures import READ_MEASURES
+from assets.tables import flags, instants, integers, numbers, texts
 
 GROUP, USER, JOB, EVIDENCE, FORMAT, GROUP_SOURCE = texts(
     group_name="The group charged, after `users.csv` and aliases; `unassigned` if nothing names one.",

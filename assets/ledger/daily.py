@@ -6,7 +6,6 @@ from assets.engine.calendar import calendar, days
 from assets.engine.inputs import Months, given
 from assets.engine.models import BY_OWN_MONTH, Model, months_with_rows
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, instants, integers, numbers, texts
 from assets.ledger.capacity.models import AVAILABILITY
 from assets.ledger.capacity.records import ACCOUNTS
 from assets.ledger.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
@@ -16,6 +15,7 @@ from assets.measures import DIMENSIONS, MEASURES
 from assets.months import instant, local_time
 from assets.site.directory import SiteDirectory
 from assets.site.organisation import ALWAYS
+from assets.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, instants, integers, numbers, texts
 
 
 @given(zone=TEXT)

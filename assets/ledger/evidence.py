@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from assets.engine.inputs import Months, given
-from assets.engine.tables import FLAG, INSTANT, TEXT
 from assets.formats.format import EVIDENCE
 from assets.ledger.feeds import SURVEYED, Survey, survey
 from assets.months import DAY, Stretch, bounds, clip, subtract
 from assets.site.directory import SiteDirectory
+from assets.tables import FLAG, INSTANT, TEXT
 
 
 class Window(NamedTuple):

@@ -4,11 +4,11 @@ from assets.engine.calendar import calendar
 from assets.engine.inputs import Months, Part, Parts, Stored
 from assets.engine.models import Model
 from assets.engine.store import WHOLE
-from assets.engine.tables import CLUSTER, MONTH, flags, instants, integers, texts
 from assets.ledger.columns import FORMAT
 from assets.ledger.spans.table import ANCHORED_SPANS, SPAN, SPANS_OF
 from assets.problems.kinds import REJECTIONS
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, flags, instants, integers, texts
 
 FEED = (MONTH.meaning("That of the spans' anchors."), CLUSTER, FORMAT)
 

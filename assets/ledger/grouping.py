@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from assets.engine.inputs import Months, given
 from assets.engine.sql import script
 from assets.engine.store import WHOLE
-from assets.engine.tables import INSTANT, INTEGER, TEXT
 from assets.ledger.feeds import SURVEYED, Feed, survey
 from assets.measures import DIMENSIONS
 from assets.months import FOREVER, UNDATED, bounds
 from assets.site.directory import SiteDirectory
+from assets.tables import INSTANT, INTEGER, TEXT
 
 ATTRIBUTES = ("unix_group", "project", "account", "department", "user_group", "user_name")
 MATCHED_BY_INTERNAL = ("user_name", *(each.name for each in DIMENSIONS))

@@ -3,7 +3,6 @@
 from assets.engine.calendar import calendar
 from assets.engine.models import Model
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, MONTH, SOURCE
 from assets.ledger.columns import FORMAT, GROUP, GROUP_SOURCE, JOB, RUN, USER
 from assets.ledger.feed_facts import SPANS_WITH_SUBTASKS
 from assets.ledger.feeds import survey
@@ -11,6 +10,7 @@ from assets.ledger.grouping import GROUPED, GROUPING
 from assets.ledger.spans.table import REACHING_SPANS
 from assets.measures import DIMENSIONS
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, SOURCE
 
 
 def months_with_runs(site: SiteDirectory) -> list[str]:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from assets.engine.calendar import calendar
 from assets.engine.inputs import Months, given
 from assets.engine.models import BY_OWN_MONTH, Model
-from assets.engine.tables import CLUSTER, INSTANT, MONTH, TEXT, instants, texts
 from assets.ledger.columns import JOB, USER
 from assets.ledger.feeds import SURVEYED, survey
 from assets.ledger.spans.table import ANCHORED_SPANS
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, INSTANT, MONTH, TEXT, instants, texts
 
 
 @given(*SURVEYED, cluster=TEXT, log_format=TEXT, latest_snapshot_at=INSTANT)

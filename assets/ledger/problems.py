@@ -11,7 +11,6 @@ from assets.engine.calendar import calendar
 from assets.engine.inputs import Months, Part, Parts, Stored, given
 from assets.engine.models import Model
 from assets.engine.store import WHOLE
-from assets.engine.tables import CLUSTER, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts
 from assets.formats import registry
 from assets.ledger.feed_facts import SPANS_WITH_PROBLEMS
 from assets.ledger.runaways import RUNAWAYS
@@ -20,6 +19,7 @@ from assets.parsed.files import beside, parsed_files
 from assets.parsed.summaries import PARSE_PROBLEMS, Summary
 from assets.problems import kinds
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts
 
 NAMING_CLUSTERS = ("slurm_sacct", "slurm_events", "slurm_reservations")
 

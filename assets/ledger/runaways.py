@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from assets.engine.inputs import Months, Part, Parts, Stored, given, stored
 from assets.engine.models import Model
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, INSTANT, MONTH, SOURCE, TEXT, instants
 from assets.formats import registry
 from assets.ledger.columns import JOB
 from assets.ledger.feed_facts import FEED_MONTHS
@@ -16,6 +15,7 @@ from assets.parsed.files import parsed_files
 from assets.parsed.inputs import records_by_month
 from assets.parsed.summaries import FOUND_PROBLEM
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, INSTANT, MONTH, SOURCE, TEXT, instants
 
 SACCT = "slurm_sacct"
 

@@ -1,10 +1,10 @@
 """What the checks need to know of the ledger, which is too large to read on every run."""
 
 from assets.engine.models import Model
-from assets.engine.tables import CLUSTER, MONTH, integers, numbers, texts
 from assets.ledger.feeds import survey
 from assets.ledger.jobs import JOBS
 from assets.ledger.usage import USAGE
+from assets.tables import CLUSTER, MONTH, integers, numbers, texts
 
 LEDGER_TOTALS = Model(
     "ledger_totals",

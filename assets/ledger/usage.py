@@ -6,7 +6,6 @@ from assets.archive.closed import closings
 from assets.engine.inputs import Months, Parts, Stored, given, stored
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, MONTH, SOURCE, TEXT, instants, numbers
 from assets.ledger.capacity.models import RESERVED_IDLE
 from assets.ledger.columns import (
     EVIDENCE,
@@ -29,6 +28,7 @@ from assets.ledger.spans.table import REACHING_SPANS
 from assets.measures import CORE_HOURS, DIMENSIONS, MEASURES
 from assets.months import UNDATED
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, SOURCE, TEXT, instants, numbers
 
 
 @given(cluster=TEXT)

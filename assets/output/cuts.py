@@ -55,7 +55,7 @@ def cut_report(site: SiteDirectory, title: str, cuts: Cuts, known: Sequence[str]
     months = wanted.months_among(month_range(min(known), max(known))) if known else []
     latest = max(known, default=None)
     recipe = roll_up(cuts.source, cuts.sql, shown, periods.days(period, latest), list(accepted))
-    if known and not site.store.footers(CLUSTER_MONTHS):
+    if known and not site.store.files(CLUSTER_MONTHS).paths:
         raise Failure(f"{site.cache} lacks files that a roll-up needs; `corehours run` builds them again")
     top = [script("reports/rollup/top", "placed", shown=fields(shown), measure=measure)] if cut.top else []
     ranked_by = (measure,) if cuts.is_ranked else ()

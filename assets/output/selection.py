@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from assets.engine import database as db
-from assets.engine.tables import INSTANT, Table
 from assets.errors import UsageError
 from assets.months import read_month
 from assets.output.frame import Frame, frame_of
 from assets.site.directory import SiteDirectory
+from assets.tables import INSTANT, Table
 
 
 @dataclass(frozen=True)

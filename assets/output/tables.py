@@ -3,7 +3,6 @@
 from assets.billing.budgets import BUDGETING
 from assets.billing.charges import BILLING
 from assets.engine import database as db
-from assets.engine.tables import Table
 from assets.formats import registry
 from assets.ledger.capacity.models import CAPACITY_SPANS
 from assets.ledger.jobs import JOBS
@@ -11,6 +10,7 @@ from assets.ledger.problems import PROBLEMS
 from assets.ledger.usage import USAGE
 from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
+from assets.tables import Table
 
 BUILT = (PROBLEMS, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING)
 

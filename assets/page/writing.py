@@ -1,4 +1,4 @@
-"""`reports/index.html`: one file that needs no network. Every rule is applied here; its scripts only add up and divide."""
+"""`reports/index.html`: one file, with no network. Every rule is applied here; its scripts only add and divide."""
 
 import zlib
 from collections import defaultdict

@@ -7,8 +7,8 @@ from pathlib import Path
 from assets.engine.files import fingerprint, footers, read_footer
 from assets.engine.sql import ASSETS
 from assets.engine.store import Store
-from assets.engine.tables import Table
 from assets.parsed.summaries import PARSE_PROBLEMS, SEGMENTS, Summary
+from assets.tables import Table
 
 SHARED_CODE = ("formats/*.py", "parsed/*.py", "engine/parquet.py", "engine/tables.py", "archive/stamps.py", "months.py")
 

@@ -8,7 +8,6 @@ import pyarrow.compute as pc
 
 from assets.archive import stamps
 from assets.archive.catalog import Segment
-from assets.engine.tables import Table
 from assets.formats import registry, text, values
 from assets.formats.format import MEBIBYTE, Chunk, Format, Problem, Reading, Refusal
 from assets.formats.listings import Listing
@@ -17,6 +16,7 @@ from assets.months import DAY, EARLIEST, Stretch, local_time
 from assets.parsed import mistakes
 from assets.parsed.summaries import Summary
 from assets.problems import kinds
+from assets.tables import Table
 
 LONGEST_RUN = 3 * 365.25 * DAY
 CHECKED_TIMES = ("submitted_at", "started_at", "ended_at", "snapshot_at")

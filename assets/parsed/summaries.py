@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from assets.engine.tables import (
+from assets.months import Stretch
+from assets.tables import (
     CLUSTER,
     INTEGERS,
     NUMBER_PAIRS,
@@ -16,7 +17,6 @@ from assets.engine.tables import (
     numbers,
     texts,
 )
-from assets.months import Stretch
 
 SEGMENTS = Table(
     "segments",

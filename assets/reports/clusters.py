@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from assets.engine.inputs import Months, given
 from assets.engine.models import BY_OWN_MONTH, Model
-from assets.engine.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers
 from assets.ledger.evidence import windows_in
 from assets.ledger.feeds import SURVEYED, Feed, survey
 from assets.months import (
@@ -22,6 +21,7 @@ from assets.months import (
 )
 from assets.site.config import Config
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers
 
 
 @given(*SURVEYED, month=TEXT, cluster=TEXT, coverage_pct=NUMBER, is_provisional=FLAG, has_job_log=FLAG)

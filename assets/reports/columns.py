@@ -1,7 +1,7 @@
 """Columns that several reports have."""
 
 from assets import measures
-from assets.engine.tables import flags, integers, numbers, texts
+from assets.tables import flags, integers, numbers, texts
 
 CORE_HOURS = measures.CORE_HOURS.in_reports
 (IS_PROVISIONAL,) = flags(is_provisional="More hours may still arrive for this month.")

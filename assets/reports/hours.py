@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from assets import measures
 from assets.engine.inputs import every_month, reaching
-from assets.engine.tables import CLUSTER, MONTH, integers, numbers, texts
 from assets.ledger.capacity.models import AVAILABILITY
 from assets.ledger.columns import EVIDENCE, GROUP, USER
 from assets.ledger.daily import DAILY_USAGE
@@ -14,6 +13,7 @@ from assets.reports.rollup.headings import OF_THE_LEDGER
 from assets.reports.rollup.recipe import Source
 from assets.reports.rollup.report import Cuts, report
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, integers, numbers, texts
 
 DAILY = Source(("reports/daily",), (DAILY_USAGE,), OF_THE_LEDGER)
 STARTS = Source(("reports/starts",), (reaching("jobs", JOBS),), OF_THE_LEDGER)

@@ -3,7 +3,6 @@
 from assets.engine.inputs import no_rows
 from assets.engine.models import Model
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, MONTH, flags, numbers, texts
 from assets.ledger.columns import EVIDENCE, GROUP, USER
 from assets.ledger.daily import DAILY_USAGE
 from assets.ledger.grouping import GROUPED, GROUPING
@@ -15,6 +14,7 @@ from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.columns import CORE_HOURS, IS_PROVISIONAL
 from assets.reports.hours import EFFICIENCY, GROUP_HOURS, QUEUE_WAITS, USER_HOURS
 from assets.reports.utilization import UTILIZATIONS
+from assets.tables import CLUSTER, MONTH, flags, numbers, texts
 
 RECONCILIATION = Model(
     "reconciliation",

@@ -2,7 +2,6 @@
 
 from assets import measures
 from assets.engine.models import Model
-from assets.engine.tables import CLUSTER, MONTH, Column, numbers, texts
 from assets.ledger.capacity.models import AVAILABILITY, RESERVED_IDLE
 from assets.ledger.daily import DAILY_USAGE
 from assets.reports.clusters import CLUSTER_MONTHS
@@ -12,6 +11,7 @@ from assets.reports.rollup.headings import Heading
 from assets.reports.rollup.recipe import Source, roll_up
 from assets.reports.rollup.report import Report, report
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, Column, numbers, texts
 
 FIGURES = (
     CORE_HOURS,

@@ -46,6 +46,9 @@ class Period(StrEnum):
     fiscal_year = "fiscal-year"
 
 
+HEADINGS = ", ".join([*map(short_name, OF_THE_LEDGER), *OF_THE_TREE])
+
+
 def open_built(data: Data) -> SiteDirectory:
     site = SiteDirectory.open(data)
     if warning := staleness(site):
@@ -62,10 +65,7 @@ def report(
     group: OneGroup = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="HEADING",
-            help=f"Add up by {', '.join([*map(short_name, OF_THE_LEDGER), *OF_THE_TREE])} or a column of groups.csv. Repeatable.",
-        ),
+        typer.Option(metavar="HEADING", help=f"Add up by {HEADINGS} or a column of groups.csv. Repeatable."),
     ] = None,
     where: Annotated[
         list[str] | None, typer.Option(metavar="HEADING=VALUE", help="Only this value of a heading. Repeatable.")

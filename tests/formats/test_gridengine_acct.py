@@ -35,7 +35,7 @@ def column(parsed, name):
 
 def load(site, text):
     site.write("raw/c/gridengine_acct/accounting", text)
-    return site.run()
+    return site.read()
 
 
 @pytest.mark.parametrize("text", [ACCOUNTING.decode(), line(), line(name="a:b"), json_line(), f"{APRIL}:acct:{line()}"])
@@ -157,7 +157,7 @@ def test_joined_copies_count_once_and_are_cut_at_the_months_end(site):
 
 @pytest.mark.parametrize(
     ("settings", "expected"),
-    [("", [6, None, None, 2, None]), ('gpu_resource = "g.u"\ngpus_per_slot = false', [None, None, None, None, 5])],
+    [("", [6, None, None, 2, None]), ('gpu_resource = "g.u"\ngpus_per = "job"', [None, None, None, None, 5])],
 )
 def test_gpus_come_from_the_hard_request(site, settings, expected):
     categories = [

@@ -36,7 +36,7 @@ def snapshot(site, stamp, *jobs):
 
 
 def hours(site):
-    return {month: pytest.approx(value) for (month, _, _), value in site.run().hours().items()}
+    return {month: pytest.approx(value) for (month, _, _), value in site.read().hours().items()}
 
 
 @pytest.mark.parametrize(
@@ -214,7 +214,7 @@ def test_hard_requests_give_gpus_and_memory(site):
     text = (VARIANTS / "qstat-ext-urg-r.xml").read_text()
     site.write("raw/c/gridengine_qstat/2026-12-25T120000Z.xml", text.replace(gpu, gpu + more))
     shares = "gpu_type, gpu_seconds / core_seconds, memory_gib_seconds / core_seconds"
-    assert site.run().rows(f"select {shares} from usage order by gpu_type nulls first") == [
+    assert site.read().rows(f"select {shares} from usage order by gpu_type nulls first") == [
         (None, None, None),
         ("a100", 1, 4),
     ]

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
+from assets.archive import segments
 from assets.formats import registry
 from assets.formats.htcondor_history.reader import FORMAT
-from assets.archive import segments
 from tests.support.sites import REAL, parse_bytes
 
 FILES = REAL / "htcondor" / "history"
@@ -48,7 +48,7 @@ def job(number=1, **changes):
 
 def run(site, *jobs):
     site.write("raw/pool/htcondor_history/history", "".join(each + "*** Offset = 0\n" for each in jobs))
-    return site.run()
+    return site.read()
 
 
 def test_every_form_gives_the_same_records():
@@ -149,10 +149,10 @@ def test_half_written_record_waits(site, name):
     cut = data.rindex(b"RequestCpus") + 14
     path = "raw/pool/htcondor_history/history"
     site.write(path, data[:cut])
-    assert site.run().value("select count(*) from jobs") == len(rows(data)) - 1
+    assert site.read().value("select count(*) from jobs") == len(rows(data)) - 1
     assert [(severity, "waits" in message) for severity, _, message in site.problems()] == [("warning", True)]
     site.append(path, data[cut:])
-    assert site.run().value("select count(*) from jobs") == len(rows(data))
+    assert site.read().value("select count(*) from jobs") == len(rows(data))
     assert site.problems() == []
 
 
@@ -160,7 +160,7 @@ def test_half_written_record_waits(site, name):
 def test_file_is_read_in_pieces(site, monkeypatch, name):
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 9000)
     site.write("raw/pool/htcondor_history/history", real(name).replace(b"\n", b"\r\n"))
-    jobs, pieces = site.run().rows("select count(*), count(distinct source_segment) from htcondor_history")[0]
+    jobs, pieces = site.read().rows("select count(*), count(distinct source_segment) from htcondor_history")[0]
     assert (jobs, site.problems()) == (len(rows(real(name))), [])
     assert pieces > 2
 

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.formats.htcondor_userprio.reader import FORMAT
 from assets.archive import stamps
+from assets.formats.htcondor_userprio.reader import FORMAT
 from tests.support.sites import REAL, parse_bytes
 
 FILES = REAL / "htcondor" / "userprio"
@@ -64,7 +64,7 @@ def collector(*records):
 def add(site, snapshots):
     for day, totals in snapshots.items():
         site.write(f"raw/pool/htcondor_userprio/{day}.txt", numbered(day, totals))
-    return site.run()
+    return site.read()
 
 
 def hours(site):
@@ -271,16 +271,16 @@ def test_stale_collector_record_is_spread_from_its_own_time(site):
     ann = [(0, "01-30"), (0, "01-30"), (40, "02-03")]
     for day, (total, updated) in zip(("01-30", "02-02", "02-03"), ann, strict=True):
         site.write(f"raw/pool/htcondor_userprio/{day}", collector(("bio", 0, day), ("bio.ann", total, updated)))
-    assert hours(site.run()) == {("01", "ann"): 20, ("02", "ann"): 20}
+    assert hours(site.read()) == {("01", "ann"): 20, ("02", "ann"): 20}
 
 
 def test_growing_file_counts_each_interval_once(site):
     name = "raw/pool/htcondor_userprio/log"
     last = numbered("02-02", {"bio.ann": 9})
     site.write(name, numbered("01-31", {"bio.ann": 1}) + numbered("02-01", {"bio.ann": 4}) + last[:50])
-    assert hours(site.run()) == {("01", "ann"): 3}
+    assert hours(site.read()) == {("01", "ann"): 3}
     site.append(name, last[50:])
-    assert hours(site.run()) == {("01", "ann"): 3, ("02", "ann"): 5}
+    assert hours(site.read()) == {("01", "ann"): 3, ("02", "ann"): 5}
     assert site.problems() == []
 
 

@@ -117,10 +117,10 @@ def test_other_record_types_are_counted():
 
 def test_a_last_line_counts_only_when_whole(site):
     site.write(LSF_LOG, ONE[: ONE.index(" 1040 ")])
-    assert site.run().hours() == {}
+    assert site.read().hours() == {}
     assert [(severity, "waits" in message) for severity, _, message in site.problems()] == [("warning", True)]
     site.write(LSF_LOG, ONE.strip())
-    assert (site.run().hours(), site.problems()) == ({("2024-03", "hydra", "orchid"): 2}, [])
+    assert (site.read().hours(), site.problems()) == ({("2024-03", "hydra", "orchid"): 2}, [])
 
 
 def test_a_forwarded_job_is_charged_where_it_ran(site):
@@ -128,7 +128,7 @@ def test_a_forwarded_job_is_charged_where_it_ran(site):
     site.write(
         "raw/lyra/lsf_acct/lsb.acct", lsf(job(77, "2024-03-05", cores=2)).replace('"" -1 "" -1 0', '"hydra" 1 "" -1 0')
     )
-    assert site.run().hours() == {("2024-03", "lyra", "orchid"): 2}
+    assert site.read().hours() == {("2024-03", "lyra", "orchid"): 2}
     assert "forwarded to another cluster" in site.command("status").out
 
 
@@ -151,7 +151,7 @@ def test_gpus_and_memory_come_from_the_request(site):
         "": (None, None, None),
     }
     site.write(LSF_LOG, "".join(reserving(number, each) for number, each in enumerate(expected, 1)))
-    assert site.run().rows("select gpus, gpu_type, memory_gib from jobs order by job_id") == list(expected.values())
+    assert site.read().rows("select gpus, gpu_type, memory_gib from jobs order by job_id") == list(expected.values())
     assert (site.value("select sum(gpu_hours) from group_hours"), site.problems()) == (56, [])
 
 
@@ -162,13 +162,13 @@ def test_gpus_and_memory_come_from_the_request(site):
 def test_the_site_says_what_the_record_does_not(site, settings, expected):
     site.write("corehours.toml", f"[clusters.hydra]\n{settings}\n")
     site.write(LSF_LOG, reserving(1, "", typed="rusage[mem=2,ngpus_physical=1]"))
-    assert site.run().rows("select gpus, memory_gib from jobs") == [expected]
+    assert site.read().rows("select gpus, memory_gib from jobs") == [expected]
 
 
 def test_gpus_that_cannot_be_counted_are_unknown_with_a_warning(site):
     requests = ["rusage[ngpus_physical=1||ngpus_physical=2]", "1*{rusage[mem=1]} + 39*{rusage[ngpus_physical=1]}"]
     site.write(LSF_LOG, "".join(reserving(number, each) for number, each in enumerate(requests, 1)))
-    assert site.run().rows("select gpus, memory_gib from jobs") == [(None, None)] * 2
+    assert site.read().rows("select gpus, memory_gib from jobs") == [(None, None)] * 2
     assert [(line, "GPU" in message) for _, line, message in site.problems()] == [(1, True), (2, True)]
 
 
@@ -176,16 +176,16 @@ def test_limits_hosts_and_dimensions(site):
     text = lsf(job(1, "2024-03-05", cores=40)).replace(' 7919 0 "" "" "" "" ', ' 1048576 0 "" "" "course#1" "gold" ')
     site.write(LSF_LOG, text.replace(' -1 0 0 0 0 1 "sched', ' 45 0 0 0 0 1 "sched'))
     columns = "qos, reservation, hosts, peak_memory_gib, time_limit_seconds, epoch(eligible_at - submitted_at)"
-    assert site.run().rows(f"select {columns} from jobs") == [("gold", "course#1", "n007,n008", 1, 86400, 45)]
+    assert site.read().rows(f"select {columns} from jobs") == [("gold", "course#1", "n007,n008", 1, 86400, 45)]
 
 
 def test_allocated_slots_are_charged_and_tasks_reserve(site):
     text = ONE.replace('2 "n007" "n007" -1', '1 "40*n007" -1').replace("mem=2000.00", "mem=1024/task")
     site.write(LSF_LOG, text + lsf(job(2, "2024-03-05", cores=2)).replace('2 "n014" "n014" -1', "0 -1"))
-    assert site.run().rows("select cores, memory_gib from jobs order by job_id") == [(40, 2), (2, 3000 / 1024)]
+    assert site.read().rows("select cores, memory_gib from jobs order by job_id") == [(40, 2), (2, 3000 / 1024)]
 
 
 def test_a_resized_job_is_an_estimate_whose_warning_has_its_hours(site):
     site.write(LSF_LOG, ONE.replace('1040 "" 1709596800', '1040 "" 1709596900'))
-    ((_, _, message),) = site.run().problems()
+    ((_, _, message),) = site.read().problems()
     assert ("2.00 core-hours" in message, site.value("select is_estimate from usage")) == (True, True)

@@ -24,7 +24,7 @@ def parse(text):
 def hours(site, *documents):
     for index, each in enumerate(documents):
         site.write(f"raw/c/moab_profile/{index}.xml", each)
-    return {(month, group): pytest.approx(value) for (month, _, group), value in site.run().hours().items()}
+    return {(month, group): pytest.approx(value) for (month, _, group), value in site.read().hours().items()}
 
 
 def test_lists_are_lined_up_and_never_expanded():

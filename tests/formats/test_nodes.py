@@ -316,5 +316,5 @@ def test_htcondors_table_is_refused_with_the_command(site):
 
 def test_pbs_pros_json_is_dated_by_its_content(site):
     site.write("raw/c/pbs_nodes/nodes-2026-01-01.json", pro_json())
-    assert site.run().rows("select distinct epoch(snapshot_at) from pbs_nodes") == [(at("2026-05-12"),)]
+    assert site.read().rows("select distinct epoch(snapshot_at) from pbs_nodes") == [(at("2026-05-12"),)]
     assert site.problems() == []

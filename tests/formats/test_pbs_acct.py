@@ -109,7 +109,7 @@ def test_a_torn_line_is_rejected_and_costs_no_neighbour(after):
 def test_a_job_that_never_started_has_no_hours(site):
     site.write("raw/c/pbs_acct/20210310", record("1", start=0) + record("2"))
 
-    assert site.run().hours() == {("2021-03", "c", "optics"): 4}
+    assert site.read().hours() == {("2021-03", "c", "optics"): 4}
     assert site.rows("select job_id, cores from jobs where started_at is null") == [("1", 0)]
 
 
@@ -187,7 +187,7 @@ def load(site, *lines):
             "".join(each for each in lines if each[:10] == line[:10]),
         )
     site.write("raw/c/pbs_acct/copy", "\n" + "".join(lines))
-    site.run()
+    site.read()
     return site.rows("select job_id, sum(core_seconds) / 3600, bool_or(is_estimate) from usage group by 1 order by 1")
 
 

@@ -96,7 +96,7 @@ def test_joined_exports_each_have_their_own_columns():
 
 def test_a_last_line_without_its_newline_is_read_under_the_header(site):
     site.write("raw/c/slurm_events/a", (FOLDER / "events.psv").read_text().replace("\n", "\r\n").rstrip())
-    assert (site.run().problems(), site.value("select count(*) from slurm_events")) == ([], 6)
+    assert (site.read().problems(), site.value("select count(*) from slurm_events")) == ([], 6)
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
+from assets.archive import segments
 from assets.formats import registry
 from assets.formats.slurm_sacct.reader import FORMAT
-from assets.archive import segments
 from tests.support.sites import REAL, parse_bytes
 
 SLURM = REAL / "slurm"
@@ -43,7 +43,7 @@ def run(site, *extracts):
     site.write("corehours.toml", f'timezone = "{ZONE}"')
     for number, extract in enumerate(extracts):
         site.write(f"raw/c/slurm_sacct/{number}.psv", extract)
-    return site.run()
+    return site.read()
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_a_running_job_counts_so_far_and_is_replaced(site):
     site.write("raw/c/slurm_sacct/later.psv", real("export2/alloc.psv"))
 
     assert 3 * 7203 <= so_far <= 3 * 7208
-    assert site.run().value("select sum(core_seconds) from usage where job_id = '23'") == 302_400
+    assert site.read().value("select sum(core_seconds) from usage where job_id = '23'") == 302_400
 
 
 def test_a_job_in_the_repeated_hour_has_one_key(site):

@@ -6,9 +6,9 @@ import re
 
 import pytest
 
+from assets.archive import segments
 from assets.formats import registry
 from assets.formats.slurm_sacct.reader import FORMAT
-from assets.archive import segments
 from tests.formats.test_slurm_sacct import ZONE, column, problems, real
 from tests.support.sites import CASES, parse_bytes
 
@@ -22,7 +22,7 @@ def parse(text, zone="Europe/Berlin"):
 
 def run(site, extract):
     site.write("raw/c/slurm_sacct/jobs", extract)
-    site.run()
+    site.read()
 
 
 def jobs(parsed, names=MAIN):

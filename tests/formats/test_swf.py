@@ -1,7 +1,7 @@
 import pytest
 
-from assets.formats import registry
 from assets.archive import segments
+from assets.formats import registry
 from tests.support.sites import parse_bytes
 
 MARCH, APRIL = 1709251200, 1711929600
@@ -57,7 +57,11 @@ def test_joined_traces_and_unknown_values(site, monkeypatch):
     march = header() + job(1) + job(2, wait=-1, group=-1) + job(3, run=-1, status=5) + job(4, processors=-1)
     site.write("raw/c/swf/joined.swf", march + march[:-1] + header(APRIL) + job(1))
 
-    assert site.run().hours() == {("2024-03", "c", "7"): 2, ("2024-03", "c", "unassigned"): 2, ("2024-04", "c", "7"): 2}
+    assert site.read().hours() == {
+        ("2024-03", "c", "7"): 2,
+        ("2024-03", "c", "unassigned"): 2,
+        ("2024-04", "c", "7"): 2,
+    }
     assert [severity for severity, _, _ in site.problems()] == ["warning"]
     assert site.value("select capacity_core_hours from utilization where month = '2024-03'") == 8 * 744
 
@@ -76,13 +80,13 @@ def test_pieces_and_their_summary_count_once(site, monkeypatch):
     site.write("raw/c/swf/a.swf", trace)
     site.write("raw/c/swf/b.swf", "\n" + trace)
 
-    assert site.run().hours() == {("2024-03", "c", group): 6 for group in "1234"}
+    assert site.read().hours() == {("2024-03", "c", group): 6 for group in "1234"}
     assert site.rows("select cpu_seconds from jobs where job_id = '3'") == [(3601,)]
     assert site.problems() == []
 
 
 def test_memory_is_logged_for_each_processor(site):
     site.write("raw/c/swf/trace", header() + job().replace("1800.5 -1 -1 -1 -1", "1 524288 2 7200 1048576") + job(2))
-    found = site.run().rows("select memory_gib, peak_memory_gib, time_limit_seconds from jobs order by job_id")
+    found = site.read().rows("select memory_gib, peak_memory_gib, time_limit_seconds from jobs order by job_id")
 
     assert found == [(2, 1, 7200), (None, None, None)]

@@ -34,7 +34,7 @@ def test_a_listing_gets_one_message_that_names_the_log(site, name):
 def test_a_long_listing_gets_one_message_too(site, monkeypatch):
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 9000)
     site.write("raw/c/gridengine_acct/saved", LISTINGS["qacct j"][1])
-    assert [line for _, line, _ in site.run().problems()] == [1]
+    assert [line for _, line, _ in site.read().problems()] == [1]
 
 
 @pytest.mark.parametrize(
@@ -51,13 +51,13 @@ def test_a_long_listing_gets_one_message_too(site, monkeypatch):
 )
 def test_a_file_is_doubted_only_while_it_has_no_job(site, path, ignored, ended):
     site.write(path, 3 * ignored)
-    assert [(severity, "no hours" in message) for severity, _, message in site.run().problems()] == [("warning", True)]
+    assert [(severity, "no hours" in message) for severity, _, message in site.read().problems()] == [("warning", True)]
     for piece in (ended, ignored):
         site.append(path, piece)
-        assert site.run().problems() == []
+        assert site.read().problems() == []
     assert site.counts() == {"read": 5, "kept": 1, "duplicate": 0, "ignored": 4, "rejected": 0}
 
 
 def test_a_day_on_which_no_pbs_job_ended_is_ordinary(site):
     site.write("raw/c/pbs_acct/20210310", "03/10/2021 08:00:00;Q;1.head;queue=batch\n")
-    assert site.run().problems() == []
+    assert site.read().problems() == []

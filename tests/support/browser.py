@@ -1,6 +1,5 @@
 """A headless browser that can reach only files and this machine."""
 
-import os
 import shutil
 from contextlib import closing
 
@@ -16,17 +15,20 @@ QUIET = [
 ]
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("chromium is not on the PATH")
-    assert chromium
+    assert chromium, "install chromium"
     with (
         sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=chromium, args=QUIET)) as browser,
+        closing(playwright.chromium.launch(executable_path=chromium, args=QUIET)) as launched,
     ):
-        opened = browser.new_page(viewport={"width": 1500, "height": 950})
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    with closing(browser.new_page(viewport={"width": 1500, "height": 950})) as opened:
         opened.refused = []
 
         def only_local(route):

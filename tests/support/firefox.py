@@ -41,6 +41,7 @@ class Tab:
 
 @contextmanager
 def firefox_tab(profile):
+    (profile / "user.js").write_text('user_pref("network.dns.disabled", true);')  # so that it reaches no other machine
     command = ["firefox-esr", "--headless", "--profile", profile, "--remote-debugging-port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True) as firefox:
         try:

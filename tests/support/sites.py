@@ -2,28 +2,30 @@
 
 import io
 import json
+import re
 import shutil
 import subprocess
 import sys
 from collections import namedtuple
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import pytest
 
-from assets.billing.close import close
-from assets.formats import registry
-from assets.graph import BY_NAME, STEPS
-from assets.health.readiness import objections
-from assets.refresh import Refresh, prepare
-from assets.health.findings import Health
-from assets.parsed.segments import parse
-from assets.output.tables import open_tables
 from assets.archive.catalog import Segment
+from assets.billing.close import close
+from assets.engine.workers import Workers
+from assets.formats import registry
+from assets.graph import BY_NAME, PAGE, RAW, STEPS
+from assets.health.findings import Health
+from assets.health.readiness import objections
+from assets.ledger.feeds import survey
+from assets.output.tables import open_tables
+from assets.parsed.segments import parse
+from assets.refresh import Refresh, prepare
 from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
-from assets.engine.workers import local_workers
-from assets.ledger.feeds import survey
 from orchestration.cli.app import invoke
 from scripts.invented import Job, at, log
 
@@ -34,6 +36,11 @@ REAL = TESTS / "real"
 READ_AT = 1_800_000_000
 LSF_LOG = "raw/hydra/lsf_acct/lsb.acct"
 COMPARABLE = [table.name for table in REPORTS]
+FOR_THE_PAGE = {PAGE.name, "daily_utilization"}
+ONE_WORKER = Workers(ThreadPoolExecutor(1), 1)
+
+# A scene for `start`.
+WITHOUT_DAGSTER = "from tests.support.direct import leave_out_dagster; leave_out_dagster()"
 
 Printed = namedtuple("Printed", "out err")
 
@@ -46,8 +53,14 @@ def parse_bytes(format_name, data, zone="UTC", stamp="", header=b"", is_open=Fal
 
 
 class TrialSite:
+    """There are three ways to build one, the cheapest first.
+
+    `read` archives the extracts. A question then builds the tables that it names, and only what those read.
+    `run` builds every table and the page. `command("run")` is the command itself.
+    """
+
     def __init__(self, root):
-        self.root = root
+        self.root, self._refresh = root, None
         root.mkdir(parents=True, exist_ok=True)
 
     @property
@@ -70,26 +83,37 @@ class TrialSite:
 
     @property
     def health(self):
+        self.build(*PAGE.reads, "charges")
         return Health(self.site)
 
-    def run(self, workers=None):
-        """Every step in order, which is much quicker without Dagster's records."""
+    def read(self, workers=ONE_WORKER):
         site = self.site
         prepare(site)
-        with local_workers(2) as own:
-            refresh = Refresh(site, workers or own)
-            for step in STEPS:
-                refresh.build(step)
+        self._refresh = Refresh(site, workers)
+        return self.build(RAW.name)
+
+    def build(self, *names):
+        """Only after `read`. Otherwise a question is answered from what is stored."""
+        for step in STEPS if self._refresh else ():
+            if step.name in names:
+                self._refresh.build(step)
         return self
 
+    def run(self, workers=ONE_WORKER):
+        self.read(workers).build(*BY_NAME)
+        self._refresh = None
+        return self
+
+    def objections(self, month):
+        """Why the month is not ready to close."""
+        return list(objections(self.read().build(*BY_NAME.keys() - FOR_THE_PAGE).site, month))
+
     def close(self, month, force="a trial"):
-        """Likewise without Dagster."""
-        site = self.run().site
-        close(site, month, force, list(objections(site, month)))
-        return self.run()
+        close(self.site, month, force, self.objections(month))
+        return self.read()
 
     def rows(self, sql):
-        with open_tables(self.site, sql) as database:
+        with open_tables(self.build(*re.findall(r"\w+", sql)).site, sql) as database:
             return database.execute(sql).fetchall()
 
     def value(self, sql):
@@ -106,19 +130,32 @@ class TrialSite:
 
     def tables(self, names=COMPARABLE):
         """Every row of every report, to compare one site or one moment with another."""
-        return {name: self.rows(f"from {name} order by all") for name in names}
+        with open_tables(self.build(*names).site, " ".join(names)) as database:
+            return {name: database.execute(f"from {name} order by all").fetchall() for name in names}
 
     def versions(self, *folders):
         """Changes for a file when it is written again."""
+        self.build(*(Path(folder).name for folder in folders))
         files = [path for folder in folders for path in (self.root / folder).rglob("*") if path.is_file()]
         return {str(path.relative_to(self.root)): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
     def counts(self):
-        (feed,) = survey(self.site).feeds
+        (feed,) = survey(self.build("feed_days", "feed_months").site).feeds
         return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
 
     def command(self, *arguments, status=0):
         """Runs `corehours` in this process, and returns what it printed."""
+        if self._refresh and arguments[0] != "run":
+            name = arguments[1].replace("-", "_") if arguments[0] == "report" else None
+            self.build(
+                *(
+                    {name, "group_hours", "utilization", "accounts"}
+                    if name in BY_NAME
+                    else BY_NAME.keys() - FOR_THE_PAGE
+                )
+            )
+        if arguments[0] not in ("report", "explain", "query", "status", "statement", "quote"):
+            self._refresh = None
         out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), io.StringIO()
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as exited:
             invoke([*map(str, arguments), "--data", str(self.root)])

@@ -20,7 +20,7 @@ def awaits_migration(catalog: Catalog) -> bool:
 
 
 def packs(archive: Path, catalog: Catalog) -> list[Pack]:
-    """As the catalog will list them, but for their digests. One that is missing has no size, so a repair replaces it."""
+    """As the catalog will list them, less their digests. A missing one has no size, so a repair replaces it."""
     sizes = {name: size for name, size in packs_on_disk(archive).items() if read_manifest(archive, name) is None}
     names = {*sizes, *(segment.pack for segment in catalog.segments())} - {LOST}
     return [Pack(name, 0, sizes.get(name, 0), "", sizes.get(name, 0)) for name in sorted(names)]

@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 from assets.engine.inputs import Months, given
-from assets.engine.tables import TEXT
 from assets.site.directory import SiteDirectory
+from assets.tables import TEXT
 
 
 @given(code=TEXT, former_wording=TEXT)

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from assets.engine.tables import INSTANT, INTEGER, TEXT
 from assets.formats import values
 from assets.formats.format import Reading
 from assets.formats.gridengine_acct.fields import FIELDS, NEEDED, PLACES, raw_type
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
 from assets.problems import kinds
+from assets.tables import INSTANT, INTEGER, TEXT
 
 MOST_NAME_COLONS = 8
 MOST_CATEGORY_COLONS = 64

@@ -2,7 +2,7 @@
 
 import pyarrow as pa
 
-from assets.engine.tables import INSTANT, Column, instants, integers, numbers, texts
+from assets.tables import INSTANT, Column, instants, integers, numbers, texts
 
 UP_TO_NAME = texts(
     queue="`qname`: the cluster queue.",

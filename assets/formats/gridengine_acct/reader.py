@@ -4,7 +4,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import INSTANT, NUMBER, TEXT
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Reading, Refusal
 from assets.formats.gridengine_acct import colon_lines, json_lines
@@ -13,6 +12,7 @@ from assets.formats.listings import refuse_listing
 from assets.formats.losses import lost_hours
 from assets.formats.tokens import Buffer, Indices, Mask
 from assets.problems import kinds
+from assets.tables import INSTANT, NUMBER, TEXT
 
 REPORTING_TYPES = "acct|new_job|job_log|job_done|queue|queue_consumable|host|host_consumable|sharelog|new_ar|ar_[a-z]+"
 REPORTING = rf'\d{{9,16}}:(?:{REPORTING_TYPES}):|\{{ ?"time": ?\d+, ?"type":'

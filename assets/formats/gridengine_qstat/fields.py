@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from assets.engine.tables import TEXT_MAP, Column, instants, integers, numbers, texts
 from assets.formats.tokens import Indices, Mask
+from assets.tables import TEXT_MAP, Column, instants, integers, numbers, texts
 
 COMMAND = ("qstat", "-ext", "-urg", "-r", "-xml", "-u", "*")
 ADVICE = "use qstat -ext -urg -r -xml -u '*'"

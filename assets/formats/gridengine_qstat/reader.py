@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import INSTANT, INTEGER, NUMBER
 from assets.formats import markup, values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.gridengine_qstat import as_text, as_xml
@@ -16,6 +15,7 @@ from assets.formats.gridengine_qstat.fields import ADVICE, COLUMNS, COMMAND, Lis
 from assets.formats.text import is_prompt
 from assets.formats.tokens import Mask, from_numpy, sum_by
 from assets.problems import kinds
+from assets.tables import INSTANT, INTEGER, NUMBER
 
 MOST_TASKS = 100_000_000  # in one row's ranges, which are counted and never expanded
 MOST_SLOTS = 100_000_000

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from assets.engine.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, Column, instants
 from assets.formats.tokens import Indices
+from assets.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, Column, instants
 
 # By HTCondor's name for each.
 FIELDS = {

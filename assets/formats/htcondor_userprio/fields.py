@@ -1,6 +1,6 @@
 """The columns of `htcondor_userprio`."""
 
-from assets.engine.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column, flags, instants, texts
+from assets.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column, flags, instants, texts
 
 # By HTCondor's name for each.
 FIELDS = {

@@ -8,11 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.lib.stride_tricks import sliding_window_view
 
-from assets.engine.tables import INSTANT, INTEGER, NUMBER, TEXT, Column
 from assets.formats import values
 from assets.formats.lsf_acct.fields import COLUMNS
 from assets.formats.lsf_acct.records import QUOTE, Tokens
 from assets.formats.tokens import Indices, Mask, as_lists, expand, sum_by
+from assets.tables import INSTANT, INTEGER, NUMBER, TEXT, Column
 
 PLACES = {column.name: place for place, column in enumerate(COLUMNS)}
 NOWHERE = len(COLUMNS)

@@ -1,6 +1,6 @@
 """The fields of a JOB_FINISH record, in the order LSF writes them. Later versions only append."""
 
-from assets.engine.tables import INTEGERS, TEXT, TEXT_MAP, TEXTS, Column, instants, integers, numbers, texts
+from assets.tables import INTEGERS, TEXT, TEXT_MAP, TEXTS, Column, instants, integers, numbers, texts
 
 SUBMISSION = [
     *texts(event_type="Always `JOB_FINISH`.", version="The log's version, as text: `10.108` precedes `10.11`."),

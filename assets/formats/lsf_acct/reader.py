@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import INTEGER, TEXT
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Problem, Reading
 from assets.formats.hosts import distinct_hosts
@@ -15,6 +14,7 @@ from assets.formats.lsf_acct import fields, records
 from assets.formats.lsf_acct.cursor import NOWHERE, PLACES, Cursor
 from assets.formats.tokens import Indices, as_map, from_numpy, sum_by
 from assets.problems import kinds
+from assets.tables import INTEGER, TEXT
 
 BACCT = (
     rb"Accounting information about jobs that are|SUMMARY: +\( time unit|Job <[\d\[\]]+>, (?:Job Name|User) <"

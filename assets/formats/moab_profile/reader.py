@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from assets.engine.tables import instants, integers, numbers, texts
 from assets.formats import markup, values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Problem, Reading, Refusal, no_boundary
 from assets.formats.moab_profile import elements, lists
 from assets.formats.moab_profile.elements import Element
 from assets.formats.tokens import from_numpy
 from assets.problems import kinds
+from assets.tables import instants, integers, numbers, texts
 
 COMMAND = ("mcredctl", "-q", "profile", "group", "--format=xml", "-o")
 ADVICE = f"use {' '.join(COMMAND)} time:START,END,types:TPSD,TPC,IC"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
-from assets.engine.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column, flags, instants, integers, texts
 from assets.formats import values
+from assets.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column, flags, instants, integers, texts
 
 
 def _instants(text: pa.Array) -> pa.Array:

@@ -3,11 +3,11 @@
 import numpy as np
 import pyarrow as pa
 
-from assets.engine.tables import integers, texts
 from assets.formats import sacctmgr, values
 from assets.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.nodes import CUT_OFF, SNAPSHOT_AT, time_of
 from assets.months import HOUR
+from assets.tables import integers, texts
 
 COMMAND = (
     *("sacctmgr", "-P", "show", "associations", sacctmgr.OWN_CLUSTER),

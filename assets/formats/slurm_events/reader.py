@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import instants, integers, texts
 from assets.formats import equipment, sacctmgr, values
 from assets.formats.format import CAPACITY, Format
 from assets.formats.tokens import Mask, from_numpy
 from assets.problems import kinds
+from assets.tables import instants, integers, texts
 
 COMMAND = (
     *("sacctmgr", "-P", "show", "events", "start={start}", "end={end}"),

@@ -3,10 +3,10 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import INTEGERS, TEXTS, Column, flags, instants, integers, numbers, texts
 from assets.formats import equipment, sacctmgr, values
 from assets.formats.format import CAPACITY, Format
 from assets.formats.slurm_reservations import hostlist
+from assets.tables import INTEGERS, TEXTS, Column, flags, instants, integers, numbers, texts
 
 COMMAND = (
     *("sacctmgr", "-P", "show", "reservations", sacctmgr.OWN_CLUSTER, "start={start}", "end={end}"),

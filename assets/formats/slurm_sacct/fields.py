@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import TEXT_MAP, Column, flags, instants, integers, numbers, texts
 from assets.formats import values
 from assets.formats.slurm_sacct.records import DURATION
 from assets.formats.tokens import sum_by
+from assets.tables import TEXT_MAP, Column, flags, instants, integers, numbers, texts
 
 COLUMNS = (
     *texts(

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from assets.engine.tables import INTEGER, flags, instants, integers, numbers
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Reading, Refusal, after_last_line
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.formats.values import Floats
 from assets.months import EARLIEST
 from assets.problems import kinds
+from assets.tables import INTEGER, flags, instants, integers, numbers
 
 FIELDS = (
     *integers(job_number="A counter. The pieces of a checkpointed job share one."),

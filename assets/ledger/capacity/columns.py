@@ -1,6 +1,6 @@
 """Columns of the tables that say what was installed, down and reserved."""
 
-from assets.engine.tables import (
+from assets.tables import (
     CLUSTER,
     SOURCE,
     TEXTS,

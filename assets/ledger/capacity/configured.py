@@ -5,12 +5,12 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from assets.engine.inputs import Months, given
-from assets.engine.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT
 from assets.ledger.capacity.extents import EXTENDED_BY, all_extents
 from assets.ledger.feeds import survey
 from assets.months import FOREVER, Stretch, clip, instant
 from assets.site.directory import SiteDirectory
 from assets.site.organisation import stretches, value_at
+from assets.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT
 
 if TYPE_CHECKING:
     from assets.site.config import Capacity, Cluster

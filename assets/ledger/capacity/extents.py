@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from assets.archive.catalog import open_catalog
 from assets.engine.inputs import Months, Part, Parts, Stored, given
-from assets.engine.tables import FLAG, INSTANT, TEXT
 from assets.ledger.capacity.records import CAPACITY_REACH, EVENTS, NODE_STATES
 from assets.ledger.feeds import SURVEYED, survey
 from assets.months import DAY, Stretch, bounds, days_of, month_of, month_range
 from assets.site.directory import SiteDirectory
+from assets.tables import FLAG, INSTANT, TEXT
 
 EXTENDED_BY = (CAPACITY_REACH.name, *SURVEYED)
 

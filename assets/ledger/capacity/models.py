@@ -2,7 +2,6 @@
 
 from assets.engine.inputs import reaching
 from assets.engine.models import Model
-from assets.engine.tables import CLUSTER, MONTH, flags, numbers, texts
 from assets.ledger.capacity.columns import CAPACITY_SPAN, STRETCH
 from assets.ledger.capacity.configured import configured, configured_queues, stated
 from assets.ledger.capacity.extents import (
@@ -19,6 +18,7 @@ from assets.ledger.feeds import survey
 from assets.ledger.spans.table import REACHING_SPANS, SPAN, SPANS_OF
 from assets.parsed.inputs import has_records
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, flags, numbers, texts
 
 NODES = (NEAR_STATES, near, extents)
 SIZES_READ = (*NODES, reaching(EVENTS.name, EVENTS), exports, configured)

@@ -4,13 +4,13 @@ from assets.engine.calendar import calendar
 from assets.engine.inputs import Months, given
 from assets.engine.models import Model
 from assets.engine.sql import script
-from assets.engine.tables import CLUSTER, FLAG, INTEGERS, MONTH, TEXT, TEXTS, Column, flags, instants, texts
 from assets.formats import registry
 from assets.ledger.capacity.columns import CAPACITY_SPAN
 from assets.ledger.capacity.snapshots import snapshots
 from assets.ledger.spans.owners import owned, owners, threaded
 from assets.parsed.inputs import all_records, has_records, months_of_records, records_by_month
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, FLAG, INTEGERS, MONTH, TEXT, TEXTS, Column, flags, instants, texts
 
 
 @given(format=TEXT, omits_down_nodes=FLAG)

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from assets.engine.inputs import Months, given
 from assets.engine.store import Store
-from assets.engine.tables import FLAG, INSTANT, TEXT
 from assets.formats import registry
 from assets.months import bounds
 from assets.parsed.files import parsed_files
 from assets.site.directory import SiteDirectory
+from assets.tables import FLAG, INSTANT, TEXT
 
 
 class Snapshot(NamedTuple):

@@ -5,12 +5,12 @@ from decimal import Decimal
 from itertools import pairwise
 
 from assets.engine.inputs import Given, Months
-from assets.engine.tables import FLAG, INSTANT, INTEGER, TEXT, TEXTS
 from assets.measures import DIMENSIONS
 from assets.months import FOREVER, Stretch, bounds, clip, instant
 from assets.site.directory import SiteDirectory
 from assets.site.prices import Factor, Rate, day_of, in_force
 from assets.site.rate_cards import Card, members
+from assets.tables import FLAG, INSTANT, INTEGER, TEXT, TEXTS
 
 Cards = Mapping[str, Sequence[Card]]  # by month. A later card prices only what the earlier ones leave unpriced
 

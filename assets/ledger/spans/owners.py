@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from assets.engine.inputs import Months, given
 from assets.engine.sql import Script, script
-from assets.engine.tables import NUMBER, TEXT
 from assets.site.directory import SiteDirectory
+from assets.tables import NUMBER, TEXT
 
 
 @given(scheduler_name=TEXT, owner=TEXT)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from assets.engine.inputs import Given, Months
-from assets.engine.tables import INSTANT, NUMBER, TEXT, TEXTS
 from assets.formats import registry
 from assets.formats.settings import ReaderSettings
 from assets.months import instant
 from assets.parsed.files import parsed_files
 from assets.site.directory import SiteDirectory
+from assets.tables import INSTANT, NUMBER, TEXT, TEXTS
 
 Rows = Iterator[tuple[object, ...]]
 

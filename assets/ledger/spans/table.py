@@ -2,7 +2,6 @@
 
 from assets.engine.inputs import Months, Part, Parts, Stored, reaching
 from assets.engine.store import WHOLE
-from assets.engine.tables import CLUSTER, MONTH, SOURCE, Table, instants, integers, texts
 from assets.formats import registry
 from assets.ledger.columns import (
     EVIDENCE,
@@ -18,6 +17,7 @@ from assets.ledger.columns import (
 from assets.measures import DIMENSIONS, MEASURES
 from assets.parsed.summaries import FOUND_PROBLEM
 from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, SOURCE, Table, instants, integers, texts
 
 SPAN = Table(
     "spans",

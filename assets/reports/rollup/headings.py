@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from assets.engine.inputs import Input, Months, given, stored
-from assets.engine.tables import INSTANT, TEXT, TEXTS
 from assets.errors import UsageError
 from assets.ledger.capacity.records import ACCOUNTS
 from assets.measures import DIMENSIONS
@@ -13,6 +12,7 @@ from assets.site.directory import SiteDirectory
 from assets.site.organisation import stretches
 from assets.site.sheets import heading
 from assets.site.spelling import nearest
+from assets.tables import INSTANT, TEXT, TEXTS
 
 NO_ROW = "(not in groups.csv)"
 BLANK = "(blank in groups.csv)"

@@ -5,9 +5,9 @@ from datetime import date
 from typing import NamedTuple
 
 from assets.engine.inputs import Given, Months
-from assets.engine.tables import DATE, FLAG, INSTANT, TEXT
 from assets.months import UNDATED, days_of, period_of, shift
 from assets.site.directory import SiteDirectory
+from assets.tables import DATE, FLAG, INSTANT, TEXT
 
 WITHIN_MONTHS = ("day", "week")
 NAMES = (*WITHIN_MONTHS, "month", "quarter", "year", "fiscal-year")

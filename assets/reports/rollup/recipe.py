@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from assets.engine.inputs import Given, Input
 from assets.engine.models import Recipe
 from assets.engine.sql import Script, script
-from assets.engine.tables import Table
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.rollup import periods
 from assets.reports.rollup.headings import Heading
+from assets.tables import Table
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from assets.engine.inputs import Input
 from assets.engine.models import FindMonths, Model
 from assets.engine.sql import script
-from assets.engine.tables import Column, Table
 from assets.reports.rollup import periods
 from assets.reports.rollup.headings import Heading
 from assets.reports.rollup.recipe import MONTHLY, Source, roll_up
+from assets.tables import Column, Table
 
 
 @dataclass(frozen=True)

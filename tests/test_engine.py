@@ -1,0 +1,177 @@
+"""Models, and the runner that builds them."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import duckdb
+import jinja2
+import pandas
+import pytest
+
+from assets.engine import runner, sql
+from assets.engine.database import Files, Rows, connect, opened
+from assets.engine.files import read_footer
+from assets.engine.inputs import Given
+from assets.engine.models import BY_OWN_MONTH, Model, Recipe
+from assets.engine.plans import Query, together
+from assets.engine.store import Store
+from assets.errors import Failure
+from assets.graph import BY_NAME, STEPS, upstream
+from assets.output.tables import BUILT
+from assets.tables import INSTANT, INTEGER, MONTH, NUMBER, TEXT, TEXTS, integers, texts
+from tests.support.sites import ONE_WORKER, TrialSite
+
+COUNTED = Model(
+    "counted", "reports", "a number", (MONTH, *integers(number="It."), *texts(remark="On it.")), sql=(), reads=()
+)
+COUNTDOWN = "select range::int as number from range(200000) order by number desc"
+MONTHS = ["2024-01", "2024-02", "2024-03"]
+
+
+@pytest.fixture
+def build(site, monkeypatch):
+    """Builds a model from a query, and returns the names of the files that it wrote."""
+    from_file = sql.text
+    monkeypatch.setattr(sql, "text", lambda path, **lists: path if " " in path else from_file(path, **lists))
+
+    def from_query(query, force=(), **declared):
+        model = replace(COUNTED, sql=(sql.Script(query, "numbers"),), **declared)
+        before = site.versions("reports")
+        runner.update(model, site.site, ONE_WORKER, force)
+        written = [name for name, version in site.versions("reports").items() if before.get(name) != version]
+        return sorted(name.rpartition("/")[2].removesuffix(".parquet") for name in written)
+
+    return from_query
+
+
+def stored(site, name="*"):
+    return duckdb.read_parquet(f"{site.root}/reports/counted/{name}.parquet").order("all").fetchall()
+
+
+def numbers(*values):
+    rows = list(zip(MONTHS, values, strict=False))
+    given = Given("given", {"month": TEXT, "number": INTEGER}, lambda site, months: rows)
+    return {"reads": (given,), "is_monthly": True, "months": lambda site: MONTHS[: len(values)]}
+
+
+@pytest.mark.parametrize("most_in_arrow", [1000, 400_000])
+def test_a_file_has_its_querys_order_and_any_reader_opens_it(build, site, monkeypatch, most_in_arrow):
+    monkeypatch.setattr("assets.engine.drafts.MOST_ROWS_IN_ARROW", most_in_arrow)
+    build(COUNTDOWN)
+    path = site.root / "reports/counted/all.parquet"
+    assert read_footer(path).rows == 200_000
+    assert pandas.read_parquet(path)["number"].tolist() == list(range(199_999, -1, -1))
+    assert duckdb.read_parquet(str(path)).limit(1).fetchall() == [(None, 199_999, None)]
+
+
+def test_only_a_changed_query_builds_again(build):
+    assert list(map(build, (COUNTDOWN, COUNTDOWN, "select 1 as number"))) == [["all"], [], ["all"]]
+
+
+@pytest.mark.parametrize("most_in_arrow", [2, 400_000])
+def test_months_share_a_query_and_each_is_built_again_only_for_its_own_input(build, site, monkeypatch, most_in_arrow):
+    monkeypatch.setattr("assets.engine.drafts.MOST_ROWS_IN_ARROW", most_in_arrow)
+    query = "select *, (select count(*) from months)::varchar as remark from given"
+    assert build(query, **numbers(1, 2, 3)) == MONTHS
+    assert build(query, **numbers(1, 20, 3)) == ["2024-02"]
+    assert stored(site) == [("2024-01", 1, "3"), ("2024-02", 20, "1"), ("2024-03", 3, "3")]
+    assert build(query, force=["2024-03"], **numbers(1, 20, 3)) == ["2024-03"]
+
+
+def test_a_month_that_is_gone_loses_its_file_and_a_table_with_none_is_empty(build, site):
+    build("from given", **numbers(1, 2))
+    assert (build("from given", **numbers(1)), stored(site)) == ([], [("2024-01", 1, None)])
+    assert (build("from given", **numbers(1), is_needed=lambda site: False), stored(site)) == (["empty"], [])
+
+
+def test_a_variant_builds_its_own_months(build, site):
+    other = sql.Script("select month, -1 as number from months", "numbers")
+    variant = Recipe(months=lambda site: ["2024-02"], reads=(), sql=(other,))
+    build("from given", **numbers(1, 2, 3), variants=(variant,))
+    assert [number for _, number, _ in stored(site)] == [1, -1, 3]
+
+
+def test_a_months_digest_changes_only_with_its_rows(build, site):
+    def digests(*values):
+        build("from given", reads=numbers(*values)["reads"], digests=BY_OWN_MONTH)
+        return read_footer(site.root / "reports/counted/all.parquet").digests
+
+    before, after = digests(1, 2), digests(1, 3)
+    assert [month for month in MONTHS[:2] if before[month] != after[month]] == ["2024-02"]
+
+
+def test_sql_sees_only_what_its_model_declares(build):
+    build("from given", **numbers(1))
+    with pytest.raises(duckdb.CatalogException, match="given"):
+        build("from given")
+
+
+def test_a_query_that_fails_midway_leaves_the_file_as_it_was(build, site):
+    build("select 1 as number")
+    with pytest.raises((duckdb.Error, OSError), match="midway"):
+        build("select case when range < 3e6 then range else error('midway') end as number from range(4000000)")
+    assert stored(site) == [(None, 1, None)]
+
+
+def test_a_column_that_is_not_declared_is_not_dropped_in_silence(build):
+    with pytest.raises(ValueError, match="nmuber"):
+        build("select 1 as nmuber")
+
+
+def test_too_little_memory_names_the_setting(build, site):
+    site.write("corehours.toml", '[compute]\nmemory_per_worker = "100MB"')
+    with pytest.raises(Failure, match="counted all is too large to build in `memory_per_worker`"):
+        build("select len(list(range)) as number from range(50000000)")
+
+
+def test_rows_from_python_arrive_whole_and_in_order():
+    types = {"name": TEXT, "names": TEXTS, "seen_at": INSTANT, "share": NUMBER}
+    rows = [('o\'brien "?" \\ é', ["a", "b"], 1.5, 0.1), (None, None, None, None), ("", [], 0, -1e-300)]
+    with opened({"given": Rows(types, rows)}) as database:
+        assert database.execute("select name, names, epoch(seen_at), share from given").fetchall() == rows
+
+
+def test_a_join_hashes_its_small_side_even_if_the_first_file_is_tiny(tmp_path):
+    paths = [tmp_path / "first.parquet", tmp_path / "second.parquet"]
+    views = {"large": Files(COUNTED, paths), "small": Rows({"number": INTEGER}, [(each,) for each in range(1000)])}
+    with connect() as database:
+        for path, count in zip(paths, (1, 100_000), strict=True):
+            database.sql(f"select range as number, 'x' as remark from range({count})").to_parquet(str(path))
+        together([Query([("joined", "from large left join small using (number)")], views, {})]).define_in(database)
+        (_, plan), *_ = database.execute("explain (format json) from joined").fetchall()
+    assert re.findall(r'"Join Type": "(\w+)"', plan) == ["LEFT"]  # with the sides swapped, it is RIGHT
+
+
+def test_no_template_has_a_branch():
+    for path in sql.ASSETS.rglob("*.sql"):
+        tree = jinja2.Environment().parse(path.read_text())
+        branches = (jinja2.nodes.If, jinja2.nodes.CondExpr, jinja2.nodes.Include, jinja2.nodes.Macro)
+        assert list(tree.find_all(branches)) == [], path
+
+
+def test_data_flows_forward(example, monkeypatch):
+    """Each step comes after all that it reads, and looks at no other table."""
+    opened, folder = set(), Store.folder
+    monkeypatch.setattr(Store, "folder", lambda store, table: opened.add(table.name) or folder(store, table))
+    for place, step in enumerate(STEPS):
+        assert set(step.reads) <= {each.name for each in STEPS[:place]}, step.name
+        if isinstance(step.table, Model):
+            opened.clear()
+            assert step.is_whole(example.site)
+            assert opened <= {step.name, *upstream(step.name)}, step.name
+
+
+def test_months_built_together_are_as_each_built_alone(example, tmp_path):
+    """The example has most kinds of table. One of its months is built again, by a query of its own."""
+    alone = TrialSite(tmp_path / "alone")
+    shutil.copytree(example.root, alone.root, dirs_exist_ok=True)
+    models = [step.table for step in BY_NAME.values() if isinstance(step.table, Model) and step.is_monthly]
+    with connect() as database:
+        for model in models:
+            runner.update(model, alone.site, ONE_WORKER, force=["2026-02"])
+            for path in alone.site.store.month_file(model, "2026-02").paths:
+                together_path = example.site.store.path(model, "2026-02")
+                rows = [database.read_parquet(str(each)).order("all").fetchall() for each in (path, together_path)]
+                assert rows[0] == rows[1], model.name
+    assert {table for table in BUILT if table.is_monthly} <= set(models)

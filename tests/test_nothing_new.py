@@ -1,0 +1,88 @@
+"""A run with nothing new starts no refresh, and still notices all that one would."""
+
+import os
+import shutil
+
+import pytest
+
+from assets.engine.sql import ASSETS
+from tests.support import direct
+from tests.support.sites import LSF_LOG, TrialSite, job, lsf
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    site = TrialSite(tmp_path_factory.mktemp("built"))
+    site.write(LSF_LOG, lsf(job(1, "2027-01-14")))
+    return site.run()
+
+
+@pytest.fixture
+def refreshes(built, site, monkeypatch):
+    """Counts those that start after a first run."""
+    shutil.copytree(built.root, site.root, dirs_exist_ok=True)
+    site.printed, started = site.command("run"), []
+
+    def counted(*arguments, **options):
+        started.append(arguments)
+        direct.run_refresh(*arguments, **options)
+
+    monkeypatch.setattr("orchestration.refresh.run_refresh", counted)
+    return started
+
+
+def test_it_prints_the_same_summary_and_counts_as_a_good_run(site, refreshes, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2027-01-15T23:00:00Z")
+    assert (site.command("run"), refreshes) == (site.printed, [])
+    monkeypatch.setenv("COREHOURS_NOW", "2027-01-17T00:00:00Z")  # 36 hours after the run that built
+    assert site.command("status", "--check").out == "OK\n"
+
+
+def test_it_imports_neither_dagster_nor_arrow(site, refreshes):
+    scene = "import atexit, sys; atexit.register(lambda: print({'dagster', 'pyarrow'} & sys.modules.keys()))"
+    assert site.start("run", before=scene).communicate()[0].endswith("index.html\nset()\n")
+
+
+def flip_a_bit(site, monkeypatch):
+    path = site.root / "reports/group_hours/2027-01.parquet"
+    status, content = path.stat(), bytearray(path.read_bytes())
+    content[40] ^= 1
+    path.write_bytes(content)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def install_a_release(site, monkeypatch):
+    shutil.copytree(ASSETS / "problems", site.root.parent / "release")
+    monkeypatch.setattr("assets.monitoring.last_build.ASSETS", site.root.parent / "release")
+
+
+CHANGES = {
+    "a grown log": lambda site, _: site.append(LSF_LOG, "\n"),
+    "a setting": lambda site, _: site.write("corehours.toml", "settle_days = 8"),
+    "a sheet": lambda site, _: site.write("users.csv", "user,group\nada,fern"),
+    "a new day": lambda _, monkeypatch: monkeypatch.setenv("COREHOURS_NOW", "2027-01-16T00:00:01Z"),
+    "a lost table": lambda site, _: shutil.rmtree(site.root / "cache/daily_usage"),
+    "a lost page": lambda site, _: (site.root / "reports/index.html").unlink(),
+    "damage": flip_a_bit,
+    "a new release": install_a_release,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_it_notices(site, refreshes, monkeypatch, change):
+    CHANGES[change](site, monkeypatch)
+    for _ in range(2):
+        site.command("run")
+    assert (len(refreshes), site.hours()) == (1, {("2027-01", "hydra", "orchid"): 1})
+
+
+def test_it_notices_a_lost_pack(site, refreshes):
+    (pack := next(site.root.glob("archive/*/*.zst"))).unlink()
+    assert f"{pack} is missing" in site.command("run", status=1).err
+
+
+def test_a_file_that_stays_unreadable_starts_no_refresh_and_still_fails_strict(site, refreshes):
+    site.write(f"{LSF_LOG}.1.gz", b"\x1f\x8b cut off")
+    for _ in range(2):
+        assert "cut off" in site.command("run", "--strict", status=3).err
+    assert len(refreshes) == 1
