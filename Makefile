@@ -8,7 +8,7 @@ run: $(INSTALLED)
 	@$(BIN)/corehours run
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -27,7 +27,9 @@ class Check(NamedTuple):
 
 
 BLOCKING = {
-    "reports_add_up": Check("group_hours", "Every report's core-hours add up to the ledger's.", accounts.unbalanced),
+    "reports_add_up": Check(
+        "group_hours", "Every report's core-hours add up to those in `usage`.", accounts.unbalanced
+    ),
     "keys_are_unique": Check("group_hours", "No key repeats, in `jobs` or in any report.", accounts.repeated_keys),
 }
 WARNING = {

@@ -30,9 +30,9 @@ def answers(port):
     return False
 
 
-def assets(port, fields="description"):
+def assets(port, fields="description", which=""):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        query = json.dumps({"query": f"{{ assetNodes {{ assetKey {{ path }} {fields} }} }}"})
+        query = json.dumps({"query": f"{{ assetNodes{which} {{ assetKey {{ path }} {fields} }} }}"})
         connection.request("POST", "/graphql", query, {"Content-Type": "application/json"})
         return {node["assetKey"]["path"][0]: node for node in json.load(connection.getresponse())["data"]["assetNodes"]}
 
@@ -87,9 +87,10 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
             # A grown log rebuilds March, and leaves no other month or asset unsynced.
             site.append(LSF_LOG, lsf(job(9, "2024-03-06")))
             site.command("run")
-            states = assets(port, 'staleStatus staleStatusByPartition(partitions: ["2024-01", "2024-03"])')
-            assert {node["staleStatus"] for node in states.values()} == {"FRESH"}
-            assert [states[name]["staleStatusByPartition"] for name in ("usage", "efficiency")] == [["FRESH"] * 2] * 2
+            assert {node["staleStatus"] for node in assets(port, "staleStatus").values()} == {"FRESH"}
+            by_month = 'staleStatusByPartition(partitions: ["2024-01", "2024-03"])'
+            states = assets(port, by_month, '(assetKeys: [{path: ["usage"]}, {path: ["efficiency"]}])')
+            assert [node["staleStatusByPartition"] for node in states.values()] == [["FRESH"] * 2] * 2
 
             site.write("corehours.toml", "timezoon = 1")
             wait_until(lambda: "site_cannot_be_loaded" in assets(port))

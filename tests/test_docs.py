@@ -11,10 +11,13 @@ import duckdb
 import pytest
 from pydantic import BaseModel
 
+from assets.engine import runner
+from assets.engine.sql import text
+from assets.reports import hours
 from assets.site import config
 from scripts import reference
 from scripts.example_site import write_site
-from tests.support.sites import CASES, TESTS, TrialSite
+from tests.support.sites import CASES, LSF_LOG, ONE_WORKER, TESTS, TrialSite, job, lsf
 
 ROOT = TESTS.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -123,3 +126,16 @@ def test_every_configuration_in_the_docs_is_valid():
             settings = tomllib.loads(text)
             settings = {"clusters": {"a": settings}} if "sources" in settings else settings
             assert config.Config.model_validate({"currency": "EUR"} | settings)
+
+
+def test_a_report_is_added_as_the_architecture_shows(site, monkeypatch):
+    page = (reference.DOCS / "architecture.md").read_text()
+    declaration, query = re.findall(r"```(?:python|sql)\n(.*?)```", page, re.DOTALL)
+    monkeypatch.setattr(
+        "assets.engine.sql.text", lambda path, **lists: query if "short_queue" in path else text(path, **lists)
+    )
+    exec(declaration, names := dict(vars(hours)))
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05", hours=3, queue="short"), job(2, "2024-03-06", queue="long")))
+    runner.update(names["SHORT_QUEUE"], site.run().site, ONE_WORKER)
+    stored = duckdb.sql(f"from '{site.root}/reports/short_queue/*.parquet'").fetchall()
+    assert stored == [("2024-03", "hydra", "orchid", 3)]

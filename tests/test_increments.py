@@ -25,7 +25,7 @@ BUILT = ("parsed", "cache", "ledger", "reports")
 def take_in(site, format_name="lsf_acct"):
     """New bytes archived, and segments parsed."""
     with local_workers(1) as workers:
-        return archive(site).new_bytes, batches.update_parsed(registry.load(format_name), site.site, workers)
+        return archive(site), batches.update_parsed(registry.load(format_name), site.site, workers)
 
 
 def archive(site):

@@ -13,13 +13,14 @@ from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 @pytest.fixture(scope="module")
 def built(tmp_path_factory):
     site = TrialSite(tmp_path_factory.mktemp("built"))
-    site.write(LSF_LOG, lsf(job(1, "2027-01-14")))
+    site.write(LSF_LOG, lsf(job(1, "2024-03-14")))
     return site.run()
 
 
 @pytest.fixture
 def refreshes(built, site, monkeypatch):
     """Counts those that start after a first run."""
+    monkeypatch.setenv("COREHOURS_NOW", "2024-03-15T12:00:00Z")
     shutil.copytree(built.root, site.root, dirs_exist_ok=True)
     site.printed, started = site.command("run"), []
 
@@ -32,9 +33,9 @@ def refreshes(built, site, monkeypatch):
 
 
 def test_it_prints_the_same_summary_and_counts_as_a_good_run(site, refreshes, monkeypatch):
-    monkeypatch.setenv("COREHOURS_NOW", "2027-01-15T23:00:00Z")
+    monkeypatch.setenv("COREHOURS_NOW", "2024-03-15T23:00:00Z")
     assert (site.command("run"), refreshes) == (site.printed, [])
-    monkeypatch.setenv("COREHOURS_NOW", "2027-01-17T00:00:00Z")  # 36 hours after the run that built
+    monkeypatch.setenv("COREHOURS_NOW", "2024-03-17T00:00:00Z")  # 36 hours after the run that built
     assert site.command("status", "--check").out == "OK\n"
 
 
@@ -44,7 +45,7 @@ def test_it_imports_neither_dagster_nor_arrow(site, refreshes):
 
 
 def flip_a_bit(site, monkeypatch):
-    path = site.root / "reports/group_hours/2027-01.parquet"
+    path = site.root / "reports/group_hours/2024-03.parquet"
     status, content = path.stat(), bytearray(path.read_bytes())
     content[40] ^= 1
     path.write_bytes(content)
@@ -53,14 +54,14 @@ def flip_a_bit(site, monkeypatch):
 
 def install_a_release(site, monkeypatch):
     shutil.copytree(ASSETS / "problems", site.root.parent / "release")
-    monkeypatch.setattr("assets.monitoring.last_build.ASSETS", site.root.parent / "release")
+    monkeypatch.setattr("assets.monitoring.last_build.CODE", [site.root.parent / "release"])
 
 
 CHANGES = {
     "a grown log": lambda site, _: site.append(LSF_LOG, "\n"),
     "a setting": lambda site, _: site.write("corehours.toml", "settle_days = 8"),
     "a sheet": lambda site, _: site.write("users.csv", "user,group\nada,fern"),
-    "a new day": lambda _, monkeypatch: monkeypatch.setenv("COREHOURS_NOW", "2027-01-16T00:00:01Z"),
+    "a new day": lambda _, monkeypatch: monkeypatch.setenv("COREHOURS_NOW", "2024-03-16T00:00:01Z"),
     "a lost table": lambda site, _: shutil.rmtree(site.root / "cache/daily_usage"),
     "a lost page": lambda site, _: (site.root / "reports/index.html").unlink(),
     "damage": flip_a_bit,
@@ -73,7 +74,7 @@ def test_it_notices(site, refreshes, monkeypatch, change):
     CHANGES[change](site, monkeypatch)
     for _ in range(2):
         site.command("run")
-    assert (len(refreshes), site.hours()) == (1, {("2027-01", "hydra", "orchid"): 1})
+    assert (len(refreshes), site.hours()) == (1, {("2024-03", "hydra", "orchid"): 1})
 
 
 def test_it_notices_a_lost_pack(site, refreshes):

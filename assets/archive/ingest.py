@@ -1,7 +1,6 @@
 """Archives the bytes that the site has not seen before."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -28,14 +27,6 @@ PACK_BYTES = 256 * MEBIBYTE
 TRUSTED_RENAME_BYTES = MEBIBYTE
 
 
-@dataclass
-class Intake:
-    files: int
-    new_segments: int
-    new_bytes: int
-    fingerprint: str  # of all that the archive holds
-
-
 class Sealed(NamedTuple):
     cut: Cut
     digest: str
@@ -43,7 +34,8 @@ class Sealed(NamedTuple):
     lines: int
 
 
-def ingest(site: SiteDirectory, progress: Progress) -> Intake:
+def ingest(site: SiteDirectory, progress: Progress) -> int:
+    """Archives what is new in the site's extracts, and gives its size in bytes."""
     extracts = find_extracts(site)
     with open_archive(site) as archive, local_workers(site.config.compute.workers, progress) as workers:
         catalog = archive.catalog
@@ -60,7 +52,7 @@ def ingest(site: SiteDirectory, progress: Progress) -> Intake:
                 archive.commit()
         for key in {seen.key for seen in gone} - {extract.key for extract in changed}:
             catalog.save(before[key]._replace(is_present=False, problem=None))
-        return Intake(len(extracts), archiver.new_segments, archiver.new_bytes, catalog.fingerprint())
+        return archiver.new_bytes
 
 
 def _is_unchanged(extract: Extract, seen: SeenFile | None) -> bool:
@@ -80,7 +72,7 @@ class Archiver:
 
     def __init__(self, archive: ArchiveWriter, workers: Workers, gone: list[SeenFile], bytes_to_read: int) -> None:
         self.archive, self.catalog, self.workers = archive, archive.catalog, workers
-        self.new_segments = self.new_bytes = 0
+        self.new_bytes = 0
         self.bytes_read, self.bytes_to_read = 0, bytes_to_read
         self.gone = {seen.key for seen in gone}
         self.by_inode = {
@@ -110,11 +102,17 @@ class Archiver:
     def _read(self, extract: Extract, stream: Stream, seen: SeenFile | None) -> tuple[str | None, int | None]:
         extract_format = registry.load(extract.format)
         size, modified_ns, _, inode = extract.signature
-        same = self.by_inode.get((extract.cluster, extract.format, inode)) if extract_format.is_log else None
-        was_renamed = same and same.path != extract.name and (same.size, same.mtime_ns) == (size, modified_ns)
-        if same and was_renamed and size > TRUSTED_RENAME_BYTES:
-            return same.source_id, same.head
-        former = self.catalog.chain(same.head) if same and same.head and size > same.size else []
+        same_inode = self.by_inode.get((extract.cluster, extract.format, inode)) if extract_format.is_log else None
+        was_renamed = (
+            same_inode
+            and same_inode.path != extract.name
+            and (same_inode.size, same_inode.mtime_ns) == (size, modified_ns)
+        )
+        if same_inode and was_renamed and size > TRUSTED_RENAME_BYTES:
+            return same_inode.source_id, same_inode.head
+        former = (
+            self.catalog.chain(same_inode.head) if same_inode and same_inode.head and size > same_inode.size else []
+        )
         needs_stamp = extract_format.needs_stamp(stream.peek(HEAD_BYTES))
         stamp = stamps.stamp_of(Path(extract.name).name, modified_ns / 1e9) if needs_stamp else ""
         root = Root(extract.cluster, extract.format, stamp)
@@ -131,7 +129,6 @@ class Archiver:
             self.catalog.save(segment._replace(source_id=source.id))
             if segment.parent == START and not segment.is_open:
                 openings.add(segment)
-        self.new_segments += len(added)
         self.new_bytes += sum(segment.size for segment in added)
         return source.id, match.head
 
@@ -141,8 +138,8 @@ class Archiver:
             cuts = iter([Cut(b"", b"", is_open=True)])  # an empty snapshot says that nothing ran
         added = []
         for cut, digest, frame, lines in self.workers.map(_seal, cuts):
-            same = "+cluster = ? and +format = ? and stamp = ? and +parent = ? and digest = ? and is_open = ?"
-            if known := self.catalog.segments(same, *root, match.head, digest, cut.is_open):
+            condition = "+cluster = ? and +format = ? and stamp = ? and +parent = ? and digest = ? and is_open = ?"
+            if known := self.catalog.segments(condition, *root, match.head, digest, cut.is_open):
                 match.last = known[0]
             else:
                 first_line = match.last.first_line + match.last.lines if match.last else 1

@@ -1,6 +1,6 @@
 -- `whose` tells the row of `charges` that a line belongs to.
-create macro whose(for_month, cluster, group_name, for_kind, entry, is_unpriced) as
-{for_month: for_month, cluster: cluster, group_name: group_name, for_kind: for_kind, entry: entry::bigint, is_unpriced: is_unpriced};
+create macro whose(for_month, cluster, group_name, for_kind, rounded_with, is_unpriced) as
+{for_month: for_month, cluster: cluster, group_name: group_name, for_kind: for_kind, rounded_with: rounded_with::bigint, is_unpriced: is_unpriced};
 
 -- An adjustment's lines are those of its month as they now stand, less those that were billed.
 with changed as (
@@ -21,7 +21,7 @@ with changed as (
 
 itemised as (
     select
-        whose(for_month, cluster, group_name, for_kind, entry, cost is null) as whose,
+        whose(for_month, cluster, group_name, for_kind, rounded_with, cost is null) as whose,
         measure, description, unit_price, factor, quantity, cost
     from items
     where for_month = month and is_waived is not true
@@ -37,7 +37,7 @@ rounded as (
 ),
 
 charged as (
-    select whose(for_month, cluster, group_name, for_kind, entry, is_unpriced) as whose, month, kind, note, amount from owed
+    select whose(for_month, cluster, group_name, for_kind, rounded_with, is_unpriced) as whose, month, kind, note, amount from owed
 ),
 
 lines as (

@@ -1,8 +1,9 @@
--- Every line of what the open months, and the closed ones that they settle, now come to. Lines of one `entry` are rounded together.
+-- Every line of what the open months, and the closed ones that they settle, now come to.
+-- Lines with the same `rounded_with` are rounded together.
 create table all_items as
 with of_usage as (
     select
-        month as for_month, cluster, group_name, 'usage' as for_kind, 0 as entry, measure, description, is_waived,
+        month as for_month, cluster, group_name, 'usage' as for_kind, 0 as rounded_with, measure, description, is_waived,
         unit_price, factor, exact_sum(quantity) as quantity, sum(cost::hugeint) as cost
     from priced
     where group_name is not null
@@ -15,7 +16,7 @@ refunded as (
         priced.cluster,
         group_name,
         'credit' as for_kind,
-        -dense_rank() over (order by refunded_job) as entry,
+        -dense_rank() over (order by refunded_job) as rounded_with,
         concat_ws(': ', 'Refund of job ' || refunded_job, any_value(reason)) as description,
         -money(in_cents(sum(cost::hugeint))) as amount
     from priced
@@ -30,7 +31,7 @@ allowed as (
         for_month,
         group_name,
         'allowance' as for_kind,
-        0 as entry,
+        0 as rounded_with,
         'Monthly allowance' as description,
         -least(any_value(allowance)::decimal(18, 2), sum(amount)) as amount
     from (

@@ -6,14 +6,14 @@ with due as (
         cluster,
         group_name,
         for_kind,
-        entry,
+        rounded_with,
         cost is null as is_unpriced,
         case when for_kind = 'usage' then coalesce(exact_sum(part_where(measure = 'core_hours', quantity)), 0) end as core_hours,
         exact_sum(case when measure = 'gpu_hours' then quantity end) as gpu_hours,
         money(in_cents(sum(cost))) as amount,
         case when for_kind <> 'usage' then any_value(description) when is_unpriced then 'no rate' end as note
     from items
-    group by month, for_month, cluster, group_name, for_kind, entry, is_unpriced
+    group by month, for_month, cluster, group_name, for_kind, rounded_with, is_unpriced
 ),
 
 -- What each closed month now comes to, less all that was billed for it.
@@ -24,14 +24,14 @@ differences as (
         group_name,
         for_kind,
         is_unpriced,
-        {% for each in BILLED_MEASURES %} exact_sum(sign * {{ each.name }}) as {{ each.name }}, {% endfor %}
-        sum(sign * amount) as amount,
-        list(distinct note order by note) filter (sign > 0 and for_kind in ('credit', 'extra') and note is not null) as reasons,
-        coalesce(string_agg(note) filter (sign < 0), '') as reasons_billed
+        {% for each in BILLED_MEASURES %} exact_sum(direction * {{ each.name }}) as {{ each.name }}, {% endfor %}
+        sum(direction * amount) as amount,
+        list(distinct note order by note) filter (direction > 0 and for_kind in ('credit', 'extra') and note is not null) as reasons,
+        coalesce(string_agg(note) filter (direction < 0), '') as reasons_billed
     from (
-        select *, 1 as sign from due where for_month < month
+        select *, 1 as direction from due where for_month < month
         union all by name
-        select *, -1 as sign, amount is null as is_unpriced from billed
+        select *, -1 as direction, amount is null as is_unpriced from billed
     )
     group by all
 ),
@@ -64,7 +64,7 @@ explained as (
 adjustments as (
     select
         * exclude (reasons, reasons_billed, repriced_for),
-        0 as entry,
+        0 as rounded_with,
         concat_ws(
             ': ',
             case

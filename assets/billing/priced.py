@@ -35,7 +35,7 @@ def billed_months(site: SiteDirectory) -> list[str]:
 
 
 # From the view `usage` to `rated`. They read `refunds`, and what `rating` gives.
-BILLED_USAGE = ("billing/unrated", *RATED)
+BILLED_USAGE = ("billing/to_rate", *RATED)
 
 PRICED = Model(
     "priced",

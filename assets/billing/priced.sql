@@ -10,7 +10,7 @@ select
     max(source_segment) as last_segment,
     {% for each in PRICED_MEASURES %} exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
     {% endfor %}
-    {% for each in ADD_ON_MEASURES %} hours(part_where({{ each.stored_as }} is null, core_seconds)) as hours_without_{{ each.name }},
+    {% for each in ADD_ON_MEASURES %} sum_hours(part_where({{ each.stored_as }} is null, core_seconds)) as hours_without_{{ each.name }},
     {% endfor %}
 from rated
 group by all;

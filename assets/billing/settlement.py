@@ -70,7 +70,7 @@ def _listed(book: Book) -> Iterator[Listed]:
             yield Listed(month, extra.group_name, "extra", extra.description, *figures)
 
 
-@given(PRICED.name, month=TEXT, **dict.fromkeys(Listed._fields, TEXT), entry=INTEGER)
+@given(PRICED.name, month=TEXT, **dict.fromkeys(Listed._fields, TEXT), rounded_with=INTEGER)
 def listed(site: SiteDirectory, months: Months) -> Rows:
     book = Book(site)
     entries = list(_listed(book))

@@ -36,7 +36,7 @@ def write(
     batch: Sequence[Build], table: Table, digests: str | None, folder: Path, limits: Limits, threads: int
 ) -> list[Draft]:
     query, drafts = together([build.query for build in batch]), []
-    with _naming_lack_of_memory(table, batch), _scratch_database(limits, threads) as database:
+    with _naming_the_table(table, batch), _scratch_database(limits, threads) as database:
         query.define_in(database)
         rows = _hold_as_result(database, table, query.scripts[-1][0])
         digests_of = _digests(database, digests, batch) if digests else {}
@@ -80,9 +80,13 @@ def _digests(database: Connection, query: str, batch: Sequence[Build]) -> dict[s
 
 
 @contextmanager
-def _naming_lack_of_memory(table: Table, batch: Sequence[Build]) -> Iterator[None]:
+def _naming_the_table(table: Table, batch: Sequence[Build]) -> Iterator[None]:
     try:
         yield
+    except (duckdb.ProgrammingError, duckdb.DataError) as error:
+        if isinstance(error, duckdb.InvalidInputException):  # a damaged file, which the message names
+            raise
+        raise Failure(f"{table.name} {batch[0].name} cannot be built: {error}") from error
     except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow passes DuckDB's errors on as OSError
         if not str(error).startswith("Out of Memory"):
             raise

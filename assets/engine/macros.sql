@@ -11,13 +11,14 @@ end;
 
 -- Adding doubles depends on their order, which depends on how files arrived. Whole numbers add up exactly.
 create macro exact_sum(x) as sum(floor(x)) + sum(((x - floor(x)) * 1e15)::bigint) / 1e15;
-create macro hours(seconds) as exact_sum(seconds) / 3600;
+create macro sum_hours(seconds) as exact_sum(seconds) / 3600;
 create macro percent(part, whole) as 100 * part / nullif(whole, 0);
 
 -- All of an amount where the condition holds, none where it doesn't, and unknown where that is unknown.
 create macro part_where(condition, amount) as case when condition then amount when not condition then 0 end;
 
--- Whether an instant lies in a month. What has no time lies in the month that has no bounds.
+-- Whether an instant lies in a month. What has no time lies in the month that has no bounds,
+-- which is taken to end before any real time.
 create macro lies_in(instant, month_from, month_to) as
 coalesce(instant, '-infinity') >= coalesce(month_from, '-infinity') and coalesce(instant, '-infinity') < coalesce(month_to, '1000-01-01');
 
@@ -37,7 +38,8 @@ create macro by_gpu_type(typed_gpus, total) as list_append(
     {gpu_type: null, gpus: coalesce(total, 0) - coalesce(list_sum([each.gpus for each in typed_counts(typed_gpus)]), 0)}
 );
 
--- A cost is microseconds × a price in ten-billionths × a factor in millionths. It is rounded half up, away from zero.
+-- A cost is microseconds × a price in ten-billionths × a factor in millionths. A cent is therefore
+-- 3.6e9 × 1e10 × 1e6 / 100 of those. Half of that is added, to round away from zero.
 create macro in_cents(cost) as
 sign(cost) * ((abs(cost::hugeint) + 180000000000000000000000) // 360000000000000000000000);
 create macro cost_of(quantity, price) as

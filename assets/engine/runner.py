@@ -23,7 +23,7 @@ MOST_BATCH_BYTES = 8_000_000  # of input files
 
 
 def update(model: Model, site: "SiteDirectory", workers: Workers, force: Collection[str] = ()) -> None:
-    """The months in `force` are built even if they are current. Workers write drafts; only this process commits."""
+    """The months in `force` are built even if they are current. Workers write drafts; the coordinator commits."""
     folder, builds = site.store.folder(model), plan(model, site)
     stale = [build for build in builds if build.name in force or not is_current(site.store, model, build)]
     batches = list(in_batches(stale))

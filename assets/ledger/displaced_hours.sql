@@ -1,1 +1,1 @@
-select month, cluster, group_name, evidence, hours(core_seconds) as core_hours from pieces group by all order by all
+select month, cluster, group_name, evidence, sum_hours(core_seconds) as core_hours from pieces group by all order by all

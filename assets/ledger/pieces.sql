@@ -1,4 +1,4 @@
--- `limited` spans, cut to their limits and by type of GPU.
+-- The spans `to_cut`, cut to their limits and by type of GPU.
 create table gpu_shares as
 select
     typed_gpus,
@@ -10,7 +10,7 @@ from (select distinct typed_gpus, gpus from spans where typed_gpus is not null) 
 where entry.gpus > 0;
 
 with bounded as (
-    select *, greatest(held_from, limit_from) as piece_from, least(held_to, limit_to) as piece_to from limited
+    select *, greatest(held_from, limit_from) as piece_from, least(held_to, limit_to) as piece_to from to_cut
 ),
 
 cut as (

@@ -7,4 +7,4 @@ with shared as (
     having min(cluster) < max(cluster)
 )
 
-select month, one, other, count(*) as runs, hours(core_seconds) as core_hours from shared group by all order by all
+select month, one, other, count(*) as runs, sum_hours(core_seconds) as core_hours from shared group by all order by all

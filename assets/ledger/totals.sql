@@ -10,8 +10,8 @@ with repeated as (
 select
     month,
     cluster,
-    hours(core_seconds) as core_hours,
-    hours(part_where(is_reserved_idle, core_seconds)) as reserved_idle_core_hours
+    sum_hours(core_seconds) as core_hours,
+    sum_hours(part_where(is_reserved_idle, core_seconds)) as reserved_idle_core_hours
 from usage
 group by all
 union all by name

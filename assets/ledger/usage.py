@@ -46,7 +46,7 @@ SPANS_TO_CUT = (
     *(charging_reservations, windows, LINKS, *GROUPING),
 )
 GROUPED_IN_WINDOWS = (script("ledger/windowed", "ungrouped"), GROUPED)
-COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/counted", "limited"))
+COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/counted", "to_cut"))
 
 
 def months_with_spans(site: SiteDirectory) -> set[str]:
@@ -86,7 +86,7 @@ USAGE = Model(
         Recipe(
             months=lambda site: unit_cards(site, sorted(months_with_spans(site))),
             reads=(*SPANS_TO_CUT, *rating(unit_cards)),
-            sql=(*COUNTED, script("ledger/pieces", "unrated"), *RATED, "ledger/usage_with_units"),
+            sql=(*COUNTED, script("ledger/pieces", "to_rate"), *RATED, "ledger/usage_with_units"),
         ),
     ),
 )
@@ -107,5 +107,5 @@ DISPLACED_HOURS = Model(
     is_monthly=True,
     months=months_with_displaced_evidence,
     reads=SPANS_TO_CUT,
-    sql=(*GROUPED_IN_WINDOWS, script("ledger/displaced", "limited"), "ledger/pieces", "ledger/displaced_hours"),
+    sql=(*GROUPED_IN_WINDOWS, script("ledger/displaced", "to_cut"), "ledger/pieces", "ledger/displaced_hours"),
 )

@@ -20,6 +20,7 @@ from assets.months import local_time, now
 from assets.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 
 EXTRACTS = "the extracts"
+CODE = (ASSETS, ASSETS.with_name("orchestration"))
 
 
 @dataclass
@@ -80,7 +81,7 @@ def count_files(site: SiteDirectory) -> dict[str, int]:
 
 def circumstances(site: SiteDirectory) -> str:
     """What a run's result depends on, besides the site's files: the release and the day."""
-    code = [(path, status.st_size, status.st_mtime_ns) for path, status in _files_in(ASSETS)]
+    code = [(path, status.st_size, status.st_mtime_ns) for folder in CODE for path, status in _files_in(folder)]
     return fingerprint(code, duckdb.__version__, local_time(now(), site.zone).date(), settings_now(site))
 
 

@@ -3,7 +3,7 @@ with available as (
     select
         month,
         cluster,
-        hours((installed - down - planned_down) * seconds_between(started_at, ended_at)) as available_core_hours,
+        sum_hours((installed - down - planned_down) * seconds_between(started_at, ended_at)) as available_core_hours,
         min(started_at) as cores_from,
         bool_or(is_by_interval) as is_by_interval
     from availability
@@ -19,7 +19,7 @@ of_capacity as (
         cluster,
         group_name,
         percent(
-            coalesce(hours(part_where(placed_at >= cores_from and (has_capacity or not is_by_interval), core_seconds)), 0),
+            coalesce(sum_hours(part_where(placed_at >= cores_from and (has_capacity or not is_by_interval), core_seconds)), 0),
             available_core_hours
         ) as capacity_pct
     from daily_usage

@@ -29,11 +29,11 @@ added_up as (
     select
         period,
         heading,
-        coalesce(hours(core_seconds), 0) as core_hours,
-        coalesce(hours(estimated_seconds), 0) as estimated_core_hours,
+        coalesce(sum_hours(core_seconds), 0) as core_hours,
+        coalesce(sum_hours(estimated_seconds), 0) as estimated_core_hours,
         {% for each in OTHER_MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }},
         {% endfor %}
-        hours(case when is_shared then coalesce(core_seconds, 0) end) as shared_core_hours,
+        sum_hours(case when is_shared then coalesce(core_seconds, 0) end) as shared_core_hours,
         sum(jobs) as jobs,
         nullif(count(distinct user_name), 0) as users,
         bool_or(has_job_log) as has_job_log,

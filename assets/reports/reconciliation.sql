@@ -1,5 +1,5 @@
 with both_sides as (
-    select month, cluster, group_name, evidence, true as is_counted, hours(core_seconds) as core_hours
+    select month, cluster, group_name, evidence, true as is_counted, sum_hours(core_seconds) as core_hours
     from daily_usage
     where pieces > 0
     group by all

@@ -22,7 +22,7 @@ select
     dimension,
     value,
     {% for each in MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }}, {% endfor %}
-    hours(part_where(is_estimate, core_seconds)) as estimated_core_hours
+    sum_hours(part_where(is_estimate, core_seconds)) as estimated_core_hours
 from listed
 group by all
 order by all

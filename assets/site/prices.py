@@ -67,7 +67,7 @@ def refuse_repeats(key: str, entries: Sequence[Entry]) -> None:
 
 
 def refuse_ties(key: str, rates: Sequence[Rate]) -> None:
-    """Two entries of equal weight must not give one job two prices."""
+    """Two entries that are equally specific must not give one job two prices."""
     for start in {rate.start for rate in rates}:
         current = in_force(rates, instant(start, "UTC"), "UTC")
         for one, other in combinations(current, 2):

@@ -11,7 +11,7 @@ HOUR, DAY = 3600, 86400
 ALL = "JobID JobIDRaw Cluster Partition User Account Group Submit Start End ElapsedRaw State NCPUS AllocTRES"
 ALL += " TotalCPU MaxRSS"
 MARCH = at("2025-03-10")
-SPANS = "cache/slurm_sacct_spans"
+SPANS = "cache/spans/slurm_sacct_spans"
 
 
 def record(job_id, start=MARCH, seconds=2 * HOUR, state="COMPLETED", **changes):

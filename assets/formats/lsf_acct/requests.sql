@@ -16,7 +16,7 @@ sections as (
         *,
         array_to_string(regexp_extract_all(lower(replace(request, ' ', '')), 'rusage\[([^\]]*)', 1), ',') as rusage,
         -- The record says neither which alternative was granted, nor which hosts each part of a compound had.
-        contains(rusage, '||') or regexp_matches(request, '\} *(\+|\|\|)') as is_open
+        contains(rusage, '||') or regexp_matches(request, '\} *(\+|\|\|)') as is_ambiguous
     from different
     inner join reader_settings using (cluster)
 ),
@@ -39,12 +39,12 @@ items as (
 select
     cluster,
     request,
-    case when not is_open and not is_memory_given_back then nullif(amount_in(memory_item), 0) * pow(
+    case when not is_ambiguous and not is_memory_given_back then nullif(amount_in(memory_item), 0) * pow(
         1024, instr('kmgtp', coalesce(nullif(regexp_extract(memory_item, '^[0-9.]+([kmgtp])', 1), ''), lower(memory_unit[1]))) - 3
     ) end as each_memory_gib,
     coalesce(per_in(memory_item), memory_per, 'host') as memory_per,
     gpu_item is not null as has_gpus,
-    case when not is_open then amount_in(gpu_item) end as each_gpus,
+    case when not is_ambiguous then amount_in(gpu_item) end as each_gpus,
     coalesce(per_in(gpu_item), gpus_per, 'host') as gpus_per,
     nullif(
         concat_ws('_', regexp_replace(reserved(rusage, 'gmodel'), '[#-][0-9.]+[mgt]?b?$', ''), 'mig' || reserved(rusage, 'mig')), ''

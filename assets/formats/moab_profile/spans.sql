@@ -125,16 +125,16 @@ shortfalls as (
         month,
         cluster,
         'profiles_fall_short' as code,
-        hours(tpsd) - coalesce(counted_hours, 0) as core_hours_at_stake,
+        sum_hours(tpsd) - coalesce(counted_hours, 0) as core_hours_at_stake,
         format(
             '{} profiles hold {:.1f} core-hours this month, but only {:.1f}',
-            credential_type, hours(tpsd), coalesce(counted_hours, 0)
+            credential_type, sum_hours(tpsd), coalesce(counted_hours, 0)
         ) as detail,
         min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
     from distinct_intervals
-    left join (select month, cluster, hours(tpsd) as counted_hours from chosen group by all) using (month, cluster)
+    left join (select month, cluster, sum_hours(tpsd) as counted_hours from chosen group by all) using (month, cluster)
     group by month, cluster, credential_type, counted_hours
-    having hours(tpsd) > 1.01 * coalesce(counted_hours, 0)
+    having sum_hours(tpsd) > 1.01 * coalesce(counted_hours, 0)
 ),
 
 warnings as (

@@ -1,7 +1,8 @@
--- `unrated` usage, cut wherever its tariff changes, with its service units, prices, factor and amount.
+-- The usage `to_rate`, cut wherever its tariff changes, with its service units, prices and factor.
+-- Its `amount` is a float, for showing. Bills are made from whole numbers, in billing/priced.sql.
 with cut as (
     select
-        unrated.* replace (
+        to_rate.* replace (
             {% for each in READ_MEASURES %}
             {{ each.stored_as }} * share_within(started_at, ended_at, since, until) as {{ each.stored_as }},
             {% endfor %}
@@ -9,9 +10,9 @@ with cut as (
             least(ended_at, until) as ended_at
         ),
         tariffs.* exclude (month, cluster, group_name)
-    from unrated
+    from to_rate
     left join tariffs
-        on unrated.month = tariffs.month and unrated.cluster = tariffs.cluster and unrated.group_name = tariffs.group_name
+        on to_rate.month = tariffs.month and to_rate.cluster = tariffs.cluster and to_rate.group_name = tariffs.group_name
         {% for each in DIMENSIONS %} and if_named('{{ each.name }}', {{ each.name }}) is not distinct from class_{{ each.name }}
         {% endfor %}
     where reaches(started_at, ended_at, since, until)

@@ -14,7 +14,7 @@ from assets.tables import FLAG, INSTANT, INTEGER, TEXT, TEXTS
 
 Cards = Mapping[str, Sequence[Card]]  # by month. A later card prices only what the earlier ones leave unpriced
 
-# These turn the view `unrated`, which has the columns of `usage`, into `rated`.
+# These turn the view `to_rate`, which has the columns of `usage`, into `rated`.
 RATED = ("ledger/pricing/tariffs", "ledger/pricing/rated")
 
 SCALE = 10**10  # whole numbers, so that money never passes through a float
@@ -25,7 +25,7 @@ ENTRY = {
     "since": INSTANT,
     "card": INTEGER,
     "kind": TEXT,
-    "weight": INTEGER,
+    "specificity": INTEGER,
     "label": TEXT,
     "dated": TEXT,
     "groups": TEXTS,

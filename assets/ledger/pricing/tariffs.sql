@@ -15,7 +15,7 @@ from (
         group_name,
         {% for each in DIMENSIONS %} if_named('{{ each.name }}', {{ each.name }}) as class_{{ each.name }},
         {% endfor %}
-    from unrated
+    from to_rate
 );
 
 create table resolved as
@@ -42,7 +42,7 @@ ranked as (
         end as priced,
         case when kind = 'units' and card = own_card then measure end as weighted,
         kind = 'factors' and card = own_card as is_factor,
-        (card, -weight, label) as rank
+        (card, -specificity, label) as rank
     from matches
 ),
 
@@ -55,7 +55,7 @@ by_class as (
         arg_min(label, rank) filter (priced = '{{ each.name }}') as label_of_{{ each.name }},
         arg_min(dated, rank) filter (priced = '{{ each.name }}') as date_of_{{ each.name }},
         min(card - own_card) filter (priced = '{{ each.name }}') > 0 as is_late_{{ each.name }},
-        arg_max(value, weight) filter (weighted = '{{ each.name }}') as units_of_{{ each.name }},
+        arg_max(value, specificity) filter (weighted = '{{ each.name }}') as units_of_{{ each.name }},
         {% endfor %}
         bool_or(is_largest) filter (kind = 'rates' and card = own_card) as largest_rates,
         bool_or(is_largest) filter (kind = 'units' and card = own_card) as largest_units,

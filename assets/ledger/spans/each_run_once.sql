@@ -29,7 +29,7 @@ select
         case when role = 'run' then cores * wall_seconds else 0 end as core_seconds
     ),
     (source_segment << 36) + source_line as place, -- one number, in the order of reading
-    case when role = 'run' and started_at is not null
+    case when role = 'run' and started_at is not null -- negative, so that it never equals a run_id
         then -(hash(month, cluster, job_id, submitted_at, started_at) >> 1)::bigint
     end as start_id,
     case
