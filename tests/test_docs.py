@@ -12,7 +12,7 @@ import pytest
 from pydantic import BaseModel
 
 from assets.engine import runner
-from assets.engine.sql import text
+from assets.engine.sql import text as sql_text
 from assets.reports import hours
 from assets.site import config
 from scripts import reference
@@ -132,7 +132,7 @@ def test_a_report_is_added_as_the_architecture_shows(site, monkeypatch):
     page = (reference.DOCS / "architecture.md").read_text()
     declaration, query = re.findall(r"```(?:python|sql)\n(.*?)```", page, re.DOTALL)
     monkeypatch.setattr(
-        "assets.engine.sql.text", lambda path, **lists: query if "short_queue" in path else text(path, **lists)
+        "assets.engine.sql.text", lambda path, **lists: query if "short_queue" in path else sql_text(path, **lists)
     )
     exec(declaration, names := dict(vars(hours)))
     site.write(LSF_LOG, lsf(job(1, "2024-03-05", hours=3, queue="short"), job(2, "2024-03-06", queue="long")))
