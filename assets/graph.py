@@ -18,6 +18,8 @@ from assets.engine.workers import Workers
 from assets.formats import registry
 from assets.ledger.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
 from assets.ledger.capacity.records import ACCOUNTS, CAPACITY_REACH, EVENTS, NODE_STATES
+from assets.ledger.contests import CONTESTS
+from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.daily import DAILY_USAGE, DAY_CUTS
 from assets.ledger.feed_facts import FEED_DAYS, FEED_MONTHS
 from assets.ledger.jobs import JOBS
@@ -38,9 +40,9 @@ from assets.tables import Table
 MODELS = {
     "ledger": (
         *map(spans_model, registry.OF_USAGE),
-        *(FEED_DAYS, FEED_MONTHS, RUNAWAYS, PROBLEMS, JOBS),
+        *(FEED_DAYS, FEED_MONTHS, COVERAGE, RUNAWAYS, PROBLEMS, JOBS),
         *(NODE_STATES, ACCOUNTS, EVENTS, CAPACITY_REACH, CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
-        *(LINKS, USAGE, DISPLACED_HOURS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
+        *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (PRICED, *BILLING, DAILY_USE, BUDGET_HISTORY, BUDGETS),

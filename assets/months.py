@@ -101,6 +101,22 @@ def between(stretches: Iterable[Stretch]) -> list[Stretch]:
     return holes
 
 
+def joined(stretches: Iterable[Stretch]) -> list[Stretch]:
+    """In order, and one where they touch or overlap."""
+    found: list[Stretch] = []
+    for start, end in sorted(stretches):
+        if found and start <= found[-1][1]:
+            found[-1] = found[-1][0], max(found[-1][1], end)
+        else:
+            found.append((start, end))
+    return found
+
+
+def describe(stretch: Stretch, zone: str) -> str:
+    start, end = (f"{local_time(at, zone):%Y-%m-%d %H:%M}".removesuffix(" 00:00") for at in stretch)
+    return f"from {start} to {end}"
+
+
 def length(stretches: Iterable[Stretch]) -> float:
     return sum(end - start for start, end in stretches)
 

@@ -7,7 +7,7 @@ import pytest
 
 from assets.health.accounts import disagreements
 from assets.health.capacity import over_capacity
-from assets.health.feeds import gaps
+from assets.health.feeds import gaps, holes
 from assets.months import bounds, month_range
 from scripts import invented
 from scripts.invented import at
@@ -218,10 +218,10 @@ def test_a_missing_stretch_of_days_is_a_gap_unless_the_cluster_was_down(site):
     assert list(gaps(site.health)) == []
 
 
-def test_the_time_between_two_feeds_is_a_gap(site):
+def test_the_time_between_two_feeds_is_a_hole(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
     site.write("raw/hydra/pbs_acct/log", invented.log("pbs_acct", [job(1, "2024-03-26")]))
-    assert [finding.months for finding in gaps(site.read().health)] == [("2024-03",)]
+    assert [finding.months for finding in holes(site.read().health)] == [("2024-03",)]
 
 
 def test_a_retired_clusters_last_month_is_final(site):

@@ -71,7 +71,7 @@ def test_the_graph_has_the_sites_own_formats_and_public_tables_with_a_step_for_e
     definitions, graph = build_definitions(site.site), parents(site)
     assert [each.op.name for each in definitions.assets] == ["raw", "parsed", "ledger", "reports", "page"]
     assert sorted(graph) == [
-        *("capacity_spans", "efficiency", "gpu_utilization", "group_hours", "jobs", "lsf_acct", "problems"),
+        *("capacity_spans", "coverage", "efficiency", "gpu_utilization", "group_hours", "jobs", "lsf_acct", "problems"),
         *("queue_utilization", "queue_waits", "raw_extracts", "reconciliation", "report_page", "usage"),
         *("user_hours", "utilization"),
     ]

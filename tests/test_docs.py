@@ -17,6 +17,7 @@ from assets.reports import hours
 from assets.site import config
 from scripts import reference
 from scripts.example_site import write_site
+from scripts.invented import at
 from tests.support.sites import CASES, LSF_LOG, ONE_WORKER, TESTS, TrialSite, job, lsf
 
 ROOT = TESTS.parent
@@ -106,10 +107,22 @@ def test_the_manuals_commands_work_as_shown(copy_of_example, monkeypatch, name):
     follow(f"docs/{name}.md", copy_of_example, monkeypatch)
 
 
+def february_alone(export):
+    """What sacct would list for that month's window."""
+    header, *lines = export.splitlines(keepends=True)
+    since, until = at("2026-01-31T23:00"), at("2026-02-28T23:00")
+    listed = []
+    for line in lines:
+        cells = dict(zip(header.strip().split("|"), line.split("|"), strict=False))
+        if int(cells["Submit"]) < until and not (cells["End"].isdigit() and int(cells["End"]) < since):
+            listed.append(line)
+    return header + "".join(listed)
+
+
 def test_the_first_month_goes_from_an_export_to_a_mailed_statement(tmp_path, monkeypatch, mail_server):
     inbox, mail = mail_server()
     centre = CASES / "capacity/raw/birch"
-    (tmp_path / "jobs.psv").write_bytes(content(centre / "slurm_sacct/jobs.psv.gz"))
+    (tmp_path / "jobs.psv").write_text(february_alone(content(centre / "slurm_sacct/jobs.psv.gz").decode()))
     shutil.copy(centre / "slurm_events/events.psv", tmp_path)
     monkeypatch.setattr("tzlocal.get_localzone_name", lambda: "Europe/Berlin")
 

@@ -103,7 +103,7 @@ def test_a_months_digest_changes_only_with_its_rows(build, site):
 
 def test_sql_sees_only_what_its_model_declares(build):
     build("from given", **numbers(1))
-    with pytest.raises(duckdb.CatalogException, match="given"):
+    with pytest.raises(Failure, match="given"):
         build("from given")
 
 

@@ -334,3 +334,16 @@ def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, 
 def test_a_job_dated_long_before_the_rest_is_pointed_out(site):
     site.write(LSF_LOG, lsf(job(1, "1992-03-05"), *(job(day, f"2024-03-{day:02}") for day in range(2, 25))))
     assert "1 job(s) ended on or before 1992-03-05" in site.read().command("status").out
+
+
+def test_verify_notices_an_edit_far_above_the_end_of_a_log_that_also_grew(site, monkeypatch):
+    monkeypatch.setattr(segments, "SEGMENT_BYTES", 2000)
+    monkeypatch.setattr(segments, "RECHECK_BYTES", 2000)
+    text = lsf(*(job(number, "2024-03-05", user=f"user{number}") for number in range(10, 50)))
+    site.write(LSF_LOG, text)
+    site.command("run")
+    site.write(LSF_LOG, text.replace("user20", "edited") + lsf(job(50, "2024-03-06")))
+    site.command("run")
+    assert f"{LSF_LOG} was edited at or below line" in site.command("verify", status=1).out
+    site.command("verify", "--repair")
+    assert site.rows("select code from problems") == [("copies_disagree",)]

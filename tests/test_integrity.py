@@ -11,6 +11,7 @@ import pytest
 
 from assets.engine.workers import no_progress
 from assets.errors import Failure
+from assets.integrity.rename import rename
 from assets.integrity.repair import repair
 from assets.integrity.verify import verify
 from tests.support.sites import LSF_LOG, TESTS, TrialSite, job, lsf
@@ -330,3 +331,17 @@ def test_nothing_is_not_sound_and_a_backup_replaces_nobodys_files(billing, tmp_p
     assert "nothing to verify" in elsewhere.command("verify", status=1).out
     elsewhere.write("groups.csv", "theirs")
     assert "would replace" in billing.command("backup", elsewhere.root, status=1).err
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "[clusters.hydra]  # big\nsettle_days = 1\n\n# small\n[clusters.b]\nsettle_days = 2\n",
+        "[clusters.hydra]\n\n[checks]\ngap_days = 2\n\n[[clusters.hydra.capacity]]\nfrom = 2024-01-01\ncores = 1\n",
+        "clusters.hydra.settle_days = 1\nclusters.b.settle_days = 1\n",
+    ],
+)
+def test_a_rename_keeps_the_order_and_the_comments_of_the_settings(site, settings):
+    path = site.write("corehours.toml", settings)
+    rename(site.read().site, "hydra", "lyra")
+    assert path.read_text().split() == settings.replace("hydra", "lyra").split()

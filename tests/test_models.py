@@ -22,7 +22,7 @@ def piece(started_at, ended_at, hours, **more):
 
 def day(number, hours, **more):
     date = f"2024-03-{number:02}"
-    return piece(None, None, hours, day=date, placed_at=date, pieces=1) | more
+    return piece(None, None, hours, day=date, placed_at=date, pieces=1, is_covered=True) | more
 
 
 def level(since, until, installed, **more):

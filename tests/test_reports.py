@@ -87,7 +87,7 @@ def test_wide_has_groups_down_and_periods_across(organised):
 def test_a_workbook_has_numbers_formats_and_totals(organised, tmp_path):
     organised.command("report", "group-hours", "--output", tmp_path / "hours.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "hours.xlsx", data_only=True).active
-    heading, first, *_, total = sheet["D"]
+    heading, first, *_, total = (cell for cell in sheet["D"] if cell.value is not None)
     assert (heading.value, first.data_type, first.number_format, sheet.freeze_panes) == (
         "core_hours",
         "n",

@@ -85,11 +85,11 @@ def test_days_and_weeks_are_those_of_the_sites_zone(site):
     export(site, record(1, "2024-03-30T22:00", hours=26, cores=1))
     names = ["period", "core_hours", "jobs"]
     assert figures(site, "group-hours", "--period", "day", names=names) == [
-        ("2024-03-30", 1, None),
-        ("2024-03-31", 23, None),
+        ("2024-03-30", 1, 0),
+        ("2024-03-31", 23, 0),
         ("2024-04-01", 2, 1),
     ]
-    assert figures(site, "user-hours", "--period", "week", names=names) == [("2024-W13", 24, None), ("2024-W14", 2, 1)]
+    assert figures(site, "user-hours", "--period", "week", names=names) == [("2024-W13", 24, 0), ("2024-W14", 2, 1)]
 
 
 def test_where_top_measure_and_wide(site):
@@ -210,3 +210,10 @@ def test_a_table_fits_its_window_and_says_what_it_left_out(site):
     assert note.startswith("Not shown: cpu_hours.")
     chosen = export(site, record(1)).records("report", "group-hours", "--columns", "jobs,month")
     assert chosen == [{"jobs": 1, "month": "2024-03"}]
+
+
+def test_a_job_with_several_types_of_gpu_is_internal_by_any_of_them(site):
+    site.write("corehours.toml", '[clusters.birch]\ninternal = [{ gpu_type = "v100" }]')
+    both, one = ",gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3", ",gres/gpu:a100=1,gres/gpu=1"
+    export(site, record(1, tres=both), record(2, hours=1, tres=one))
+    assert site.hours() == {("2024-03", "birch", "(internal)"): 20, ("2024-03", "birch", "orchid"): 2}

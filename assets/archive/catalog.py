@@ -7,7 +7,7 @@ its head moves on as it grows. Every change to the catalog is also written at th
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -193,6 +193,10 @@ class Catalog:
     def notes(self, kind: str) -> list[Note]:
         return list(map(Note._make, self.connection.execute("select * from notes where kind = ? order by 1", (kind,))))
 
+    def acknowledged(self) -> dict[str, str]:
+        """The reason, by the id of each problem or hole."""
+        return {each: note.content for note in self.notes(ACKNOWLEDGED) for each in note.subject.split()}
+
     def note(self, kind: str, subject: str, content: str) -> None:
         (count,) = self.connection.execute("select count(*) from notes").fetchone()
         self.save(Note(count + 1, kind, subject, content))
@@ -314,6 +318,14 @@ class Catalog:
 
 def catalog_path(archive: Path) -> Path:
     return archive / "catalog.sqlite"
+
+
+def catalog_version(archive: Path) -> tuple[int, int] | None:
+    """Changes whenever it is written."""
+    with suppress(FileNotFoundError):
+        status = catalog_path(archive).stat()
+        return status.st_ctime_ns, status.st_size
+    return None
 
 
 @contextmanager

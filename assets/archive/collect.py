@@ -71,13 +71,13 @@ class Collector:
         for place in range(0, len(oldest_first), JOBS_AT_ONCE):
             job_ids = oldest_first[place : place + JOBS_AT_ONCE]
             window = starts[job_ids[0]] - OVERLAP, self.now
-            yield self._file(window, ".running", "--jobs", ",".join(job_ids))
+            yield self._file(window, stamps.RUNNING, "--jobs", ",".join(job_ids))
 
     def _in_windows(self, start: float, until: float) -> Iterator[Path]:
         while start < until:
             end = min(start + self.width, until)
             try:
-                yield self._file((start, end), f".from-{stamps.for_name(start)}")
+                yield self._file((start, end), f"{stamps.FROM}{stamps.for_name(start)}")
                 start = end
             except Failure as failure:
                 if not TOO_WIDE.search(str(failure)) or end - start <= NARROWEST_WINDOW:
@@ -85,7 +85,7 @@ class Collector:
                 self.width = max((end - start) // 2 // HOUR * HOUR, NARROWEST_WINDOW)
 
     def _file(self, window: Stretch, note: str = "", *more: str) -> Path:
-        arguments = [*(_fill(argument, *window) for argument in self.command), *more]
+        arguments = [*(fill_window(argument, *window) for argument in self.command), *more]
         stem = self.folder / f"{local_time(window[1], 'UTC'):%Y-%m}" / f"{stamps.for_name(window[1])}{note}"
         names = (Path(f"{stem}{f'.copy{n}' if n else ''}.txt") for n in count())
         target = next(name for name in names if not name.exists())
@@ -113,8 +113,8 @@ class Collector:
 
 
 def _window_of(path: Path) -> Stretch | None:
-    end, start = (stamps.time_of(stamps.stamp_in(part) or "", "UTC") for part in path.name.partition(".from-")[::2])
-    return (start or end, end) if end else None
+    at = stamps.time_of(stamps.stamp_in(path.name) or "", "UTC")
+    return stamps.window_in(path.name) or ((at, at) if at else None)
 
 
 def _gaps(start: float, end: float, fetched: Sequence[Stretch]) -> Iterator[Stretch]:
@@ -124,7 +124,7 @@ def _gaps(start: float, end: float, fetched: Sequence[Stretch]) -> Iterator[Stre
         start = max(start, last)
 
 
-def _fill(argument: str, start: float, end: float) -> str:
+def fill_window(argument: str, start: float, end: float) -> str:
     for name, at in (("start", start), ("end", end)):
         # In this machine's zone, which is how the command will read it.
         argument = argument.replace(f"{{{name}}}", f"{datetime.fromtimestamp(at):%Y-%m-%dT%H:%M:%S}")

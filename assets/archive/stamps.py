@@ -1,11 +1,13 @@
-"""A snapshot's time where its content has none: from its name, else from when it was modified."""
+"""The times in files' names: a snapshot's where its content has none, a daily log's day, and an export's window."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
-from assets.months import instant
+from assets.months import Stretch, instant
 
 MODIFIED = "modified "
+FROM = ".from-"  # in the name of a collected file, between the end of its window and the start
+RUNNING = ".running"  # in the name of one that lists only the jobs that were held as running
 
 _DATE = r"(?P<year>(?:19|20)\d\d)[-_.]?(?P<month>[01]\d)[-_.]?(?P<day>[0-3]\d)"
 _TIME = r"(?P<hour>[0-2]\d)(?:[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:]?(?P<second>[0-5]\d))?)?"
@@ -36,3 +38,20 @@ def time_of(stamp: str, zone: str) -> float | None:
 
 def for_name(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y%m%dT%H%M%SZ}"
+
+
+def day_in(name: str) -> date | None:
+    """If the name has one date, and no time."""
+    found, stamp = list(_CALENDAR.finditer(name)), stamp_in(name)
+    return date.fromisoformat(stamp[:10]) if stamp and len(found) == 1 and not found[0]["hour"] else None
+
+
+def window_in(name: str) -> Stretch | None:
+    if FROM not in name:
+        return None
+    end, start = (time_of(stamp_in(part) or "", "UTC") for part in name.split(FROM, 1))
+    return (start, end) if start and end and start < end else None
+
+
+def lists_chosen_jobs(name: str) -> bool:
+    return RUNNING in name

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from assets.billing.drawing import PACE_DAYS, Budget, Use, history
+from assets.billing.drawing import PACE_DAYS, Budget, Records, Use, history
 from assets.billing.priced import BILLED_USAGE, billing_cards, refunds
 from assets.billing.sheets import MONEY_UNIT, read_allocations
 from assets.engine import database as db
@@ -13,13 +13,15 @@ from assets.engine.inputs import Months, given
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
 from assets.ledger.columns import GROUP
+from assets.ledger.coverage.models import COVERAGE
+from assets.ledger.coverage.of_clusters import coverage, site_reach
 from assets.ledger.daily import DAILY_USAGE
-from assets.ledger.feeds import SURVEYED, survey
 from assets.ledger.pricing.rating import Cards, rating
 from assets.ledger.usage import USAGE, unit_cards
-from assets.months import DAY, local_time, now, shift
+from assets.months import DAY, HOUR, instant, length, local_time, now, shift, subtract
+from assets.reports.clusters import describe_missing
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, DATE, MONTH, TEXT, Column, numbers, texts
+from assets.tables import CLUSTER, DATE, MONTH, NUMBER, TEXT, Column, flags, numbers, texts
 
 DAY_COLUMN = Column("day", DATE, "In the site's zone.")
 
@@ -74,17 +76,26 @@ DAILY_USE = Model(
 
 
 def latest_evidence(site: SiteDirectory) -> datetime:
-    found = survey(site)
-    return local_time(max(map(found.latest, found.clusters), default=int(now() // DAY) * DAY), site.zone)
+    return local_time(site_reach(site) or int(now() // DAY) * DAY, site.zone)
 
 
-def _known_days(site: SiteDirectory, latest: datetime) -> float:
-    """Of the last 30."""
+def _recent_records(site: SiteDirectory, latest: datetime) -> dict[str, Records]:
+    """What each cluster's records cover of the last 30 days. A sparse log cannot tell a hole from a quiet time."""
     first_month = min(site.store.months(USAGE), default="")
     with db.opened({"usage": site.store.month_file(USAGE, first_month)}) as database:
         (first,) = db.fetch(database, "select epoch(min(started_at)) as used_at from usage")
-    days_since_first: float = (latest.timestamp() - (first["used_at"] or 0)) / DAY
-    return min(max(days_since_first, 1), PACE_DAYS)
+    recently = max(latest.timestamp() - PACE_DAYS * DAY, first["used_at"] or 0), latest.timestamp()
+    found = {}
+    for name, cluster in coverage(site).items():
+        is_sparse = all(each.is_sparse for each in cluster.feeds)
+        known = subtract([recently], [] if is_sparse else cluster.missing(recently[1]))
+        days = {
+            local_time(at, site.zone).date() for start, end in known for at in (*range(int(start), int(end), HOUR), end)
+        }
+        found[name] = Records(
+            local_time(known[-1][1], site.zone) if known else latest, days, max(length(known) / DAY, 1)
+        )
+    return found
 
 
 ALLOCATION = (
@@ -99,7 +110,7 @@ RUNS_OUT = Column(
 HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the allocations."))
 
 
-@given(DAILY_USE.name, USAGE.name, *SURVEYED, **{column.name: column.type for column in HISTORY})
+@given(DAILY_USE.name, USAGE.name, COVERAGE.name, **{column.name: column.type for column in HISTORY})
 def drawn_down(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
     uses, budgets = defaultdict(list), defaultdict(list)
     with db.opened(site.store.views(DAILY_USE)) as database:
@@ -109,9 +120,9 @@ def drawn_down(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]
     for line, allocation in enumerate(read_allocations(site)):
         budgets[allocation.group_name, allocation.unit].append(Budget(line, allocation))
     latest = latest_evidence(site)
-    known_days = _known_days(site, latest)
+    records = _recent_records(site, latest)
     for key, rivals in budgets.items():
-        yield from history(rivals, uses[key], latest, known_days)
+        yield from history(rivals, uses[key], latest, records)
 
 
 BUDGET_HISTORY = Model(
@@ -125,9 +136,20 @@ BUDGET_HISTORY = Model(
 )
 
 
-@given(*SURVEYED, today=DATE)
+@given(COVERAGE.name, today=DATE)
 def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
     return [(latest_evidence(site).date().isoformat(),)]
+
+
+@given(COVERAGE.name, line=NUMBER, missing_records=TEXT)
+def lacking(site: SiteDirectory, months: Months) -> Iterator[tuple[int, str]]:
+    """The allocations that were drawn on in a time for which there are no records, or may have been."""
+    reach = site_reach(site) or 0
+    for line, each in enumerate(read_allocations(site)):
+        within = instant(each.starts_on, site.zone), instant(each.ends_on, site.zone) + DAY
+        clusters = [cluster for name, cluster in coverage(site).items() if each.cluster in (None, name)]
+        if lacks := [text for cluster in clusters if (text := describe_missing(cluster, reach, within, site.zone))]:
+            yield line, "; ".join(lacks)
 
 
 BUDGETS = Model(
@@ -138,9 +160,11 @@ BUDGETS = Model(
         *ALLOCATION,
         *numbers(used_pct="Used over granted.", elapsed_pct="The part of its days that has passed."),
         RUNS_OUT,
+        *flags(is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one."),
+        *texts(missing_records="Which, and since when."),
     ),
     is_needed=has_allocations,
-    reads=(BUDGET_HISTORY, latest_day),
+    reads=(BUDGET_HISTORY, latest_day, lacking),
     sql=("billing/budgets",),
 )
 

@@ -2,7 +2,10 @@ select
     * exclude (day, line, today),
     percent(used, granted) as used_pct,
     percent(least(greatest(today - starts_on + 1, 0), ends_on - starts_on + 1), ends_on - starts_on + 1)
-        as elapsed_pct
-from budget_history, latest_day
+        as elapsed_pct,
+    missing_records is not null as is_partial
+from budget_history
+cross join latest_day
+left join lacking using (line)
 qualify day = max(day) over (partition by line)
 order by group_name, starts_on, name, line

@@ -5,15 +5,18 @@ from assets.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OP
 from assets.billing.issued import frozen, renamed, renames
 from assets.billing.settlement import SETTLED_PRICES, allowances, listed, open_months, refund_reasons, settled, shares
 from assets.billing.upgrade import unchanged_since_upgrade
-from assets.engine.inputs import no_rows, stored
+from assets.engine.inputs import Months, given, no_rows, stored
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
 from assets.ledger.columns import GROUP
 from assets.measures import BILLED_MEASURES
+from assets.reports.clusters import CLUSTER_MONTHS
+from assets.reports.columns import IS_PARTIAL
 from assets.reports.hours import GROUP_HOURS
 from assets.reports.rollup.recipe import Source
 from assets.reports.rollup.report import Cuts
-from assets.tables import CLUSTER, MONTH, numbers, texts
+from assets.site.directory import SiteDirectory
+from assets.tables import CLUSTER, MONTH, TEXT, numbers, texts
 
 FROZEN_BILLS = (
     frozen("charges", lambda: CHARGES),
@@ -30,6 +33,11 @@ ISSUED_JOURNAL = script("archive/migrations/format_1_journal", "issued_journal")
 OWED = (SETTLED_PRICES, settled, listed, refund_reasons, allowances, unchanged_since_upgrade, *FROZEN_BILLS)
 
 
+@given(CLUSTER_MONTHS.name, month=TEXT, cluster=TEXT)
+def partial_months(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
+    return [(row["month"], row["cluster"]) for row in site.store.rows(CLUSTER_MONTHS) if row["is_partial"]]
+
+
 def _as_issued(*sql: str) -> Recipe:
     return Recipe(months=closings, reads=FROZEN_BILLS, sql=(*BILLED, *sql))
 
@@ -43,12 +51,13 @@ CHARGES: Model = Model(
         *texts(note="A credit's reason, or why the row is there."),
         *(IS_OPEN, FOR_KIND),
         *texts(cause="`upgrade` for an adjustment that only a new release of corehours explains; otherwise null."),
+        IS_PARTIAL,
     ),
     is_monthly=True,
     is_frozen=True,
     is_needed=has_billing,
     months=open_months,
-    reads=OWED,
+    reads=(*OWED, partial_months),
     sql=(*BILLED, "billing/items", "billing/owed", "billing/charges"),
     variants=(_as_issued("billing/as_issued"),),
 )
@@ -129,7 +138,7 @@ CUTS_OF_BILLS = {
         CHARGES,
         JOURNAL,
         ("cluster", "group_name", "kind", "for_month", "for_kind", "cause"),
-        (*(each.name for each in BILLED_MEASURES), "amount", "is_provisional"),
+        (*(each.name for each in BILLED_MEASURES), "amount", "is_provisional", "is_partial"),
     ),
     JOURNAL: _cuts(JOURNAL, CHARGES, ("group_name", "fund", "for_month"), ("amount",)),
 }

@@ -1,3 +1,5 @@
-select * exclude (rounded_with, is_unpriced), true as is_provisional
+select owed.* exclude (rounded_with, is_unpriced), true as is_provisional, partial_months.month is not null as is_partial
 from owed
-order by group_name, kind desc, for_month, cluster, amount, note
+left join partial_months
+    on owed.month = partial_months.month and for_month = owed.month and owed.cluster = partial_months.cluster
+order by group_name, kind desc, for_month, owed.cluster, amount, note

@@ -1,7 +1,7 @@
 """Draws a group's use on its allocations, and works out when each runs out."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
@@ -19,6 +19,14 @@ class Use(NamedTuple):
     used: float
 
 
+class Records(NamedTuple):
+    """What a cluster's records cover of the last 30 days."""
+
+    reach: datetime
+    days: set[date]  # that they cover, wholly or in part
+    length_in_days: float
+
+
 @dataclass
 class Budget:
     line: int
@@ -32,7 +40,9 @@ class Budget:
         return allocation.starts_on <= use.day <= allocation.ends_on and allocation.cluster in (None, use.cluster)
 
 
-def history(budgets: list[Budget], uses: list[Use], latest: datetime, known_days: float) -> Iterator[Sequence[object]]:
+def history(
+    budgets: list[Budget], uses: list[Use], latest: datetime, records: Mapping[str, Records]
+) -> Iterator[Sequence[object]]:
     """Of one group's allocations in one unit."""
     budgets.sort(key=lambda budget: budget.allocation.ends_on)
     for use in uses:
@@ -41,7 +51,7 @@ def history(budgets: list[Budget], uses: list[Use], latest: datetime, known_days
     for budget in budgets:
         budget.history.setdefault(budget.allocation.starts_on, 0)
         budget.history.setdefault(max(min(latest.date(), budget.allocation.ends_on), max(budget.history)), budget.used)
-    for use in _ahead(uses, latest, known_days, budgets[-1].allocation.ends_on):
+    for use in sorted(_ahead(uses, latest, records, budgets[-1].allocation.ends_on)):
         _draw(budgets, use)
     for budget in budgets:
         allocation, runs_out_on = budget.allocation, budget.runs_out_on and str(budget.runs_out_on)
@@ -65,15 +75,18 @@ def _draw(budgets: list[Budget], use: Use) -> list[Budget]:
     return drawn_on
 
 
-def _ahead(uses: list[Use], latest: datetime, known_days: float, last_day: date) -> Iterator[Use]:
-    """The rest of the latest day and those after it, at the pace of the last 30 days, or of as many as are known."""
-    today = latest.date()
-    part_of_today = (latest - latest.replace(hour=0, minute=0, second=0, microsecond=0)) / timedelta(1)
-    pace: dict[str, float] = defaultdict(float)
+def _ahead(uses: list[Use], latest: datetime, records: Mapping[str, Records], last_day: date) -> Iterator[Use]:
+    """From where each cluster's records end, at its pace in as many of the last 30 days as they cover."""
+    recent: dict[str, float] = defaultdict(float)
     for use in uses:
-        days_ago = (today - use.day).days
-        counted = 1 if days_ago < PACE_DAYS else 1 - part_of_today if days_ago == PACE_DAYS else 0
-        pace[use.cluster] += use.used * counted / known_days
-    for days in range(min((last_day - today).days + 1, MOST_DAYS_AHEAD) if any(pace.values()) else 0):
-        part_left = 1 if days else 1 - part_of_today
-        yield from (Use(today + timedelta(days), cluster, each * part_left) for cluster, each in pace.items())
+        days_ago = (latest.date() - use.day).days
+        if days_ago <= PACE_DAYS and use.cluster in records and use.day in records[use.cluster].days:
+            recent[use.cluster] += use.used * (1 if days_ago < PACE_DAYS else _rest_of_day(latest))
+    for cluster, used in recent.items():
+        reach, pace = records[cluster].reach, used / records[cluster].length_in_days
+        for days in range(min((last_day - reach.date()).days + 1, MOST_DAYS_AHEAD) if pace else 0):
+            yield Use(reach.date() + timedelta(days), cluster, pace * (1 if days else _rest_of_day(reach)))
+
+
+def _rest_of_day(at: datetime) -> float:
+    return 1 - (at - at.replace(hour=0, minute=0, second=0, microsecond=0)) / timedelta(1)

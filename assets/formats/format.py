@@ -109,6 +109,7 @@ class Format:
     # Job logs: the first of these columns that has a value places a run in a month for de-duplication,
     # so every copy of a run must agree on it.
     anchor: tuple[str, ...] = ()
+    needed_for_seconds: float = 0  # a record is in the view `parsed` of those that are anchored up to this much later
     has_only_ended_jobs: bool = False
     has_lone_lines: bool = False  # each line is a record that needs no other, so small files can be read together
     detail: str | None = None  # the flag of rows that only detail another row, and count as ignored

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from assets.health.findings import Finding, Health
 from assets.ledger.totals import LEDGER_TOTALS
+from assets.months import bounds
 from assets.site.spelling import nearest, toml_key
 
 
@@ -33,7 +34,12 @@ def _single_snapshots(health: Health) -> Iterator[str]:
 
 
 def _unknown_capacity(health: Health) -> Iterator[str]:
-    rows = [row for row in health.months if row["capacity_core_hours"] is None]
+    rows = [
+        row
+        for row in health.months
+        if row["capacity_core_hours"] is None
+        and health.coverage[row["cluster"]].rated(bounds(row["month"], health.site.zone))
+    ]
     for cluster, count in Counter(row["cluster"] for row in rows).items():
         first = min(row["month"] for row in rows if row["cluster"] == cluster)
         example = f"under [clusters.{toml_key(cluster)}], set capacity = [{{ from = {first}-01, cores = 100 }}]"

@@ -27,6 +27,7 @@ WARNING_DAYS = 30
 def billing_warnings(health: Health) -> Iterator[Finding]:
     yield from unknown_names(health)
     yield from running_out(health)
+    yield from overstated_budgets(health)
     if closed := Book(health.site).closed:
         yield from _from_upgrade(health)
         yield from _never_billed(health.site, closed)
@@ -148,3 +149,9 @@ def running_out(health: Health) -> Iterator[Finding]:
         when = f"{'ran' if row['used'] >= row['granted'] else 'will run'} out on {row['runs_out_on']}"
         used = f"{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
         yield Finding(f"{row['group_name']}: the allocation {row['name']!r} {when}; {used}")
+
+
+def overstated_budgets(health: Health) -> Iterator[Finding]:
+    query = "select missing_records, count(*) as count from budgets where is_partial group by all order by all"
+    for row in health.fetch(query, BUDGETS):
+        yield Finding("{count:,} allocation(s) may have less left than is shown: {missing_records}".format(**row))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from assets.engine import database as db
 from assets.engine import sql
 from assets.engine.store import Store
+from assets.ledger.coverage.of_clusters import ClusterCoverage, coverage
 from assets.ledger.feeds import Survey, survey
 from assets.months import local_time
 from assets.reports.hours import GROUP_HOURS
@@ -45,6 +46,10 @@ class Health:
     @cached_property
     def survey(self) -> Survey:
         return survey(self.site)
+
+    @cached_property
+    def coverage(self) -> dict[str, ClusterCoverage]:
+        return coverage(self.site)
 
     @cached_property
     def months(self) -> list[db.Row]:

@@ -31,7 +31,10 @@ def _billing_objections(site: SiteDirectory, month: str) -> Iterator[str]:
     closed = closings(site)
     yield from (each.text for each in unknown_names(Health(site)) if {month, *closed}.intersection(each.months))
     with db.opened({"charges": site.store.files(CHARGES, last=shift(month, -1))}) as database:
-        earlier = database.execute("select distinct month from charges where amount <> 0 order by 1").fetchall()
+        whole = "select distinct month from charges where kind = 'usage' and is_partial is not true"
+        only_partial = f"select month from charges where is_partial and month not in ({whole})"
+        query = f"select distinct month from charges where amount <> 0 and month not in ({only_partial}) order by 1"
+        earlier = database.execute(query).fetchall()
     if earlier and not closed:
         yield f"the charges of {len(earlier)} earlier month(s) could then never be billed; close {earlier[0][0]} first"
     with db.opened({table.name: site.store.month_file(table, month) for table in (CHARGES, JOURNAL)}) as database:

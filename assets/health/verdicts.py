@@ -9,7 +9,8 @@ from assets.health.findings import Finding, Health
 def unreadiness(health: Health, months: Iterable[str]) -> Iterator[Finding]:
     """Why figures are not final. `close` refuses for these, and the page puts them above the figures."""
     yield from feeds.late(health, months)
-    yield from feeds.gaps(health)
+    yield from feeds.holes_and_gaps(health)
+    yield from feeds.outweighed(health)
     yield from capacity.over_capacity(health)
     yield from accounts.shared_runs(health)
     yield from problems.runaways(health)

@@ -61,12 +61,21 @@ def _rename_in_configuration(path: Path, old: str, new: str) -> None:
     if new in wanted["clusters"]:
         raise UsageError(f"{path} has settings for both {old!r} and {new!r}; keep one, and rename again")
     wanted["clusters"][new] = wanted["clusters"].pop(old)
-    clusters: Any = document["clusters"]
-    clusters[new] = clusters.pop(old)
+    for key, clusters in document.body:  # more than one, if other tables stand between the clusters'
+        if key and key.key == "clusters":
+            _rename_entry(clusters, old, new)
     if tomllib.loads(document.as_string()) != wanted:
         raise UsageError(f"{path}: write {new!r} for {old!r} in this file first; nothing was changed")
     with exporting(path) as draft:
         draft.write_bytes((mark + document.as_string()).encode())
+
+
+def _rename_entry(table: Any, old: str, new: str) -> None:
+    """tomlkit adds only at the end, so the entries that follow are put back too."""
+    names = list(table)
+    moved = {name: table.pop(name) for name in names[names.index(old) :]} if old in names else {}
+    for name, entry in moved.items():
+        table[new if name == old else name] = entry
 
 
 def _move(source: Path, target: Path) -> None:

@@ -11,6 +11,7 @@ from assets.engine import checksums
 from assets.engine.workers import Progress, no_progress
 from assets.errors import LOG, Failure
 from assets.integrity.checks import archive_faults, listed_packs
+from assets.integrity.edits import edited_logs
 from assets.site.directory import BUILT_FOLDERS, SiteDirectory
 
 
@@ -27,6 +28,8 @@ def verify(site: SiteDirectory, progress: Progress = no_progress) -> list[str]:
                     faults.append(f"{site.archive / pack.name} is damaged")
                 faults += describe_loss(unreadable(site.archive, catalog.segments("pack = ?", pack.name)), catalog)
             faults += closed_faults(site.closed, catalog)
+        for seen, line in edited_logs(site).items():
+            faults.append(f"{seen.path} was edited at or below line {line:,}, and the archive has it as it was before")
     except Failure as failure:
         faults.append(str(failure))
     return faults

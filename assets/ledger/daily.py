@@ -9,6 +9,7 @@ from assets.engine.sql import script
 from assets.ledger.capacity.models import AVAILABILITY
 from assets.ledger.capacity.records import ACCOUNTS
 from assets.ledger.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
+from assets.ledger.coverage.models import uncovered
 from assets.ledger.jobs import JOBS
 from assets.ledger.usage import USAGE
 from assets.measures import DIMENSIONS, MEASURES
@@ -61,16 +62,17 @@ DAILY_USAGE = Model(
     "what one user held on one day, with one value of each dimension",
     (
         *(MONTH, Column("day", DATE, "In the site's zone.")),
-        *instants(placed_at="The start of the day; or of its part, if a heading or the capacity changes within it."),
+        *instants(placed_at="The start of the day, or of its part if a heading, capacity or coverage changes."),
         *(CLUSTER, GROUP, USER, EVIDENCE, *DIMENSIONS, *texts(job_size="The runs' band of cores.")),
         *(IS_ESTIMATE, IS_FAILED, *flags(is_measured="CPU time is known."), HAS_CAPACITY, IS_RESERVED_IDLE),
+        *flags(is_covered="The cluster's records cover this time."),
         *instants(uneven_from="Where an uneven piece begins that was cut to get this row.", uneven_to="Its end."),
         *SUMMED,
         *integers(pieces="Rows of `usage` that have a part in it.", jobs="Runs that ended."),
     ),
     is_monthly=True,
     months=months_with_rows(USAGE, JOBS),
-    reads=(USAGE, JOBS, days, DAY_CUTS, group_moves),
+    reads=(USAGE, JOBS, days, DAY_CUTS, group_moves, uncovered),
     sql=(
         "ledger/slices",
         script("ledger/daily_usage", summed=tuple(each.name for each in SUMMED)),

@@ -48,16 +48,22 @@ ends as (
         1 as jobs
     from jobs
     inner join slices on day_in_utc(ended_at) = utc_day
-    where ended_at >= slice_from and ended_at < slice_to
+    where ended_at >= slice_from and ended_at < slice_to and left_out is null
+),
+
+added_up as (
+    select
+        month, day, slice_from as placed_at, cluster, group_name, user_name, evidence,
+        {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
+        job_size, is_estimate, is_failed, is_measured, has_capacity, is_reserved_idle, uneven_from, uneven_to,
+        {% for name in summed %} exact_sum({{ name }}) as {{ name }},
+        {% endfor %}
+        sum(pieces) as pieces,
+        sum(jobs) as jobs
+    from (from pieces union all by name from ends)
+    group by all
 )
 
-select
-    month, day, slice_from as placed_at, cluster, group_name, user_name, evidence,
-    {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-    job_size, is_estimate, is_failed, is_measured, has_capacity, is_reserved_idle, uneven_from, uneven_to,
-    {% for name in summed %} exact_sum({{ name }}) as {{ name }},
-    {% endfor %}
-    sum(pieces) as pieces,
-    sum(jobs) as jobs
-from (from pieces union all by name from ends)
-group by all
+select added_up.*, uncovered_from is null as is_covered
+from added_up
+left join uncovered on added_up.cluster = uncovered.cluster and placed_at >= uncovered_from and placed_at < uncovered_to

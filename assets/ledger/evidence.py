@@ -1,64 +1,80 @@
-"""Which kind of evidence counts when a cluster has several. Two kinds are never added for the same time."""
+"""Which kind of evidence counts when a scheduler has several. Two kinds are never added for the same time."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from assets.engine.inputs import Months, given
-from assets.formats.format import EVIDENCE
-from assets.ledger.feeds import SURVEYED, Survey, survey
-from assets.months import DAY, Stretch, bounds, clip, subtract
+from assets.ledger.coverage.models import COVERAGE
+from assets.ledger.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, rank
+from assets.ledger.feeds import Contribution, survey
+from assets.months import DAY, Stretch, between, bounds, clip, joined, subtract
 from assets.site.directory import SiteDirectory
 from assets.tables import FLAG, INSTANT, TEXT
+
+RESERVATIONS = "slurm_reservations"
 
 
 class Window(NamedTuple):
     cluster: str
-    evidence: str
+    format: str
     window_from: float
     window_to: float
     is_counted: bool
 
 
-@given(*SURVEYED, month=TEXT, cluster=TEXT, evidence=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
+@given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
 def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
-    found = survey(site)
     for month in months:
-        yield from ((month, *window) for window in windows_in(site, found, month))
+        yield from ((month, *window) for window in windows_in(site, month))
 
 
-def windows_in(site: SiteDirectory, found: Survey, month: str) -> list[Window]:
-    """For each cluster and kind, the whole month in stretches that count and stretches that don't."""
-    whole = bounds(month, site.zone)
-    contributions = found.contributions.get(month, [])
-    charging = {name for name in found.clusters if site.config.cluster(name).charge_reservations}
-    stretches = []
-    for cluster in sorted({each.cluster for each in contributions} & set(found.clusters) | charging):
-        preferred = site.config.cluster(cluster).evidence
-        own = [each for each in contributions if each.cluster == cluster]
-        present = {each.format.evidence for each in own}
-        if cluster in charging:  # a reservation's unused time counts as one more job log
-            present.add("jobs")
-        kinds = sorted(present, key=lambda kind: (kind != preferred, EVIDENCE.index(kind)))
-        used = [kind for kind in kinds if any(each.has_usage for each in own if each.format.evidence == kind)]
-        counted = share_out(whole, {kind: found.coverage(cluster, kind) for kind in used}) or {kinds[0]: [whole]}
-        for kind in kinds:
-            stretches += [Window(cluster, kind, *stretch, True) for stretch in counted.get(kind, [])]
-            stretches += [
-                Window(cluster, kind, *stretch, False) for stretch in subtract([whole], counted.get(kind, []))
-            ]
-    return stretches
+def windows_in(site: SiteDirectory, month: str) -> Iterator[Window]:
+    """For each feed, the whole month in stretches that count and stretches that don't."""
+    whole, contributions = bounds(month, site.zone), survey(site).contributions.get(month, [])
+    for cluster in coverage(site).values():
+        held = [each for each in contributions if each.cluster == cluster.name]
+        for scheduler in cluster.schedulers:
+            for name, counted in _counted(site, cluster, scheduler, held, whole).items():
+                yield from (Window(cluster.name, name, *stretch, True) for stretch in counted)
+                yield from (Window(cluster.name, name, *stretch, False) for stretch in subtract([whole], counted))
+        if site.config.cluster(cluster.name).charge_reservations:
+            yield Window(cluster.name, RESERVATIONS, *whole, True)
 
 
-def share_out(month: Stretch, coverage: dict[str, Stretch]) -> dict[str, list[Stretch]]:
-    """The first kind has the month, but for stretches of over a day that only a later kind covers."""
-    if not coverage:
+def _counted(
+    site: SiteDirectory, cluster: ClusterCoverage, scheduler: Scheduler, held: list[Contribution], month: Stretch
+) -> dict[str, list[Stretch]]:
+    """By format."""
+    names = {each.feed.format.name for each in scheduler.feeds}
+    own = [each for each in held if each.format.name in names]
+    if not own:
         return {}
-    best, *lesser = coverage
+    preferred = site.config.cluster(cluster.name).evidence
+    kinds = sorted({each.format.evidence for each in own}, key=lambda kind: rank(kind, preferred))
+    used = [kind for kind in kinds if any(each.has_usage for each in own if each.format.evidence == kind)]
+    counted = share_out(month, {kind: covered_by(scheduler, kind) for kind in used}) or {kinds[0]: [month]}
+    return {each.format.name: counted.get(each.format.evidence, []) for each in own}
+
+
+def covered_by(scheduler: Scheduler, kind: str) -> list[Stretch]:
+    """From its first to its last record, but for its holes."""
+    stretches = []
+    for each in scheduler.feeds:
+        if each.feed.format.evidence == kind and each.feed.period:
+            holes = between(each.covered)
+            stretches += subtract([each.feed.period], holes) if holes else [each.feed.period]
+    return joined(stretches)
+
+
+def share_out(month: Stretch, covered: dict[str, list[Stretch]]) -> dict[str, list[Stretch]]:
+    """The first kind has the month, but for stretches of over a day that only a later kind covers."""
+    if not covered:
+        return {}
+    best, *lesser = covered
     counted: dict[str, list[Stretch]] = {}
-    better = [coverage[best]]
+    filled: list[Stretch] = []
     for kind in lesser:
-        counted[kind] = [
-            (start, end) for start, end in subtract(clip([coverage[kind]], month), better) if end - start > DAY
-        ]
-        better += counted[kind]
-    return counted | {best: subtract([month], better[1:])}
+        left = subtract(clip(covered[kind], month), [*covered[best], *filled])
+        counted[kind] = [(start, end) for start, end in left if end - start > DAY]
+        filled += counted[kind]
+    return counted | {best: subtract([month], filled)}

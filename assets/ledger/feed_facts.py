@@ -8,7 +8,9 @@ from assets.ledger.columns import FORMAT
 from assets.ledger.spans.table import ANCHORED_SPANS, SPAN, SPANS_OF
 from assets.problems.kinds import REJECTIONS
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, MONTH, flags, instants, integers, texts
+from assets.tables import CLUSTER, MONTH, flags, instants, integers, numbers, texts
+
+LEAST_SETTLE_DAYS = 7
 
 FEED = (MONTH.meaning("That of the spans' anchors."), CLUSTER, FORMAT)
 
@@ -20,12 +22,18 @@ def anchor_months(site: SiteDirectory) -> set[str]:
 FEED_DAYS = Model(
     "feed_days",
     "cache",
-    "the runs of a job log that ended on one day",
-    (*FEED, *integers(runs="How many."), *instants(first_at="The first end.", last_at="The last.")),
+    "the runs of a job log that ended on one day, and lasted about as long",
+    (
+        *FEED,
+        *integers(days="How long, rounded up; a week at least.", runs="How many."),
+        *numbers(core_seconds="What they held."),
+        *instants(first_at="The first end.", last_at="The last."),
+    ),
     is_monthly=True,
     months=anchor_months,
     reads=(ANCHORED_SPANS,),
     sql=("ledger/feed_days",),
+    variables={"least_days": LEAST_SETTLE_DAYS},
 )
 
 FEED_MONTHS = Model(

@@ -1,6 +1,7 @@
-"""What each cluster's extracts cover, and what became of their records, from the small tables that say so."""
+"""What each feed holds, and what became of its records, from the small tables that say so."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -21,6 +22,12 @@ SURVEYED = (FEED_DAYS.name, FEED_MONTHS.name, *registry.OF_USAGE)
 BUSY_RUNS_A_DAY = 100  # a log this busy is never silent for a whole day by chance
 
 
+class RunLength(NamedTuple):
+    ended_at: float
+    days: int
+    core_seconds: float
+
+
 @dataclass
 class Feed:
     """One format on one cluster."""
@@ -29,12 +36,14 @@ class Feed:
     format: Format
     covers: list[Stretch] = field(default_factory=list)  # days with job ends, intervals, or snapshots
     runs_a_day: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    run_lengths: list[RunLength] = field(default_factory=list)
     capacity: list[tuple[float, float]] = field(default_factory=list)
     digests: set[str] = field(default_factory=set)  # of its segments that hold records
     read: int = 0
     duplicate: int = 0
     ignored: int = 0
     rejected: int = 0
+    running: int = 0
 
     @property
     def kept(self) -> int:
@@ -73,7 +82,7 @@ class Contribution(NamedTuple):
     has_capacity: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     """Every feed, and what it holds for each month."""
 
@@ -89,19 +98,14 @@ class Survey:
                 found[feed.cluster].append(feed)
         return dict(found)
 
-    def coverage(self, cluster: str, evidence: str) -> Stretch:
-        periods = [each.period for each in self.clusters[cluster] if each.period and each.format.evidence == evidence]
-        return min(start for start, _ in periods), max(end for _, end in periods)
-
-    def used_months(self, cluster: str) -> list[str]:
-        return [
-            month
-            for month, contributions in self.contributions.items()
-            if month != UNDATED and any(each.has_usage and each.cluster == cluster for each in contributions)
-        ]
-
-    def latest(self, cluster: str) -> float:
-        return max(feed.period[1] for feed in self.clusters[cluster] if feed.period)
+    def used_months(self, cluster: str, formats: Collection[Format] = ()) -> list[str]:
+        """By any format, or by one of those."""
+        months = []
+        for month, held in self.contributions.items():
+            used = [each.format for each in held if each.has_usage and each.cluster == cluster]
+            if month != UNDATED and any(each in formats or not formats for each in used):
+                months.append(month)
+        return months
 
 
 def survey(site: SiteDirectory) -> Survey:
@@ -125,10 +129,12 @@ def _survey(store: Store, owners: tuple[tuple[str, str], ...], *_versions: str) 
         elif feed:
             feed.duplicate += row["duplicates"]
             feed.rejected += row["rejected"]
+            feed.running += row["running"]
     for row in store.rows(FEED_DAYS):
         if feed := feeds.get((row["cluster"], row["format"])):
             feed.covers.append((row["first_at"], row["last_at"]))
             feed.runs_a_day[int(row["first_at"] // DAY)] += row["runs"]
+            feed.run_lengths.append(RunLength(row["last_at"], row["days"], row["core_seconds"]))
     return Survey([feeds[key] for key in sorted(feeds)], dict(sorted(contributions.items())))
 
 

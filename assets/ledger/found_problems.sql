@@ -5,13 +5,26 @@ create macro worded(wording, job_id, core_hours, detail) as format(
     coalesce(detail, '')
 );
 
-with of_records as (
+-- A job that has not ended is no problem while it may still be running.
+with reached as (
+    select cluster, format, max(ended_at) as reach from coverage group by all
+),
+
+doubted as (
+    select spans.*
+    from spans
+    left join reached using (cluster, format)
+    where case when code = 'start_without_end' then plus_seconds(started_at, time_limit_seconds + 3600) < reach
+        else code is not null end
+),
+
+of_records as (
     select * exclude (nearby_at), to_timestamp(nearby_at) as happened_at from of_lines
     union all by name
     select
         cluster, job_id, code, detail, core_hours_at_stake, source_id, source_file, source_line, source_segment,
         coalesce(filed_at, held_to) as happened_at
-    from (from spans where code is not null union all by name from runaways)
+    from (from doubted union all by name from runaways)
 ),
 
 dated as (

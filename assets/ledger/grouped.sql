@@ -16,7 +16,7 @@ with attributed as (
         * replace (stated(project) as project, stated(account) as account),
         coalesce(list_bool_or([
             {% for name in matched %} (rule.{{ name }} is null or rule.{{ name }} = ungrouped.{{ name }}) and
-            {% endfor %} true
+            {% endfor %} (rule.gpu_type is null or rule.gpu_type in list_append(split(ungrouped.gpu_type, '+'), ungrouped.gpu_type))
             for rule in internal_rules
         ]), false) as is_internal
     from ungrouped

@@ -71,5 +71,6 @@ def aliases(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
     return sorted(site.config.aliases.items())
 
 
+MATCHED_WHOLE = tuple(name for name in MATCHED_BY_INTERNAL if name != "gpu_type")  # a job may have several of those
 GROUPING = (group_by, memberships, internal, aliases)
-GROUPED = script("ledger/grouped", attributes=ATTRIBUTES, matched=MATCHED_BY_INTERNAL)
+GROUPED = script("ledger/grouped", attributes=ATTRIBUTES, matched=MATCHED_WHOLE)

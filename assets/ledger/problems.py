@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from assets.archive.catalog import ACKNOWLEDGED, LOST, START, Catalog, open_catalog
+from assets.archive.catalog import LOST, START, Catalog, open_catalog
 from assets.archive.migrations.problem_ids import former_wordings
 from assets.engine.calendar import calendar
 from assets.engine.inputs import Months, Part, Parts, Stored, given
 from assets.engine.models import Model
 from assets.engine.store import WHOLE
 from assets.formats import registry
+from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.feed_facts import SPANS_WITH_PROBLEMS
 from assets.ledger.runaways import RUNAWAYS
 from assets.months import month_of
@@ -113,8 +114,7 @@ def problem_kinds(site: SiteDirectory, months: Months) -> list[tuple[str, str, s
 @given(problem_id=TEXT, reason=TEXT)
 def acknowledged(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
     with open_catalog(site.archive) as catalog:
-        reasons = {each: note.content for note in catalog.notes(ACKNOWLEDGED) for each in note.subject.split()}
-    return sorted(reasons.items())
+        return sorted(catalog.acknowledged().items())
 
 
 PROBLEMS = Model(
@@ -136,7 +136,7 @@ PROBLEMS = Model(
     ),
     reads=(
         Stored("of_lines", lambda: PARSE_PROBLEMS, _files_of_lines, registry.NAMES),
-        *(of_files, SPANS_WITH_PROBLEMS, RUNAWAYS, nearby, calendar),
+        *(of_files, SPANS_WITH_PROBLEMS, RUNAWAYS, COVERAGE, nearby, calendar),
         *(problem_kinds, acknowledged, former_wordings),
     ),
     sql=("ledger/found_problems", "archive/migrations/former_acknowledgements", "ledger/problems"),

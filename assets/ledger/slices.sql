@@ -1,12 +1,20 @@
--- Days, cut where a heading or the capacity changes within one. Each comes once for every day of UTC that it touches,
+-- Days, cut where a heading, the capacity or the coverage changes within one. Each comes once for every day of UTC that it touches,
 -- since instants are matched to it by that number.
 create table day_parts as
-with starts as (
+with cuts as (
+    select cut_at from day_cuts
+    union
+    select moved_at from group_moves
+    union
+    select unnest([uncovered_from, uncovered_to]) from uncovered
+),
+
+starts as (
     select month, day, day_from as slice_from, day_to from days
     union
     select days.month, day, cut_at, day_to
     from days
-    inner join (select cut_at from day_cuts union select moved_at from group_moves) on cut_at >= day_from and cut_at < day_to
+    inner join cuts on cut_at >= day_from and cut_at < day_to
 ),
 
 bounded as (

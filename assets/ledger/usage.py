@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from assets.archive.closed import closings
-from assets.engine.inputs import Months, Parts, Stored, given, stored
+from assets.engine.inputs import Months, Parts, Stored, stored
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
 from assets.ledger.capacity.models import RESERVED_IDLE
@@ -28,22 +28,18 @@ from assets.ledger.spans.table import REACHING_SPANS
 from assets.measures import CORE_HOURS, DIMENSIONS, MEASURES
 from assets.months import UNDATED
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, MONTH, SOURCE, TEXT, instants, numbers
-
-
-@given(cluster=TEXT)
-def charging_reservations(site: SiteDirectory, months: Months) -> Iterator[tuple[str]]:
-    yield from ((name,) for name, cluster in sorted(site.config.clusters.items()) if cluster.charge_reservations)
+from assets.tables import CLUSTER, MONTH, SOURCE, instants, numbers
 
 
 def _charged_idle_time(site: SiteDirectory, months: Months) -> Parts:
-    return stored(RESERVED_IDLE).choose(site, months) if list(charging_reservations.rows(site, months)) else {}
+    is_charged = any(cluster.charge_reservations for cluster in site.config.clusters.values())
+    return stored(RESERVED_IDLE).choose(site, months) if is_charged else {}
 
 
 SPANS_TO_CUT = (
     REACHING_SPANS,
     Stored(RESERVED_IDLE.name, lambda: RESERVED_IDLE, _charged_idle_time, (RESERVED_IDLE.name,)),
-    *(charging_reservations, windows, LINKS, *GROUPING),
+    *(windows, LINKS, *GROUPING),
 )
 GROUPED_IN_WINDOWS = (script("ledger/windowed", "ungrouped"), GROUPED)
 COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/counted", "to_cut"))
@@ -93,9 +89,8 @@ USAGE = Model(
 
 
 def months_with_displaced_evidence(site: SiteDirectory) -> Iterator[str]:
-    found = survey(site)
     for month in months_with_spans(site):
-        if not all(window.is_counted for window in windows_in(site, found, month)):
+        if not all(window.is_counted for window in windows_in(site, month)):
             yield month
 
 

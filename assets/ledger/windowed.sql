@@ -1,18 +1,16 @@
--- Each span once for every month that it reaches, and every window of its evidence in that month.
-set variable charging = (select coalesce(list(cluster), []) from charging_reservations);
-
+-- Each span once for every month that it reaches, and every window of its feed in that month.
 with all_spans as (
     select * exclude (month) from (from spans union all from reserved_idle)
 )
 
 select
     all_spans.* replace (coalesce(unix_group, logged.logged_unix_group) as unix_group),
-    windows.* exclude (cluster, evidence),
+    windows.* exclude (cluster, format),
     -- A task that is still running has no record yet, so its snapshots count whatever else does.
     case when is_counted then window_from else greatest(window_from, least(running.since, window_to)) end as counted_from
 from all_spans
 inner join windows
-    on all_spans.cluster = windows.cluster and all_spans.evidence = windows.evidence
+    on all_spans.cluster = windows.cluster and all_spans.format = windows.format
     and held_from < window_to and held_to >= window_from
 left join links as logged
     on windows.month = logged.month and all_spans.cluster = logged.cluster
@@ -21,4 +19,3 @@ left join links as running
     on windows.month = running.month and all_spans.cluster = running.cluster
     and case when all_spans.evidence = 'snapshots' then all_spans.job_id end = running.job_id
 where role in ('run', 'subtask', 'usage')
-    and (is_reserved_idle is not true or all_spans.cluster in getvariable('charging'))

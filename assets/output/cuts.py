@@ -65,6 +65,8 @@ def cut_report(site: SiteDirectory, title: str, cuts: Cuts, known: Sequence[str]
         "group_name": wanted.group_name,
         "accepted": list(accepted.values()),
         "headings": ["", *(each.name for each in shown)],
+        "clusters": [wanted.cluster] if wanted.cluster else accepted.get(Heading.of("cluster")),
+        "measure": measure,
         "top": cut.top,
         "rest": REST,
     }
@@ -100,7 +102,7 @@ def _accepted(site: SiteDirectory, cuts: Cuts, cut: Cut) -> dict[Heading, list[s
 
 
 def _measure(cuts: Cuts, typed: str) -> str:
-    figures = [name for name in cuts.figures if name not in ("is_provisional", "capacity_source")]
+    figures = [name for name in cuts.figures if name not in ("is_provisional", "is_partial", "capacity_source")]
     if heading(typed) not in figures:
         raise UsageError(f"--measure {typed}: this report has no such figure{nearest(typed, figures)}")
     return heading(typed)

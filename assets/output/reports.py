@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from assets.billing.charges import CUTS_OF_BILLS
+from assets.engine import database as db
 from assets.engine.models import Model
 from assets.errors import UsageError
 from assets.output.cuts import Cut, cut_report
 from assets.output.frame import Frame
 from assets.output.selection import Filter, select
 from assets.output.tables import BUILT
+from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.hours import ACTIVITY, GROUP_HOURS
 from assets.reports.rollup.periods import WITHIN_MONTHS
 from assets.reports.rollup.report import Report
@@ -25,6 +27,22 @@ SHARED_NODES = "Queues may share nodes, so their capacities do not add up."
 def make_report(site: SiteDirectory, name: str, wanted: Filter, cut: Cut) -> Frame:
     if (name := name.replace("_", "-")) not in REPORT_NAMES:
         raise UsageError(f"there is no report {name!r}{nearest(name, REPORT_NAMES)}")
+    frame = _report(site, name, wanted, cut)
+    if name == "activity" or isinstance(STORED[name], Report) or STORED[name] in CUTS_OF_BILLS:
+        return replace(frame, note="\n".join(filter(None, [frame.note, *_missing(site, wanted)])))
+    return frame
+
+
+def _missing(site: SiteDirectory, wanted: Filter) -> list[str]:
+    """Which clusters a total lacks, and since when."""
+    with db.opened(site.store.views(CLUSTER_MONTHS)) as database:
+        rows = db.fetch(database, "select month, cluster, missing from cluster_months where missing is not null")
+    months = wanted.months_among(sorted({row["month"] for row in rows}))
+    chosen = [row["missing"] for row in rows if row["month"] in months and wanted.cluster in (None, row["cluster"])]
+    return [f"{text}." for text in sorted(set(chosen))]
+
+
+def _report(site: SiteDirectory, name: str, wanted: Filter, cut: Cut) -> Frame:
     if name == "activity":
         return _activity(site, wanted, cut)
     table = STORED[name]

@@ -5,6 +5,7 @@ from assets.billing.charges import BILLING
 from assets.engine import database as db
 from assets.formats import registry
 from assets.ledger.capacity.models import CAPACITY_SPANS
+from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.jobs import JOBS
 from assets.ledger.problems import PROBLEMS
 from assets.ledger.usage import USAGE
@@ -12,7 +13,7 @@ from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
 from assets.tables import Table
 
-BUILT = (PROBLEMS, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING)
+BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING)
 
 # A query with one of these words may list tables that it does not name.
 LISTING_WORDS = ("show", "describe", "information_schema", "duckdb_", "pragma")

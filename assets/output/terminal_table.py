@@ -14,7 +14,10 @@ from assets.output.frame import Frame
 from assets.output.writers import is_number, plain, printable, readable
 
 PROVISIONAL = "* Provisional: more hours may still arrive."
+PARTIAL = "≥ Partial: records are missing, so these hours are a lower bound."
 NOT_CLOSED = "* Not closed yet, so the amounts may change."
+FLAGS = ("is_provisional", "is_partial")
+BOUNDED = ("core_hours", "used")  # the columns that a partial row marks
 GAP = 2
 NARROWEST = 12
 MOST_LAID_OUT = 500  # rows. Rich needs a second for as many, so a longer listing is only padded
@@ -43,19 +46,24 @@ class Cells:
 
 
 def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exact: bool = False) -> None:
-    """Unless `is_exact`, it rounds, leaves out columns with no value, and marks provisional rows with a star."""
+    """Unless `is_exact`, it rounds, leaves out columns with no value, and marks provisional and partial rows."""
     rows = list(frame.rows)
     if not rows:
         out.write("No rows.\n")
         return
     values = list(zip(frame.names, zip(*rows, strict=True), strict=True))
     stars = () if is_exact else dict(values).get("is_provisional", ())
+    bounded = () if is_exact else dict(values).get("is_partial", ())
     if not is_exact:
-        values = [(name, each) for name, each in values if name != "is_provisional" and _has_value(each)] or values
+        values = [(name, each) for name, each in values if name not in FLAGS and _has_value(each)] or values
     has_total = bool(frame.summed) and len(rows) > 1
     columns = [_cells(frame, name, each, has_total, is_exact) for name, each in values]
     for place, is_provisional in enumerate(stars):
         columns[0].rows[place] += "*" if is_provisional else ""
+    marked = [column for column in columns if column.name in BOUNDED and any(bounded)]
+    for column in marked:
+        column.rows = [f"≥{cell}" if is_bound else cell for cell, is_bound in zip(column.rows, bounded, strict=True)]
+        column.total = column.total and f"≥{column.total}"
     if has_total:
         columns[0].total = columns[0].total or "total"
     hidden = _hide(columns, frame.main or MAIN, window) if window else []
@@ -64,6 +72,7 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
     lines = _laid_out(columns, has_total) if len(rows) <= MOST_LAID_OUT else _padded(columns, has_total)
     notes = [
         (NOT_CLOSED if frame.title == "charges" else PROVISIONAL) if any(stars) else "",
+        PARTIAL if marked else "",
         frame.note,
         f"Not shown: {', '.join(hidden)}. Ask for them with --columns." if hidden else "",
     ]

@@ -16,16 +16,16 @@ from assets.engine import sql
 from assets.engine.files import fingerprint, remove_drafts, writing
 from assets.engine.store import Store
 from assets.health import accounts, capacity, feeds, problems
-from assets.health.billing import running_out
+from assets.health.billing import overstated_budgets, running_out
 from assets.health.findings import Finding, Health
 from assets.health.verdicts import unreadiness
 from assets.html import STYLESHEET, month_name, template, verbatim
 from assets.ledger.capacity.models import SIZE_CHECKS
+from assets.ledger.coverage.of_clusters import site_reach
 from assets.ledger.problems import PROBLEMS
 from assets.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
 from assets.measures import DIMENSIONS, JOB_SIZES, MEASURES
 from assets.months import bounds, local_time, month_range, now, period_of, shift
-from assets.reports.clusters import retired_at
 from assets.reports.models import REPORTS, SPLITS
 from assets.reports.utilization import DAILY_UTILIZATION
 from assets.site.directory import SiteDirectory
@@ -73,9 +73,9 @@ def _facts(site: SiteDirectory) -> dict[str, Any]:
     health = Health(site)
     known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
     months = month_range(known[0], known[-1]) if known else []
-    ends_at = max(map(health.survey.latest, health.survey.clusters), default=0)
+    ends_at = site_reach(site) or 0
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
-    caveats = (*unreadiness(health, months), *feeds.beginnings(health), *problems.caveats(health))
+    caveats = (*unreadiness(health, months), *feeds.sparse_beginnings(health), *problems.caveats(health))
     attention = (
         *accounts.unassigned(health),
         *accounts.disagreements(health),
@@ -83,6 +83,7 @@ def _facts(site: SiteDirectory) -> dict[str, Any]:
         *capacity.short_snapshots(health),
         *capacity.overfull_gpu_types(health),
         *running_out(health),
+        *overstated_budgets(health),
     )
     return {
         "months": months,
@@ -111,7 +112,7 @@ def _states(
         has_begun = False
         for month in months:
             start, end = bounds(month, health.site.zone)
-            has_records, is_retired = (month, cluster) in coverage, start >= retired_at(health.config, cluster)
+            has_records, is_retired = (month, cluster) in coverage, start >= health.coverage[cluster].retired_at
             has_begun |= has_records
             lacks_hours = (month, cluster) in lacking or (month, None) in lacking
             elapsed = max(min(end, ends_at) - start, 0)  # time that is still to come is not missing

@@ -10,7 +10,7 @@ from assets.engine.store import Store
 from assets.parsed.summaries import PARSE_PROBLEMS, SEGMENTS, Summary
 from assets.tables import Table
 
-SHARED_CODE = ("formats/*.py", "parsed/*.py", "engine/parquet.py", "engine/tables.py", "archive/stamps.py", "months.py")
+SHARED_CODE = ("formats/*.py", "parsed/*.py", "engine/parquet.py", "tables.py", "archive/stamps.py", "months.py")
 
 
 @dataclass(frozen=True)

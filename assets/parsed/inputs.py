@@ -53,7 +53,7 @@ def months_of_records(*format_names: str) -> Callable[[SiteDirectory], Iterable[
 
 def _parts_by_month(site: SiteDirectory, format_name: str) -> Parts:
     files = parsed_files(site.store, format_name)
-    keys = _keys(files, site.zone)
+    keys = _keys(files, site.zone, registry.load(format_name).needed_for_seconds if files else 0)
     if files and registry.load(format_name).looks_back:
         return _with_earlier_months(keys)
     if UNDATED in keys and registry.load(format_name).has_undated_copies:
@@ -61,20 +61,20 @@ def _parts_by_month(site: SiteDirectory, format_name: str) -> Parts:
     return {month: [Part(path, own) for path, own in keys[month].items()] for month in keys}
 
 
-def _keys(files: list[ParsedFile], zone: str) -> KeysByFile:
+def _keys(files: list[ParsedFile], zone: str, later_by: float = 0) -> KeysByFile:
     keys: KeysByFile = defaultdict(lambda: defaultdict(list))
     for file in files:
         for summary in file.segments:
-            for month in _months_of(summary, zone):
+            for month in _months_of(summary, zone, later_by):
                 keys[month][file.path].append(summary.key)
     return keys
 
 
-def _months_of(summary: Summary, zone: str) -> set[str]:
+def _months_of(summary: Summary, zone: str, later_by: float) -> set[str]:
     months = {UNDATED} if summary.is_dateless else set()
     for start, end in summary.covers:
         first = month_of(start, zone)
-        months.update([first] if start == end else month_range(first, month_of(end, zone)))
+        months.update([first] if start == end + later_by else month_range(first, month_of(end + later_by, zone)))
     return months
 
 

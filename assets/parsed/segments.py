@@ -1,6 +1,7 @@
 """Reads one archived segment. The result depends only on the segment, the cluster's zone and the reader."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from assets.formats.listings import Listing
 from assets.formats.tokens import from_numpy
 from assets.months import DAY, EARLIEST, Stretch, local_time
 from assets.parsed import mistakes
-from assets.parsed.summaries import Summary
+from assets.parsed.summaries import FINEST_SILENCE, Summary
 from assets.problems import kinds
 from assets.tables import Table
 
@@ -29,6 +30,27 @@ class Parsed:
     summary: Summary
 
 
+class RecordTimes(NamedTuple):
+    """For each record, in epoch seconds."""
+
+    latest: values.Floats
+    anchor: values.Floats
+    end: values.Floats  # of a job
+    ready: values.Floats  # when it was submitted, or became eligible if that is later
+
+    @classmethod
+    def of(cls, records: pa.Table, extract_format: Format) -> "RecordTimes":
+        end = times_of(records, ["ended_at"] if extract_format.is_log else [])
+        ready = np.fmax(times_of(records, ["submitted_at"]), times_of(records, ["eligible_at"]))
+        if extract_format.detail and len(records):
+            is_detail = values.mask(records[extract_format.detail].combine_chunks())
+            end, ready = np.where(is_detail, np.nan, end), np.where(is_detail, np.nan, ready)
+        return cls(times_of(records, CHECKED_TIMES[::-1]), times_of(records, extract_format.anchor), end, ready)
+
+    def rows(self, first: int, end: int) -> "RecordTimes":
+        return RecordTimes(*(each[first:end] for each in self))
+
+
 def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> Parsed:
     extract_format = registry.load(segment.format)
     stamp = stamps.time_of(segment.stamp, zone)
@@ -41,10 +63,10 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     records = check_times(records, reading, segment, extract_format)
     if segment.stamp.startswith(stamps.MODIFIED) and reading.covers:
         reading.warn([1], kinds.DATED_BY_MODIFICATION)
-    times = times_of(records, CHECKED_TIMES[::-1])
-    problems = _place_in_time(reading.problems, records["source_line"].to_numpy(), times, stamp)
+    times = RecordTimes.of(records, extract_format)
+    problems = _place_in_time(reading.problems, records["source_line"].to_numpy(), times.latest, stamp)
     details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
-    summary = summary_of(segment, key, times, times_of(records, extract_format.anchor))._replace(
+    summary = summary_of(segment, key, times)._replace(
         details=details,
         ignored=reading.ignored,
         rejected=sum(problem.severity == "rejected" for problem in problems),
@@ -74,7 +96,7 @@ def _with_scheduler_names(summary: Summary, records: pa.Table, column: str, deta
     )
 
 
-def summary_of(segment: Segment, key: str, times: values.Floats, anchors: values.Floats) -> Summary:
+def summary_of(segment: Segment, key: str, times: RecordTimes) -> Summary:
     """Of a job log's segment that holds nothing but sound runs."""
     return Summary(
         cluster=segment.cluster,
@@ -84,15 +106,17 @@ def summary_of(segment: Segment, key: str, times: values.Floats, anchors: values
         source_file=segment.file,
         digest=segment.digest[:16],
         size=segment.size,
-        records=len(times),
+        records=len(times.latest),
         details=0,
         ignored=0,
         rejected=0,
         problems=0,
-        covers=_stretches(anchors),
+        covers=_stretches(times.anchor, 7 * DAY),  # close enough to tell which months have any
+        ends=_stretches(times.end, FINEST_SILENCE),
+        ready_at=_latest(times.ready[times.ready <= segment.read_at + DAY]),
         capacity=[],
-        is_dateless=bool(np.isnan(anchors).any()),
-        last_at=float(np.nanmax(times)) if np.isfinite(times).any() else None,
+        is_dateless=bool(np.isnan(times.anchor).any()),
+        last_at=_latest(times.latest),
     )
 
 
@@ -199,8 +223,12 @@ def _place_in_time(
     return sorted(placed, key=lambda problem: problem.line)
 
 
-def _stretches(times: values.Floats) -> list[Stretch]:
-    """Joined where under a week apart: close enough to tell which months have any."""
+def _stretches(times: values.Floats, silence: float) -> list[Stretch]:
+    """Joined, unless they are further apart than `silence`."""
     times = np.sort(times[~np.isnan(times)])
-    breaks = np.flatnonzero(np.diff(times) > 7 * DAY) + 1
-    return [(float(close[0]), float(close[-1])) for close in np.split(times, breaks) if len(close)]
+    is_first, is_last = np.diff(times, prepend=-np.inf) > silence, np.diff(times, append=np.inf) > silence
+    return list(zip(times[is_first].tolist(), times[is_last].tolist(), strict=True))
+
+
+def _latest(times: values.Floats) -> float | None:
+    return float(np.nanmax(times)) if np.isfinite(times).any() else None

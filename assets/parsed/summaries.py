@@ -18,6 +18,8 @@ from assets.tables import (
     texts,
 )
 
+FINEST_SILENCE = 600  # seconds; shorter ones are not kept
+
 SEGMENTS = Table(
     "segments",
     "parsed",
@@ -43,6 +45,8 @@ SEGMENTS = Table(
         Column("capacity", NUMBER_PAIRS, "Since when, and how many cores, where the file states that."),
         *flags(is_dateless="Some record has no anchor."),
         *numbers(last_at="The latest time in it, in epoch seconds."),
+        Column("ends", NUMBER_PAIRS, "The stretches in which its jobs ended, without a silence of ten minutes."),
+        *numbers(ready_at="The latest time at which one of its jobs was submitted or became eligible."),
         Column("scheduler_names", TEXTS, "The clusters that its records name."),
         Column("records_by_name", INTEGERS, "How many name each."),
         Column("first_lines_by_name", INTEGERS, "Where each is first named."),
@@ -69,6 +73,8 @@ class Summary(NamedTuple):
     capacity: Sequence[tuple[float, float]]
     is_dateless: bool
     last_at: float | None
+    ends: Sequence[Stretch] = ()
+    ready_at: float | None = None
     scheduler_names: Sequence[str] = ()
     records_by_name: Sequence[int] = ()
     first_lines_by_name: Sequence[int] = ()

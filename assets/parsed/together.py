@@ -10,7 +10,7 @@ from assets.archive.catalog import Segment
 from assets.formats import registry, values
 from assets.formats.format import Chunk
 from assets.formats.tokens import from_numpy
-from assets.parsed.segments import CHECKED_TIMES, as_table, check_times, read_bytes, summary_of, times_of
+from assets.parsed.segments import RecordTimes, as_table, check_times, read_bytes, summary_of
 from assets.parsed.summaries import Summary
 
 
@@ -29,13 +29,13 @@ def parse_together(
     if reading.problems or len(records) + reading.ignored != above[-1] or (np.diff(lines) <= 0).any():
         return None
     firsts = np.searchsorted(lines, above, side="right")
-    times, anchors = times_of(records, CHECKED_TIMES[::-1]), times_of(records, extract_format.anchor)
+    times = RecordTimes.of(records, extract_format)
     is_detail = values.mask(records[extract_format.detail].combine_chunks()) if extract_format.detail else lines < 0
     summaries = []
     for segment, key, first, end in zip(segments, keys, firsts.tolist(), firsts[1:].tolist(), strict=False):
         if is_detail[first:end].all():
             return None
-        summary = summary_of(segment, key, times[first:end], anchors[first:end])
+        summary = summary_of(segment, key, times.rows(first, end))
         summaries.append(
             summary._replace(details=int(is_detail[first:end].sum()), ignored=segment.lines - summary.records)
         )

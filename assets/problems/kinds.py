@@ -210,6 +210,12 @@ EVENT_WITHOUT_SIZE = warning(
 )
 
 # PBS
+START_WITHOUT_END = warning(
+    "start_without_end",
+    "job {job} started, is past its time limit, and has no end record; up to {hours} are not counted",
+    "Add the log of the day on which it ended. If it was lost with its node, acknowledge it.",
+    Effect.HOURS_LOST,
+)
 NODES_RELEASED = warning(
     "nodes_released", "the job released nodes early; all are charged to its end", REFUND, Effect.OVERCHARGED
 )

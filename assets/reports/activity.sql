@@ -42,15 +42,30 @@ lengths as (
     group by period
 ),
 
--- A year before that the records cover only in part would make any period look like growth.
+-- Only whole months of the same clusters are compared, or a missing log would look like change.
+of_clusters as (
+    select
+        period,
+        cluster,
+        count(*) filter (is_year_before) as months_before,
+        count(*) filter (not is_year_before) as months_now,
+        bool_or(is_partial or coverage_pct is null) as lacks_hours,
+        bool_or(missing is not null and not is_year_before) as lacks_hours_now
+    from cluster_months
+    inner join compared using (month)
+    where getvariable('cluster') is null or cluster = getvariable('cluster')
+    group by all
+),
+
 covered as (
     select
         period,
         case when 'cluster' in getvariable('headings') then cluster end as covered_cluster,
-        count(distinct month) as months_before
-    from cluster_months
-    inner join compared using (month)
-    where is_year_before and (getvariable('cluster') is null or cluster = getvariable('cluster'))
+        bool_and(not lacks_hours and (months_before = months or months_now = 0)) and max(months_before = months)
+            as is_comparable,
+        bool_or(lacks_hours_now) as is_partial
+    from of_clusters
+    inner join lengths using (period)
     group by all
 )
 
@@ -61,11 +76,12 @@ select
     {% for figure, nothing in {"active_users": "null", "new_users": "null", "active_groups": 0, "new_groups": 0,
         "jobs": "null", "core_hours": 0, "gpu_hours": "null"}.items() %}
     coalesce(any_value({{ figure }}) filter (not is_year_before), {{ nothing }}) as {{ figure }},
-    case when months_before = months then coalesce(any_value({{ figure }}) filter (is_year_before), {{ nothing }}) end
+    case when is_comparable then coalesce(any_value({{ figure }}) filter (is_year_before), {{ nothing }}) end
         as {{ figure }}_year_before,
     {% endfor %}
-    is_unfinished or coalesce(bool_or(is_provisional) filter (not is_year_before), false) as is_provisional
+    is_unfinished or coalesce(is_partial or bool_or(is_provisional) filter (not is_year_before), false) as is_provisional,
+    coalesce(is_partial, false) as is_partial
 from counted
 inner join lengths using (period)
 left join covered on counted.period = covered.period and shown_cluster is not distinct from covered_cluster
-group by counted.period, heading, months, months_before, is_unfinished
+group by counted.period, heading, months, is_comparable, covered.is_partial, is_unfinished

@@ -1,50 +1,58 @@
-"""What is known of each cluster in each month besides its usage: its coverage, and whether more may come."""
+"""What is known of each cluster in each month besides its usage: whether hours are missing, or may still come."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from assets.engine.inputs import Months, given
 from assets.engine.models import BY_OWN_MONTH, Model
+from assets.ledger.contests import CONTESTS
+from assets.ledger.coverage.models import COVERAGE
+from assets.ledger.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, site_reach
 from assets.ledger.evidence import windows_in
-from assets.ledger.feeds import SURVEYED, Feed, survey
-from assets.months import (
-    DAY,
-    FOREVER,
-    UNDATED,
-    Stretch,
-    between,
-    bounds,
-    instant,
-    length,
-    month_of,
-    month_range,
-    subtract,
-)
-from assets.site.config import Config
+from assets.ledger.feeds import survey
+from assets.months import DAY, Stretch, bounds, clip, describe, length, local_time, month_of, month_range, subtract
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers
+from assets.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
 
 
-@given(*SURVEYED, month=TEXT, cluster=TEXT, coverage_pct=NUMBER, is_provisional=FLAG, has_job_log=FLAG)
-def states(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, bool, bool]]:
-    """From each cluster's first usage to its latest evidence."""
-    config, found = site.config, survey(site)
-    counted = set()
-    for month in found.contributions.keys() - {UNDATED}:
-        counted |= {(month, each.cluster, each.evidence) for each in windows_in(site, found, month) if each.is_counted}
-    for cluster, feeds in found.clusters.items():
-        used, latest = found.used_months(cluster), found.latest(cluster)
-        covered = []
-        for feed in feeds:
-            covered += subtract([feed.period], gaps_in(config, feed)) if feed.period else []
-        has_ended = latest >= retired_at(config, cluster) - config.checks.gap_days * DAY
-        for month in month_range(used[0], max(_last_month(feeds, site.zone), used[-1])) if used else ():
+class State(NamedTuple):
+    month: str
+    cluster: str
+    coverage_pct: float | None
+    is_provisional: bool
+    is_partial: bool
+    has_job_log: bool
+    missing: str | None
+
+
+@given(
+    COVERAGE.name, CONTESTS.name, **dict(zip(State._fields, (TEXT, TEXT, NUMBER, FLAG, FLAG, FLAG, TEXT), strict=True))
+)
+def states(site: SiteDirectory, months: Months) -> Iterator[State]:
+    """From each cluster's first usage to its latest evidence; and on to that of the others, if it lags behind."""
+    found, reach = survey(site), site_reach(site) or 0
+    outweighed = {(row["month"], row["cluster"]): row["evidence"] for row in outweighing(site)}
+    for cluster in coverage(site).values():
+        if not (used := found.used_months(cluster.name)):
+            continue
+        known = [stretch for each in cluster.feeds for stretch in subtract(each.covered, each.gaps)] + cluster.excused
+        last = max(_last_month(cluster, site.zone), used[-1])
+        for month in month_range(used[0], max(last, month_of(reach - 1, site.zone))):
             whole = bounds(month, site.zone)
-            held = [each for each in found.contributions.get(month, []) if each.cluster == cluster]
-            formats = [each.format for each in held if (month, cluster, each.format.evidence) in counted]
-            is_settling = any(each.has_only_ended_jobs for each in formats or [feed.format for feed in feeds])
-            final_at = whole[1] + config.settle_days_of(cluster) * DAY if is_settling else whole[1]
-            coverage_pct = 100 * (1 - length(subtract([whole], covered)) / length([whole]))
-            yield month, cluster, coverage_pct, latest < final_at and not has_ended, any(each.has_runs for each in held)
+            missing = describe_missing(cluster, reach, whole, site.zone)
+            if month > last:
+                yield from [State(month, cluster.name, None, True, False, False, missing)] if missing else ()
+                continue
+            holes = clip((hole.stretch for hole in cluster.holes), whole)
+            coverage_pct = 100 * length(subtract(subtract([whole], subtract([whole], known)), holes)) / length([whole])
+            if rival := outweighed.get((month, cluster.name)):
+                missing = missing or f"{cluster.name} has more hours by its {rival} than are counted in {month}"
+            is_partial = bool(holes or rival)
+            has_job_log = any(
+                each.has_runs for each in found.contributions.get(month, []) if each.cluster == cluster.name
+            )
+            is_provisional = is_partial or any(awaited(site, cluster, month))
+            yield State(month, cluster.name, coverage_pct, is_provisional, is_partial, has_job_log, missing)
 
 
 CLUSTER_MONTHS = Model(
@@ -52,8 +60,10 @@ CLUSTER_MONTHS = Model(
     "cache",
     "a cluster in a month",
     (
-        *(MONTH, CLUSTER, *numbers(coverage_pct="As in `utilization`.")),
-        *flags(is_provisional="More hours may still arrive.", has_job_log="So its jobs can be counted."),
+        *(MONTH, CLUSTER, *numbers(coverage_pct="As in `utilization`. Null after the month of its latest record.")),
+        *flags(is_provisional="More hours may still arrive.", is_partial="Some are known to be missing."),
+        *flags(has_job_log="So its jobs can be counted."),
+        *texts(missing="What a total with other clusters lacks, in words."),
     ),
     reads=(states,),
     sql=("reports/cluster_months",),
@@ -61,39 +71,52 @@ CLUSTER_MONTHS = Model(
 )
 
 
-def gaps_in(config: Config, feed: Feed) -> list[Stretch]:
-    return _unexcused(config, feed.cluster, feed.silences, feed.longest_silence(config.checks.gap_days))
-
-
-def gaps_between(config: Config, feeds: list[Feed]) -> list[Stretch]:
-    """After one of a cluster's feeds has ended, and before another begins."""
-    silences = between(feed.period for feed in feeds if feed.period)
-    return _unexcused(config, feeds[0].cluster, silences, config.checks.gap_days * DAY)
-
-
-def _unexcused(config: Config, cluster: str, silences: list[Stretch], longest: float) -> list[Stretch]:
-    """Silence during an outage of the whole cluster does not count."""
-    outages = [
-        (instant(each.start, config.timezone), instant(each.end, config.timezone))
-        for each in config.cluster(cluster).downtime
-        if each.cores is None and each.gpus is None
-    ]
+def outweighing(site: SiteDirectory) -> list[dict[str, str]]:
+    """Evidence that is not counted, and has clearly more hours than that which is."""
+    factor = 1 + site.config.checks.reconciliation_pct / 100
     return [
-        (start, end)
-        for start, end in silences
-        if end - start > longest and length(subtract([(start, end)], outages)) > longest
+        row for row in site.store.rows(CONTESTS) if row["displaced_core_hours"] > factor * row["counted_core_hours"]
     ]
 
 
-def retired_at(config: Config, cluster: str) -> float:
-    """When its last capacity, of no cores, begins."""
-    last = max(
-        ((instant(step.start, config.timezone), step.cores) for step in config.cluster(cluster).sizes), default=None
-    )
-    return last[0] if last and not last[1] else FOREVER
+class Awaited(NamedTuple):
+    """Records that a month waits for."""
+
+    scheduler: Scheduler
+    reach: float
+    needed: float
 
 
-def _last_month(feeds: list[Feed], zone: str) -> str:
-    """An interval that ends as a month begins says nothing of that month."""
-    ends = [(feed.format.evidence, feed.period[1]) for feed in feeds if feed.period]
-    return max(month_of(end - 1 if kind == "profiles" else end, zone) for kind, end in ends)
+def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Awaited]:
+    """A job is logged when it ends, so a hole soon after a month may hold hours of that month."""
+    end = bounds(month, site.zone)[1]
+    has_ended = cluster.reach >= cluster.retired_at - site.config.checks.gap_days * DAY
+    counted = {each.format for each in windows_in(site, month) if each.cluster == cluster.name and each.is_counted}
+    begun = [each for each in cluster.schedulers if each.start < end] or cluster.schedulers
+    for scheduler in begun:
+        feeds = [each for each in scheduler.feeds if each.feed.format.name in counted] or scheduler.feeds
+        needed = end + max(each.settle_seconds for each in feeds)
+        later_holes = [hole.started_at for hole in scheduler.holes if end < hole.ended_at and hole.started_at < needed]
+        reach = cluster.reach if scheduler.has_ended else scheduler.reach
+        if needed > end and later_holes:
+            yield Awaited(scheduler, min(later_holes), needed)
+        elif reach < needed and not has_ended:
+            yield Awaited(scheduler, reach, needed)
+
+
+def describe_missing(cluster: ClusterCoverage, reach: float, within: Stretch, zone: str) -> str | None:
+    parts = []
+    for start, end in cluster.missing(reach):
+        is_lag = start == cluster.reach
+        if length(clip([(start, end)], within)) > (DAY if is_lag and start > within[0] else 0):
+            parts.append(f"since {local_time(start, zone):%Y-%m-%d}" if is_lag else describe((start, end), zone))
+    return f"{cluster.name} has no records {', and '.join(parts)}" if parts else None
+
+
+def _last_month(cluster: ClusterCoverage, zone: str) -> str:
+    """An interval or a window that ends as a month begins says nothing of that month."""
+    months = [month_of(cluster.reach - 1, zone)]
+    for each in cluster.feeds:
+        if each.feed.period and each.feed.format.evidence != "profiles":
+            months.append(month_of(each.feed.period[1], zone))
+    return max(months)

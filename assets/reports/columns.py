@@ -5,6 +5,8 @@ from assets.tables import flags, integers, numbers, texts
 
 CORE_HOURS = measures.CORE_HOURS.in_reports
 (IS_PROVISIONAL,) = flags(is_provisional="More hours may still arrive for this month.")
+(IS_PARTIAL,) = flags(is_partial="Records are missing for some of the time, so the hours are a lower bound.")
+COMPLETENESS = (IS_PROVISIONAL, IS_PARTIAL)
 HOURS = (
     CORE_HOURS,
     *numbers(estimated_core_hours="The part of `core_hours` that is estimated."),

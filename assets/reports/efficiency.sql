@@ -12,7 +12,8 @@ with by_kind as (
         exact_sum(allocated_gib_seconds) as allocated_gib_seconds,
         exact_sum(limited_seconds) as limited_seconds,
         exact_sum(allowed_seconds) as allowed_seconds,
-        bool_or(is_provisional) as is_provisional
+        bool_or(is_provisional) as is_provisional,
+        bool_or(is_partial) as is_partial
     from placed
     where pieces > 0
     group by all
@@ -32,6 +33,7 @@ select
     sum_hours(part_where(is_failed, seconds)) as failed_core_hours,
     {% for size in JOB_SIZES %} sum_hours(part_where(size_band = '{{ size.name }}', seconds)) as {{ size.column }},
     {% endfor %}
-    bool_or(is_provisional) as is_provisional
+    bool_or(is_provisional) as is_provisional,
+    bool_or(is_partial) as is_partial
 from by_kind
 group by period, heading

@@ -1,4 +1,4 @@
--- A group's part of its cluster's hours, and of those that were available.
+-- A group's part of the hours that were available on its cluster.
 with available as (
     select
         month,
@@ -19,22 +19,19 @@ of_capacity as (
         cluster,
         group_name,
         percent(
-            coalesce(sum_hours(part_where(placed_at >= cores_from and (has_capacity or not is_by_interval), core_seconds)), 0),
+            coalesce(sum_hours(part_where(is_rated, core_seconds)), 0),
             available_core_hours
         ) as capacity_pct
-    from daily_usage
-    inner join available using (month, cluster)
+    from (
+        select *, is_covered and placed_at >= cores_from and (has_capacity or not is_by_interval) as is_rated
+        from daily_usage
+        inner join available using (month, cluster)
+    )
     group by month, cluster, group_name, available_core_hours
 )
 
-select
-    with_jobs.*,
-    percent(shared_core_hours, cluster_hours) as share_pct,
-    capacity_pct
-from with_jobs
-left join (
-    select period, heading.cluster, exact_sum(shared_core_hours) as cluster_hours from with_jobs group by all
-) as clusters on with_jobs.period = clusters.period and heading.cluster = clusters.cluster
+select with_shares.*, capacity_pct
+from with_shares
 left join of_capacity
-    on with_jobs.period = of_capacity.period and heading.cluster = of_capacity.cluster
+    on with_shares.period = of_capacity.period and heading.cluster = of_capacity.cluster
     and heading.group_name = of_capacity.group_name

@@ -8,7 +8,7 @@ from assets.ledger.capacity.models import AVAILABILITY
 from assets.ledger.columns import EVIDENCE, GROUP, USER
 from assets.ledger.daily import DAILY_USAGE
 from assets.ledger.jobs import JOBS
-from assets.reports.columns import CORE_HOURS, HOURS, IS_PROVISIONAL, QUEUE
+from assets.reports.columns import COMPLETENESS, CORE_HOURS, HOURS, QUEUE
 from assets.reports.rollup.headings import OF_THE_LEDGER
 from assets.reports.rollup.recipe import Source
 from assets.reports.rollup.report import Cuts, report
@@ -20,9 +20,9 @@ STARTS = Source(("reports/starts",), (reaching("jobs", JOBS),), OF_THE_LEDGER)
 
 CUTS_OF_HOURS = Cuts(
     DAILY,
-    sql=("reports/hours", "reports/with_shares"),
+    sql=("reports/hours", "reports/with_jobs", "reports/with_shares"),
     by=("cluster", "group_name"),
-    figures=(*(each.name for each in HOURS), "users", "share_pct", "is_provisional"),
+    figures=(*(each.name for each in HOURS), "users", "share_pct", "is_provisional", "is_partial"),
     measure="core_hours",
 )
 
@@ -38,11 +38,11 @@ GROUP_HOURS = report(
             capacity_pct="Its part of the cluster's available hours.",
         ),
         EVIDENCE.meaning("The kind of evidence that gave most of the hours."),
-        IS_PROVISIONAL,
+        *COMPLETENESS,
     ),
     source=DAILY,
     also_reads=(AVAILABILITY,),
-    sql=("reports/hours", "reports/with_jobs", "reports/group_hours"),
+    sql=("reports/hours", "reports/with_jobs", "reports/with_shares", "reports/group_hours"),
     order="cluster, core_hours desc, group_name",
     cuts=CUTS_OF_HOURS,
     adds_up_where="true",
@@ -53,7 +53,7 @@ USER_HOURS = report(
     "user_hours",
     "a user in a group on a cluster in a month",
     key=(MONTH, CLUSTER, GROUP, USER),
-    figures=(*HOURS, IS_PROVISIONAL),
+    figures=(*HOURS, *COMPLETENESS),
     source=DAILY,
     sql=("reports/hours", "reports/with_jobs"),
     order="cluster, group_name, core_hours desc, user_name",
@@ -78,7 +78,7 @@ EFFICIENCY = report(
             failed_core_hours="Held by runs that failed or were killed; null where outcomes are unknown.",
             **{size.column: f"Held by jobs of {size.label}; null without jobs." for size in measures.JOB_SIZES},
         ),
-        IS_PROVISIONAL,
+        *COMPLETENESS,
     ),
     source=DAILY,
     sql=("reports/efficiency",),
@@ -107,7 +107,7 @@ QUEUE_WAITS = report(
             p90_eligible_wait_seconds="Its 90th percentile, interpolated.",
             mean_eligible_wait_seconds="Its mean.",
         ),
-        IS_PROVISIONAL,
+        *COMPLETENESS,
     ),
     source=STARTS,
     months=months_with_starts,
@@ -121,7 +121,12 @@ ACTIVITY = Cuts(
     Source(("reports/user_months",), (every_month(USER_HOURS),), ("cluster", "group_name")),
     sql=("reports/activity",),
     by=(),
-    figures=("months", *(name + ending for name in _COMPARED for ending in ("", "_year_before")), "is_provisional"),
+    figures=(
+        "months",
+        *(name + ending for name in _COMPARED for ending in ("", "_year_before")),
+        "is_provisional",
+        "is_partial",
+    ),
     measure="core_hours",
     is_ranked=False,
     periods=("year", "fiscal-year", "quarter", "month"),

@@ -5,7 +5,8 @@ with by_user as materialized (
         heading,
         user_name,
         evidence,
-        group_name <> '{{ INTERNAL }}' as is_shared,
+        min(cluster) as a_cluster,
+        exact_sum(shared) as shared,
         {% for each in MEASURES %} exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
         {% endfor %}
         -- Uneven usage becomes an estimate wherever a period or a heading cuts it.
@@ -13,7 +14,8 @@ with by_user as materialized (
             as estimated_seconds,
         sum(jobs) as jobs,
         bool_or(has_job_log) as has_job_log,
-        bool_or(is_provisional) as is_provisional
+        bool_or(is_provisional) as is_provisional,
+        bool_or(is_partial) as is_partial
     from placed
     group by all
 ),
@@ -33,11 +35,13 @@ added_up as (
         coalesce(sum_hours(estimated_seconds), 0) as estimated_core_hours,
         {% for each in OTHER_MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }},
         {% endfor %}
-        sum_hours(case when is_shared then coalesce(core_seconds, 0) end) as shared_core_hours,
+        min(a_cluster) as a_cluster,
+        exact_sum(shared) as shared,
         sum(jobs) as jobs,
         nullif(count(distinct user_name), 0) as users,
         bool_or(has_job_log) as has_job_log,
-        bool_or(is_provisional) as is_provisional
+        bool_or(is_provisional) as is_provisional,
+        bool_or(is_partial) as is_partial
     from by_user
     group by all
 )

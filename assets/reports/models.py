@@ -11,7 +11,7 @@ from assets.ledger.usage import DISPLACED_HOURS
 from assets.measures import MEASURES
 from assets.parsed.inputs import all_records, has_records
 from assets.reports.clusters import CLUSTER_MONTHS
-from assets.reports.columns import CORE_HOURS, IS_PROVISIONAL
+from assets.reports.columns import COMPLETENESS, CORE_HOURS
 from assets.reports.hours import EFFICIENCY, GROUP_HOURS, QUEUE_WAITS, USER_HOURS
 from assets.reports.utilization import UTILIZATIONS
 from assets.tables import CLUSTER, MONTH, flags, numbers, texts
@@ -23,7 +23,7 @@ RECONCILIATION = Model(
     (
         *(MONTH, CLUSTER, GROUP, EVIDENCE),
         *flags(is_counted="These hours are in `group_hours`. If not, better evidence covers the same time."),
-        *(CORE_HOURS, IS_PROVISIONAL),
+        *(CORE_HOURS, *COMPLETENESS),
     ),
     key=("month", "cluster", "group_name", "evidence", "is_counted"),
     is_monthly=True,

@@ -17,6 +17,7 @@ select
     quantile_cont(eligible_wait, [0.5, 0.9])[2] as p90_eligible_wait_seconds,
     exact_sum(eligible_wait) / count(eligible_wait) as mean_eligible_wait_seconds,
     bool_or(is_provisional) as is_provisional,
+    bool_or(is_partial) as is_partial,
     min(cores) as fewest_cores
 from waits
 group by period, heading

@@ -7,7 +7,7 @@ with both_sides as (
     select *, false as is_counted from displaced_hours
 )
 
-select both_sides.*, coalesce(is_provisional, true) as is_provisional
+select both_sides.*, coalesce(is_provisional, true) as is_provisional, coalesce(is_partial, false) as is_partial
 from both_sides
 left join cluster_months using (month, cluster)
 order by cluster, group_name, evidence, is_counted

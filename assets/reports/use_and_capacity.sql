@@ -3,7 +3,7 @@ with levels as (
     from availability where scope = getvariable('scope')
 ),
 
--- Usage from before capacity is known does not count against it.
+-- Usage from before capacity is known, or from time that the records do not cover, does not count against it.
 known as (
     select
         month,
@@ -24,6 +24,7 @@ held as (
         cluster,
         case getvariable('scope') when 'queue' then queue when 'gpu_type' then gpu_type end as name,
         has_capacity,
+        is_covered,
         exact_sum(core_seconds) as core_seconds,
         exact_sum(gpu_seconds) as gpu_seconds
     from daily_usage
@@ -39,9 +40,9 @@ used as (
         held.name,
         core_seconds,
         gpu_seconds,
-        part_where(coalesce(placed_at >= cores_from and (has_capacity or not is_by_interval), false), core_seconds)
+        part_where(coalesce(is_covered and placed_at >= cores_from and (has_capacity or not is_by_interval), false), core_seconds)
             as rated_core_seconds,
-        part_where(coalesce(placed_at >= gpus_from, false), gpu_seconds) as rated_gpu_seconds
+        part_where(coalesce(is_covered and placed_at >= gpus_from, false), gpu_seconds) as rated_gpu_seconds
     from held
     left join known on held.month = known.month and held.cluster = known.cluster and held.name is not distinct from known.name
 ),
@@ -62,7 +63,7 @@ of_the_cluster as (
     where reaches(held_from, held_to, day_from, day_to)
     union all by name
     -- So that an idle period has a row too.
-    select month, day, cluster from cluster_months inner join days using (month)
+    select month, day, cluster from cluster_months inner join days using (month) where coverage_pct is not null
 )
 
 select *, name as queue, name as gpu_type, null::varchar as group_name

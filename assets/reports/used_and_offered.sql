@@ -14,7 +14,8 @@ select
     sum_hours(reserved_idle_seconds) as unused_reserved_hours,
     arg_max(origin, started_at) filter (resource = 'cores') as capacity_source,
     any_value(coverage_pct) as coverage_pct,
-    bool_or(is_provisional) as is_provisional
+    bool_or(is_provisional) as is_provisional,
+    bool_or(is_partial) as is_partial
 from placed
 where placed.coverage_pct is not null
 group by period, heading

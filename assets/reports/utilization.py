@@ -5,7 +5,7 @@ from assets.engine.models import Model
 from assets.ledger.capacity.models import AVAILABILITY, RESERVED_IDLE
 from assets.ledger.daily import DAILY_USAGE
 from assets.reports.clusters import CLUSTER_MONTHS
-from assets.reports.columns import CORE_HOURS, IS_PROVISIONAL, QUEUE
+from assets.reports.columns import COMPLETENESS, CORE_HOURS, QUEUE
 from assets.reports.rollup import periods
 from assets.reports.rollup.headings import Heading
 from assets.reports.rollup.recipe import Source, roll_up
@@ -16,15 +16,15 @@ from assets.tables import CLUSTER, MONTH, Column, numbers, texts
 FIGURES = (
     CORE_HOURS,
     *numbers(
-        capacity_core_hours="Cores × hours, up to the cluster's latest evidence; null if capacity is unknown.",
+        capacity_core_hours="Cores × hours, of the time that records cover; null if capacity is unknown.",
         available_core_hours="Capacity less downtime.",
-        utilization_pct="Core-hours over available ones, in the time for which capacity is known.",
+        utilization_pct="Core-hours over available ones, in the time for which both are known.",
         coverage_pct="The part of the month that lies within the evidence and in none of its gaps.",
         down_core_hours="Lost to failures.",
         planned_down_core_hours="Lost to maintenance, or powered down.",
         reserved_idle_core_hours="Set aside by reservations, and not used.",
         idle_core_hours="Available, and neither used nor reserved. Negative if usage exceeds capacity.",
-        unrated_core_hours="The part of `core_hours` from a time of the month for which capacity is unknown.",
+        unrated_core_hours="The part of `core_hours` from a time that records do not cover, or of unknown capacity.",
     ),
     measures.GPU_HOURS.in_reports,
     *numbers(
@@ -32,7 +32,7 @@ FIGURES = (
         gpu_utilization_pct="GPU-hours over available GPU-hours.",
     ),
     *texts(capacity_source="`configuration`, `scheduler`, or `data` (Moab's profiles, SWF's `MaxProcs`)."),
-    IS_PROVISIONAL,
+    *COMPLETENESS,
 )
 
 
@@ -41,7 +41,7 @@ def _figures(*names: str) -> tuple[Column, ...]:
 
 
 def months_of_clusters(site: SiteDirectory) -> set[str]:
-    return {row["month"] for row in site.store.rows(CLUSTER_MONTHS)}
+    return {row["month"] for row in site.store.rows(CLUSTER_MONTHS) if row["coverage_pct"] is not None}
 
 
 def _utilization(name: str, row: str, of: Column, figures: tuple[Column, ...], sql: str) -> Report:
@@ -72,7 +72,8 @@ QUEUE_UTILIZATION = _utilization(
     QUEUE,
     (
         *_figures("core_hours", "available_core_hours", "utilization_pct"),
-        *_figures("gpu_hours", "available_gpu_hours", "gpu_utilization_pct", "is_provisional"),
+        *_figures("gpu_hours", "available_gpu_hours", "gpu_utilization_pct"),
+        *COMPLETENESS,
     ),
     "reports/utilization",
 )
@@ -84,7 +85,7 @@ GPU_UTILIZATION = _utilization(
     (
         *_figures("gpu_hours", "available_gpu_hours"),
         *numbers(utilization_pct="GPU-hours over available ones; null if the jobs' records name no types."),
-        IS_PROVISIONAL,
+        *COMPLETENESS,
     ),
     "reports/gpu_utilization",
 )

@@ -197,7 +197,7 @@ class Mail(Section):
 
 class Config(Section):
     timezone: Zone = "UTC"
-    settle_days: Amount = 7
+    settle_days: Amount | None = None
     fiscal_year_start: int = Field(1, ge=1, le=12)
     currency: str | None = None
     aliases: dict[str, Annotated[str, Field(min_length=1)]] = {}
@@ -241,7 +241,7 @@ class Config(Section):
     def cluster(self, name: str) -> Cluster:
         return self.clusters.get(name) or UNCONFIGURED
 
-    def settle_days_of(self, cluster: str) -> float:
+    def settle_days_of(self, cluster: str) -> float | None:
         own = self.cluster(cluster).settle_days
         return self.settle_days if own is None else own
 

@@ -22,6 +22,7 @@ def verify(
     data: Data = None,
 ) -> None:
     """Check the whole archive and every closed month against their digests."""
+    from assets.integrity import edits
     from assets.integrity import repair as repairing
     from assets.integrity import verify as verifying
     from assets.monitoring.staleness import thinned_tables
@@ -33,6 +34,7 @@ def verify(
         with progress_bar() as progress:
             if repair:
                 repairing.repair(site, progress, accepts_loss=accept_loss)
+                edits.read_again(site, progress)
             faults = verifying.verify(site, progress)
         if not repair:
             faults += [f"{path} is damaged, and can be built again" for path in verifying.damaged_built_files(site)]

@@ -16,7 +16,7 @@ MOST_FINDINGS = 8
 MOST_PROBLEMS = 5
 
 GROUPS = """
-select month, cluster, group_name, core_hours, share_pct, is_provisional
+select month, cluster, group_name, core_hours, share_pct, is_provisional, is_partial
 from group_hours where month = $month order by core_hours desc
 """
 CLUSTERS = (
@@ -66,7 +66,7 @@ def _summarize(site: SiteDirectory) -> RunSummary:
     health = Health(site)
     month = max((row["month"] for row in health.months if row["core_hours"]), default="")
     groups = health.fetch(GROUPS, GROUP_HOURS, month=month)
-    warnings = [*feeds.gaps(health), *verdicts.warnings(health), *billing_warnings(health)]
+    warnings = [*feeds.holes_and_gaps(health), *verdicts.warnings(health), *billing_warnings(health)]
     return RunSummary(
         groups=sorted(groups[:MOST_GROUPS], key=lambda row: row["cluster"]),
         smaller_groups=len(groups[MOST_GROUPS:]),

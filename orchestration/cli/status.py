@@ -14,9 +14,10 @@ from assets.formats import registry
 from assets.health import verdicts
 from assets.health.advice import advice
 from assets.health.billing import billing_warnings
-from assets.health.feeds import gaps, silent
+from assets.health.feeds import gaps, holes, silent
 from assets.health.findings import Finding, Health
 from assets.health.problems import worst_problems
+from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.feeds import parsed_feeds
 from assets.ledger.problems import PROBLEMS
 from assets.monitoring.attempts import all_attempts
@@ -29,6 +30,7 @@ from orchestration.cli.options import write
 from orchestration.cli.terminal import show, tell
 
 MOST_SOURCES = 5  # for each cluster and format
+MOST_STRETCHES = 10  # likewise
 
 
 def _feeds(site: SiteDirectory, health: Health) -> list[db.Row]:
@@ -43,6 +45,16 @@ def _feeds(site: SiteDirectory, health: Health) -> list[db.Row]:
         }
         for feed in chain(health.survey.feeds, *of_capacity)
     ]
+
+
+def _coverage(site: SiteDirectory, most: int | None) -> list[db.Row]:
+    """The latest stretches of each feed."""
+    by_feed = defaultdict(list)
+    for row in site.store.rows(COVERAGE):
+        since, until = (local_time(int(row[name]), site.zone) for name in ("started_at", "ended_at"))
+        feed = {"cluster": row["cluster"], "format": row["format"]}
+        by_feed[row["cluster"], row["format"]].append(feed | {"covered_from": since, "covered_to": until})
+    return [row for rows in by_feed.values() for row in rows[-(most or len(rows)) :]]
 
 
 def _attempts(site: SiteDirectory) -> list[db.Row]:
@@ -73,11 +85,16 @@ def show_status(health: Health, *, everything: bool) -> None:
             replace(Frame.of(feeds), note="Records read = kept + duplicate + ignored + rejected.", main=list(feeds[0]))
         )
         show()
+    if covered := _coverage(site, None if everything else MOST_STRETCHES):
+        write(replace(Frame.of(covered), main=list(covered[0])))
+        show()
     if sources := _sources(site, None if everything else MOST_SOURCES):
         write(Frame("", names := ["cluster", "format", "source_id", "state", "file"], sources, main=names))
         show()
     most = None if everything else 20
     problems = problem_lines(health, None if everything else 10)
+    for line in finding_lines(holes(health), "Hole", None):
+        show(line)
     for findings, label in ((gaps(health), "Gap"), (_warnings(health), "Warning"), (advice(health), "Note")):
         for line in finding_lines(findings, label, most):
             show(line)
@@ -105,7 +122,8 @@ def show_status_as_json(health: Health, troubles: list[str]) -> None:
         "is_stale": staleness(site) is not None,
         "work": _attempts(site),
         "feeds": _feeds(site, health),
-        "gaps": [finding.text for finding in gaps(health)],
+        "coverage": _coverage(site, None),
+        "gaps": [finding.text for finding in (*holes(health), *gaps(health))],
         "warnings": warnings,
         "notes": notes,
         "problems": [

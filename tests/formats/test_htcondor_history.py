@@ -272,3 +272,13 @@ def test_later_parts_of_a_parallel_job_ran_when_the_first_did(site):
 def test_an_expression_that_would_change_the_charge_is_doubted(changes, warnings):
     found = parse((job(**changes) + "*** Offset = 0\n").encode()).problems
     assert ["is an expression" in each.message for each in found] == [True] * warnings
+
+
+def test_parts_of_a_parallel_job_that_were_queued_across_a_months_end(site):
+    first = job(JobUniverse=11, MaxHosts=1, QDate=FEBRUARY - 1)
+    untimed = {"JobStartDate": None, "JobCurrentStartDate": None, "RemoteWallClockTime": 0}
+    later = job(JobUniverse=11, MaxHosts=3, QDate=FEBRUARY, GlobalJobId='"ap#1.1#1"', ProcId=1, **untimed)
+    for name, part in (("first", first), ("later", later)):
+        site.write(f"raw/c/htcondor_history/{name}", part)
+        site.read().build("usage")
+    assert (site.value("select sum(core_seconds) / 3600 from usage"), site.problems()) == (8, [])

@@ -318,3 +318,12 @@ def test_pbs_pros_json_is_dated_by_its_content(site):
     site.write("raw/c/pbs_nodes/nodes-2026-01-01.json", pro_json())
     assert site.read().rows("select distinct epoch(snapshot_at) from pbs_nodes") == [(at("2026-05-12"),)]
     assert site.problems() == []
+
+
+@pytest.mark.parametrize(("slots", "lost"), [(1, 3), (2, 1), (3, 1)])
+def test_an_htcondor_listing_that_stops_within_its_last_slot_is_rejected_whole(slots, lost):
+    slot = 'Machine = "m{}"\nState = "Unclaimed"\nTotalCpus = 8.0\nTotalGPUs = 2\nTotalSlotCpus = 8\nUpdates = 15\n'
+    whole = "\n".join(slot.format(number) for number in range(slots))
+    assert len(nodes(parse("htcondor_status", whole))) == slots
+    cut = "".join(whole.splitlines(keepends=True)[:-lost]) if slots < 3 else whole[:-2]
+    assert is_rejected_whole(parse("htcondor_status", cut))

@@ -302,3 +302,20 @@ def test_energy_limits_and_dimensions(site):
         ("a100", None, "R7.head", "n1", 1.8e6, 2, None, APRIL),
         (None, "high", "course.1", "b,a", None, None, 7200, None),
     ]
+
+
+@pytest.mark.parametrize(("limit", "at_stake"), [("10:00:00", [("start_without_end", 40)]), ("48:00:00", [])])
+def test_a_start_without_an_end_is_a_problem_once_the_log_has_passed_its_limit(site, limit, at_stake):
+    def started(job):
+        held = f"exec_host=n1/0-3 Resource_List.walltime={limit}"
+        return record(job, "S", held).replace(" end=1615366800 Exit_status=0", "")
+
+    next_day = record("3.head", start=1615449600).replace("end=1615366800", "end=1615453200")
+    site.write("raw/c/pbs_acct/log", started("1.head") + started("2.head") * 2 + record("1.head") + next_day)
+    assert site.read().rows("select code, core_hours_at_stake from problems") == at_stake
+    assert site.counts() == {"read": 5, "kept": 2, "duplicate": 0, "ignored": 3, "rejected": 0}
+
+
+def test_a_job_that_released_nodes_is_an_estimate(site):
+    site.write("raw/c/pbs_acct/log", record() + record(kind="e") + record("2.head"))
+    assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1", True), ("2", False)]

@@ -204,3 +204,32 @@ def test_the_real_end_clears_the_doubt_and_later_exports_then_leave_the_month_al
     assert (site.problems(), site.hours()["2025-01", "c", "geo"]) == ([], 8)
     assert len(before) == 2
     assert before.items() < site.versions(SPANS).items()
+
+
+@pytest.mark.parametrize("undated", ["JobID", "JobIDRaw"])
+def test_array_tasks_count_once_though_only_one_export_has_submit(site, undated):
+    tasks = [record("10_1", JobIDRaw=11, Submit=MARCH - 20 * DAY), record("10_2", JobIDRaw=10, Submit=MARCH - 20 * DAY)]
+    other = {"JobID": "JobIDRaw", "JobIDRaw": "JobID"}[undated]
+    run(site, export(*tasks, without=undated), export(*tasks, without=f"{other} Submit"))
+
+    assert site.hours() == {("2025-03", "c", "geo"): 16}
+
+
+@pytest.mark.parametrize(
+    ("slices", "hours", "runs"),
+    [([(0, 2), (2, 5)], 20, 1), ([(0, 2), (0, 2), (2, 3), (4, 5)], 16, 2), ([(0, 2), (2, 5), (0, 5)], 20, 1)],
+)
+def test_slices_of_a_truncated_run_add_up_and_its_cpu_time_counts_once(site, slices, hours, runs):
+    whole = {"Submit": MARCH - 7, "TotalCPU": "03:00:00"}
+    run(site, *(export(record(1, MARCH + since * HOUR, (until - since) * HOUR, **whole)) for since, until in slices))
+
+    assert site.rows("select core_hours, cpu_hours, jobs from group_hours") == [(hours, 3, runs)]
+
+
+def test_overlapping_slices_and_a_job_that_runs_past_its_limit_are_estimates(site):
+    slices = [record(1, MARCH + since * HOUR, hours * HOUR, Submit=MARCH - 7) for since, hours in ((0, 2), (1, 3))]
+    running = export(record(2, seconds=3 * HOUR, state="RUNNING"), record(3, seconds=HOUR, state="RUNNING"))
+    limited = running.replace("MaxRSS\n", "TimelimitRaw\n").replace("|\n", "|60\n")
+    run(site, *map(export, slices), limited)
+
+    assert site.rows("select job_id, is_estimate from usage order by 1") == [("1", True), ("2", True), ("3", False)]

@@ -138,6 +138,7 @@ FORMAT = Format(
     opening=OPENING,
     group_by=("account",),
     anchor=("submitted_at",),
+    needed_for_seconds=3600,  # by the later parts of a parallel job
     has_only_ended_jobs=True,
     boundary=boundary,
     header=header,

@@ -7,11 +7,11 @@ select later.month, later.cluster, later.global_job_id, arg_max(first_part, firs
 from parallel_parts as later
 inner join (
     select
-        month, cluster, schedd, cluster_id, submitted_at, started_at, last_started_at, num_job_starts,
-        remote_wall_clock_seconds, last_remote_wall_clock_seconds
-    from parallel_parts
-    where proc_id = 0
-) as first_part using (month, cluster, schedd, cluster_id)
+        cluster, split_part(global_job_id, '#', 1) as schedd, cluster_id, submitted_at, started_at, last_started_at,
+        num_job_starts, remote_wall_clock_seconds, last_remote_wall_clock_seconds
+    from parsed -- it may have been queued in the month before
+    where proc_id = 0 and job_universe in (8, 11)
+) as first_part using (cluster, schedd, cluster_id)
 where later.proc_id > 0 and coalesce(later.remote_wall_clock_seconds, 0) = 0
     and abs(seconds_between(first_part.submitted_at, later.submitted_at)) < 3600 -- numbers are reused
 group by all;

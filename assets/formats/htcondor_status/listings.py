@@ -1,7 +1,7 @@
 """The slots of `condor_status -json` and `-long`. Attributes are named in lower case."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from assets.formats import classads, documents
@@ -11,6 +11,7 @@ from assets.problems import kinds
 
 JSON_SLOT = re.compile(r"(?:^[ \t]{0,8}|(?<=[\[,]) ?)\{", re.MULTILINE)
 ATTRIBUTE = re.compile(r'\s*([\w.]+) *= *(?:"(.*)"|(.*?))\s*')
+LAST_READ = "totalslotcpus"  # in the order of a listing
 LITERALS = {"true": True, "false": False, "undefined": None}
 
 
@@ -40,8 +41,19 @@ def from_text(text: bytes, reading: Reading) -> list[Slot]:
             reading.reject([number], classads.STRAY, kinds.STRAY_LINE)
         else:
             is_between = True
-    # A blank line ends every slot. Where an editor has taken the last one, that slot still ends as another does.
-    endings = [next(reversed(slot.attributes)) for slot in slots]
-    if not is_between and len(slots) > 1 and endings[-1] not in endings[:-1]:
+    if not is_between and not _is_whole(slots[-1], slots[:-1]):
         raise Refusal(CUT_OFF)
     return slots
+
+
+def _is_whole(last: Slot, others: Sequence[Slot]) -> bool:
+    """A blank line ends every slot. Where an editor has taken the last one, that slot is still like the others."""
+    if not others:
+        return LAST_READ in last.attributes
+    shared = set.intersection(*(set(each.attributes) for each in others))
+    name, value = next(reversed(last.attributes.items()))
+    endings = [each.attributes[name] for each in others if next(reversed(each.attributes)) == name]
+    is_value_cut = (
+        isinstance(value, str) and any(str(each).startswith(value) for each in endings) and value not in endings
+    )
+    return shared <= last.attributes.keys() and bool(endings) and not is_value_cut

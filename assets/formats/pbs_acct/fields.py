@@ -78,7 +78,7 @@ KEYED = [
 COLUMNS = (
     *instants(logged_at="The line's stamp, read in the cluster's zone. Only suspensions are timed by it."),
     *texts(
-        record_type="`E` ended, `R` requeued, `S` started on whole nodes, `z` suspended, `r` resumed, `T` restarted.",
+        record_type="`E` ended, `R` requeued, `S` started, `z` suspended, `r` resumed, `T` restarted, `e` shrunk.",
         job_id="As logged. Reruns share one.",
     ),
     *(column for _, column, _ in KEYED),

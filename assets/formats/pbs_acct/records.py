@@ -53,10 +53,11 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     has_message = ends > id_ends + 2
     reading.warn(lines[is_whole & (types == ord("R")) & ~has_message], kinds.RERUN_UNLOGGED)
 
-    wanted = b"EzrTS" if b" resource_assigned." in text else b"EzrT"  # Torque's S records add nothing
-    rows = np.flatnonzero(is_whole & (np.isin(types, list(wanted)) | ((types == ord("R")) & has_message)))
+    rows = np.flatnonzero(is_whole & (np.isin(types, list(b"EzrTSe")) | ((types == ord("R")) & has_message)))
     ids = buffer.cut(marks[rows] + 3, id_ends[rows])
     is_job = ~values.mask(pc.match_substring(ids, "[]"))
+    if b" resource_assigned." not in text:  # Torque's S record adds nothing to the E record that follows it
+        is_job &= ~_has_ended(ids, types[rows])
     rows = rows[is_job]
     reading.ignored += int(is_whole.sum()) - len(rows)
     messages = buffer.cut(id_ends[rows], ends[rows])
@@ -166,3 +167,10 @@ class Pairs:
         left = np.flatnonzero(~self.is_taken[self.keys])
         keys, items = self.names.take(from_numpy(self.keys[left])), self.values.take(from_numpy(left))
         return as_map(keys, items, np.bincount(self.rows[left], minlength=self.count))
+
+
+def _has_ended(ids: pa.Array, types: Indices) -> Mask:
+    """Which are S records of a job that has an E record too."""
+    ended = ids.filter(from_numpy(types == ord("E")))
+    is_of_ended = values.mask(pc.is_in(ids, ended))
+    return is_of_ended & (types == ord("S"))

@@ -11,7 +11,7 @@ select distinct
     -- A server that is set to release only some resources names them.
     coalesce(contains(other_fields['resources_released'], 'ncpus='), true) as releases_cores
 from records
-where record_type in ('z', 'r', 'T');
+where record_type in ('z', 'r', 'T', 'e');
 
 -- Stamps are compared only with stamps, so a wrong time zone does not move an event out of its run.
 create table eventful_runs as
@@ -31,7 +31,8 @@ select
     count(*) filter (record_type = 'r') as resumptions,
     bool_and(releases_cores) as releases_cores,
     sum(seconds_between(logged_at, last_at) * case record_type when 'z' then 1 when 'r' then -1 end) as paused_seconds,
-    bool_or(record_type = 'T') as is_restarted
+    bool_or(record_type = 'T') as is_restarted,
+    bool_or(record_type = 'e') as has_released_nodes
 from stamped
 inner join events using (month, cluster, job_id)
 where seconds_between(logged_at, last_at) between 0 and seconds_between(started_at, ended_at) + 1

@@ -76,7 +76,7 @@ select
     case when record_type = 'R' then 'requeued' else coalesce('exit ' || exit_status, 'ended') end as state,
     record_type = 'R' or exit_status <> 0 as is_failed,
     is_paused as is_uneven,
-    started_at is not null and has_doubtful_end as is_estimate,
+    started_at is not null and (has_doubtful_end or coalesce(has_released_nodes, false)) as is_estimate,
     case
         when started_at is null then null
         when has_doubtful_end then 'end_doubted'

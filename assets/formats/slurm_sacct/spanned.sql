@@ -10,7 +10,7 @@ with recurring_ids as (
 from allocations
 where hash(month, cluster, job_id) in (from recurring_ids);
 
-create table keyed as
+create table with_keys as
 -- A local time in the repeated hour of a clock change has two readings. A copy in epoch seconds settles which.
 with exact_times as (
     select
@@ -60,6 +60,71 @@ select
 from timed
 left join fuller_ids using (cluster, job_id, submitted_at)
 left join shifted using (cluster, job_id, submitted_at);
+
+-- `sacct --truncate` cuts a run into slices with one key. Slices that meet become one run again, and others stay apart.
+create table keyed as
+with slices as (
+    select
+        cluster,
+        run_key,
+        started_at,
+        max(seen_until(started_at, ended_at, elapsed_seconds, suspended_seconds)) as until,
+        arg_max_null(
+            {ended_at: ended_at, state: state, seconds: elapsed_seconds},
+            (seen_until(started_at, ended_at, elapsed_seconds, suspended_seconds), ended_at is not null)
+        ) as latest
+    from with_keys
+    where started_at >= submitted_at
+    group by all
+),
+
+spaced as (
+    select *, seconds_between(lag(until) over run, started_at) as apart, until > lag(until) over run as goes_further
+    from slices
+    where until > started_at
+    window run as (partition by cluster, run_key order by started_at)
+),
+
+overlapping as (
+    select distinct cluster, run_key, true as has_overlapping_slices from spaced where apart < 0 and goes_further
+),
+
+chained as (
+    select *, count(case when apart > 1 then 1 end) over (run order by started_at) as chain
+    from spaced
+    window run as (partition by cluster, run_key)
+    qualify min(apart) over run >= 0
+),
+
+rejoined as (
+    select
+        cluster,
+        run_key,
+        started_at,
+        chain,
+        chain < max(chain) over (partition by cluster, run_key) as has_later_chain,
+        min(started_at) over own as first_start,
+        arg_max(latest, started_at) over own as last_slice,
+        sum(latest.seconds) over own as all_seconds
+    from chained
+    window own as (partition by cluster, run_key, chain)
+)
+
+select with_keys.* replace (
+    (run_key[1], concat(run_key[2], '/' || nullif(chain, 0)), run_key[3]) as run_key,
+    coalesce(first_start, started_at) as started_at,
+    case when chain is null then ended_at else last_slice.ended_at end as ended_at,
+    case when chain is null then state else last_slice.state end as state,
+    case when chain is null then elapsed_seconds else all_seconds end as elapsed_seconds,
+    -- These are not cut, so every slice has those of the whole run.
+    case when has_later_chain then 0 * total_cpu_seconds else total_cpu_seconds end as total_cpu_seconds,
+    case when has_later_chain then 0 * energy_joules else energy_joules end as energy_joules
+),
+    has_overlapping_slices
+from with_keys
+left join overlapping using (cluster, run_key)
+left join rejoined using (cluster, run_key, started_at);
+drop table with_keys;
 
 {% set borrowed = [
     "slurm_cluster", "user_name", "uid", "account", "unix_group", "partition", "qos", "reservation", "wckey",

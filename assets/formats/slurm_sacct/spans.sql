@@ -31,7 +31,11 @@ select
     state,
     case when ended_at is not null and state <> 'RESIZING' then state <> 'COMPLETED' end as is_failed,
     ran_seconds < seconds_between(spanned.started_at, held_to) as is_uneven,
-    is_resized and (is_uneven or (submit_slack_seconds > 0 and exact_submit is null)) as is_estimate,
+    (is_resized and (is_uneven or (submit_slack_seconds > 0 and exact_submit is null)))
+        or coalesce(has_overlapping_slices, false)
+        -- Slurm may have lost a job that is listed as running long past its limit.
+        or coalesce(ended_at is null and time_limit_seconds > 0 and wall_seconds > time_limit_seconds + 3600, false)
+        as is_estimate,
     case when is_shifted then 'zones_differ' end as code,
     source_id,
     source_file,

@@ -49,6 +49,22 @@ found as (
     where (bare.began_at = dated.began_at or bare.ended_at = dated.ended_at)
         and coalesce(bare.slurm_cluster = dated.slurm_cluster, true)
     group by all
+),
+
+-- An array task has two numbers. If each export has only one, all else must show that it is the same task.
+alike as (
+    select bare.row, min(other.submitted_at) as known_submit
+    from (select rowid as row, * from without_submit) as bare
+    join any_month as other using (cluster, started_at, cpus)
+    where other.submitted_at is not null and getvariable('lacks_submit')
+        and (bare.job_id is null) <> (other.job_id is null) and (bare.job_id_raw is null) <> (other.job_id_raw is null)
+        and regexp_matches(coalesce(bare.job_id, other.job_id), '[_+]\d')
+        and coalesce(bare.ended_at = other.ended_at, true) and coalesce(bare.user_name = other.user_name, true)
+    group by all
+),
+
+matched as (
+    from found union all from alike anti join found using (row)
 )
 
 select
@@ -56,7 +72,7 @@ select
     case when known_submit is null then true end as is_undated,
     month
 from without_submit
-left join found on without_submit.rowid = found.row
+left join matched on without_submit.rowid = matched.row
 inner join months on lies_in(known_submit, month_from, month_to);
 drop table without_submit;
 

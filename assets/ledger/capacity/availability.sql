@@ -119,4 +119,8 @@ stretches as (
     where sizes > 0 and (started_at < usage_until or usage_until = since and started_at = since)
 )
 
-from stretches order by all
+select stretches.* replace (greatest(started_at, known_from) as started_at, least(ended_at, known_to) as ended_at)
+from stretches
+inner join between_holes using (month, cluster)
+where reaches(started_at, ended_at, known_from, known_to)
+order by all

@@ -7,12 +7,14 @@ from typing import NamedTuple
 from assets.archive.catalog import open_catalog
 from assets.engine.inputs import Months, Part, Parts, Stored, given
 from assets.ledger.capacity.records import CAPACITY_REACH, EVENTS, NODE_STATES
-from assets.ledger.feeds import SURVEYED, survey
-from assets.months import DAY, Stretch, bounds, days_of, month_of, month_range
+from assets.ledger.coverage.models import COVERAGE
+from assets.ledger.coverage.of_clusters import coverage
+from assets.ledger.feeds import survey
+from assets.months import DAY, Stretch, bounds, days_of, month_of, month_range, subtract
 from assets.site.directory import SiteDirectory
 from assets.tables import FLAG, INSTANT, TEXT
 
-EXTENDED_BY = (CAPACITY_REACH.name, *SURVEYED)
+EXTENDED_BY = (CAPACITY_REACH.name, COVERAGE.name)
 
 
 class Extent(NamedTuple):
@@ -37,7 +39,7 @@ def all_extents(site: SiteDirectory) -> Iterator[Extent]:
         reached[row["cluster"]] += [row["first_at"], row["last_at"]]
     for cluster in sorted({*found.clusters, *reached}):
         used = found.used_months(cluster) if cluster in found.clusters else []
-        usage_until = found.latest(cluster) if used else None
+        usage_until = coverage(site)[cluster].reach if used else None
         times = [*reached[cluster], *([usage_until] if usage_until else [])]
         if not times:
             continue
@@ -56,9 +58,18 @@ def extents(site: SiteDirectory, months: Months) -> Iterator[Extent]:
 @given(*EXTENDED_BY, month=TEXT, day_cluster=TEXT, day_from=INSTANT, day_to=INSTANT)
 def days_of_usage(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
     for each in all_extents(site):
-        for _, start, end in days_of(each.month, site.zone):
-            if each.usage_until and start < each.usage_until:
-                yield each.month, each.cluster, start, min(end, each.usage_until)
+        for _, start, end in days_of(each.month, site.zone) if each.usage_until else ():
+            yield from (
+                (each.month, each.cluster, *rated) for rated in coverage(site)[each.cluster].rated((start, end))
+            )
+
+
+@given(*EXTENDED_BY, month=TEXT, cluster=TEXT, known_from=INSTANT, known_to=INSTANT)
+def between_holes(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
+    clusters = coverage(site)
+    for each in all_extents(site):
+        holes = [hole.stretch for hole in clusters[each.cluster].holes] if each.cluster in clusters else []
+        yield from ((each.month, each.cluster, *known) for known in subtract([bounds(each.month, site.zone)], holes))
 
 
 @given(CAPACITY_REACH.name, month=TEXT, seen_in=TEXT)

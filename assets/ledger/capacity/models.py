@@ -7,6 +7,7 @@ from assets.ledger.capacity.configured import configured, configured_queues, sta
 from assets.ledger.capacity.extents import (
     NEAR_STATES,
     all_extents,
+    between_holes,
     days_of_usage,
     exports,
     extents,
@@ -80,7 +81,7 @@ AVAILABILITY = Model(
     ),
     is_monthly=True,
     months=_months_with_availability,
-    reads=(CAPACITY_SPANS, *NODES, configured_queues),
+    reads=(CAPACITY_SPANS, *NODES, configured_queues, between_holes),
     sql=("ledger/capacity/nodes", "ledger/capacity/availability"),
 )
 

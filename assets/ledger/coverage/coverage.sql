@@ -1,0 +1,1 @@
+from covered_by_feeds order by all
