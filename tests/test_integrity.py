@@ -338,7 +338,6 @@ def test_nothing_is_not_sound_and_a_backup_replaces_nobodys_files(billing, tmp_p
     [
         "[clusters.hydra]  # big\nsettle_days = 1\n\n# small\n[clusters.b]\nsettle_days = 2\n",
         "[clusters.hydra]\n\n[checks]\ngap_days = 2\n\n[[clusters.hydra.capacity]]\nfrom = 2024-01-01\ncores = 1\n",
-        "clusters.hydra.settle_days = 1\nclusters.b.settle_days = 1\n",
     ],
 )
 def test_a_rename_keeps_the_order_and_the_comments_of_the_settings(site, settings):

@@ -83,7 +83,7 @@ def test_other_types_and_array_parents_are_ignored_and_torques_rerun_is_doubted(
     others = "".join(record(kind=kind) for kind in "SQruZ") + f"{STAMP};R;1.head;\n{STAMP};L;license;hour:0\n"
     parsed = parse(others + record("2[].head") + record("2[1].head") + record("3.head", "R"))
 
-    assert (parsed.summary.records, parsed.summary.details, parsed.summary.ignored) == (3, 1, 7)
+    assert (parsed.summary.records, parsed.summary.details, parsed.summary.ignored) == (4, 2, 6)
     assert [(problem.line, problem.severity, "rerun" in problem.message) for problem in parsed.problems] == [
         (6, "warning", True)
     ]
@@ -318,4 +318,4 @@ def test_a_start_without_an_end_is_a_problem_once_the_log_has_passed_its_limit(s
 
 def test_a_job_that_released_nodes_is_an_estimate(site):
     site.write("raw/c/pbs_acct/log", record() + record(kind="e") + record("2.head"))
-    assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1", True), ("2", False)]
+    assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1.head", True), ("2.head", False)]

@@ -90,5 +90,6 @@ COLUMNS = (
     ),
     *texts(host_names="The different hosts in `exec_host`, with commas between."),
     *flags(is_detail="The record is no `E` or `R`, and only tells more about one."),
+    *flags(has_whole_nodes="It is an `S` record that gives the size of whole nodes."),
     Column("other_fields", TEXT_MAP, "Every other key of the message."),
 )

@@ -33,6 +33,7 @@ def read(chunk: Chunk) -> Reading:
         "record_type": runs.types,
         "job_id": runs.ids,
         "is_detail": from_numpy(~is_run),
+        "has_whole_nodes": from_numpy(held.has_whole_nodes),
         "other_fields": pairs.rest(),
         "source_line": from_numpy(runs.lines),
     }
@@ -45,7 +46,10 @@ def read(chunk: Chunk) -> Reading:
         reading.reject(runs.lines[rows & is_sound], cause, kinds.BAD_VALUE)
         is_sound &= ~rows
     _doubt(columns, pairs, is_sound, reading)
-    is_detail = ~is_run & np.isfinite(logged_at) & (held.has_whole_nodes | ~types["S"])
+    adds_nothing = records.starts_that_end_that_day(
+        runs.stamps, runs.ids, types["S"] & ~held.has_whole_nodes, types["E"]
+    )
+    is_detail = ~is_run & np.isfinite(logged_at) & ~adds_nothing
     reading.ignored += int((~is_run & ~is_detail).sum())
     reading.records = values.rows_where(columns, is_sound | is_detail)
     return reading

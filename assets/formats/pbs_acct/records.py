@@ -56,8 +56,9 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     rows = np.flatnonzero(is_whole & (np.isin(types, list(b"EzrTSe")) | ((types == ord("R")) & has_message)))
     ids = buffer.cut(marks[rows] + 3, id_ends[rows])
     is_job = ~values.mask(pc.match_substring(ids, "[]"))
-    if b" resource_assigned." not in text:  # Torque's S record adds nothing to the E record that follows it
-        is_job &= ~_has_ended(ids, types[rows])
+    if b" resource_assigned." not in text:  # so no S record tells of whole nodes
+        stamps = buffer.cut(starts[rows], marks[rows])
+        is_job &= ~starts_that_end_that_day(stamps, ids, types[rows] == ord("S"), types[rows] == ord("E"))
     rows = rows[is_job]
     reading.ignored += int(is_whole.sum()) - len(rows)
     messages = buffer.cut(id_ends[rows], ends[rows])
@@ -169,8 +170,11 @@ class Pairs:
         return as_map(keys, items, np.bincount(self.rows[left], minlength=self.count))
 
 
-def _has_ended(ids: pa.Array, types: Indices) -> Mask:
-    """Which are S records of a job that has an E record too."""
-    ended = ids.filter(from_numpy(types == ord("E")))
-    is_of_ended = values.mask(pc.is_in(ids, ended))
-    return is_of_ended & (types == ord("S"))
+def starts_that_end_that_day(stamps: pa.Array, ids: pa.Array, is_start: Mask, is_end: Mask) -> Mask:
+    """Their jobs cannot have been lost. A day is one file, so it does not matter what is read with it."""
+    if not is_start.any():
+        return is_start
+    keys = pc.binary_join_element_wise(
+        pc.utf8_slice_codeunits(stamps, 0, len("12/31/2024")), ids, pa.scalar("", ids.type)
+    )
+    return is_start & values.mask(pc.is_in(keys, keys.filter(from_numpy(is_end))))

@@ -41,7 +41,7 @@ group by all;
 create table assignments as
 select month, cluster, job_id, started_at, max(cores) as assigned_cores, max(gpus) as assigned_gpus, max(memory_bytes) as assigned_bytes
 from records
-where record_type = 'S'
+where record_type = 'S' and has_whole_nodes
 group by all;
 
 -- The runs of a job that were logged before a later attempt, or before a record with no hosts.
