@@ -13,11 +13,13 @@ from assets.engine.workers import Workers
 from assets.errors import Failure
 from assets.graph import BY_NAME, RAW, STAGES, STEPS, Step, upstream
 from assets.integrity.checks import check_store
-from assets.site.directory import SiteDirectory
+from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.sheets import refuse_misnamed_sheets
 
 
 def prepare(site: SiteDirectory) -> None:
     """Finds faults in the site's own files before any work is done, and clears what no step keeps."""
+    refuse_misnamed_sheets(site.root, CONFIGURATION)
     site.memberships, site.groups  # noqa: B018 - reading them checks them
     check_store(site)
     check_sheets(site)

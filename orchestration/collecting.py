@@ -25,6 +25,13 @@ def collect_source(
     site: SiteDirectory, cluster: str, source: SourceEntry, warn: Callable[[str], object], since: float | None = None
 ) -> Iterator[Path]:
     """Each file as it is filed. Only the source's own command can fail this; what is fetched beside it only warns."""
+    with site.privately():
+        yield from _collect(site, cluster, source, warn, since)
+
+
+def _collect(
+    site: SiteDirectory, cluster: str, source: SourceEntry, warn: Callable[[str], object], since: float | None
+) -> Iterator[Path]:
     own = Collector(site.raw, cluster, source)
     if since and not own.has_window:
         warn(f"{cluster}: --since does nothing for {source.format}, whose command has no {{start}}")

@@ -4,9 +4,13 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import dagster as dg
 from dagster._core.definitions.source_asset import SYSTEM_METADATA_KEY_SOURCE_ASSET_OBSERVATION
+
+if TYPE_CHECKING:
+    from starlette.applications import Starlette
 
 STAY_IN_WAL = "pragma journal_mode = wal; select count(*) from sqlite_master"
 UNCHANGING = "corehours"  # as a version: fingerprints, not Dagster, tell what is stale
@@ -100,3 +104,18 @@ def first_failure(instance: dg.DagsterInstance, run_id: str) -> str | None:
         error = entry.get_dagster_event().step_failure_data.error
         return f"{entry.step_key}: {(error.cause or error).message.strip() if error else entry.message}"
     return None
+
+
+@contextmanager
+def web_app(module_name: str) -> Iterator["Starlette"]:
+    """What `dagster-webserver` serves. That command cannot be put behind a guard without opening a second port."""
+    from dagster._core.workspace.context import WorkspaceProcessContext
+    from dagster._core.workspace.load_target import ModuleTarget
+    from dagster_webserver.app import create_app_from_workspace_process_context
+
+    target = ModuleTarget(module_name, None, str(Path.cwd()), None)
+    with (
+        dg.DagsterInstance.get() as instance,
+        WorkspaceProcessContext(instance, target, version=dg.__version__, code_server_log_level="error") as workspace,
+    ):
+        yield create_app_from_workspace_process_context(workspace)

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import secrets
 import signal
 import socket
 import subprocess
@@ -18,8 +19,8 @@ from assets.graph import public_steps
 from assets.site.directory import CONFIGURATION, SiteDirectory
 from orchestration.instance import instance_home, ready_home
 from orchestration.location import site_months
+from orchestration.webserver import HOST, TOKEN
 
-HOST = "127.0.0.1"
 WATCH_SECONDS = 2
 STOP_SECONDS = 20
 
@@ -27,8 +28,13 @@ STOP_SECONDS = 20
 RUN_SCRIPT = "import sys, importlib.metadata as m; m.entry_points(group='console_scripts')[sys.argv.pop(1)].load()()"
 
 
-def serve(site: SiteDirectory, port: int, say: Callable[[str], object]) -> None:
+def serve(site: SiteDirectory, port: int, say: Callable[[str], object], *, has_token: bool) -> None:
     _check_port(port)
+    with site.privately():
+        _serve(site, port, say, secrets.token_urlsafe(32) if has_token else "")
+
+
+def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: str) -> None:
     with site.lock(say) if not instance_home(site.root).exists() else ExitStack():
         home = ready_home(site.root)
     stop = threading.Event()
@@ -36,29 +42,22 @@ def serve(site: SiteDirectory, port: int, say: Callable[[str], object]) -> None:
         signal.signal(each, lambda *_: stop.set())
     environment = os.environ | {"DAGSTER_HOME": str(home), "COREHOURS_DATA": str(site.root)}
     # At `warning`, each code server that the daemon replaces, as it does every minute, reports its own end.
-    shared = [
-        "--module-name",
-        "orchestration.definitions",
-        "--log-level",
-        "warning",
-        "--code-server-log-level",
-        "error",
-    ]
+    quietly = ["--log-level", "warning", "--code-server-log-level", "error"]
     commands = {
-        "webserver": ["dagster-webserver", "--host", HOST, "--port", str(port), "--dagster-log-level", "warning"],
-        "daemon": ["dagster-daemon", "run"],
+        "webserver": ["-m", "orchestration.webserver", str(port)],
+        "daemon": ["-c", RUN_SCRIPT, "dagster-daemon", "run", "--module-name", "orchestration.definitions", *quietly],
     }
     shape = _shape(site.root)
     with ExitStack() as running:
         processes = {}
         for name, command in commands.items():
-            processes[name] = subprocess.Popen(
-                [sys.executable, "-c", RUN_SCRIPT, *command, *shared], cwd=home, env=environment, start_new_session=True
-            )
+            own = environment | {TOKEN: token} if name == "webserver" else environment
+            processes[name] = subprocess.Popen([sys.executable, *command], cwd=home, env=own, start_new_session=True)
             running.callback(_await_end, processes[name])
         for process in processes.values():  # all are told to stop before any is awaited
             running.callback(process.send_signal, signal.SIGINT)
-        say(f"Dagster is starting at http://{HOST}:{port} for {site.root}. Ctrl-C stops it.")
+        address = f"http://{HOST}:{port}" + (f"/?token={token}" if token else "")
+        say(f"Dagster is starting at {address} for {site.root}. Ctrl-C stops it.")
         while not stop.wait(WATCH_SECONDS):
             for name, process in processes.items():
                 if process.poll() is not None:
@@ -66,7 +65,7 @@ def serve(site: SiteDirectory, port: int, say: Callable[[str], object]) -> None:
             # The daemon reloads by itself. The webserver would go on showing the months that it began with.
             with suppress(OSError, http.client.HTTPException):
                 if (current := _shape(site.root)) != shape:
-                    _reload(port)
+                    _reload(port, token)
                     shape = current
 
 
@@ -89,10 +88,12 @@ def _shape(root: Path) -> object:
         return str(fault)
 
 
-def _reload(port: int) -> None:
+def _reload(port: int, token: str) -> None:
     with closing(http.client.HTTPConnection(HOST, port, timeout=STOP_SECONDS)) as connection:
         query = json.dumps({"query": "mutation { reloadWorkspace { __typename } }"})
-        connection.request("POST", "/graphql", query, {"Content-Type": "application/json"})
+        connection.request(
+            "POST", "/graphql", query, {"Content-Type": "application/json", "Authorization": f"token {token}"}
+        )
         connection.getresponse().read()
 
 

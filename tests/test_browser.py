@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import re
 import signal
 import socket
 import time
@@ -10,6 +11,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import dagster as dg
+import psutil
 import pytest
 
 from orchestration.instance import open_instance
@@ -24,17 +26,26 @@ def wait_until(condition, seconds=180):
 
 
 def answers(port):
+    """With a refusal, since it is not given the token."""
     with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
         connection.request("GET", "/server_info")
-        return connection.getresponse().status == 200
+        return connection.getresponse().status == 403
     return False
 
 
-def assets(port, fields="description", which=""):
+def assets(port, token, fields="description", which=""):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
         query = json.dumps({"query": f"{{ assetNodes{which} {{ assetKey {{ path }} {fields} }} }}"})
-        connection.request("POST", "/graphql", query, {"Content-Type": "application/json"})
+        connection.request(
+            "POST", "/graphql", query, {"Content-Type": "application/json", "Authorization": f"token {token}"}
+        )
         return {node["assetKey"]["path"][0]: node for node in json.load(connection.getresponse())["data"]["assetNodes"]}
+
+
+def listening(process):
+    with suppress(psutil.NoSuchProcess):
+        return [link for link in process.net_connections() if link.status == psutil.CONN_LISTEN]
+    return []
 
 
 def keep_picture(page, name):
@@ -55,10 +66,13 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
                 runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS]))
                 return [run for run in runs if tag in run.tags]
 
+            token = re.search(r"token=(\S+)", ui.stderr.readline())[1]
             wait_until(lambda: answers(port) and succeeded("dagster/sensor_name"))
+            family = psutil.Process(ui.pid).children(recursive=True)
+            assert {link.laddr.port for each in family for link in listening(each)} == {port}
             page.set_default_timeout(60_000)
             page.add_init_script("localStorage.setItem('communityNux', '1')")
-            page.goto(f"http://127.0.0.1:{port}/asset-groups/")
+            page.goto(f"http://127.0.0.1:{port}/asset-groups/?token={token}")
             page.get_by_text("raw", exact=True).first.wait_for()
             keep_picture(page, "graph")
 
@@ -87,17 +101,17 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
             # A grown log rebuilds March, and leaves no other month or asset unsynced.
             site.append(LSF_LOG, lsf(job(9, "2024-03-06")))
             site.command("run")
-            assert {node["staleStatus"] for node in assets(port, "staleStatus").values()} == {"FRESH"}
+            assert {node["staleStatus"] for node in assets(port, token, "staleStatus").values()} == {"FRESH"}
             by_month = 'staleStatusByPartition(partitions: ["2024-01", "2024-03"])'
-            states = assets(port, by_month, '(assetKeys: [{path: ["usage"]}, {path: ["efficiency"]}])')
+            states = assets(port, token, by_month, '(assetKeys: [{path: ["usage"]}, {path: ["efficiency"]}])')
             assert [node["staleStatusByPartition"] for node in states.values()] == [["FRESH"] * 2] * 2
 
             site.write("corehours.toml", "timezoon = 1")
-            wait_until(lambda: "site_cannot_be_loaded" in assets(port))
-            assert "did you mean 'timezone'" in assets(port)["site_cannot_be_loaded"]["description"]
+            wait_until(lambda: "site_cannot_be_loaded" in assets(port, token))
+            assert "did you mean 'timezone'" in assets(port, token)["site_cannot_be_loaded"]["description"]
             site.write("raw/birch/slurm_sacct/export", "")
             site.write("corehours.toml", "")
-            wait_until(lambda: "slurm_sacct" in assets(port))
+            wait_until(lambda: "slurm_sacct" in assets(port, token))
         finally:
             ui.send_signal(signal.SIGTERM)
             out, err = ui.communicate(timeout=90)  # returns only when every process that shares its output has ended

@@ -1,10 +1,12 @@
 """Statements, and their way through a real mail server on loopback."""
 
+import errno
 import ssl
 import subprocess
 
 from aiosmtpd.smtp import AuthResult
 
+from assets.archive.catalog import Catalog
 from assets.billing.statement import file_name
 from tests.test_recharge import card
 from tests.test_resources import export, record
@@ -39,8 +41,7 @@ def test_each_group_gets_its_own_statement_once_and_a_retry_sends_only_the_rest(
     assert [recipients for recipients, _ in inbox.received] == [["orchid@example.org"], ["fern@example.org"]]
     page = next(inbox.received[0][1].iter_attachments()).get_content()
     assert all(
-        text in page
-        for text in ("2024-03-0002", "The Centre", "desk", "20.00", "0.0125", "0.25", "a trial", "provisional")
+        text in page for text in ("2024-03-0002", "The Centre", "desk", "20.00", "0.0125", "0.25", "provisional")
     )
     assert "fern" not in page
 
@@ -79,3 +80,34 @@ def test_a_groups_name_adds_no_header(site, mail_server):
 def test_a_name_in_any_script_gives_a_readable_file_name():
     names = ["物理学", "भौतिकी", "Größe / ../x"]
     assert [file_name(name).partition("+")[0] for name in names] == ["物理学", "भौतिकी", "Größe_x"]
+
+
+def test_on_a_full_disk_nothing_is_sent_twice_unless_asked(site, mail_server, monkeypatch):
+    inbox, mail = mail_server()
+    closed_site(site, mail + "starttls = false")
+    send, note = ("statement", "--month", "2024-03", "--group", "fern", "--send"), Catalog.note
+
+    def full_once_it_has_gone(catalog, *arguments):
+        if inbox.received:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        note(catalog, *arguments)
+
+    with monkeypatch.context() as disk:
+        disk.setattr(Catalog, "note", full_once_it_has_gone)
+        assert "Sent fern's" in site.command(*send, status=1).out
+        assert "may or may not have gone out" in site.command(*send, status=1).err
+        assert "No space" in site.command(*send, "--again", status=1).err
+    assert len(inbox.received) == 1
+    site.command(*send, "--again")
+    assert len(inbox.received) == 2
+
+
+def test_a_server_that_hangs_up_is_quoted_and_the_rest_are_sent_later(site, mail_server):
+    inbox, mail = mail_server()
+    closed_site(site, mail + "starttls = false").write("groups.csv", GROUPS.partition("reed")[0])
+    inbox.refused, inbox.refusal = {"fern@example.org"}, "421 Too many messages"
+    err = site.command("statement", "--month", "2024-03", "--send", status=1).err
+    assert ("421 Too many messages" in err, "connect()" in err) == (True, False)
+    inbox.refused = set()
+    site.command("statement", "--month", "2024-03", "--send")
+    assert len(inbox.received) == 2

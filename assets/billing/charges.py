@@ -3,7 +3,17 @@
 from assets.archive.closed import closings, has_billing
 from assets.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OPEN, ITEM, WHOSE
 from assets.billing.issued import frozen, renamed, renames
-from assets.billing.settlement import SETTLED_PRICES, allowances, listed, open_months, refund_reasons, settled, shares
+from assets.billing.settlement import (
+    SETTLED_PRICES,
+    allowances,
+    listed,
+    open_months,
+    refund_reasons,
+    settled,
+    shares,
+    unbilled,
+    unbilled_months,
+)
 from assets.billing.upgrade import unchanged_since_upgrade
 from assets.engine.inputs import Months, given, no_rows, stored
 from assets.engine.models import Model, Recipe
@@ -57,7 +67,7 @@ CHARGES: Model = Model(
     is_frozen=True,
     is_needed=has_billing,
     months=open_months,
-    reads=(*OWED, partial_months),
+    reads=(*OWED, partial_months, unbilled),
     sql=(*BILLED, "billing/items", "billing/owed", "billing/charges"),
     variants=(_as_issued("billing/as_issued"),),
 )
@@ -85,7 +95,7 @@ JOURNAL: Model = Model(
     is_monthly=True,
     is_frozen=True,
     is_needed=has_billing,
-    months=open_months,
+    months=lambda site: open_months(site) - unbilled_months(site),
     reads=(CHARGES, settled, shares, *FROZEN_BILLS),
     sql=(*BILLED, ISSUED_JOURNAL, "billing/journal"),
     variants=(_as_issued(ISSUED_JOURNAL.path),),

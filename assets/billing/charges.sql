@@ -1,4 +1,10 @@
-select owed.* exclude (rounded_with, is_unpriced), true as is_provisional, partial_months.month is not null as is_partial
+select
+    owed.* exclude (rounded_with, is_unpriced) replace (
+        case when owed.month in (from unbilled) then concat_ws('; ', 'Not billed: before the first closed month', note)
+            else note end as note
+    ),
+    true as is_provisional,
+    partial_months.month is not null as is_partial
 from owed
 left join partial_months
     on owed.month = partial_months.month and for_month = owed.month and owed.cluster = partial_months.cluster

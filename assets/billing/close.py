@@ -20,6 +20,7 @@ from assets.errors import Failure
 from assets.months import local_time, now, shift
 from assets.reports.hours import GROUP_HOURS
 from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.privacy import make_read_only
 
 
 def check_order(closed: dict[str, Closing], month: str) -> None:
@@ -55,12 +56,16 @@ def preview(store: Store, month: str) -> Preview:
         )
 
 
-def close(site: SiteDirectory, month: str, force: str | None, reasons: list[str]) -> Closing:
-    """`reasons` say why the month is not ready."""
-    check_order(closings(site), month)
+def check_ready(month: str, force: str | None, reasons: list[str]) -> None:
     if reasons and not force:
         listed = "".join(f"\n  - {reason}" for reason in reasons)
         raise Failure(f"{month} is not ready to close:{listed}\nMend these, or close it anyway with --force REASON.")
+
+
+def close(site: SiteDirectory, month: str, force: str | None, reasons: list[str]) -> Closing:
+    """`reasons` say why the month is not ready."""
+    check_order(closings(site), month)
+    check_ready(month, force, reasons)
     with open_catalog(site.archive) as catalog:
         last_segment = catalog.last_segment_id()
     closing = Closing(
@@ -111,4 +116,4 @@ def _freeze(site: SiteDirectory, closing: Closing, folder: Path) -> None:
     (folder / RECORD).write_text(closing.model_dump_json(indent=2, by_alias=True), encoding="utf-8")
     for path in folder.iterdir():
         sync(path)
-        path.chmod(0o444)
+        make_read_only(path)

@@ -1,12 +1,13 @@
 """Mails each group its own statement, once. The caller holds the site's lock, and has checked the site."""
 
+import os
 import smtplib
 from collections.abc import Callable
 from email.message import EmailMessage
 from pathlib import Path
 from typing import NamedTuple
 
-from assets.archive.catalog import SENT, open_catalog
+from assets.archive.catalog import SENDING, SENT, open_catalog
 from assets.archive.closed import closings
 from assets.archive.writer import open_archive
 from assets.billing.statement import file_name, statements
@@ -19,6 +20,10 @@ from assets.site.directory import SiteDirectory
 from assets.site.mail import compose, connected
 from assets.site.organisation import value_at
 
+REFUSED = "refused"
+UNKNOWN_FATE = "it may or may not have gone out; ask, and use --again to send it once more"
+CLOSING = 421  # the reply with which a server hangs up
+
 
 class Outbox(NamedTuple):
     mail: Mail
@@ -29,18 +34,21 @@ class Outbox(NamedTuple):
     faults: list[str]
 
 
-def outbox(site: SiteDirectory, month: str, only: str | None) -> Outbox:
+def outbox(site: SiteDirectory, month: str, only: str | None, *, again: bool) -> Outbox:
     if (mail := site.config.mail) is None:
         raise UsageError(f"{site.config_file}: to send statements, add [mail] with `host` and `sender`")
     if month not in closings(site):
         raise Failure(f"{month} is not closed, and only closed months are sent")
     with open_catalog(site.archive) as catalog:
         sent = {note.subject for note in catalog.notes(SENT)}
+        latest_tries = {note.subject: note.content for note in catalog.notes(SENDING)}
     box = Outbox(mail, month, {}, [], [], [])
     for group, page in statements(site, month, only).items():
         address = (value_at(site.groups.timelines.get(group, {}), now()) or {}).get("email")
         if f"{month} {group}" in sent:
             box.already_sent.append(group)
+        elif latest_tries.get(f"{month} {group}", REFUSED) != REFUSED and not again:
+            box.faults.append(f"{group}: {UNKNOWN_FATE}")
         elif not address:
             box.unaddressed.append(group)
         else:
@@ -68,16 +76,37 @@ def write_outbox(box: Outbox, folder: Path) -> list[Path]:
 
 
 def send(site: SiteDirectory, box: Outbox, say: Callable[[str], object]) -> None:
-    """Each is recorded as soon as the server has taken it. One that is refused joins the faults, and stops no other."""
+    """Each try is recorded first, so none is repeated unawares. One that is refused joins the faults."""
     if not box.messages:
         return
     with open_archive(site) as archive, connected(box.mail) as server:
+
+        def record(kind: str, group: str, content: str) -> None:
+            archive.catalog.note(kind, f"{box.month} {group}", content)
+            archive.commit()
+
         for group, message in box.messages.items():
+            when_and_where = f"{local_time(int(now()), site.zone)} {message['To']}"
+            record(SENDING, group, when_and_where)
             try:
                 server.send_message(message)
-            except (smtplib.SMTPRecipientsRefused, smtplib.SMTPDataError) as error:
-                box.faults.append(f"{group}: the server refused it: {error}")
-                continue
-            archive.catalog.note(SENT, f"{box.month} {group}", f"{local_time(int(now()), site.zone)} {message['To']}")
-            archive.commit()
-            say(f"Sent {group}'s statement to {message['To']}")
+            except (smtplib.SMTPRecipientsRefused, smtplib.SMTPSenderRefused, smtplib.SMTPDataError) as error:
+                record(SENDING, group, REFUSED)
+                code, reply = _reply_of(error)
+                box.faults.append(f"{group}: the server refused it: {code} {reply}")
+                if code == CLOSING:
+                    box.faults.append("the server then hung up, so the rest were not tried")
+                    return
+            except OSError as error:
+                box.faults.append(f"{group}: the server failed ({error}), and {UNKNOWN_FATE}. The rest were not tried")
+                return
+            else:
+                say(f"Sent {group}'s statement to {message['To']}")
+                record(SENT, group, when_and_where)
+
+
+def _reply_of(error: smtplib.SMTPRecipientsRefused | smtplib.SMTPResponseException) -> tuple[int, str]:
+    if isinstance(error, smtplib.SMTPRecipientsRefused):
+        code, reply = next(iter(error.recipients.values()))
+        return code, reply.decode(errors="replace")
+    return error.smtp_code, os.fsdecode(error.smtp_error)

@@ -13,15 +13,17 @@ from assets.engine.models import Model
 from assets.ledger.columns import GROUP
 from assets.ledger.pricing.rating import RATED, Cards, rating
 from assets.ledger.usage import USAGE
+from assets.months import instant
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, HUGE_INTEGER, MONTH, TEXT, Column, flags, integers, numbers, texts
+from assets.tables import CLUSTER, HUGE_INTEGER, INSTANT, MONTH, TEXT, Column, flags, integers, numbers, texts
 
 
-@given(month=TEXT, cluster=TEXT, job_id=TEXT)
-def refunds(site: SiteDirectory, months: Months) -> Iterator[tuple[str | None, ...]]:
+@given(month=TEXT, cluster=TEXT, job_id=TEXT, ran_at=INSTANT, refunded_job=TEXT)
+def refunds(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     book = Book(site)
     for month in months:
-        yield from ((month, cluster, job_id) for cluster, job_id, _ in book.refunds(month))
+        for each in book.refunds(month):
+            yield month, each.cluster, each.job_id, each.ran_at and instant(each.ran_at, site.zone), each.refunded_job
 
 
 def billing_cards(site: SiteDirectory, months: Months) -> Cards:

@@ -31,6 +31,17 @@ def open_months(site: SiteDirectory) -> set[str]:
     return {month for month in months if month and month not in book.closed}
 
 
+def unbilled_months(site: SiteDirectory) -> set[str]:
+    """Those before the first closed one, which can never be closed."""
+    first = min(Book(site).closed, default="")
+    return {month for month in open_months(site) if month < first}
+
+
+@given(PRICED.name, month=TEXT)
+def unbilled(site: SiteDirectory, months: Months) -> Rows:
+    return ((month,) for month in unbilled_months(site))
+
+
 def _settled(book: Book, months: Months) -> Iterator[tuple[str, str]]:
     for month in months:
         yield from ((month, closing.month) for closing in closed_for(book.closed, month))
@@ -83,7 +94,9 @@ def listed(site: SiteDirectory, months: Months) -> Rows:
 def refund_reasons(site: SiteDirectory, months: Months) -> Rows:
     book = Book(site)
     for month, for_month in _settled(book, months):
-        yield from ((month, for_month, *refund) for refund in book.refunds(for_month))
+        yield from (
+            (month, for_month, each.cluster, each.refunded_job, each.reason) for each in book.refunds(for_month)
+        )
 
 
 @given(month=TEXT, for_month=TEXT, group_name=TEXT, allowance=TEXT)

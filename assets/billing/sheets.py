@@ -1,7 +1,7 @@
 """The sheets that billing reads: credits, extras, funding, allocations, and the allowances in `groups.csv`."""
 
 from collections import defaultdict
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -25,6 +25,11 @@ class Credit(NamedTuple):
     amount: Decimal | None  # None for a refund of what a job was charged
     cluster: str | None
     job_id: str | None
+    ran_at: datetime | None = None  # a moment within the one run that is refunded
+
+    @property
+    def refunded_job(self) -> str | None:
+        return f"{self.job_id} at {self.ran_at:%Y-%m-%d %H:%M:%S}" if self.ran_at else self.job_id
 
 
 class Extra(NamedTuple):
@@ -59,12 +64,16 @@ class Allocation(NamedTuple):
 
 def read_credits(site: SiteDirectory) -> list[Credit]:
     credits = []
-    for row in read_sheet(site.root / "credits.csv", ["month", "group_name"]):
+    for row in read_sheet(
+        site.root / "credits.csv", ["month", "group_name"], ["amount", "reason", "cluster", "job_id", "ran_at"]
+    ):
+        if row.text("cluster") and not row.text("job_id"):
+            raise row.refuse("cluster", "only a refund of a `job_id` has one; quote a cell that holds the delimiter")
         is_refund = row.text("job_id") and not row.text("amount")
         amount = None if is_refund else _credible(row, "amount", row.amount("amount", site.config.currency or ""))
         if amount == 0 and row.text("job_id"):
             raise row.refuse("amount", "leave it empty to refund the job")
-        job = (row.required("cluster"), row.text("job_id")) if is_refund else (None, None)
+        job = (row.required("cluster"), row.text("job_id"), row.date("ran_at")) if is_refund else (None, None, None)
         credits.append(
             Credit(row.place, row.month("month"), row.group(site.config.aliases), row.text("reason"), amount, *job)
         )
@@ -73,7 +82,8 @@ def read_credits(site: SiteDirectory) -> list[Credit]:
 
 def read_extras(site: SiteDirectory) -> list[Extra]:
     extras = []
-    for row in read_sheet(site.root / "extras.csv", ["group_name", "from", "description", "quantity", "unit_price"]):
+    needed = ["group_name", "from", "description", "quantity", "unit_price"]
+    for row in read_sheet(site.root / "extras.csv", needed, ["to"]):
         _days(row)
         months = row.month("from"), row.month("to") if row.text("to") else None
         figures = row.number("quantity"), row.number("unit_price", site.config.currency or "")
@@ -84,7 +94,7 @@ def read_extras(site: SiteDirectory) -> list[Extra]:
 
 def read_funding(site: SiteDirectory) -> list[Share]:
     by_group: dict[str, list[Share]] = defaultdict(list)
-    for row in read_sheet(site.root / "funding.csv", ["group_name", "fund", "share_pct"]):
+    for row in read_sheet(site.root / "funding.csv", ["group_name", "fund", "share_pct"], ["from", "to"]):
         shares = by_group[group := row.group(site.config.aliases)]
         shares.append(Share(row.place, group, row.required("fund"), row.number("share_pct", "%"), *_days(row)))
         for day in (each.starts_on for each in shares):
@@ -96,7 +106,8 @@ def read_funding(site: SiteDirectory) -> list[Share]:
 def read_allocations(site: SiteDirectory) -> list[Allocation]:
     allocations = []
     currency = site.config.currency or ""
-    for row in read_sheet(site.root / "allocations.csv", ["group_name", "name", "from", "to", "amount", "unit"]):
+    needed = ["group_name", "name", "from", "to", "amount", "unit"]
+    for row in read_sheet(site.root / "allocations.csv", needed, ["cluster"]):
         if (unit := heading(row.required("unit"))) not in UNITS:
             raise row.refuse("unit", f"{row.cells['unit']!r} is not a unit{nearest(unit, UNITS)}")
         row.required("from"), row.required("to")

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from assets.reports.hours import GROUP_HOURS
 from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
 from assets.site.organisation import Groups, value_at
+from assets.site.sheets import heading
 from assets.site.spelling import nearest
 
 HISTORY = replace(GROUP_HOURS.plain(), name="history")  # the twelve months of a statement's chart
@@ -68,11 +70,13 @@ def statements(site: SiteDirectory, month: str, only: str | None) -> dict[str, s
         raise UsageError(f"{only!r} has no hours or charges in {month}{nearest(only, parts)}")
     details = closing.groups if closing else group_details(site.groups, month, site.zone)
     first_known = min((each for _, each in history), default=month)
+    issuer = (closing and closing.statement) or site.config.statement
+    shown = list(map(heading, issuer.show or site.config.statement.show))
     shared: dict[str, Any] = {
         "month": month,
         "closing": closing,
         "currency": closing.currency if closing else site.config.currency,
-        "issuer": (closing and closing.statement) or site.config.statement,
+        "issuer": issuer,
         "units": UNITS,
     }
     return {
@@ -80,8 +84,7 @@ def statements(site: SiteDirectory, month: str, only: str | None) -> dict[str, s
             shared,
             group=group,
             number=f"{month}-{place:04}",
-            details=details.get(group, {}),
-            missing=_missing(closing.overridden if closing else [], parts.keys() - {group}),
+            details={name: details[group].get(name) for name in shown} if group in details else {},
             history=[
                 (each, history.get((group, each), 0) if each >= first_known else None)
                 for each in month_range(shift(month, -11), month)
@@ -94,23 +97,14 @@ def statements(site: SiteDirectory, month: str, only: str | None) -> dict[str, s
     }
 
 
-def _missing(overridden: list[str], other_groups: set[str]) -> list[str]:
-    """What a forced close lacked, without the advice to the operator, and without other groups' affairs."""
-    public = [
-        reason
-        for reason in overridden
-        if reason.partition(":")[0] not in other_groups and not re.match(r"adjustments move|\w+\.csv, line", reason)
-    ]
-    return [reason.partition("; ")[0] for reason in public]
-
-
 def write_statements(site: SiteDirectory, month: str, only: str | None, elsewhere: Path | None) -> list[Path]:
     pages, folder = statements(site, month, only), elsewhere or site.root / "statements" / month
-    folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{file_name(group)}.html" for group in pages]
-    for path, page in zip(paths, pages.values(), strict=True):
-        with exporting(path) as draft:
-            draft.write_text(page, encoding="utf-8")
+    with nullcontext() if elsewhere else site.privately():
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, page in zip(paths, pages.values(), strict=True):
+            with exporting(path) as draft:
+                draft.write_text(page, encoding="utf-8")
     if only is None and elsewhere is None:  # a group that has since lost its hours must not be sent its old draft
         for outdated in set(folder.glob("*.html")) - set(paths):
             outdated.unlink()

@@ -69,12 +69,10 @@ class Book:
         distinct = [card for index, card in enumerate(cards) if card not in cards[:index]]
         return distinct if self.is_billed(month) else []
 
-    def refunds(self, month: str) -> list[tuple[str | None, ...]]:
-        """Cluster, job and reason, each job once."""
-        jobs = {
-            (each.cluster, each.job_id): each.reason for each in self.credits if each.job_id and each.month == month
-        }
-        return [(*job, reason) for job, reason in jobs.items()]
+    def refunds(self, month: str) -> list[sheets.Credit]:
+        """Each job or run once."""
+        own = [each for each in self.credits if each.job_id and each.month == month]
+        return list({(each.cluster, each.refunded_job): each for each in own}.values())
 
 
 def check_sheets(site: SiteDirectory) -> None:

@@ -46,7 +46,10 @@ def unassigned(health: Health, above_pct: float | None = None) -> Iterator[Findi
             share = f"{row['unassigned_hours']:,.1f} core-hours ({row['unassigned_pct']:.1f}%)"
             fact = f"{row['cluster']} {row['month']}: {share} are unassigned"
             yield Finding(
-                f"{fact}; list their users in users.csv, or set group_by", (row["month"],), row["cluster"], fact
+                f"{fact}; list their users in users.csv, with `unassigned` in the column applies_to; or set group_by",
+                (row["month"],),
+                row["cluster"],
+                fact,
             )
 
 

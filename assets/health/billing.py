@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from datetime import timedelta
+from itertools import count
 
+from assets.archive.catalog import open_catalog
 from assets.archive.closed import Closing, has_billing
 from assets.billing.budgets import BUDGETS, latest_evidence
 from assets.billing.charges import CHARGES
 from assets.billing.priced import PRICED
-from assets.billing.sheets import MONEY_UNIT, UNITS, read_allocations
+from assets.billing.sheets import MONEY_UNIT, UNITS, Credit, read_allocations
 from assets.billing.terms import Book
+from assets.engine import database as db
 from assets.engine import sql
+from assets.engine.files import fingerprint
 from assets.health.findings import Finding, Health
+from assets.ledger.usage import USAGE
 from assets.measures import MEASURES
-from assets.months import FOREVER, month_range
+from assets.months import FOREVER, month_range, shift
 from assets.reports.hours import GROUP_HOURS
 from assets.reports.models import SPLITS
 from assets.site.directory import SiteDirectory
@@ -22,6 +27,7 @@ from assets.site.sheets import heading, read_sheet
 from assets.site.spelling import nearest
 
 WARNING_DAYS = 30
+MOST_HINTS = 20  # each looks at every name that was seen
 
 
 def billing_warnings(health: Health) -> Iterator[Finding]:
@@ -31,6 +37,7 @@ def billing_warnings(health: Health) -> Iterator[Finding]:
     if closed := Book(health.site).closed:
         yield from _from_upgrade(health)
         yield from _never_billed(health.site, closed)
+        yield from _late_for_unbilled_months(health.site, closed[min(closed)])
     prices = {each.name: each.price for each in MEASURES}
     for row in health.fetch("from priced where unmeasured_core_hours > 0 order by all", PRICED):
         hours, price = row["unmeasured_core_hours"], prices[row["measure"]]
@@ -55,6 +62,14 @@ def _never_billed(site: SiteDirectory, closed: dict[str, Closing]) -> Iterator[F
     for place, month in dated:
         if month and month < first:
             yield Finding(f"{place}: {month} is before the first closed month, {first}, so this is never billed")
+
+
+def _late_for_unbilled_months(site: SiteDirectory, first: Closing) -> Iterator[Finding]:
+    with db.opened({USAGE.name: site.store.files(USAGE, last=shift(first.month, -1))}) as database:
+        rows = db.fetch(database, sql.text("health/late_hours"), last_segment=first.last_segment)
+    for row in rows:
+        late = "{month}: {core_hours:,.1f} core-hours of {group_name} arrived after the first close".format(**row)
+        yield Finding(f"{late}, and are not billed; to bill them, add a row to extras.csv")
 
 
 def unknown_names(health: Health) -> Iterator[Finding]:
@@ -95,7 +110,9 @@ def unknown_names(health: Health) -> Iterator[Finding]:
         if each.unit == MONEY_UNIT and not is_billed:
             yield Finding(f"{each.place}: nothing draws on money, since the site has no rates")
     yield from _unmatched_refunds(health, book)
-    yield from _unmatched_entries(health)
+    yield from unseen_values(health)
+    for cluster, kind, entry in _card_entries(health):
+        yield from _unmatched_groups(site.card, cluster, kind, entry)
 
 
 def _unmatched_refunds(health: Health, book: Book) -> Iterator[Finding]:
@@ -105,22 +122,43 @@ def _unmatched_refunds(health: Health, book: Book) -> Iterator[Finding]:
         (row["month"], row["cluster"], row["refunded_job"]): row["groups"] for row in health.fetch(query, PRICED)
     }
     for each in refunds:
-        if each.group_name not in charged.get((each.month, each.cluster, each.job_id), ()):
-            text = f"{each.group_name} was not charged for job {each.job_id} on {each.cluster} in {each.month}"
+        if each.group_name not in charged.get((each.month, each.cluster, each.refunded_job), ()):
+            text = f"{each.group_name} was not charged for job {each.refunded_job} on {each.cluster} in {each.month}"
+            yield Finding(f"{each.place}: {text}", (each.month,))
+        elif not each.ran_at and _names_several_jobs(health.site, each):
+            text = (
+                f"different jobs had the number {each.job_id}; name the run by a moment within it, in the column ran_at"
+            )
             yield Finding(f"{each.place}: {text}", (each.month,))
 
 
-def _unmatched_entries(health: Health) -> Iterator[Finding]:
-    card, values_seen = health.site.card, health.fetch(sql.text("health/billed_values"), SPLITS, PRICED)
-    seen = {(row["cluster"], row["dimension"]): row["seen"] or [] for row in values_seen}
+def _names_several_jobs(site: SiteDirectory, refund: Credit) -> bool:
+    with db.opened({USAGE.name: site.store.month_file(USAGE, refund.month)}) as database:
+        return bool(db.fetch(database, sql.text("health/reused_number"), cluster=refund.cluster, job_id=refund.job_id))
+
+
+def _card_entries(health: Health) -> Iterator[tuple[str, str, Entry]]:
     for cluster in health.config.clusters:
-        for kind, entries in card.entries(cluster).items():
-            for entry in {each.named: each for each in entries}.values():
-                yield from _unmatched_groups(card, cluster, kind, entry)
-                for name, value in sorted(entry.named):
-                    if (cluster, name) in seen and value not in seen[cluster, name]:
-                        text = f"{cluster} has `{kind}` for the {name} {value!r}, which has no hours"
-                        yield Finding(f"{text}{nearest(value, seen[cluster, name])}")
+        for kind, entries in health.site.card.entries(cluster).items():
+            yield from ((cluster, kind, entry) for entry in {each.named: each for each in entries}.values())
+
+
+def unseen_values(health: Health) -> Iterator[Finding]:
+    """Entries for a queue, an account or the like that no billed usage has. A misspelt one gives a wrong price."""
+    values_seen = health.fetch(sql.text("health/billed_values"), SPLITS, PRICED)
+    seen = {(row["cluster"], row["dimension"]): set(row["seen"] or ()) for row in values_seen}
+    with open_catalog(health.site.archive) as catalog:
+        told = set(catalog.acknowledged())
+    hints = count()
+    for cluster, kind, entry in _card_entries(health):
+        for name, value in sorted(entry.named):
+            finding_id = fingerprint(cluster, name, value)[:10]
+            if (cluster, name) in seen and value not in seen[cluster, name] and finding_id not in told:
+                told.add(finding_id)
+                hint = nearest(value, seen[cluster, name]) if next(hints) < MOST_HINTS else ""
+                text = f"{cluster} has `{kind}` for the {name} {value!r}, which has no hours{hint}"
+                cure = f"if that is meant: corehours acknowledge {finding_id} --reason TEXT"
+                yield Finding(f"{text} ({cure})", cluster=cluster, problem_id=finding_id)
 
 
 def _unmatched_groups(card: Card, cluster: str, kind: str, entry: Entry) -> Iterator[Finding]:

@@ -29,6 +29,16 @@ def rejected(health: Health) -> Iterator[Finding]:
         yield Finding(text, months, row["cluster"], cause=row["message"], problem_id=row["problem_id"])
 
 
+def at_stake(health: Health) -> Iterator[Finding]:
+    """Doubted records whose hours may be wrong, and that nobody has looked at."""
+    for row in health.fetch(sql.text("health/at_stake"), PROBLEMS):
+        doubt = "{cluster}: {count:,} doubted record(s) have {core_hours:,.1f} core-hours at stake ({code})".format(
+            **row
+        )
+        cure = f"see `corehours report problems --month {row['month']}`, and acknowledge them"
+        yield Finding(f"{doubt}; {cure}", (row["month"],), row["cluster"], problem_id=row["problem_id"])
+
+
 def runaways(health: Health) -> Iterator[Finding]:
     """Jobs that are still counted as running, though later exports lack them. They bear on every month since."""
     for row in health.fetch("from problems where code = $code order by all", PROBLEMS, code=kinds.RUNAWAY_JOB.code):

@@ -8,9 +8,10 @@ from assets.billing.charges import CHARGES, JOURNAL
 from assets.billing.close import preview
 from assets.engine import database as db
 from assets.health.accounts import unassigned
-from assets.health.billing import unknown_names
+from assets.health.billing import unknown_names, unseen_values
+from assets.health.feeds import holes
 from assets.health.findings import Health
-from assets.health.problems import rejected
+from assets.health.problems import at_stake, rejected
 from assets.health.verdicts import unreadiness
 from assets.months import shift
 from assets.site.directory import SiteDirectory
@@ -22,9 +23,15 @@ def objections(site: SiteDirectory, month: str) -> Iterator[str]:
     health = Health(site)
     if not any(row["month"] <= month for row in health.months):
         yield "there is no usage in or before this month"
-    for findings in (unreadiness(health, [month]), rejected(health), unassigned(health, above_pct=0)):
+    for findings in (unreadiness(health, [month]), rejected(health), at_stake(health), unassigned(health, above_pct=0)):
         yield from (finding.text for finding in findings if month in finding.months and not finding.is_acknowledged)
+    yield from (finding.text for finding in unseen_values(health))
     yield from _billing_objections(site, month)
+
+
+def acknowledgeable(health: Health) -> set[str]:
+    """The ids of findings that hold up a close, and are not in the table of problems."""
+    return {finding.problem_id for finding in (*holes(health), *unseen_values(health))}
 
 
 def _billing_objections(site: SiteDirectory, month: str) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import filecmp
 import shutil
+import stat
 from pathlib import Path
 
 from assets.archive.catalog import REPAIR, catalog_path, open_catalog
@@ -12,6 +13,7 @@ from assets.engine.workers import Progress
 from assets.errors import Failure, UsageError
 from assets.integrity.verify import verify
 from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.privacy import make_read_only
 
 
 def check_destination(site: SiteDirectory, copy: SiteDirectory) -> None:
@@ -53,4 +55,6 @@ def back_up(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> int
 
 def _copy(path: Path, target: Path) -> None:
     with writing(target) as draft:
-        shutil.copy2(path, draft)
+        shutil.copyfile(path, draft)  # not its mode: the backup is as private as a site
+        if not path.stat().st_mode & stat.S_IWUSR:
+            make_read_only(draft)

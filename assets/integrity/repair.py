@@ -32,6 +32,7 @@ from assets.errors import LOG, Failure
 from assets.integrity.checks import signs_of_loss, take_in_closed_months, unknown_packs
 from assets.integrity.verify import damaged_packs, needed
 from assets.site.directory import SiteDirectory
+from assets.site.privacy import make_read_only
 
 
 def repair(site: SiteDirectory, progress: Progress, *, accepts_loss: bool) -> None:
@@ -109,7 +110,7 @@ def _restore_closed_months(site: SiteDirectory, catalog: Catalog) -> None:
             _set_aside(site, path)
             with writing(path) as draft:
                 draft.write_bytes(content)
-                draft.chmod(0o444)
+                make_read_only(draft)
             LOG.warning(f"{path} was restored from the archive")
 
 

@@ -1,21 +1,21 @@
 """Records that a problem or a hole was looked at. The caller holds the site's lock, and has checked the site."""
 
+from collections.abc import Collection
+
 from assets.archive.catalog import ACKNOWLEDGED
 from assets.archive.writer import open_archive
 from assets.engine import database as db
 from assets.errors import UsageError
-from assets.ledger.coverage.of_clusters import coverage
 from assets.ledger.problems import PROBLEMS
 from assets.site.directory import SiteDirectory
 
 
-def acknowledge(site: SiteDirectory, ids: list[str], reason: str, *, with_alike: bool) -> int:
-    """Returns how many problems that was."""
+def acknowledge(site: SiteDirectory, ids: list[str], reason: str, others: Collection[str], *, with_alike: bool) -> int:
+    """`others` are the ids of findings that are not in the table of problems. Returns how many it was."""
     with db.opened(site.store.views(PROBLEMS)) as database:
         rows = db.fetch(database, "select problem_id, cluster, code from problems")
     kinds = {row["problem_id"]: (row["cluster"], row["code"]) for row in rows}
-    for cluster in coverage(site).values():
-        kinds |= {hole.id: (cluster.name, "hole") for hole in cluster.holes}
+    kinds |= {each: (each, None) for each in others}
     for unknown in set(ids) - kinds.keys():
         raise UsageError(f"there is no problem {unknown!r}; `corehours report problems` and `status` list them")
     alike = {kinds[each] for each in ids} if with_alike else set()

@@ -40,12 +40,12 @@ spelled as (
         case
             when member_of is not null then 'users.csv'
             {% for name in attributes %} when {{ name }}_rank = best_rank then '{{ name }}'
-            {% endfor %}
+            {% endfor %} when else_member_of is not null then 'users.csv'
         end as named_by,
         case
             when member_of is not null then member_of
             {% for name in attributes %} when {{ name }}_rank = best_rank then {{ name }}
-            {% endfor %} else 'unassigned'
+            {% endfor %} else coalesce(else_member_of, 'unassigned')
         end as spelling
     from ranked
     left join memberships using (month, cluster, user_name)

@@ -51,7 +51,16 @@ def group_by(site: SiteDirectory, months: Months) -> Rows:
             yield month, cluster, format_name, *(names.index(each) if each in names else None for each in ATTRIBUTES)
 
 
-@given(*SURVEYED, month=TEXT, cluster=TEXT, user_name=TEXT, member_of=TEXT, member_from=INSTANT, member_to=INSTANT)
+@given(
+    *SURVEYED,
+    month=TEXT,
+    cluster=TEXT,
+    user_name=TEXT,
+    member_of=TEXT,
+    else_member_of=TEXT,
+    member_from=INSTANT,
+    member_to=INSTANT,
+)
 def memberships(site: SiteDirectory, months: Months) -> Rows:
     for month, cluster in _clusters_in(site, months):
         # What has no time goes to the group that its user is in last.

@@ -29,7 +29,11 @@ class Attempts:
 
 
 def collection_name(cluster: str, source: "SourceEntry") -> str:
-    return f"collect {cluster} {source.format}" + (f" ({' '.join(source.command)})" if source.command else "")
+    """Of a site's own command, only the program is named: its arguments may hold a token."""
+    if not source.command:
+        return f"collect {cluster} {source.format}"
+    digest = hashlib.sha256(repr(source.command).encode()).hexdigest()[:4]
+    return f"collect {cluster} {source.format} ({Path(source.command[0]).name} #{digest})"
 
 
 def _path(site: SiteDirectory, name: str) -> Path:

@@ -14,7 +14,8 @@ from assets.monitoring.last_build import (
     read_last_build,
     state_now,
 )
-from assets.site.directory import SiteDirectory
+from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.sheets import refuse_misnamed_sheets
 
 
 def is_up_to_date(site: SiteDirectory) -> bool:
@@ -22,6 +23,7 @@ def is_up_to_date(site: SiteDirectory) -> bool:
     last = read_last_build(site)
     if last.state is None:
         return False
+    refuse_misnamed_sheets(site.root, CONFIGURATION)
     check_store(site)
     return _has_read_every_extract(site) and last.state == state_now(site, circumstances(site))
 

@@ -1,8 +1,8 @@
 """Files an extract under `raw/`, knowing its format by its content. It tries the reader first, to refuse early."""
 
 import filecmp
+import os
 import shutil
-import stat
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -58,8 +58,8 @@ def add(site: SiteDirectory, path: Path, cluster: str, extract_format: Format) -
     target = next(each for each in places if not each.exists() or filecmp.cmp(path, each, shallow=False))
     is_new = not target.exists()
     if is_new:
-        with writing(target) as draft:
-            shutil.copy2(path, draft)
-            if site.is_shared:
-                draft.chmod(draft.stat().st_mode | stat.S_IRGRP)
+        with site.privately(), writing(target) as draft:
+            shutil.copyfile(path, draft)
+            status = path.stat()
+            os.utime(draft, ns=(status.st_atime_ns, status.st_mtime_ns))
     return Added(target, is_new, is_undated)

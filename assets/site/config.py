@@ -17,7 +17,8 @@ from assets.formats import registry
 from assets.formats.settings import ReaderSettings
 from assets.measures import SERVICE_UNITS
 from assets.months import instant
-from assets.site.prices import Factor, Rate, refuse_repeats, refuse_ties
+from assets.site.price_checks import refuse_lapses_and_ties, refuse_repeats
+from assets.site.prices import Factor, Rate
 from assets.site.section import Amount, Dimensions, LowerCase, Section, When
 from assets.site.spelling import nearest
 
@@ -142,7 +143,7 @@ class Cluster(Section, ReaderSettings):
         refuse_repeats("factors", self.factors)
         for key, entries in (("rates", self.rates), ("units", self.units)):
             refuse_repeats(key, entries)
-            refuse_ties(key, entries)
+            refuse_lapses_and_ties(key, entries)
         if any(SERVICE_UNITS in entry.prices for entry in self.units):
             raise ValueError("`units` make service units, so `service_unit` belongs in `rates`")
         return self
@@ -171,6 +172,7 @@ class Compute(Section):
 class Statement(Section):
     issuer: str | None = None
     contact: str | None = None
+    show: list[str] = []  # the columns of groups.csv that a statement prints
 
 
 def one_address(text: str) -> str:

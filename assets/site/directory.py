@@ -1,7 +1,6 @@
 """A site: one directory that holds configuration, extracts, the archive and everything built from them."""
 
 import os
-import stat
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -12,6 +11,7 @@ from assets.engine.files import writing
 from assets.engine.store import Store
 from assets.engine.workers import Limits, Progress, Workers, dask_workers, local_workers, no_progress
 from assets.errors import Failure, UsageError
+from assets.site import privacy
 from assets.site.organisation import Groups, Memberships, read_groups, read_memberships
 
 if TYPE_CHECKING:
@@ -53,8 +53,6 @@ class SiteDirectory:
         site = cls(directory or default_directory())
         if not site.root.is_dir():
             raise UsageError(f"there is no site at {site.root}; make one with `corehours init`, or name it with --data")
-        if site.is_shared:
-            os.umask(os.umask(0o077) & ~stat.S_IRWXG)
         if (stored := site._stored_version()) > FORMAT_VERSION:
             raise Failure(
                 f"{site._version_file}: this site has format version {stored}, from a newer corehours; "
@@ -62,11 +60,9 @@ class SiteDirectory:
             )
         return site
 
-    @property
-    def is_shared(self) -> bool:
-        """By the accounts of its directory's Unix group."""
-        bits = stat.S_ISGID | stat.S_IWGRP
-        return self.root.stat().st_mode & bits == bits
+    def privately(self) -> AbstractContextManager[None]:
+        """For what is written in the site without its lock."""
+        return privacy.writing_privately(self.root)
 
     def _stored_version(self) -> int:
         try:
@@ -120,16 +116,18 @@ class SiteDirectory:
         """One writer at a time. The system releases the lock of a killed process; a thread may take it twice."""
         from filelock import FileLock, Timeout
 
-        lock = FileLock(self.root / ".lock", is_singleton=True)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            on_wait(f"Waiting for another corehours run on {self.root} to finish")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
+        with self.privately():
+            lock = FileLock(self.root / ".lock", is_singleton=True)
+            try:
+                lock.acquire(blocking=False)
+            except Timeout:
+                on_wait(f"Waiting for another corehours run on {self.root} to finish")
+                lock.acquire()
+            try:
+                privacy.close_what_is_open(self.root)
+                yield
+            finally:
+                lock.release()
 
 
 def default_directory() -> Path:

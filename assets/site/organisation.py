@@ -1,12 +1,14 @@
 """Who belongs where, and since when: `users.csv` and `groups.csv`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
+from assets.errors import UsageError
 from assets.months import FOREVER, Stretch, clip, instant
 from assets.site.sheets import SheetRow, read_sheet
 
@@ -16,18 +18,46 @@ Timeline = dict[float, Value]  # each value holds from its instant until the nex
 ALWAYS = -FOREVER
 
 
+# A column of groups.csv that has a meaning, and the headings that look like it. Those are refused, not ignored.
+NEAR_MISSES = {
+    "from": r"(valid_|effective_|active_)?(from|since|start|starts|begin|begins)(_date|_on)?|form",
+    "email": r"e_?mails?(_address)?|mail",
+    "monthly_allowance": r".*all?owance.*",
+}
+
+ByUser = Mapping[str, Mapping[str | None, Timeline[str]]]  # then by cluster; None is every cluster
+
+
+class Membership(NamedTuple):
+    user_name: str
+    group: str | None
+    group_if_unassigned: str | None
+    since: float
+    until: float
+
+
 @dataclass(frozen=True)
 class Memberships:
-    timelines: Mapping[str, Mapping[str | None, Timeline[str]]]  # by user, then by cluster; None is every cluster
+    timelines: ByUser
+    if_unassigned: ByUser
 
-    def during(self, cluster: str, month: Stretch) -> Iterator[tuple[str, str | None, float, float]]:
-        """User, group, from and to, with no gaps. A row for the cluster outranks one for every cluster."""
-        for user, by_cluster in sorted(self.timelines.items()):
-            own, general = by_cluster.get(cluster, {}), by_cluster.get(None, {})
-            merged = {at: value_at(own, at) or value_at(general, at) for at in {*own, *general}}
-            parts = list(stretches(merged, month))
-            if any(group for group, _, _ in parts):
-                yield from ((user, *part) for part in parts)
+    def during(self, cluster: str, month: Stretch) -> Iterator[Membership]:
+        """With no gaps."""
+        for user in sorted({*self.timelines, *self.if_unassigned}):
+            always, unassigned = (_on(cluster, each.get(user, {})) for each in (self.timelines, self.if_unassigned))
+            both = {at: (value_at(always, at), value_at(unassigned, at)) for at in {*always, *unassigned}}
+            parts = []
+            for groups, since, until in stretches(both, month):
+                group, group_if_unassigned = groups or (None, None)
+                parts.append(Membership(user, group, group_if_unassigned, since, until))
+            if any(each.group or each.group_if_unassigned for each in parts):
+                yield from parts
+
+
+def _on(cluster: str, by_cluster: Mapping[str | None, Timeline[str]]) -> Timeline[str | None]:
+    """A row for the cluster outranks one for every cluster."""
+    own, general = by_cluster.get(cluster, {}), by_cluster.get(None, {})
+    return {at: value_at(own, at) or value_at(general, at) for at in {*own, *general}}
 
 
 @dataclass(frozen=True)
@@ -48,17 +78,24 @@ def stretches(timeline: Mapping[float, Value], within: Stretch) -> Iterator[tupl
 
 
 def read_memberships(path: Path, zone: str) -> Memberships:
-    timelines: dict[str, dict[str | None, Timeline[str]]] = defaultdict(lambda: defaultdict(dict))
-    for row in read_sheet(path, ["user_name", "group_name"]):
-        user, cluster = row.required("user_name"), row.text("cluster")
-        _enter(timelines[user][cluster], row.required("group_name"), row, "user_name", zone)
-    return Memberships(timelines)
+    by_scope: dict[str, dict[str, dict[str | None, Timeline[str]]]] = {
+        scope: defaultdict(lambda: defaultdict(dict)) for scope in ("all", "unassigned")
+    }
+    for row in read_sheet(path, ["user_name", "group_name"], ["cluster", "from", "applies_to"]):
+        if (scope := (row.text("applies_to") or "all").lower()) not in by_scope:
+            raise row.refuse("applies_to", "write `unassigned`, or leave it empty for all of the user's jobs")
+        timeline = by_scope[scope][row.required("user_name")][row.text("cluster")]
+        _enter(timeline, row.required("group_name"), row, "user_name", zone)
+    return Memberships(by_scope["all"], by_scope["unassigned"])
 
 
 def read_groups(path: Path, zone: str, aliases: Mapping[str, str]) -> Groups:
     timelines: dict[str, Timeline[dict[str, str]]] = defaultdict(dict)
     rows = read_sheet(path, ["group_name"])
     columns = [name for name in (rows[0].cells if rows else ()) if name not in ("group_name", "from")]
+    for meant, pattern in NEAR_MISSES.items() if rows else ():
+        for name in (each for each in columns if meant not in rows[0].cells and re.fullmatch(pattern, each)):
+            raise UsageError(f"{path}: the column {name} would have no effect; name it {meant}, or less like that")
     for row in rows:
         group = row.group(aliases)
         _enter(timelines[group], {name: row.cells[name] for name in columns}, row, "group_name", zone)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
-from itertools import combinations
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, create_model
@@ -58,36 +57,6 @@ def in_force(entries: Sequence[Dated], at: float, zone: str) -> list[Dated]:
         (each for each in entries if instant(each.start, zone) <= at), key=lambda each: instant(each.start, zone)
     )
     return list({each.named: each for each in begun}.values())
-
-
-def refuse_repeats(key: str, entries: Sequence[Entry]) -> None:
-    for one, other in combinations(entries, 2):
-        if (one.start, one.named) == (other.start, other.named):
-            raise ValueError(f"two `{key}` entries have the same `from` and name the same values: {_quote(one)}")
-
-
-def refuse_ties(key: str, rates: Sequence[Rate]) -> None:
-    """Two entries that are equally specific must not give one job two prices."""
-    for start in {rate.start for rate in rates}:
-        current = in_force(rates, instant(start, "UTC"), "UTC")
-        for one, other in combinations(current, 2):
-            both = one.named | other.named
-            if len(one.named) != len(other.named) or len(dict(both)) < len(both):
-                continue
-            for measure in one.prices.keys() & other.prices.keys():
-                is_settled = any(
-                    third.named <= both and len(third.named) > len(one.named) and measure in third.prices
-                    for third in current
-                )
-                if one.prices[measure] != other.prices[measure] and not is_settled:
-                    raise ValueError(
-                        f"the `{key}` entries {_quote(one)} and {_quote(other)} could match one job, and differ in "
-                        f"`{measure.price}`; add an entry that names the values of both"
-                    )
-
-
-def _quote(entry: Entry) -> str:
-    return f"({day_of(entry.start)}{entry.label and ', '}{entry.label})"
 
 
 def day_of(start: datetime) -> str:

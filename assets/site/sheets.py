@@ -5,6 +5,7 @@ Every cell stays text until it is asked for as a date or an amount, and an ambig
 
 import csv
 import io
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from pathlib import Path
 from dateutil import parser
 
 from assets.errors import UsageError
+from assets.site.spelling import nearest
 
 DELIMITERS = ",;\t|"
 OTHER_HEADINGS = {
@@ -28,6 +30,7 @@ OTHER_HEADINGS = {
     "valid_from": "from",
     "effective_from": "from",
 }
+REMARKS = ("note", "notes", "comment", "comments")  # columns that any sheet may have, and that are never read
 SIGNS = {"EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹"} | dict.fromkeys(("USD", "CAD", "AUD", "NZD"), "$")
 
 
@@ -111,8 +114,8 @@ def heading(cell: str) -> str:
     return re.sub(r"\W+", "_", cell.casefold()).strip("_")
 
 
-def read_sheet(path: Path, needed: Sequence[str]) -> list[SheetRow]:
-    """No file, or an empty one, has no rows."""
+def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str] | None = None) -> list[SheetRow]:
+    """No file, or an empty one, has no rows. With `optional`, any other column that is filled is refused."""
     try:
         content = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
@@ -125,7 +128,8 @@ def read_sheet(path: Path, needed: Sequence[str]) -> list[SheetRow]:
         for delimiter in DELIMITERS:
             header = _headings(next(csv.reader([line_text[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
             if set(needed) <= set(header):
-                return _rows(path, lines, index + 1, header, delimiter)
+                known = None if optional is None else (*needed, *optional)
+                return _rows(path, lines, index + 1, header, delimiter, known)
     if content.strip():
         raise UsageError(f"{path}: no line is a header with the columns {', '.join(needed)}")
     return []
@@ -137,7 +141,9 @@ def _headings(cells: list[str]) -> list[str]:
     return [each if OTHER_HEADINGS.get(each) in written else OTHER_HEADINGS.get(each, each) for each in written]
 
 
-def _rows(path: Path, lines: list[str], above: int, header: list[str], delimiter: str) -> list[SheetRow]:
+def _rows(
+    path: Path, lines: list[str], above: int, header: list[str], delimiter: str, known: Sequence[str] | None
+) -> list[SheetRow]:
     if repeated := {name for name in header if name and header.count(name) > 1}:
         raise UsageError(f"{path}, line {above}: the column {min(repeated)} appears twice")
     reader = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True, strict=True)
@@ -148,10 +154,14 @@ def _rows(path: Path, lines: list[str], above: int, header: list[str], delimiter
             cells = [cell.replace("\ufeff", "").replace("\xa0", " ").strip() for cell in record]
             if not any(cells) or _headings(cells) == header:
                 continue
-            if any(cells[len(header) :]):
+            # A lone delimiter after a full row is harmless. After empty cells, it shows that a cell was split.
+            if any(cells[len(header) :]) or (len(cells) > len(header) and not cells[len(header) - 1]):
                 raise UsageError(
                     f"{path}, line {line}: more cells than the header has; quote a cell that holds {delimiter!r}"
                 )
+            for name, cell in zip(header, cells, strict=False) if known else ():
+                if cell and name not in (*(known or ()), *REMARKS):
+                    raise UsageError(f"{path}, line {line}: {_not_understood(name, known or ())}")
             named = dict.fromkeys(header, "") | dict(zip(header, cells, strict=False))
             rows.append(SheetRow(path, line, {name: cell for name, cell in named.items() if name}))
     except csv.Error as error:
@@ -159,3 +169,27 @@ def _rows(path: Path, lines: list[str], above: int, header: list[str], delimiter
             f"{path}, line {above + reader.line_num}: a quote is misplaced or never closed ({error})"
         ) from None
     return rows
+
+
+def _not_understood(name: str, known: Sequence[str]) -> str:
+    if not name:
+        return "a cell is filled in a column that has no heading"
+    meant = nearest(name, known) if "did you mean" in nearest(name, known) else ""
+    return (
+        f"the column {name} is not understood{meant or '.'} The columns are {', '.join(known)}, and `note` for remarks"
+    )
+
+
+def refuse_misnamed_sheets(folder: Path, names: Sequence[str]) -> None:
+    """A workbook beside the sheet that was saved from it is no mistake."""
+    present = os.listdir(folder)  # noqa: PTH208
+    for name in (each for each in names if each.endswith(".csv")):
+        stem = name.removesuffix(".csv").removesuffix("s")
+        for other in sorted(set(present) - {name}):
+            is_alike = re.fullmatch(
+                rf"\s*{stem}s?( ?\(\d\))?(\.csv)?(\.(csv|tsv|txt|xlsx?|ods))?\s*", other, re.IGNORECASE
+            )
+            if is_alike and (folder / other).is_file() and (name not in present or other.lower() == name):
+                raise UsageError(
+                    f"{folder / other} is not read; save it as CSV, named {name}, or move it out of the site"
+                )

@@ -1,5 +1,6 @@
 """Commands for a month's end."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +23,9 @@ def close(
     force: Annotated[
         str | None, typer.Option(metavar="REASON", help="Close it even if it is not ready, and record why.")
     ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would be frozen.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show all that closing would, and freeze nothing.")
+    ] = False,
     data: Data = None,
 ) -> None:
     """Freeze a month's hours and charges as issued."""
@@ -44,22 +47,20 @@ def close(
         for rows in filter(None, closing.preview(site.store, month)):
             write(Frame.of(rows))
             show()
-        for caveat in problems.caveats(Health(site)):
+        health, reasons = Health(site), list(objections(site, month))
+        for caveat in problems.caveats(health):
             if month in caveat.months and not caveat.is_acknowledged:
                 tell(f"Warning: {caveat.text} See `corehours report problems --month {month}`.")
-        reasons = list(objections(site, month))
+        for finding in (*problems.rejected(health), *accounts.shared_content(health), *billing_warnings(health)):
+            if not finding.months and finding.text not in reasons:
+                tell(f"Warning: {finding.text}")
+        closing.check_ready(month, force, reasons)
+        for reason in reasons:
+            tell(f"Overridden: {reason}")
         if dry_run:
-            for reason in reasons:
-                tell(f"Not ready: {reason}")
             return
-        record = closing.close(site, month, force, reasons)
+        closing.close(site, month, force, reasons)
         refresh(site, reads_extracts=False)
-    for reason in record.overridden:
-        tell(f"Overridden: {reason}")
-    health = Health(site)
-    for finding in (*problems.rejected(health), *accounts.shared_content(health), *billing_warnings(health)):
-        if not finding.months:
-            tell(f"Warning: {finding.text}")
     show(f"Closed {month}. Next: corehours statement --month {month}")
 
 
@@ -113,6 +114,9 @@ def statement(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Write the messages as .eml files, and send none.")
     ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="With --send: also send those that may or may not have gone out.")
+    ] = False,
     data: Data = None,
 ) -> None:
     """Write a printable page for each group, or mail it."""
@@ -120,27 +124,29 @@ def statement(
 
     site = open_built(data)
     if send or dry_run:
-        _deliver(site, month, group, (output or site.root / "statements" / month) if dry_run else None)
+        _deliver(site, month, group, output, is_dry=dry_run, again=again)
         return
     for path in write_statements(site, month, group, output):
         show(str(path))
 
 
-def _deliver(site: SiteDirectory, month: str, group: str | None, drafts: Path | None) -> None:
+def _deliver(
+    site: SiteDirectory, month: str, group: str | None, output: Path | None, *, is_dry: bool, again: bool
+) -> None:
     from assets.billing import delivery
     from assets.integrity.checks import check_store
 
     with site.lock(tell):
         check_store(site)
-        box = delivery.outbox(site, month, group)
+        box = delivery.outbox(site, month, group, again=again)
         if box.already_sent:
             show(f"Sent before: {', '.join(box.already_sent)}")
         if box.unaddressed:
             tell(f"No `email` in groups.csv, so not sent: {', '.join(box.unaddressed)}")
-        if drafts:
-            for path in delivery.write_outbox(box, drafts):
-                show(str(path))
-        else:
+        if not is_dry:
             delivery.send(site, box, show)
+    with nullcontext() if output else site.privately():
+        for path in delivery.write_outbox(box, output or site.root / "statements" / month) if is_dry else ():
+            show(str(path))
     if box.faults:
         raise Failure("\n".join(["some were not sent; the same command sends only those:", *box.faults]))

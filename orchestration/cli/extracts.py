@@ -23,9 +23,10 @@ def init(
     site = SiteDirectory(directory or data or default_directory())
     if site.config_file.exists():
         raise UsageError(f"{site.config_file} exists already; it was left as it is")
-    site.raw.mkdir(parents=True, exist_ok=True)
     zone = tzlocal.get_localzone_name() or "UTC"
-    site.config_file.write_text(Path(__file__).with_name("new_site.toml").read_text().replace("ZONE", zone))
+    with site.privately():
+        site.raw.mkdir(parents=True, exist_ok=True)
+        site.config_file.write_text(Path(__file__).with_name("new_site.toml").read_text().replace("ZONE", zone))
     show(f"Made {site.config_file}. Months will be cut in {zone}, this machine's zone; change `timezone` if need be.")
     show(f"Then: corehours add FILE --cluster NAME --data {site.root}")
 
@@ -49,7 +50,7 @@ def add(
         stated = registry.load(known_format(format_name)) if format_name else None
     except ValueError as error:
         raise UsageError(str(error)) from None
-    (data or default_directory()).mkdir(parents=True, exist_ok=True)
+    (data or default_directory()).mkdir(0o700, parents=True, exist_ok=True)
     site = SiteDirectory.open(data)
     found = [(Path(location), status, problem) for path in paths for location, status, problem in walk(str(path))]
     formats: set[str] = set()

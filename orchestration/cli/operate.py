@@ -89,6 +89,8 @@ def acknowledge(
     data: Data = None,
 ) -> None:
     """Record that a problem was looked at. It stays listed, and stops failing --strict, checks and close."""
+    from assets.health.findings import Health
+    from assets.health.readiness import acknowledgeable
     from assets.ledger.acknowledge import acknowledge as record
     from assets.refresh import prepare
 
@@ -97,16 +99,19 @@ def acknowledge(
     site = SiteDirectory.open(data)
     with site.lock(tell):
         prepare(site)
-        count = record(site, ids, reason, with_alike=alike)
+        count = record(site, ids, reason, acknowledgeable(Health(site)), with_alike=alike)
         refresh(site, reads_extracts=False)
     show(f"Acknowledged {count:,} problem(s).")
 
 
 def ui(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+    no_token: Annotated[
+        bool, typer.Option("--no-token", help="Answer every account on this machine, as behind your own proxy.")
+    ] = False,
     data: Data = None,
 ) -> None:
     """Start Dagster's web interface, sensor and schedules."""
     from orchestration.ui import serve
 
-    serve(SiteDirectory.open(data), port, tell)
+    serve(SiteDirectory.open(data), port, tell, has_token=not no_token)

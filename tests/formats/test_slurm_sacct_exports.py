@@ -1,8 +1,11 @@
 """What several exports say together."""
 
+import random
+
 import pytest
 
 from assets.archive import segments
+from assets.formats.slurm_sacct import layout
 from scripts.invented import at
 from tests.formats.test_slurm_sacct import column, parse, real, run
 from tests.support.sites import TrialSite
@@ -233,3 +236,19 @@ def test_overlapping_slices_and_a_job_that_runs_past_its_limit_are_estimates(sit
     run(site, *map(export, slices), limited)
 
     assert site.rows("select job_id, is_estimate from usage order by 1") == [("1", True), ("2", True), ("3", False)]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_name_that_looks_like_a_header_changes_nobody_elses_hours(site, seed):
+    rng, titles = random.Random(seed), [*ALL.split(), "JobName"]
+    shuffled = "|".join(["JobID", *rng.sample(titles[1:], len(titles) - 1)])
+    name = rng.choice(["", "run "]) + rng.choice([shuffled, "JobID|a|b|c|d|e|f|g"])
+    lines = export(record(1, Account="own"), record(2), record(3)).splitlines()
+    names = ["JobName", name if seed % 2 else f"run\n{name}", "a", "b"]
+    run(site, "".join(f"{line}|{each}\n" for line, each in zip(lines, names, strict=True)))
+
+    assert site.hours() == {("2025-03", "c", "geo"): 16, ("2025-03", "c", "own"): 8}
+
+
+def test_collect_exports_no_text_that_users_choose():
+    assert layout.FREE_TEXT.isdisjoint(layout.COMMAND[-1].lower().split(","))

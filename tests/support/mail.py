@@ -9,11 +9,11 @@ from aiosmtpd.controller import Controller
 
 class Inbox:
     def __init__(self):
-        self.received, self.refused = [], set()
+        self.received, self.refused, self.refusal = [], set(), "451 Try again later"
 
     async def handle_DATA(self, server, session, envelope):
         if self.refused & set(envelope.rcpt_tos):
-            return "451 Try again later"
+            return self.refusal
         self.received.append((envelope.rcpt_tos, message_from_bytes(envelope.content, policy=policy.default)))
         return "250 OK"
 

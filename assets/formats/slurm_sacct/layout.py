@@ -9,11 +9,11 @@ from typing import NamedTuple
 from assets.formats.format import Refusal
 from assets.formats.tokens import Buffer
 
-# WCKey is free text like JobName, so columns of a known shape keep the two apart.
+# No text that a user chooses, such as JobName or WCKey: sacct escapes nothing, so it could forge whole records.
 EXPORTED = (
-    "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,WCKey,Submit,Eligible,Start,End,Elapsed,"
+    "JobID,JobIDRaw,Cluster,Partition,QOS,Account,Group,GID,User,UID,Submit,Eligible,Start,End,Elapsed,"
     "ElapsedRaw,Suspended,State,ExitCode,NNodes,NCPUS,AllocCPUS,ReqCPUS,CPUTimeRAW,TotalCPU,ReqMem,MaxRSS,"
-    "TRESUsageInTot,ConsumedEnergyRaw,ReqTRES,AllocTRES,Timelimit,NodeList,Reservation,JobName"
+    "TRESUsageInTot,ConsumedEnergyRaw,ReqTRES,AllocTRES,Timelimit,NodeList,Reservation"
 )
 ENVIRONMENT = (("SLURM_TIME_FORMAT", "%s"),)
 COMMAND = (
@@ -28,7 +28,7 @@ OWNER = ("User", "UID", "Account", "Group")
 ELAPSED = ("Elapsed", "ElapsedRaw", "CPUTimeRAW")
 CORES = ("NCPUS", "AllocCPUS", "AllocTRES")
 
-KNOWN = frozenset(EXPORTED.lower().split(","))
+KNOWN = frozenset({*EXPORTED.lower().split(","), "wckey", "jobname"})
 # Users write these, so they can hold delimiters and line breaks.
 FREE_TEXT = frozenset({"jobname", "workdir", "submitline", "constraints", "container", "extra", "wckey", "licenses"})
 FREE_TEXT |= {"comment", "admincomment", "systemcomment", "stdin", "stdout", "stderr"}
@@ -59,6 +59,13 @@ HEADER = re.compile(
 # After `cat`, if the file before had no final newline.
 GLUED_HEADER = re.compile(rb"JobID(%b)(?:[A-Za-z]\w*+\1){6,300}+(?:[A-Za-z]\w*+)?\r?(?=\n)" % DELIMITER)
 DASHES = re.compile(rb"\n-{3,}(?: -{3,})+ ?\r?(?=\n)")
+NEXT_LINE = re.compile(rb"\s*([^\r\n]*)")
+FITTING = {
+    **dict.fromkeys(("jobid", "jobidraw"), re.compile(rb"\d[^|]*")),
+    **dict.fromkeys(("submit", "eligible", "start", "end"), re.compile(TIME + rb".*|Unknown|None|")),
+    **dict.fromkeys(("ncpus", "alloccpus", "nnodes", "elapsedraw", "uid", "gid"), re.compile(rb"[\d.KM]*")),
+    "state": re.compile(rb"[A-Z_]+.*"),
+}
 HAS_TIME = re.compile(TIME)
 
 
@@ -91,6 +98,14 @@ class Layout:
     def title(self, name: str) -> str:
         return self.titles[self.names.index(name)]
 
+    def fits(self, line: bytes) -> bool:
+        """Whether it is shaped like a record."""
+        fields = line.split(self.delimiter, self.delimiters)
+        shaped = [
+            FITTING[name].fullmatch(text) for name, text in zip(self.names, fields, strict=False) if name in FITTING
+        ]
+        return len(fields) > self.delimiters and all(shaped)
+
     def job_id_in(self, line: bytes) -> bytes | None:
         """None if the line is no whole record."""
         if self.extents:
@@ -112,7 +127,7 @@ def sections(text: bytes, header: bytes) -> Iterator[Section]:
     if (buffer.bytes[buffer.line_ends - 1] == ord(" ")).any():  # as copied from a terminal
         text = b"\n".join(line.rstrip(b" ") for line in text.split(b"\n"))
     line, position, header = 1, 0, header.strip(b"\r\n")
-    for start, end in _headers(text):
+    for start, end in _headers(text, header):
         if (before := text[position:start]).strip() or position:
             yield Section(header, line, before if before.endswith(b"\n") else before + b"\n", position > 0)
         line, position, header = line + text.count(b"\n", position, start), end, _header_at(text, start, end)
@@ -120,7 +135,34 @@ def sections(text: bytes, header: bytes) -> Iterator[Section]:
         yield Section(header, line, text[position:], position > 0)
 
 
-def _headers(data: bytes) -> list[tuple[int, int]]:
+def _headers(data: bytes, earlier: bytes) -> list[tuple[int, int]]:
+    """A job's name may look like a header. It is none if the records go on as before."""
+    believed = []
+    for start, end in _like_headers(data):
+        header, is_glued = _header_at(data, start, end), data[start - 1 : start] not in (b"", b"\n")
+        following = NEXT_LINE.match(data, end)
+        if header == earlier or not _is_text(header, earlier, following[1] if following else b"", is_glued=is_glued):
+            believed.append((start, end))
+            earlier = header
+    return believed
+
+
+def _is_text(header: bytes, earlier: bytes, following: bytes, *, is_glued: bool) -> bool:
+    try:
+        layout = layout_of(earlier)
+    except Refusal:
+        return False
+    if not layout.free or layout.extents:
+        return False
+    only_adds_columns = header.startswith(earlier) and following.count(layout.delimiter) == header.count(
+        layout.delimiter
+    )
+    if not following:
+        return is_glued
+    return layout.fits(following) and not only_adds_columns
+
+
+def _like_headers(data: bytes) -> list[tuple[int, int]]:
     padded = b"\n" + data
     names_job_id = b"JobID" in data  # much quicker than the patterns that need it
     starts = {found.end(): found.start() for found in GLUED_HEADER.finditer(data)} if names_job_id else {}
@@ -142,7 +184,7 @@ def _header_at(data: bytes, start: int, end: int) -> bytes:
 
 
 def last_header(data: bytes, header: bytes) -> bytes:
-    found = _headers(data)
+    found = _headers(data, header)
     return _header_at(data, *found[-1]) if found else header
 
 

@@ -1,0 +1,170 @@
+"""With default settings, no stranger reads the site, and no slip reaches a bill."""
+
+import os
+import re
+import stat
+
+import pytest
+
+from assets.errors import UsageError
+from assets.site.config import Config
+from scripts.invented import log
+from tests.support.sites import LSF_LOG, job, lsf
+
+RATES = 'currency = "EUR"\n[clusters.hydra]\nrates = [{ from = 2024-01-01, core_hour = 1 }]\n'
+
+
+@pytest.fixture
+def billed(site):
+    site.write("corehours.toml", RATES)
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05", 10), *(job(day, f"2024-04-{day:02}") for day in (2, 9))))
+    return site
+
+
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+def open_to_others(root, *but):
+    paths = [path for path in root.rglob("*") if path.relative_to(root).parts[0] not in but]
+    return [path for path in paths if path.stat().st_mode & 0o077]
+
+
+def test_all_that_is_written_in_a_site_or_a_backup_is_private(site, tmp_path, usual_umask):
+    (tmp_path / "lsb.acct").write_text(lsf(job(1, "2024-03-05")))
+    site.command("init")
+    site.write("corehours.toml", RATES)
+    site.command("add", tmp_path / "lsb.acct", "--cluster", "hydra")
+    site.command("close", "2024-03", "--force", "a trial")
+    site.command("statement", "--month", "2024-03")
+    site.command("backup", tmp_path / "copy")
+    site.command("report", "group-hours", "--output", tmp_path / "hours.csv")
+    assert open_to_others(site.root) + open_to_others(tmp_path / "copy") == []
+    assert [stat.S_IMODE((tmp_path / name).stat().st_mode) for name in ("copy", "hours.csv")] == [0o700, 0o644]
+
+
+def test_an_open_site_is_closed_by_its_next_run(billed, usual_umask):
+    billed.close("2024-03").run()
+    assert open_to_others(billed.root / "closed")
+    billed.command("run")
+    assert open_to_others(billed.root, "raw", "corehours.toml") == []
+
+
+def test_a_statement_has_only_the_columns_that_are_listed_and_no_operators_message(billed):
+    billed.write("corehours.toml", f'{RATES}[statement]\nshow = ["Cost centre"]')
+    billed.write("groups.csv", "group,cost centre,remark\norchid,0415,slow to pay")
+    billed.write("raw/lyra/lsf_acct/log", lsf(job(1, "2024-03-01", group="fern")))
+    billed.close("2024-03", force="the boss said so").command("statement", "--month", "2024-03")
+    page = (billed.root / "statements/2024-03/orchid.html").read_text()
+    assert [text for text in ("0415", "slow to pay", "the boss", "lyra") if text in page] == ["0415"]
+
+
+def test_a_failed_sources_arguments_are_not_shown(site):
+    site.write("corehours.toml", '[clusters.a]\nsources = [{ format = "lsf_acct", command = ["false", "s3cret"] }]')
+    printed = [
+        *site.command("collect", status=1),
+        *site.command("status"),
+        *site.command("status", "--check", status=3),
+    ]
+    assert "(false #" in "".join(printed)
+    assert "s3cret" not in "".join(printed)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        (
+            "extras.csv",
+            "group,valid_from,valid_to,description,quantity,unit_price\na,2024-01,2024-02,b,1,1",
+            "valid_to",
+        ),
+        ("extras.csv", "group,from,until,description,quantity,unit_price\na,2024-01,2024-02,b,1,1", "until is not"),
+        ("funding.csv", "group,fund,share_pct,Start,End\na,b,100,2024-01-01,2024-02-01", "start is not understood"),
+        ("credits.csv", "month,group,Amount (EUR),cluster,job_id\n2024-03,a,5.00,hydra,1", "did you mean 'amount'"),
+        ("users.csv", "user,group,since\nwren,a,2024-03-01", "since is not understood"),
+        ("users.csv", "user,group,\nwren,a,2024-03-01", "no heading"),
+        ("groups.csv", "group,Monthly allowance (EUR)\na,5", "name it monthly_allowance"),
+        ("groups.csv", "group,E-mail\na,a@example.org", "name it email"),
+        ("credits.csv", "month,group,amount,reason,cluster,job_id\n2024-03,a,1,200.00,storage fault,,", "more cells"),
+        ("credits.csv", "month,group,amount,reason,cluster,job_id\n2024-03,a,1,200.00,storage fault", "only a refund"),
+        ("Credits.csv", "month,group,amount\n2024-03,a,1", "named credits.csv"),
+        ("allocations.xlsx", "", "named allocations.csv"),
+    ],
+)
+def test_a_sheet_that_would_be_misread_is_refused(site, name, text, cause):
+    site.write("corehours.toml", RATES)
+    site.write(name, text)
+    with pytest.raises(UsageError, match=f"{name}.*{cause}"):
+        site.read()
+
+
+def test_remarks_empty_columns_and_the_workbook_beside_a_sheet_are_no_mistakes(billed):
+    billed.write("users.csv", "user,group,phone,Note\nwren,fern,,moved,")
+    billed.write("users.xlsx", "")
+    assert billed.read().hours()["2024-03", "hydra", "fern"] == 10
+
+
+def test_a_dry_run_shows_and_refuses_what_close_would(billed):
+    billed.write("corehours.toml", f'{RATES}factors = [{{ from = 2024-01-01, queue = "lnog", times = 2 }}]')
+    billed.append(LSF_LOG, lsf(*(job(day, f"2024-03-{day:02}", queue="long") for day in range(6, 32))))
+    refusal = billed.command("close", "2024-03", "--dry-run", status=1).err
+    assert "did you mean 'long'" in refusal
+    assert billed.command("close", "2024-03", status=1).err == refusal
+    billed.command("acknowledge", re.search(r"acknowledge (\w+)", refusal)[1], "--reason", "It opens in May")
+    assert "lnog" not in "".join(billed.objections("2024-03"))
+
+
+def test_a_doubted_record_with_hours_at_stake_holds_up_the_close_until_it_is_acknowledged(site):
+    late = job(2, "2024-04-20")
+    lost = log("pbs_acct", [job(1, "2024-03-05")]).splitlines()[-1].replace(";E;", ";S;").partition(" end=")[0]
+    site.write("raw/c/pbs_acct/log", f"{lost} Resource_List.walltime=10:00:00\n{log('pbs_acct', [late])}")
+    assert "core-hours at stake (start_without_end)" in "".join(site.objections("2024-03"))
+    site.command("acknowledge", site.value("select problem_id from problems"), "--reason", "Its node died")
+    assert "at stake" not in "".join(site.objections("2024-03"))
+
+
+def test_a_row_for_unassigned_jobs_leaves_the_users_other_jobs_alone(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05", 1), job(2, "2024-03-05", 2, group="default")))
+    assert "applies_to" in "".join(site.objections("2024-03"))
+    site.write("users.csv", "user,group,applies_to\nwren,fern,unassigned")
+    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 1, ("2024-03", "hydra", "fern"): 2}
+
+
+def card(*rates):
+    return Config.model_validate({"currency": "EUR", "clusters": {"a": {"rates": list(rates)}}})
+
+
+def test_no_price_lapses_by_omission():
+    first = {"from": "2024-01-01", "core_hour": 1, "memory_gib_hour": 1}
+    with pytest.raises(ValueError, match="leaves out `memory_gib_hour`"):
+        card(first, {"from": "2024-06-01", "core_hour": 2})
+    assert card(first, {"from": "2024-06-01", "core_hour": 2, "memory_gib_hour": 0}).rates
+
+
+def test_a_tie_is_found_among_ten_thousand_entries():
+    accounts = [{"from": "2024-01-01", "account": f"a{number}", "core_hour": 1} for number in range(10_000)]
+    with pytest.raises(ValueError, match="could match one job"):
+        card(*accounts, {"from": "2024-06-01", "queue": "long", "core_hour": 2})
+
+
+def test_months_before_the_first_closed_one_say_that_they_are_not_billed(billed):
+    billed.append(LSF_LOG, lsf(job(20, "2024-02-05", 3)))
+    billed.close("2024-03")
+    assert billed.value("select note from charges where month = '2024-02'").startswith("Not billed")
+    assert billed.rows("select distinct month from journal order by 1") == [("2024-03",), ("2024-04",)]
+    assert "extras.csv" not in billed.command("status").out
+    billed.append(LSF_LOG, lsf(job(21, "2024-02-06", 7)))
+    for printed in (billed.read().command("status").out, billed.command("close", "2024-04", "--force", "x").err):
+        assert re.search("2024-02: 7.0 core-hours of orchid .* extras.csv", printed)
+
+
+def test_a_refund_names_its_run_where_different_jobs_had_the_number(billed):
+    billed.append(LSF_LOG, lsf(job(1, "2024-03-20", 3)))
+    billed.write("credits.csv", "month,group,cluster,job_id,ran_at\n2024-03,orchid,hydra,1,")
+    assert "different jobs had the number 1" in "".join(billed.objections("2024-03"))
+    billed.append("credits.csv", "2024-03-20 01:00")
+    assert "credits.csv" not in "".join(billed.objections("2024-03"))
+    assert billed.value("select amount from charges where kind = 'credit'") == -3
