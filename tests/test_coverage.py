@@ -116,6 +116,46 @@ def test_eight_hours_between_two_files(site, names, settings, is_partial):
     assert states(site, "2024-03")[0][0] == is_partial
 
 
+def with_a_quiet_weekend(first, last):
+    return [each for each in steady(first, last) if not at("2024-03-09") <= each.ended < at("2024-03-10T23:00")]
+
+
+def test_a_hole_across_a_months_end_is_not_closed_from_both_sides(site):
+    site.write(f"{LSF_LOG}.1", lsf(*with_a_quiet_weekend("2024-03-01", "2024-03-29T06:00")))
+    site.write(LSF_LOG, lsf(*steady("2024-04-03T18:00", "2024-05-10")))
+    assert states(site, "2024-03", "2024-04") == [(True, True, None)] * 2
+
+
+def test_an_export_reaches_no_further_than_its_name_says(site):
+    jobs = with_a_quiet_weekend("2024-03-01", "2024-04-05")
+    sacct(site, "20240329T060000Z.from-20240301T000000Z.txt", jobs, "2024-03-01", "2024-03-29T06:00")
+    assert states(site, "2024-03") == [(False, True, None)]
+
+
+def test_a_window_covers_no_other_cluster_than_its_own_and_those_in_it(site):
+    site.write("corehours.toml", '[clusters.lyra]\nscheduler_names = ["lyra"]')
+    header, *lines = log("slurm_sacct", steady("2024-03-01", "2024-03-15")).splitlines()
+    site.write("raw/hydra/slurm_sacct/both", "".join([f"Cluster|{header}\n", *(f"lyra|{line}\n" for line in lines)]))
+    sacct(
+        site,
+        "20240502T000000Z.from-20240301T000000Z.txt",
+        steady("2024-03-01", "2024-05-02"),
+        "2024-03-01",
+        "2024-05-02",
+    )
+    assert site.read().rows("select cluster, ended_at < '2024-04-01' from coverage") == [
+        ("hydra", False),
+        ("lyra", True),
+    ]
+
+
+def test_empty_daily_files_count_as_days(site):
+    site.write("raw/hydra/lsf_acct/acct-20240308", lsf(*steady("2024-03-01", "2024-03-08T23:00")))
+    site.write("raw/hydra/lsf_acct/acct-20240309", "")
+    site.write("raw/hydra/lsf_acct/acct-20240310", lsf(*steady("2024-03-10", "2024-04-10")))
+    assert states(site, "2024-03") == [(False, False, None)]
+
+
 def test_a_hole_just_after_a_month_may_hold_its_jobs(site):
     site.write(f"{LSF_LOG}.1", lsf(*steady("2024-03-01", "2024-04-02")))
     site.write(LSF_LOG, lsf(*steady("2024-04-03", "2024-04-20")))
@@ -155,6 +195,12 @@ def test_a_month_is_partial_if_evidence_that_is_not_counted_has_clearly_more(sit
     totals(site, **{"2024-03-01": 100, "2024-04-01": 100 + total, "2024-04-10": 964 + total})
     assert states(site, "2024-03") == [(is_partial, is_partial, None)]
     assert ("its counters give" in "".join(site.objections("2024-03"))) == is_partial
+
+
+def test_totals_that_go_on_do_not_settle_a_history_that_has_stopped(site):
+    site.write("raw/hydra/htcondor_history/history", log("htcondor_history", steady("2024-03-01", "2024-04-01T02:00")))
+    totals(site, **{"2024-03-01": 100, "2024-04-01": 3100, "2024-04-20": 5000})
+    assert states(site, "2024-03") == [(False, True, None)]
 
 
 def test_a_late_cluster_is_named_by_totals_and_budgets_and_keeps_its_pace(site):

@@ -250,7 +250,7 @@ def test_an_export_that_runs_out_of_space_leaves_the_old_file(billing, name):
 
 def test_close_shows_the_bill_and_refuses_large_adjustments(billing):
     billing.write("raw/hydra/lsf_acct/late", lsf(job(99, "2024-01-05", hours=30)))
-    shown = billing.command("close", "2024-02", "--dry-run")
+    shown = billing.command("close", "2024-02", "--dry-run", status=1)
     assert all(figure in shown.out for figure in ("310.00", "320.00", "30.00"))
     assert "adjustments move 30.00, over a tenth of the 290.00" in shown.err
     billing.command("close", "2024-02", status=1)

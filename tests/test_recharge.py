@@ -182,7 +182,7 @@ def test_gpus_that_an_earlier_release_could_not_read_are_an_adjustment_that_says
     adjusted = "from charges where kind = 'adjustment' and month = '2024-03'"
     assert site.rows(f"select cause, sum(gpu_hours) {adjusted} group by all") == [("upgrade", pytest.approx(read_now))]
     assert all("a new release of corehours" in note for (note,) in site.rows(f"select note {adjusted}"))
-    assert "a new release of corehours" in site.command("close", "2024-03", "--dry-run").out
+    assert "a new release of corehours" in site.command("close", "2024-03", "--dry-run", status=1).out
     assert site.value("select sum(amount) from journal") == site.value("select sum(amount) from charge_lines")
 
 

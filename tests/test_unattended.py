@@ -90,7 +90,7 @@ def test_a_runaway_job_blocks_every_month_that_it_is_counted_in(site):
 def test_close_and_the_page_say_that_an_export_was_truncated(site):
     run(site, export(record(1, seconds=3600)), export(record(1)))
     said = "Jobs on c in March 2025 seem to have been exported only in part"
-    assert said in site.command("close", "2025-03", "--dry-run").err
+    assert said in site.command("close", "2025-03", "--dry-run", status=1).err
     assert said in (site.root / "reports/index.html").read_text()
 
 

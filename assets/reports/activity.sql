@@ -49,7 +49,7 @@ of_clusters as (
         cluster,
         count(*) filter (is_year_before) as months_before,
         count(*) filter (not is_year_before) as months_now,
-        bool_or(is_partial or coverage_pct is null) as lacks_hours,
+        bool_or(missing is not null) as lacks_hours,
         bool_or(missing is not null and not is_year_before) as lacks_hours_now
     from cluster_months
     inner join compared using (month)

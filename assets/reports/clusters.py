@@ -97,7 +97,8 @@ def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterat
         feeds = [each for each in scheduler.feeds if each.feed.format.name in counted] or scheduler.feeds
         needed = end + max(each.settle_seconds for each in feeds)
         later_holes = [hole.started_at for hole in scheduler.holes if end < hole.ended_at and hole.started_at < needed]
-        reach = cluster.reach if scheduler.has_ended else scheduler.reach
+        own_reaches = [each.reach for each in feeds if each.settle_seconds and not each.is_sparse]
+        reach = cluster.reach if scheduler.has_ended else max(own_reaches, default=scheduler.reach)
         if needed > end and later_holes:
             yield Awaited(scheduler, min(later_holes), needed)
         elif reach < needed and not has_ended:

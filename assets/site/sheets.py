@@ -30,7 +30,7 @@ OTHER_HEADINGS = {
     "valid_from": "from",
     "effective_from": "from",
 }
-REMARKS = ("note", "notes", "comment", "comments")  # columns that any sheet may have, and that are never read
+REMARKS = ("note", "notes", "remark", "remarks", "comment", "comments")  # any sheet may have these; none is read
 SIGNS = {"EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹"} | dict.fromkeys(("USD", "CAD", "AUD", "NZD"), "$")
 
 

@@ -220,7 +220,12 @@ def test_array_tasks_count_once_though_only_one_export_has_submit(site, undated)
 
 @pytest.mark.parametrize(
     ("slices", "hours", "runs"),
-    [([(0, 2), (2, 5)], 20, 1), ([(0, 2), (0, 2), (2, 3), (4, 5)], 16, 2), ([(0, 2), (2, 5), (0, 5)], 20, 1)],
+    [
+        ([(0, 2), (2, 5)], 20, 1),
+        ([(0, 3), (2, 5)], 20, 1),
+        ([(0, 2), (0, 2), (2, 3), (4, 5)], 16, 2),
+        ([(0, 2), (2, 5), (0, 5)], 20, 1),
+    ],
 )
 def test_slices_of_a_truncated_run_add_up_and_its_cpu_time_counts_once(site, slices, hours, runs):
     whole = {"Submit": MARCH - 7, "TotalCPU": "03:00:00"}

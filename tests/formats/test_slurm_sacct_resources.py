@@ -57,10 +57,10 @@ def test_the_mark_of_a_default_wckey_is_dropped(wckey, project):
     assert column(parse(with_columns(WCKey=wckey)), "wckey") == [project]
 
 
-def test_the_recommended_export_keeps_a_name_and_a_wckey_apart():
+def test_columns_of_a_known_shape_keep_a_name_and_a_wckey_apart():
     header, line = real("recommended_all.psv").decode().splitlines()[:2]
     fields = dict(zip(header.split("|"), line.split("|"), strict=True)) | {"WCKey": "a|b", "JobName": "c|d"}
-    titles = EXPORTED.split(",")
+    titles = [*EXPORTED.replace(",UID,", ",UID,WCKey,").split(","), "JobName"]
     parsed = parse("|".join(titles) + "\n" + "|".join(fields.get(title, "") for title in titles) + "\n")
 
     assert (column(parsed, "wckey"), column(parsed, "job_name"), parsed.problems) == (["a|b"], ["c|d"], [])

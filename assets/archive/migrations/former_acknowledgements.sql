@@ -1,3 +1,7 @@
+-- Some details quote the export to make, which then had more columns.
+create macro former_detail(detail) as
+replace(replace(detail, 'User,UID,Submit', 'User,UID,WCKey,Submit'), 'NodeList,Reservation', 'NodeList,Reservation,JobName');
+
 -- Release 1.1 made a problem's id from its message, less numbers and names. Its acknowledgements hold under today's ids.
 select found_problems.problem_id, reason
 from found_problems
@@ -8,5 +12,8 @@ inner join acknowledged on acknowledged.problem_id = left(md5(concat_ws(
     file_version,
     source_line,
     severity,
-    regexp_replace(worded(coalesce(former_wording, '{detail}'), job_id, core_hours_at_stake, detail), '\S*[\d@]\S*', '', 'g')
+    regexp_replace(
+        worded(coalesce(former_wording, '{detail}'), job_id, core_hours_at_stake, former_detail(detail)),
+        '\S*[\d@]\S*', '', 'g'
+    )
 )), 10)

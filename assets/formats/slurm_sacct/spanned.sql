@@ -61,7 +61,7 @@ from timed
 left join fuller_ids using (cluster, job_id, submitted_at)
 left join shifted using (cluster, job_id, submitted_at);
 
--- `sacct --truncate` cuts a run into slices with one key. Slices that meet become one run again, and others stay apart.
+-- `sacct --truncate` cuts a run into slices with one key. Slices that meet or overlap become one run again, and others stay apart.
 create table keyed as
 with slices as (
     select
@@ -85,15 +85,11 @@ spaced as (
     window run as (partition by cluster, run_key order by started_at)
 ),
 
-overlapping as (
-    select distinct cluster, run_key, true as has_overlapping_slices from spaced where apart < 0 and goes_further
-),
-
 chained as (
     select *, count(case when apart > 1 then 1 end) over (run order by started_at) as chain
     from spaced
     window run as (partition by cluster, run_key)
-    qualify min(apart) over run >= 0
+    qualify bool_and(goes_further) over run
 ),
 
 rejoined as (
@@ -105,7 +101,8 @@ rejoined as (
         chain < max(chain) over (partition by cluster, run_key) as has_later_chain,
         min(started_at) over own as first_start,
         arg_max(latest, started_at) over own as last_slice,
-        sum(latest.seconds) over own as all_seconds
+        sum(latest.seconds + least(apart, 0)::bigint) over own as all_seconds,
+        min(apart) over own < 0 as has_overlapping_slices
     from chained
     window own as (partition by cluster, run_key, chain)
 )
@@ -122,7 +119,6 @@ select with_keys.* replace (
 ),
     has_overlapping_slices
 from with_keys
-left join overlapping using (cluster, run_key)
 left join rejoined using (cluster, run_key, started_at);
 drop table with_keys;
 

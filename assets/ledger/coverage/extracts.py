@@ -21,6 +21,7 @@ class Extract(NamedTuple):
     ended_at: float
     ends: Sequence[Stretch] = ()  # of its jobs
     day: date | None = None  # if it is named for one
+    is_exact: bool = False  # its name tells its window
 
 
 class Extracts(NamedTuple):
@@ -32,16 +33,19 @@ class Extracts(NamedTuple):
 
 def extracts_of(site: SiteDirectory, feed: Feed) -> Extracts:
     sources = _sources(site, feed)
-    paths = defaultdict(list)
+    paths, found = defaultdict(list), Extracts([], set())
     for seen in _seen_logs(site, feed):
-        paths[seen.source_id].append(PurePath(seen.path).name)
-    found = Extracts([], set())
+        paths[seen.source_id].append(name := PurePath(seen.path).name)
+        if seen.cluster == feed.cluster and seen.head is None and (day := stamps.day_in(name)):  # an empty file
+            found.days.add(day)
     for source_id, segments in sources.items():
         names = paths[source_id] or [PurePath(segments[0].source_file).name]
         days = set(filter(None, map(stamps.day_in, names))) if feed.format.is_log else set()
         found.days.update(days)
-        found.each.extend(filter(None, map(_by_name, names)))
-        if not all(map(stamps.lists_chosen_jobs, names)) and _has_records_of(site, feed, segments):
+        has_records = _has_records_of(site, feed, segments)
+        if has_records or segments[0].cluster == feed.cluster:
+            found.each.extend(filter(None, map(_by_name, names)))
+        if has_records and not all(map(stamps.lists_chosen_jobs, names)):
             found.each.extend(_by_content(feed.format, segments, min(days, default=None)))
     return found
 
@@ -75,7 +79,7 @@ def _seen_logs(site: SiteDirectory, feed: Feed) -> list[SeenFile]:
 
 def _by_name(name: str) -> Extract | None:
     window = stamps.window_in(name)
-    return window and Extract(*window)
+    return window and Extract(*window, is_exact=True)
 
 
 def _by_content(extract_format: Format, segments: Sequence[Summary], day: date | None) -> Iterator[Extract]:

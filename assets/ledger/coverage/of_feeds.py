@@ -1,6 +1,6 @@
 """The time that one feed covers: its extracts, and the stretches between them in which nothing can be missing."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import pairwise
 from math import ceil
@@ -52,7 +52,9 @@ def feed_coverage(site: SiteDirectory, feed: Feed, period: Stretch) -> FeedCover
     tolerance = min(longest, 2 * _usual_silence(extracts.each, inside, longest)) if feed.format.is_log else longest
     inside = joined([*inside, *_between_daily_files(extracts)])
     inside = joined([*inside, *(each for each in between(inside) if not is_longer(each, tolerance, down))])
-    covered = _to_month_edges(feed, inside, tolerance if feed.format.is_log else _usual_spacing(feed), site.zone)
+    exact_ends = {each.ended_at for each in extracts.each if each.is_exact}
+    near = tolerance if feed.format.is_log else _usual_spacing(feed)
+    covered = _to_month_edges(feed, inside, near, exact_ends, site.zone)
     return FeedCoverage(feed, covered, gaps, tolerance, settle_seconds)
 
 
@@ -104,14 +106,30 @@ def _between_daily_files(extracts: Extracts) -> list[Stretch]:
     return stretches
 
 
-def _to_month_edges(feed: Feed, covered: Sequence[Stretch], tolerance: float, zone: str) -> list[Stretch]:
-    """A stretch that stops just short of a month's edge covers it."""
-    stretches = []
-    for start, end in covered:
-        first, following = bounds(month_of(start, zone), zone)[0], bounds(month_of(end, zone), zone)[1]
-        is_short_of_edge = following - end <= tolerance and (end < covered[-1][1] or _may_reach(feed, following))
-        stretches.append((first if start - first <= tolerance else start, following if is_short_of_edge else end))
-    return joined(stretches)
+def _to_month_edges(
+    feed: Feed, covered: Sequence[Stretch], near: float, exact_ends: Collection[float], zone: str
+) -> list[Stretch]:
+    """A stretch that stops just short of a month's edge covers it, unless that would leave nothing of a hole."""
+
+    def back(start: float) -> float:
+        edge = bounds(month_of(start, zone), zone)[0]
+        return edge if start - edge <= near else start
+
+    def onwards(end: float) -> float:
+        edge = bounds(month_of(end, zone), zone)[1]
+        return edge if edge - end <= near and end not in exact_ends else end
+
+    holes = [(onwards(start), back(end)) for start, end in between(covered)]
+    holes = [
+        trimmed if trimmed[0] < trimmed[1] else whole for trimmed, whole in zip(holes, between(covered), strict=True)
+    ]
+    first, last = back(covered[0][0]), covered[-1][1]
+    edges = [
+        first,
+        *(edge for hole in holes for edge in hole),
+        onwards(last) if _may_reach(feed, onwards(last)) else last,
+    ]
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _may_reach(feed: Feed, edge: float) -> bool:
