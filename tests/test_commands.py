@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 from assets.formats import registry
+from benchmarks import timing
 from scripts.invented import at
 from tests.support.sites import CASES, LSF_LOG, REAL, job, lsf
 
@@ -199,14 +200,12 @@ def test_a_failed_command_leaves_no_file(site, stand_in, body, message):
 
 
 def test_the_benchmarks_run_and_check_their_totals(tmp_path):
-    def bench(name):
-        options = ["--scale", "0.002", "--repeats", "1", "--folder", tmp_path]
-        command = [sys.executable, "-m", "benchmarks.run", name, *options]
-        return subprocess.run(command, text=True, capture_output=True, cwd=CASES.parents[1], check=False)
-
-    assert "| cold run of LSF" in bench("lsf").stdout
-    next(tmp_path.glob("*/expected.json")).write_text("1")
-    assert "but the input has 1.0" in bench("lsf").stderr
+    options = ["--scale", "0.002", "--repeats", "1", "--folder", tmp_path]
+    command = [sys.executable, "-m", "benchmarks.run", "lsf", *options]
+    assert "| cold run of LSF" in subprocess.check_output(command, text=True, cwd=CASES.parents[1])
+    (expected := next(tmp_path.glob("*/expected.json"))).write_text("1")
+    with pytest.raises(SystemExit, match=r"but the input has 1\.0"):
+        timing.run(expected.parent)
 
 
 def test_the_version_is_the_packages(site):

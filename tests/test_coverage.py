@@ -7,7 +7,7 @@ from datetime import date
 import pytest
 
 from scripts.invented import at, log
-from tests.support.sites import LSF_LOG, job, lsf
+from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 HOUR, DAY = 3600, 86400
 SIZE = "[clusters.hydra]\ncapacity = [{ from = 2023-01-01, cores = 10 }]\n"
@@ -267,3 +267,17 @@ def test_every_month_called_final_has_its_true_hours(site, format_name, seed):
         since, until = at(f"{month}-01"), at(f"2024-{int(month[5:]) + 1:02}-01")
         held = [max(min(each.ended, until) - max(each.started, since), 0) for each in jobs]
         assert hours == pytest.approx(sum(held) / HOUR), month
+
+
+def test_filling_a_hole_and_forgetting_the_file_give_what_a_cold_run_does(site, tmp_path):
+    parts = [("2024-02-01", "2024-03-10"), ("2024-03-20", "2024-05-10"), ("2024-03-10", "2024-03-20")]
+    cold, seen = TrialSite(tmp_path / "cold"), []
+    for each in (site, cold):
+        each.write("corehours.toml", SIZE)
+    for number, part in enumerate(parts):
+        for each in (site, cold):
+            each.write(f"{LSF_LOG}.{number}", lsf(*steady(*part)))
+        seen.append(site.read().tables(["utilization", "group_hours", "coverage"]))
+    assert seen[2] == cold.read().tables(list(seen[2])) != seen[1]
+    site.command("forget", f"{LSF_LOG}.2")
+    assert site.tables(list(seen[1])) == seen[1]

@@ -319,3 +319,11 @@ def test_a_start_without_an_end_is_a_problem_once_the_log_has_passed_its_limit(s
 def test_a_job_that_released_nodes_is_an_estimate(site):
     site.write("raw/c/pbs_acct/log", record() + record(kind="e") + record("2.head"))
     assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1.head", True), ("2.head", False)]
+
+
+@pytest.mark.parametrize("account", ["{}", "x {}", '"x end=1 {}"'])
+def test_an_account_that_holds_a_record_gives_no_other_group_hours(account):
+    forged = account.format(f"{STAMP};E;9.head;user=bo group=victim")
+    parsed = parse(record(owner=f"user=ada group=optics account={forged}") + record("2.head"))
+
+    assert (parsed.records["job_id"].to_pylist(), problems(parsed)) == (["2.head"], [(1, "rejected")])

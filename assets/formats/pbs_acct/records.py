@@ -18,6 +18,7 @@ PREFIX = r"^[^=;]*[: ]$"  # a file name from grep, or a syslog tag
 KEY = r"^[A-Za-z_][\w.\-]*$"
 QUOTED_KEY = r"^(account$|project$|Resource_List\.)"
 RUN_LINE = re.compile(rb":\d\d;[ER];")
+ENDS_IN_FREE_TEXT = re.compile(rb" (?:account|project|jobname)=[^=]*\Z")
 FIRST_COUNTS = ("user", "group")  # written before any free text, while the rest can come after it
 
 
@@ -43,6 +44,10 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     marks = semicolons[places]
     starts, lines = marks - len(STAMP), buffer.line_of(marks)
     _reject_strays(buffer, starts, lines, reading)
+    if two_ways := _lines_with_a_stamp_in_free_text(buffer, starts, lines):
+        reading.reject(two_ways, "a name or an account holds what looks like a record, so the line has two readings")
+        is_clear = ~np.isin(lines, two_ways)
+        places, marks, starts, lines = places[is_clear], marks[is_clear], starts[is_clear], lines[is_clear]
     # A record that lost its newline ends where the next begins.
     ends = np.minimum(buffer.line_ends[lines - 1], np.append(starts[1:], len(text)))
     id_ends, types = semicolons[places + 2], buffer.bytes[marks + 1]
@@ -69,6 +74,15 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
         ids.filter(from_numpy(is_job)),
         pc.binary_replace_slice(messages, 0, 1, " "),
     )
+
+
+def _lines_with_a_stamp_in_free_text(buffer: Buffer, starts: Indices, lines: Indices) -> list[int]:
+    found = set()
+    for place in (np.flatnonzero(np.diff(lines) == 0) + 1).tolist():
+        before = buffer.text[starts[place - 1] : starts[place]]
+        if before.count(b'"') % 2 or ENDS_IN_FREE_TEXT.search(before):
+            found.add(int(lines[place]))
+    return sorted(found)
 
 
 def _stamp_ends(buffer: Buffer, semicolons: Indices) -> Indices:
