@@ -19,7 +19,7 @@ def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
         start, end = bounds(month, zone)
         if start >= cluster.retired_at or ((month, cluster.name) not in known and cluster.reach >= start):
             continue
-        for _, reach, needed in awaited(health.site, cluster, month):
+        for reach, needed in awaited(health.site, cluster, month):
             settling = f"{(needed - end) / DAY:g} days past " if needed > end else ""
             verb = "ends" if reach >= cluster.reach else "breaks off"
             text = f"its evidence {verb} on {local_time(reach, zone):%Y-%m-%d}, short of {settling}the month's end"

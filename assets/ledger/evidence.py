@@ -6,7 +6,7 @@ from typing import NamedTuple
 from assets.engine.inputs import Months, given
 from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, rank
-from assets.ledger.feeds import Contribution, survey
+from assets.ledger.feeds import Contribution
 from assets.months import DAY, Stretch, between, bounds, clip, joined, subtract
 from assets.site.directory import SiteDirectory
 from assets.tables import FLAG, INSTANT, TEXT
@@ -29,16 +29,20 @@ def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]
 
 
 def windows_in(site: SiteDirectory, month: str) -> Iterator[Window]:
-    """For each feed, the whole month in stretches that count and stretches that don't."""
-    whole, contributions = bounds(month, site.zone), survey(site).contributions.get(month, [])
     for cluster in coverage(site).values():
-        held = [each for each in contributions if each.cluster == cluster.name]
-        for scheduler in cluster.schedulers:
-            for name, counted in _counted(site, cluster, scheduler, held, whole).items():
-                yield from (Window(cluster.name, name, *stretch, True) for stretch in counted)
-                yield from (Window(cluster.name, name, *stretch, False) for stretch in subtract([whole], counted))
-        if site.config.cluster(cluster.name).charge_reservations:
-            yield Window(cluster.name, RESERVATIONS, *whole, True)
+        yield from windows_of(site, cluster, month)
+
+
+def windows_of(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Window]:
+    """For each feed, the whole month in stretches that count and stretches that don't."""
+    whole = bounds(month, site.zone)
+    held = cluster.held.get(month, [])
+    for scheduler in cluster.schedulers:
+        for name, counted in _counted(site, cluster, scheduler, held, whole).items():
+            yield from (Window(cluster.name, name, *stretch, True) for stretch in counted)
+            yield from (Window(cluster.name, name, *stretch, False) for stretch in subtract([whole], counted))
+    if site.config.cluster(cluster.name).charge_reservations:
+        yield Window(cluster.name, RESERVATIONS, *whole, True)
 
 
 def _counted(

@@ -7,10 +7,22 @@ from assets.engine.inputs import Months, given
 from assets.engine.models import BY_OWN_MONTH, Model
 from assets.ledger.contests import CONTESTS
 from assets.ledger.coverage.models import COVERAGE
-from assets.ledger.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, site_reach
-from assets.ledger.evidence import windows_in
+from assets.ledger.coverage.of_clusters import ClusterCoverage, coverage, site_reach
+from assets.ledger.evidence import windows_of
 from assets.ledger.feeds import survey
-from assets.months import DAY, Stretch, bounds, clip, describe, length, local_time, month_of, month_range, subtract
+from assets.months import (
+    DAY,
+    Stretch,
+    bounds,
+    clip,
+    describe,
+    joined,
+    length,
+    local_time,
+    month_of,
+    month_range,
+    subtract,
+)
 from assets.site.directory import SiteDirectory
 from assets.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
 
@@ -35,7 +47,8 @@ def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     for cluster in coverage(site).values():
         if not (used := found.used_months(cluster.name)):
             continue
-        known = [stretch for each in cluster.feeds for stretch in subtract(each.covered, each.gaps)] + cluster.excused
+        without_gaps = [stretch for each in cluster.feeds for stretch in subtract(each.covered, each.gaps)]
+        known = joined([*without_gaps, *cluster.excused])
         last = max(_last_month(cluster, site.zone), used[-1])
         for month in month_range(used[0], max(last, month_of(reach - 1, site.zone))):
             whole = bounds(month, site.zone)
@@ -44,13 +57,11 @@ def states(site: SiteDirectory, months: Months) -> Iterator[State]:
                 yield from [State(month, cluster.name, None, True, False, False, missing)] if missing else ()
                 continue
             holes = clip((hole.stretch for hole in cluster.holes), whole)
-            coverage_pct = 100 * length(subtract(subtract([whole], subtract([whole], known)), holes)) / length([whole])
+            coverage_pct = 100 * length(subtract(clip(known, whole), holes)) / length([whole])
             if rival := outweighed.get((month, cluster.name)):
                 missing = missing or f"{cluster.name} has more hours by its {rival} than are counted in {month}"
             is_partial = bool(holes or rival)
-            has_job_log = any(
-                each.has_runs for each in found.contributions.get(month, []) if each.cluster == cluster.name
-            )
+            has_job_log = any(each.has_runs for each in cluster.held.get(month, []))
             is_provisional = is_partial or any(awaited(site, cluster, month))
             yield State(month, cluster.name, coverage_pct, is_provisional, is_partial, has_job_log, missing)
 
@@ -82,7 +93,6 @@ def outweighing(site: SiteDirectory) -> list[dict[str, str]]:
 class Awaited(NamedTuple):
     """Records that a month waits for."""
 
-    scheduler: Scheduler
     reach: float
     needed: float
 
@@ -91,7 +101,7 @@ def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterat
     """A job is logged when it ends, so a hole soon after a month may hold hours of that month."""
     end = bounds(month, site.zone)[1]
     has_ended = cluster.reach >= cluster.retired_at - site.config.checks.gap_days * DAY
-    counted = {each.format for each in windows_in(site, month) if each.cluster == cluster.name and each.is_counted}
+    counted = {each.format for each in windows_of(site, cluster, month) if each.is_counted}
     begun = [each for each in cluster.schedulers if each.start < end] or cluster.schedulers
     for scheduler in begun:
         feeds = [each for each in scheduler.feeds if each.feed.format.name in counted] or scheduler.feeds
@@ -100,9 +110,9 @@ def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterat
         own_reaches = [each.reach for each in feeds if each.settle_seconds and not each.is_sparse]
         reach = cluster.reach if scheduler.has_ended else max(own_reaches, default=scheduler.reach)
         if needed > end and later_holes:
-            yield Awaited(scheduler, min(later_holes), needed)
+            yield Awaited(min(later_holes), needed)
         elif reach < needed and not has_ended:
-            yield Awaited(scheduler, reach, needed)
+            yield Awaited(reach, needed)
 
 
 def describe_missing(cluster: ClusterCoverage, reach: float, within: Stretch, zone: str) -> str | None:

@@ -174,10 +174,9 @@ def _rows(
 def _not_understood(name: str, known: Sequence[str]) -> str:
     if not name:
         return "a cell is filled in a column that has no heading"
-    meant = nearest(name, known) if "did you mean" in nearest(name, known) else ""
-    return (
-        f"the column {name} is not understood{meant or '.'} The columns are {', '.join(known)}, and `note` for remarks"
-    )
+    hint = nearest(name, known)
+    meant = hint if "did you mean" in hint else "."
+    return f"the column {name} is not understood{meant} The columns are {', '.join(known)}, and `note` for remarks"
 
 
 def refuse_misnamed_sheets(folder: Path, names: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from assets.parsed.summaries import Summary
 from assets.site.directory import SiteDirectory
 
 
-class Extract(NamedTuple):
+class ExtractTimes(NamedTuple):
     started_at: float
     ended_at: float
     ends: Sequence[Stretch] = ()  # of its jobs
@@ -27,7 +27,7 @@ class Extract(NamedTuple):
 class Extracts(NamedTuple):
     """Of one feed."""
 
-    each: list[Extract]
+    each: list[ExtractTimes]
     days: set[date]  # that files are named for, even files in which no job ended
 
 
@@ -77,12 +77,12 @@ def _seen_logs(site: SiteDirectory, feed: Feed) -> list[SeenFile]:
         return catalog.seen_files("format = ? and problem is null", feed.format.name)
 
 
-def _by_name(name: str) -> Extract | None:
+def _by_name(name: str) -> ExtractTimes | None:
     window = stamps.window_in(name)
-    return window and Extract(*window, is_exact=True)
+    return window and ExtractTimes(*window, is_exact=True)
 
 
-def _by_content(extract_format: Format, segments: Sequence[Summary], day: date | None) -> Iterator[Extract]:
+def _by_content(extract_format: Format, segments: Sequence[Summary], day: date | None) -> Iterator[ExtractTimes]:
     ends = [stretch for each in segments for stretch in (each.ends if extract_format.is_log else each.covers)]
     if not ends:
         return
@@ -91,4 +91,4 @@ def _by_content(extract_format: Format, segments: Sequence[Summary], day: date |
         # sacct lists a job that overlaps the window with its true end, which may be long after.
         last = max((each.ready_at for each in segments if each.ready_at), default=last)
     if first <= last:
-        yield Extract(first, last, ends, day)
+        yield ExtractTimes(first, last, ends, day)

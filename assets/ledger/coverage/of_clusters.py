@@ -10,7 +10,7 @@ from typing import NamedTuple
 from assets.archive.catalog import catalog_version, open_catalog
 from assets.formats.format import EVIDENCE, Format
 from assets.ledger.coverage.of_feeds import FeedCoverage, feed_coverage, is_longer, outages
-from assets.ledger.feeds import Survey, survey
+from assets.ledger.feeds import Contribution, Survey, survey
 from assets.months import DAY, FOREVER, Stretch, between, bounds, clip, instant, joined, month_of, subtract
 from assets.site.config import Config
 from assets.site.directory import SiteDirectory
@@ -65,6 +65,7 @@ class ClusterCoverage:
     schedulers: list[Scheduler]
     excused: list[Stretch]  # holes that were acknowledged
     retired_at: float  # when its last capacity, of no cores, begins
+    held: dict[str, list[Contribution]]  # by month
 
     @property
     def feeds(self) -> list[FeedCoverage]:
@@ -116,7 +117,10 @@ def _of_cluster(site: SiteDirectory, found: Survey, cluster: str, acknowledged: 
         excused += [hole.stretch for hole in holes if hole.id in acknowledged]
         is_given_up = any(hole.is_growing and hole.id in acknowledged for hole in holes)
         scheduler.has_ended = is_given_up or any(_follows(site.config, each, scheduler) for each in schedulers)
-    return ClusterCoverage(cluster, schedulers, excused, _retired_at(site.config, cluster))
+    held = {
+        month: [each for each in of_all if each.cluster == cluster] for month, of_all in found.contributions.items()
+    }
+    return ClusterCoverage(cluster, schedulers, excused, _retired_at(site.config, cluster), held)
 
 
 def _by_scheduler(feeds: Sequence[FeedCoverage], preferred: str | None) -> list[Scheduler]:

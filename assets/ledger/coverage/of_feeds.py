@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import pairwise
-from math import ceil
 from typing import NamedTuple
 
-from assets.ledger.coverage.extracts import Extract, Extracts, extracts_of
+from assets.ledger.coverage.extracts import Extracts, ExtractTimes, extracts_of
 from assets.ledger.feed_facts import LEAST_SETTLE_DAYS
 from assets.ledger.feeds import Feed
 from assets.months import DAY, FOREVER, HOUR, Stretch, between, bounds, instant, joined, length, month_of, now, subtract
@@ -85,7 +84,7 @@ def _within(silences: Sequence[Stretch], inside: Sequence[Stretch]) -> list[Stre
     return parts
 
 
-def _usual_silence(extracts: Sequence[Extract], inside: Sequence[Stretch], longest: float) -> float:
+def _usual_silence(extracts: Sequence[ExtractTimes], inside: Sequence[Stretch], longest: float) -> float:
     """The longest between two jobs' ends that is no gap."""
     silences = _within(between(stretch for each in extracts for stretch in each.ends), inside)
     return max([FINEST_SILENCE, *(end - start for start, end in silences if end - start <= longest)])
@@ -149,5 +148,5 @@ def _settle_days(config: Config, feed: Feed, period: Stretch, is_sparse: bool) -
     for each in sorted(recent, key=lambda each: each.days, reverse=True):
         longer += each.core_seconds
         if longer >= MOST_UNSETTLED * total:
-            return max(ceil(each.days), LEAST_SETTLE_DAYS)
+            return max(each.days, LEAST_SETTLE_DAYS)
     return LEAST_SETTLE_DAYS
