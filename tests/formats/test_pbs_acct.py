@@ -327,3 +327,9 @@ def test_an_account_that_holds_a_record_gives_no_other_group_hours(account):
     parsed = parse(record(owner=f"user=ada group=optics account={forged}") + record("2.head"))
 
     assert (parsed.records["job_id"].to_pylist(), problems(parsed)) == (["2.head"], [(1, "rejected")])
+
+
+def test_gpus_are_an_estimate_where_a_count_of_nodes_may_be_a_hosts_name(site):
+    named, counted = (f"exec_host={host}/0-7 Resource_List.nodes=101:ppn=8:gpus=1" for host in ("101", "n1"))
+    site.write("raw/c/pbs_acct/log", record(held=named) + record("2.head", held=counted))
+    assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1.head", True), ("2.head", False)]
