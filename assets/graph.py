@@ -9,7 +9,7 @@ from assets.archive.ingest import ingest
 from assets.archive.sources import formats_of
 from assets.billing.budgets import BUDGET_HISTORY, BUDGETS, DAILY_USE
 from assets.billing.charges import BILLING
-from assets.billing.priced import PRICED
+from assets.billing.priced import PRICED, SHARED_NODES
 from assets.engine import runner
 from assets.engine.files import digest_of_file, fingerprint, read_footer
 from assets.engine.models import Model
@@ -17,7 +17,7 @@ from assets.engine.plans import plan
 from assets.engine.workers import Workers
 from assets.formats import registry
 from assets.ledger.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
-from assets.ledger.capacity.records import ACCOUNTS, CAPACITY_REACH, EVENTS, NODE_STATES
+from assets.ledger.capacity.records import ACCOUNTS, CAPACITY_REACH, EVENTS, NODE_SIZES, NODE_STATES, RESERVATIONS
 from assets.ledger.contests import CONTESTS
 from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.daily import DAILY_USAGE, DAY_CUTS
@@ -41,11 +41,12 @@ MODELS = {
     "ledger": (
         *map(spans_model, registry.OF_USAGE),
         *(FEED_DAYS, FEED_MONTHS, COVERAGE, RUNAWAYS, PROBLEMS, JOBS),
-        *(NODE_STATES, ACCOUNTS, EVENTS, CAPACITY_REACH, CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
+        *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_REACH),
+        *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
         *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
-    "billing": (PRICED, *BILLING, DAILY_USE, BUDGET_HISTORY, BUDGETS),
+    "billing": (PRICED, SHARED_NODES, *BILLING, DAILY_USE, BUDGET_HISTORY, BUDGETS),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")
 

@@ -21,6 +21,7 @@ class Measure:
     needs_price: bool = False  # without one it is unpriced, where any other measure is free
     prices_whole_job: bool = False  # with a price for it, no other measure needs one
     takes_factors: bool = True
+    is_of_nodes: bool = False  # it is recorded for whole nodes, so a job that held part of them has that part
 
     @property
     def in_reports(self) -> Column:
@@ -59,9 +60,10 @@ READ_MEASURES = (
         "node_hours",
         "node_seconds",
         "Node-hours",
-        "Hosts used, whole or shared, × {time}, where the format has hosts.",
+        "Hosts used × {time}. A part of a host counts as that part, or whole if the host's size is unknown.",
         held=Column("nodes", INTEGER, "Hosts used."),
         price="node_hour",
+        is_of_nodes=True,
         prices_whole_job=True,
     ),
     Measure(
@@ -85,7 +87,8 @@ READ_MEASURES = (
         "energy_kwh",
         "energy_joules",
         "Energy (kWh)",
-        "Energy that the scheduler measured.",
+        "Energy that the scheduler measured. On shared hosts, an estimate or an upper bound: see `usage.node_share`.",
+        is_of_nodes=True,
         price="kwh",
         stored_per_unit=1000 * HOUR,
     ),

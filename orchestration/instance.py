@@ -11,6 +11,7 @@ import yaml
 
 from assets.engine.files import commit, draft_of, remove_drafts, writing
 from assets.errors import LOG
+from assets.site.file_system import require_write_ahead_log
 from orchestration import internals
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")
@@ -26,6 +27,7 @@ def instance_home(root: Path) -> Path:
 def ready_home(root: Path) -> Path:
     """The caller holds the site's lock. The folder appears with its databases made, or not at all."""
     home = instance_home(root)
+    require_write_ahead_log(home)
     if not home.exists():
         remove_drafts(root)
         draft = draft_of(home)

@@ -72,7 +72,7 @@ def test_the_parts_add_up_over_random_overlapping_events(site, seed):
         return (start := rng.randrange(-20, 760)), start + rng.randint(1, 200)
 
     faults = {
-        (node, start): (node, start, end, rng.choice(["DOWN", "DRAIN", "IDLE~"]))
+        (node, start): (node, start, end, rng.choice(["DOWN", "DRAIN", "DOWN~", "IDLE~"]))
         for node in nodes * 3
         for start, end in [stretch()]
     }
@@ -92,13 +92,19 @@ def test_the_parts_add_up_over_random_overlapping_events(site, seed):
 
     down = planned = reserved = 0
     for hour in range(744):
-        out = {node: state for node, start, end, state in faults.values() if start <= hour < end}
+        out = {node: state for node, start, end, state in faults.values() if start <= hour < end and state != "IDLE~"}
         in_plan = {node for _, start, end, _, listed in windows if start <= hour < end for node in listed}
-        in_plan |= {node for node, start, end, state in faults.values() if start <= hour < end and state == "IDLE~"}
+        in_plan |= {node for node, start, end, state in faults.values() if start <= hour < end and state == "DOWN~"}
         stated = [(cores, is_planned) for start, end, cores, is_planned in typed if start <= hour < end]
-        all_planned = min(40, max(10 * len(in_plan), sum(cores for cores, is_planned in stated if is_planned)))
+        # The job goes on through maintenance of the whole cluster.
+        working = 3 * (
+            96 <= hour < 196 and any(start <= hour < end and len(listed) == 4 for _, start, end, _, listed in windows)
+        )
+        all_planned = min(
+            40, max(10 * len(in_plan) - working, sum(cores for cores, is_planned in stated if is_planned))
+        )
         planned += all_planned
-        down += min(40, max(10 * len({*out, *in_plan}), sum(cores for cores, _ in stated))) - all_planned
+        down += min(40, max(10 * len({*out, *in_plan}) - working, sum(cores for cores, _ in stated))) - all_planned
         reserved += 10 * len(set(course[4]) - {*out, *in_plan}) if course[1] <= hour < course[2] else 0
     expected = (744 * 40, down, planned, reserved, 744 * 40 - 300 - down - planned - reserved)
     assert march(site) == expected
@@ -280,3 +286,45 @@ def test_a_reservation_is_charged_in_a_month_with_no_job(site):
     reservations(site, ("course", 24, 34, "", ["n1"]))
     site.write("corehours.toml", "[clusters.birch]\ncharge_reservations = true")
     assert site.read().hours()["2024-03", "birch", "unassigned"] == 100
+
+
+def reservation_export(site, hour, *rows):
+    """Each row has a name, the hours of its start and end, its flags and its unused hours."""
+    lines = [
+        f"birch|{name}|{MARCH + start * HOUR}|{MARCH + end * HOUR}|{flags}|n1|cpu=10|{unused * HOUR}\n"
+        for name, start, end, flags, unused in rows
+    ]
+    header = "Cluster|Name|TimeStart|TimeEnd|Flags|NodeName|TRES|UnusedWall\n"
+    site.write(f"raw/birch/slurm_reservations/{stamp(hour)}", header + "".join(lines))
+
+
+def test_a_reservation_that_is_deleted_before_it_begins_holds_nothing(site):
+    jobs(site)
+    events(site)
+    reservation_export(site, 20, ("held", 0, 10, "", 10), ("planned", 100, 200, "", 0))
+    assert march(site, "reserved_idle_core_hours") == (1100,)
+    reservation_export(site, 300, ("held", 0, 10, "", 10))
+    assert march(site, "reserved_idle_core_hours") == (100,)
+
+
+@pytest.mark.parametrize(("exported", "unused", "idle"), [(200, 30, 300), (200, 98, 980), (80.5, 10, 300)])
+def test_a_forced_start_counts_from_when_the_reservation_was_made(site, exported, unused, idle):
+    jobs(site, record(1, MARCH + 70 * HOUR, hours=4, cores=5, reservation="late"))
+    events(site)
+    reservation_export(site, exported, ("late", 0, 100, "FORCE_START", unused))
+    assert march(site, "reserved_idle_core_hours") == (idle,)
+
+
+def test_sleeping_nodes_are_a_part_of_idle_time_also_beside_events(site):
+    jobs(site)
+    events(site, ("n2", 0, 1))
+    for hour in (24, 48):
+        snapshot(site, hour, n1="IDLE+POWERED_DOWN", n2="IDLE", n3="IDLE", n4="IDLE")
+    assert march(site, "asleep_core_hours, idle_core_hours, planned_down_core_hours") == (360, 29750, 0)
+
+
+def test_no_false_warning_of_sizes_or_of_shared_runs(site):
+    printed = site.copy_case("true_capacity").read().command("status").out
+    assert [
+        text for text in ("but its snapshots", "count the same", "not counted here", "over 100") if text in printed
+    ] == []

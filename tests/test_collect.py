@@ -20,6 +20,8 @@ told = dict(zip(arguments, arguments[1:]))
 start, end = (datetime.fromisoformat(told[name]).timestamp() for name in ("--starttime", "--endtime"))
 if "--jobs" not in told and end - start > scene.get("widest", 1e12):
     sys.exit("sacct: error: Too wide of a date range in query")
+if end - start > scene.get("quick", 1e12):
+    __import__("time").sleep(60)
 if start >= scene.get("fails_from", 1e12):
     sys.exit("sacct: error: Problem talking to the database")
 print(scene["header"])
@@ -29,6 +31,12 @@ for number, started, ended in scene["jobs"]:
         print(number, "wren", "orchid", started, started, ended or "Unknown", lasted, state, 1, sep="|")
 """
 SACCTMGR = f"""
+if "config" in arguments:
+    print("PrivateData = none\\nSlurmDBD configuration:\\nPrivateData =", scene.get("private", "none"))
+    sys.exit()
+if "user" in arguments:
+    print(scene["level"])
+    sys.exit()
 names = {{"events": "events", "reservations": "reservations", "associations": "centre_associations"}}
 file = names[arguments[arguments.index("show") + 1]]
 print("demo\\n" if "--noheader" in arguments else open(f"{REAL}/slurm/capacity/{{file}}.psv").read(), end="")
@@ -59,7 +67,7 @@ class Scheduler:
 
     def calls(self, name):
         path = self.folder / f"{name}.calls"
-        return path.read_text().splitlines() if path.exists() else []
+        return [call for call in path.read_text().splitlines() if call != "show config"] if path.exists() else []
 
 
 @pytest.fixture
@@ -198,3 +206,28 @@ def test_a_runaway_job_is_corrected_once_it_is_fixed(site, scheduler):
     site.command("collect")
     assert scheduler.calls("sacct")[-1].endswith("--jobs 7,8")
     assert site.read().value("select sum(core_hours) from group_hours") == 2 + 1 + 24
+
+
+@pytest.mark.parametrize(
+    ("private", "level", "status"), [("jobs,usage", "None", 1), ("jobs", "Operator", 0), ("usage", "", 0)]
+)
+def test_nothing_is_filed_where_slurm_hides_other_peoples_jobs(site, scheduler, private, level, status):
+    scheduler.set(jobs=hourly_jobs(3), private=private, level=level)
+    printed = site.command("collect", status=status)
+    assert ("AdminLevel=Operator" in printed.err, any(site.root.glob("raw/demo/slurm_sacct/*/*/*"))) == (
+        status,
+        not status,
+    )
+
+
+def test_hidden_events_are_not_filed_as_a_cluster_that_never_failed(site, scheduler):
+    scheduler.set(jobs=[], private="events", level="None")
+    printed = site.command("collect")
+    assert ("slurm_events" in formats(printed), "PrivateData hides events" in printed.err) == (False, True)
+
+
+def test_a_window_that_times_out_is_narrowed(site, scheduler):
+    configure(site, '{ format = "slurm_sacct", timeout_seconds = 2 }')
+    scheduler.set(jobs=hourly_jobs(40), quick=11 * DAY)
+    assert formats(site.command("collect")).count("slurm_sacct") == 4
+    assert site.read().value("select count(*) from jobs") == 39

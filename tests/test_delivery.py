@@ -3,11 +3,17 @@
 import errno
 import ssl
 import subprocess
+import tomllib
 
+import pytest
 from aiosmtpd.smtp import AuthResult
 
 from assets.archive.catalog import Catalog
 from assets.billing.statement import file_name
+from assets.errors import UsageError
+from assets.monitoring.attempts import Attempts, alert
+from assets.site.config import Mail
+from assets.site.mail import connected
 from tests.test_recharge import card
 from tests.test_resources import export, record
 
@@ -46,17 +52,20 @@ def test_each_group_gets_its_own_statement_once_and_a_retry_sends_only_the_rest(
     assert "fern" not in page
 
 
-def test_mail_goes_only_over_a_verified_connection(site, mail_server, tmp_path, monkeypatch):
+@pytest.mark.parametrize("encryption", ["tls_context", "ssl_context"], ids=["starttls", "from the start"])
+def test_mail_goes_only_over_a_verified_connection(site, mail_server, tmp_path, monkeypatch, encryption):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=trial -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(certificate, key)
     inbox, mail = mail_server(
-        tls_context=context,
-        auth_required=True,
+        **{encryption: context},
+        auth_require_tls=encryption == "tls_context",
         authenticator=lambda *given: AuthResult(success=given[-1].password == b"secret"),
     )
+    if encryption == "ssl_context":
+        monkeypatch.setattr("assets.site.mail.TLS_PORT", tomllib.loads(mail)["mail"]["port"])
     send = ["statement", "--month", "2024-03", "--group", "fern", "--send"]
     assert "COREHOURS_MAIL_PASSWORD" in closed_site(site, mail + 'user = "hpc"').command(*send, status=2).err
     monkeypatch.setenv("COREHOURS_MAIL_PASSWORD", "secret")
@@ -111,3 +120,21 @@ def test_a_server_that_hangs_up_is_quoted_and_the_rest_are_sent_later(site, mail
     inbox.refused = set()
     site.command("statement", "--month", "2024-03", "--send")
     assert len(inbox.received) == 2
+
+
+def test_a_password_is_never_sent_in_clear_to_another_machine(monkeypatch):
+    monkeypatch.setenv("COREHOURS_MAIL_PASSWORD", "secret")
+    monkeypatch.delattr("smtplib.SMTP")
+    mail = Mail(host="mail.invalid", sender="hpc@example.org", user="hpc", starttls=False)
+    with pytest.raises(UsageError, match="unencrypted"), connected(mail):
+        pass
+
+
+def test_an_alert_goes_again_only_to_those_who_were_refused(site, mail_server):
+    inbox, mail = mail_server()
+    site.write("corehours.toml", f'{mail}starttls = false\nalerts = ["a@example.org", "b@example.org"]')
+    attempts, results = Attempts(), []
+    for inbox.unknown in ({"b@example.org"}, {"b@example.org"}, set(), set()):
+        results.append(alert(site.site, attempts, {"run": "It failed"}))
+    assert results == [False, False, True, True]
+    assert [recipients for recipients, _ in inbox.received] == [["a@example.org"], ["b@example.org"]]

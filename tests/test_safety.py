@@ -1,5 +1,7 @@
 """With default settings, no stranger reads the site, and no slip reaches a bill."""
 
+import errno
+import fcntl
 import os
 import re
 import stat
@@ -10,6 +12,7 @@ from assets.errors import UsageError
 from assets.site.config import Config
 from scripts.invented import log
 from tests.support.sites import LSF_LOG, job, lsf
+from tests.test_resources import export, record
 
 RATES = 'currency = "EUR"\n[clusters.hydra]\nrates = [{ from = 2024-01-01, core_hour = 1 }]\n'
 
@@ -168,3 +171,32 @@ def test_a_refund_names_its_run_where_different_jobs_had_the_number(billed):
     billed.append("credits.csv", "2024-03-20 01:00")
     assert "credits.csv" not in "".join(billed.objections("2024-03"))
     assert billed.value("select amount from charges where kind = 'credit'") == -3
+
+
+def test_a_shared_node_is_billed_once_and_never_while_its_size_is_unknown(site):
+    site.write(
+        "corehours.toml", 'currency = "EUR"\n[clusters.birch]\nrates = [{ from = 2024-01-01, node_hour = 1, kwh = 1 }]'
+    )
+    shared = [record(number, cores=cores, joules=36e6, hosts="n09") for number, cores in ((1, 2), (2, 6))]
+    export(site, *shared, record(3, "2024-03-05", cores=20, nodes=2, hosts="n[09-10]"))
+    assert "2 run(s) shared nodes of unknown size" in "".join(site.objections("2024-03"))
+    nodes = "".join(f"NodeName={name} CPUAlloc=0 CPUTot=10 State=IDLE\n" for name in ("n09", "n10"))
+    site.write("raw/birch/slurm_nodes/20240601T000000Z", nodes)
+    assert "unknown size" not in "".join(site.objections("2024-03"))
+    assert site.rows("select node_share from usage order by job_id") == [(0.2,), (0.6,), (1,)]
+    assert site.rows("select node_hours, energy_kwh from group_hours") == [(28, 8)]
+    assert site.value("select sum(amount) from charges") == 36
+
+
+def test_jobs_that_follow_each_other_on_a_node_of_unknown_size_can_be_billed(site):
+    site.write("corehours.toml", 'currency = "EUR"\n[clusters.birch]\nrates = [{ from = 2024-01-01, node_hour = 1 }]')
+    export(site, record(1, hours=24, hosts="n1"), record(2, "2024-03-02", hosts="n1"), record(3, hosts="n2"))
+    assert "unknown size" not in "".join(site.objections("2024-03"))
+
+
+def test_a_file_system_without_locks_is_refused_with_its_cure(billed, monkeypatch):
+    def refuse(*arguments):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(fcntl, "lockf", refuse)
+    assert "Mount it with locks" in billed.command("run", status=1).err

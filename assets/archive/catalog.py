@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from assets.engine.files import fingerprint, listing
 from assets.errors import Failure
+from assets.site.file_system import LOCKS_CURE
 
 START = 0  # the parent of a file's first segment
 LOST = ""  # the pack of a segment whose bytes were given up
@@ -317,6 +318,9 @@ class Catalog:
                 self.connection.execute("release attempt")
 
 
+LOCK_FAULTS = ("SQLITE_BUSY", "SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK", "SQLITE_IOERR_CHECKRESERVEDLOCK")
+
+
 def catalog_path(archive: Path) -> Path:
     return archive / "catalog.sqlite"
 
@@ -349,4 +353,6 @@ def catalog_at(path: Path | None) -> Iterator[Catalog]:
             connection.execute("begin")
             yield Catalog(connection)
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # the second: SQLite quotes a damaged schema
+        if str(getattr(error, "sqlite_errorname", "")).startswith(LOCK_FAULTS):
+            raise Failure(f"{path} cannot be locked ({error}). If no other run is at work: {LOCKS_CURE}") from None
         raise Failure(f"{path}: {error}. If it is damaged, {REPAIR}") from None

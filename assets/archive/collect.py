@@ -4,13 +4,16 @@ A file's name has the time up to which it reaches, and the start of its window. 
 was fetched.
 """
 
+import os
+import pwd
 import re
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from assets.archive import commands, stamps
+from assets.archive import commands, slurm_rights, stamps
 from assets.engine.files import writing
 from assets.errors import Failure
 from assets.formats import registry, sacctmgr, text
@@ -26,6 +29,8 @@ BEFORE_ANY_EVENT = datetime(2000, 1, 1, tzinfo=UTC).timestamp()
 
 # Slurm's answers to a window over MaxQueryTimeRange, and to one that holds too many jobs.
 TOO_WIDE = re.compile("Too wide of a date range|Query result exceeds size limit")
+TOO_SLOW = re.compile("did not finish within|[Tt]imed out")
+SLURM_PROGRAMS = ("sacct", "sacctmgr", "scontrol")
 JOBS_AT_ONCE = 1000
 
 
@@ -56,6 +61,7 @@ class Collector:
 
     def collect(self, since: float | None = None) -> Iterator[Path]:
         """From a day before the last collection, so that nothing falls between two; and what is missing `since`."""
+        self._require_rights()
         first = BEFORE_ANY_EVENT if self.format.evidence == CAPACITY else since or self.now - WIDEST_WINDOW
         start = self.latest - OVERLAP if self.latest else first
         if not self.has_window:
@@ -73,6 +79,27 @@ class Collector:
             window = starts[job_ids[0]] - OVERLAP, self.now
             yield self._file(window, stamps.RUNNING, "--jobs", ",".join(job_ids))
 
+    def _require_rights(self) -> None:
+        """Slurm is asked in the way that the command reaches it, such as through ssh or sudo."""
+        place = next((at for at, each in enumerate(self.command) if Path(each).name in SLURM_PROGRAMS), None)
+        if place is None or not self.format.private_data:
+            return
+        way, program = self.command[:place], Path(self.command[place])
+
+        def ask(name: str, *arguments: str) -> str:
+            return self._answer([*way, str(program.with_name(name)), *arguments])
+
+        def account() -> str:
+            return self._answer([*way, "id", "-un"]).strip() if way else pwd.getpwuid(os.geteuid()).pw_name
+
+        if lack := slurm_rights.lack_of_rights(ask, self.format.private_data, account):
+            raise Failure(f"{self.cluster}: {program.name} {lack}; nothing was filed")
+
+    def _answer(self, arguments: Sequence[str]) -> str:
+        with tempfile.NamedTemporaryFile() as output:
+            complaint = commands.execute(arguments, {}, Path(output.name), self.timeout)
+            return "" if complaint else output.read().decode(errors="replace")
+
     def _in_windows(self, start: float, until: float) -> Iterator[Path]:
         while start < until:
             end = min(start + self.width, until)
@@ -80,9 +107,11 @@ class Collector:
                 yield self._file((start, end), f"{stamps.FROM}{stamps.for_name(start)}")
                 start = end
             except Failure as failure:
-                if not TOO_WIDE.search(str(failure)) or end - start <= NARROWEST_WINDOW:
+                is_slow = self.format.is_log and TOO_SLOW.search(str(failure))
+                if not (is_slow or TOO_WIDE.search(str(failure))) or end - start <= NARROWEST_WINDOW:
                     raise
-                self.width = max((end - start) // 2 // HOUR * HOUR, NARROWEST_WINDOW)
+                parts = 4 if is_slow else 2  # each try that times out is a long wait
+                self.width = max((end - start) // parts // HOUR * HOUR, NARROWEST_WINDOW)
 
     def _file(self, window: Stretch, note: str = "", *more: str) -> Path:
         arguments = [*(fill_window(argument, *window) for argument in self.command), *more]

@@ -12,6 +12,7 @@ from assets.engine.inputs import Months, given
 from assets.engine.models import Model
 from assets.ledger.columns import GROUP
 from assets.ledger.pricing.rating import RATED, Cards, rating
+from assets.ledger.spans.table import REACHING_SPANS
 from assets.ledger.usage import USAGE
 from assets.months import instant
 from assets.site.directory import SiteDirectory
@@ -54,4 +55,23 @@ PRICED = Model(
     months=billed_months,
     reads=(USAGE, refunds, *rating(billing_cards)),
     sql=(*BILLED_USAGE, "billing/priced"),
+)
+
+
+def _months_that_price_nodes(site: SiteDirectory) -> Iterator[str]:
+    for month, cards in billing_cards(site, billed_months(site)).items():
+        rates = (rate for card in cards for each in (*card.rates.values(), *card.units.values()) for rate in each)
+        if any(measure.is_of_nodes for rate in rates for measure in rate.prices):
+            yield month
+
+
+SHARED_NODES = Model(
+    "shared_nodes",
+    "cache",
+    "a cluster on which runs that shared a node of unknown size each pay for all of it",
+    (MONTH, CLUSTER, *integers(runs="How many."), *texts(machine="One of the nodes.")),
+    is_monthly=True,
+    months=_months_that_price_nodes,
+    reads=(*PRICED.reads, REACHING_SPANS),
+    sql=(*BILLED_USAGE, "billing/shared_nodes"),
 )

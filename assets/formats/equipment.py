@@ -36,6 +36,11 @@ def typed_gpus(counts: Iterable[tuple[str | None, float]]) -> str | None:
     return ",".join(f"{name}={count:.12g}" for name, count in sorted(totals.items())) or None
 
 
+def add_typed_gpus(lists: Iterable[str | None]) -> str | None:
+    entries = (entry.partition("=") for each in lists if each for entry in each.split(","))
+    return typed_gpus((name, float(count)) for name, _, count in entries)
+
+
 def from_tres(tres: str) -> Equipment:
     """In Slurm's TRES, `gres/gpu` is the total, which entries with a type only break down."""
     entries = [(name, kind, float(amount) * MULTIPLES[unit]) for name, kind, amount, unit in TRES.findall(tres)]

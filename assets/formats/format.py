@@ -130,6 +130,7 @@ class Format:
     # the same in epoch seconds.
     command: tuple[str, ...] = ()
     environment: tuple[tuple[str, str], ...] = ()
+    private_data: tuple[str, ...] = ()  # the words of Slurm's PrivateData that hide what the command lists
 
     # Capacity formats. `collect` fetches them beside the jobs of the same `scheduler`, but no more often than this.
     rest_seconds: float = 0

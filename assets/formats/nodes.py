@@ -14,14 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assets.formats import values
-from assets.formats.equipment import EQUIPMENT_COLUMNS
+from assets.formats.equipment import EQUIPMENT_COLUMNS, add_typed_gpus
 from assets.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.tokens import Mask, from_numpy
 from assets.months import HOUR
 from assets.problems import kinds
-from assets.tables import INSTANT, Column, integers, numbers, texts
+from assets.tables import INSTANT, TEXT_MAP, Column, integers, numbers, texts
 
-UP, DRAINING, PLANNED_DOWN, DOWN = "up", "draining", "planned_down", "down"
+UP, DRAINING, ASLEEP, PLANNED_DOWN, DOWN = "up", "draining", "asleep", "planned_down", "down"
 MOST_CORES = 10_000_000
 CUT_OFF = "the snapshot is cut off, so none of it is used"
 
@@ -32,12 +32,15 @@ NODE_COLUMNS = (
     *EQUIPMENT_COLUMNS,
     *texts(
         state="Its state, in the scheduler's words.",
-        condition="`up`, even if full; `draining` if closed to new work while jobs still run; `down`; `planned_down`.",
+        condition="`up`, even if full; `draining` if closed to new work while jobs still run; `asleep` if switched off "
+        "until a job needs it; `down`; `planned_down`.",
+        out_condition="`down`, `planned_down` or `asleep`, if only a part of it is, such as a vnode.",
         queues="The queues that may use it, sorted and joined by commas; null if not told.",
         reason="Why it is in that state.",
     ),
-    *numbers(used_cores="Cores that jobs hold."),
+    *numbers(used_cores="Cores that jobs hold.", out_cores="Cores of the part that is out.", out_gpus="Its GPUs."),
     *integers(memory_bytes="Its memory."),
+    Column("gpus_by_resource", TEXT_MAP, "PBS: what `typed_gpus` would be, by each resource that might name the type."),
 )
 
 
@@ -50,15 +53,29 @@ class States:
     down: Collection[str]
     closed: Collection[str]  # to new work: draining while jobs run, and then down
     planned: Collection[str] = ()  # the same, and then planned down
+    asleep: Collection[str] = ()  # switched off to save power, and woken for a job
+    stays_off: Collection[str] = ()  # if asleep, it is no part of the cluster
+    booting: Collection[str] = ()
+    silent: Collection[str] = ()  # those of `down` that are to be expected of a node that sleeps or boots
 
     def condition(self, state: str, has_jobs: bool) -> str | None:
         """None if no word is known."""
         words = set(re.findall(self.word, state))
+        if not words.isdisjoint({*self.asleep, *self.booting}):
+            return self._switched_off(words.difference(self.silent), has_jobs)
         is_planned = not words.isdisjoint(self.planned)
         is_closed = is_planned or not words.isdisjoint(self.closed)
         if not words.isdisjoint(self.down) or (is_closed and not has_jobs):
             return PLANNED_DOWN if is_planned else DOWN
         return DRAINING if is_closed else None if words.isdisjoint(self.up) else UP
+
+    def _switched_off(self, words: set[str], has_jobs: bool) -> str:
+        is_closed = not words.isdisjoint({*self.down, *self.closed, *self.planned})
+        if has_jobs:
+            return DRAINING if is_closed else UP
+        if not words.isdisjoint(self.booting):
+            return PLANNED_DOWN if is_closed else UP
+        return PLANNED_DOWN if is_closed or not words.isdisjoint(self.stays_off) else ASLEEP
 
     def conditions(self, states: pa.Array, has_jobs: pa.Array) -> pa.Array:
         def given(jobs: bool) -> pa.Array:
@@ -81,6 +98,10 @@ class Node(NamedTuple):
     reason: str | None = None
     used_cores: float | None = None
     memory_bytes: int | None = None
+    out_condition: str | None = None
+    out_cores: float | None = None
+    out_gpus: float | None = None
+    gpus_by_resource: dict[str, str] | None = None
 
 
 Columns = dict[str, pa.Array]  # the fields of `Node`
@@ -102,7 +123,43 @@ def joined(names: Iterable[str]) -> str | None:
 
 def best(conditions: Iterable[str | None]) -> str | None:
     """An unknown state is taken to be up, so it is second only to that."""
-    return min(conditions, key=[UP, None, DRAINING, PLANNED_DOWN, DOWN].index)
+    return min(conditions, key=[UP, None, DRAINING, ASLEEP, PLANNED_DOWN, DOWN].index)
+
+
+def machine_of(parts: Sequence[Node]) -> Node:
+    """A machine that is listed in parts, of which some may be out of use."""
+    if len(parts) == 1:
+        return parts[0]
+    working = [part for part in parts if part.cores] or parts
+    condition = best(part.condition for part in working)
+    out = [part for part in working if part.condition != condition and part.condition in (ASLEEP, PLANNED_DOWN, DOWN)]
+    resources = sorted({name for part in parts for name in part.gpus_by_resource or ()})
+
+    def total(amounts: Iterable[float | None]) -> float | None:
+        known = [each for each in amounts if each is not None]
+        return sum(known) if known else None
+
+    def words(lists: Iterable[str | None]) -> list[str]:
+        return ",".join(filter(None, lists)).split(",")
+
+    def typed_by(resource: str) -> str:
+        return add_typed_gpus((part.gpus_by_resource or {}).get(resource) for part in parts) or ""
+
+    return parts[0]._replace(
+        cores=total(part.cores for part in parts),
+        state=joined(words(part.state for part in working)),
+        condition=condition,
+        gpus=total(part.gpus for part in parts),
+        typed_gpus=add_typed_gpus(part.typed_gpus for part in parts),
+        queues=joined(words(part.queues for part in parts)),
+        reason=next(filter(None, (part.reason for part in parts)), None),
+        used_cores=total(part.used_cores for part in parts),
+        memory_bytes=sum(part.memory_bytes or 0 for part in parts) or None,
+        out_condition=best(part.condition for part in out) if out else None,
+        out_cores=total(part.cores for part in out),
+        out_gpus=total(part.gpus for part in out),
+        gpus_by_resource={resource: typed_by(resource) for resource in resources} or None,
+    )
 
 
 def with_indented_lines(lines: Sequence[str], index: int) -> Sequence[str]:

@@ -8,7 +8,7 @@ from assets.archive.catalog import open_catalog
 from assets.archive.closed import Closing, has_billing
 from assets.billing.budgets import BUDGETS, latest_evidence
 from assets.billing.charges import CHARGES
-from assets.billing.priced import PRICED
+from assets.billing.priced import PRICED, SHARED_NODES
 from assets.billing.sheets import MONEY_UNIT, UNITS, Credit, read_allocations
 from assets.billing.terms import Book
 from assets.engine import database as db
@@ -32,6 +32,7 @@ MOST_HINTS = 20  # each looks at every name that was seen
 
 def billing_warnings(health: Health) -> Iterator[Finding]:
     yield from unknown_names(health)
+    yield from shared_nodes(health)
     yield from running_out(health)
     yield from overstated_budgets(health)
     if closed := Book(health.site).closed:
@@ -43,6 +44,15 @@ def billing_warnings(health: Health) -> Iterator[Finding]:
         hours, price = row["unmeasured_core_hours"], prices[row["measure"]]
         text = f"{hours:,.1f} core-hours pay nothing for `{price}`, which their records do not give"
         yield Finding(f"{row['cluster']} {row['month']}: {text}")
+
+
+def shared_nodes(health: Health) -> Iterator[Finding]:
+    for row in health.store.rows(SHARED_NODES):
+        text = (
+            "{cluster} {month}: {runs:,} run(s) shared nodes of unknown size, such as {machine}, and each would pay for "
+            "whole nodes or all their energy; add a snapshot of the nodes, which `corehours collect` takes"
+        )
+        yield Finding(text.format(**row), (row["month"],), row["cluster"])
 
 
 def _from_upgrade(health: Health) -> Iterator[Finding]:

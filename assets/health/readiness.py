@@ -8,7 +8,7 @@ from assets.billing.charges import CHARGES, JOURNAL
 from assets.billing.close import preview
 from assets.engine import database as db
 from assets.health.accounts import unassigned
-from assets.health.billing import unknown_names, unseen_values
+from assets.health.billing import shared_nodes, unknown_names, unseen_values
 from assets.health.feeds import holes
 from assets.health.findings import Health
 from assets.health.problems import at_stake, rejected
@@ -25,6 +25,7 @@ def objections(site: SiteDirectory, month: str) -> Iterator[str]:
         yield "there is no usage in or before this month"
     for findings in (unreadiness(health, [month]), rejected(health), at_stake(health), unassigned(health, above_pct=0)):
         yield from (finding.text for finding in findings if month in finding.months and not finding.is_acknowledged)
+    yield from (finding.text for finding in shared_nodes(health) if month in finding.months)
     yield from (finding.text for finding in unseen_values(health))
     yield from _billing_objections(site, month)
 

@@ -10,7 +10,13 @@ from (select distinct typed_gpus, gpus from spans where typed_gpus is not null) 
 where entry.gpus > 0;
 
 with bounded as (
-    select *, greatest(held_from, limit_from) as piece_from, least(held_to, limit_to) as piece_to from to_cut
+    select
+        *,
+        greatest(held_from, limit_from) as piece_from,
+        least(held_to, limit_to) as piece_to,
+        case when cores_of_hosts > 0 then least(cores / cores_of_hosts, 1) end as node_share
+    from to_cut
+    left join host_sizes using (month, cluster, hosts, nodes)
 ),
 
 cut as (
@@ -37,11 +43,13 @@ select
     evidence,
     coalesce(is_estimate or (is_cut and is_uneven), false) as is_estimate,
     {%- for each in READ_MEASURES %}
-    {{ each.stored_as }} * part / whole * coalesce(share, 1) as {{ each.stored_as }},
+    {{ each.stored_as }} * part / whole * coalesce(share, 1){{ " * coalesce(node_share, 1)" if each.is_of_nodes }}
+        as {{ each.stored_as }},
     {%- endfor %}
     null::double as service_units,
     coalesce(is_uneven, false) as is_uneven,
     cores,
+    node_share,
     percent(peak_memory_gib, memory_gib) as memory_used_pct,
     case when cut.ended_at is not null then percent(wall_seconds, time_limit_seconds) end as time_limit_used_pct,
     is_failed,

@@ -2,7 +2,7 @@
 with shared as (
     select month, min(cluster) as one, max(cluster) as other, min(core_seconds) as core_seconds
     from usage
-    where core_seconds > 0
+    where core_seconds > 0 and not is_reserved_idle
     group by month, hash(job_id, user_name, started_at, ended_at, usage.core_seconds)
     having min(cluster) < max(cluster)
 )

@@ -19,6 +19,6 @@ select coalesce(month, 'undated') as month, cluster, count(*) as repeated_keys f
 union all by name
 select coalesce(month, 'undated') as month, cluster, left_out, count(*) as jobs_left_out
 from jobs
-where left_out is not null
+where left_out is not null and state is distinct from 'REVOKED' -- which never had hours here
 group by all
 order by all

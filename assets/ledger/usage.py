@@ -7,6 +7,7 @@ from assets.engine.inputs import Months, Parts, Stored, stored
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
 from assets.ledger.capacity.models import RESERVED_IDLE
+from assets.ledger.capacity.records import NODE_SIZES
 from assets.ledger.columns import (
     EVIDENCE,
     GROUP,
@@ -39,9 +40,9 @@ def _charged_idle_time(site: SiteDirectory, months: Months) -> Parts:
 SPANS_TO_CUT = (
     REACHING_SPANS,
     Stored(RESERVED_IDLE.name, lambda: RESERVED_IDLE, _charged_idle_time, (RESERVED_IDLE.name,)),
-    *(windows, LINKS, *GROUPING),
+    *(windows, LINKS, NODE_SIZES, *GROUPING),
 )
-GROUPED_IN_WINDOWS = (script("ledger/windowed", "ungrouped"), GROUPED)
+GROUPED_IN_WINDOWS = ("ledger/host_sizes", script("ledger/windowed", "ungrouped"), GROUPED)
 COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/counted", "to_cut"))
 
 
@@ -69,6 +70,8 @@ USAGE = Model(
         *(EVIDENCE, IS_ESTIMATE, *(each.in_usage for each in MEASURES)),
         CORE_HOURS.in_jobs.meaning("Cores that the whole run held."),
         *numbers(
+            node_share="The part of its hosts' cores that the run held. Under 1, `node_seconds` and `energy_joules` "
+            "are estimates: that part of the hosts'. Null if their size is unknown; those two are then upper bounds.",
             memory_used_pct="The run's peak memory over its allocation.",
             time_limit_used_pct="The run's wall time over its limit, once it has ended.",
         ),

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from assets.site.config import SourceEntry
 
 RUN = "run"
+TO = "\nto "  # in `alerted`, before the address, if only some have had the mail
 
 
 @dataclass
@@ -26,6 +27,9 @@ class Attempts:
     failure: str | None = None
     is_failing: bool = False
     alerted: list[str] = field(default_factory=list)  # what has been mailed, and is still so
+
+    def keep_alerted(self, is_still_so: Callable[[str], bool]) -> None:
+        self.alerted = [each for each in self.alerted if is_still_so(each.partition(TO)[0])]
 
 
 def collection_name(cluster: str, source: "SourceEntry") -> str:
@@ -67,7 +71,7 @@ def attempt(site: SiteDirectory, name: str, *, is_optional: bool = False) -> Ite
         raise
     attempts = read_attempts(site, name)
     attempts.succeeded_at, attempts.is_failing = now(), False
-    attempts.alerted = [each for each in attempts.alerted if each != name]
+    attempts.keep_alerted(lambda trouble: trouble != name)
     save_attempts(site, name, attempts)
 
 
@@ -80,12 +84,18 @@ def alert(site: SiteDirectory, attempts: Attempts, troubles: dict[str, str]) -> 
     try:
         if (mail := site.config.mail) and mail.alerts:
             text = "\n\n".join([*new.values(), f"See `corehours status --data {site.root}`. This is sent only once.\n"])
+            # Whoever has had all of these is not told again while another address is refused.
+            lacking = [each for each in mail.alerts if any(f"{key}{TO}{each}" not in attempts.alerted for key in new)]
             with connected(mail) as server:
-                server.send_message(compose(mail, mail.alerts, f"corehours at {site.root} needs attention", text))
+                message = compose(mail, lacking or mail.alerts, f"corehours at {site.root} needs attention", text)
+                refused = server.send_message(message)
+            if refused:
+                attempts.alerted += [f"{key}{TO}{each}" for key in new for each in lacking if each not in refused]
+                raise Failure(f"the server refused {', '.join(refused)}")
             attempts.alerted += new
     except Failure as failure:
         if str(failure) != attempts.failure:  # a broken configuration names no server
-            LOG.warning(f"No alert was sent: {failure}")
+            LOG.warning(f"An alert was not sent: {failure}")
         return False
     return True
 

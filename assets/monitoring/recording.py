@@ -39,7 +39,7 @@ def _alert_of_silence(health: Health) -> bool:
     """Whether no alert is left to send."""
     attempts = read_attempts(health.site, RUN)
     silent = {SILENT + each.text.rpartition(":")[0]: each.text for each in feeds.silent(health)}
-    attempts.alerted = [each for each in attempts.alerted if each in silent or not each.startswith(SILENT)]
+    attempts.keep_alerted(lambda trouble: trouble in silent or not trouble.startswith(SILENT))
     is_sent = alert(health.site, attempts, silent)
     save_attempts(health.site, RUN, attempts)
     return is_sent

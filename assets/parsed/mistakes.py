@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from assets.formats import registry
-from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal
+from assets.formats.format import CAPACITY, HEAD_BYTES, Chunk, Format, Reading, Refusal
 from assets.formats.listings import Listing
 from assets.problems import kinds
 
@@ -33,7 +33,7 @@ def refuse_other_content(expected: Format, cleaned: bytes) -> None:
 def _as_listing(extract_format: Format, head: bytes) -> Listing | None:
     """Moving a listing to another folder would not help."""
     try:
-        if extract_format.is_log:
+        if extract_format.evidence != CAPACITY:
             extract_format.read(Chunk(head[: head.rfind(b"\n") + 1]))
     except Refusal as refusal:
         return refusal if isinstance(refusal, Listing) else None

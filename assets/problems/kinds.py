@@ -10,6 +10,8 @@ NAME_IT = "Keep each snapshot in a file of its own, with the time in its name."
 REFUND = "Give a credit for the difference, or acknowledge it."
 WHOLE_ADS = "Export whole records, with `condor_history -long`."
 
+INSIDE_FREE_TEXT = "the line may be part of a name or an account in the record above, so it has two readings"
+
 # Rejected: set aside, and not counted
 UNREADABLE_FILE = rejection(
     "unreadable_file",
@@ -110,6 +112,9 @@ GPUS_UNKNOWN = warning(
     "Check the cluster's `gpu_resource`.",
     Effect.GPUS_LOST,
 )
+PROCESSORS_MISSING = warning(
+    "processors_missing", "the job ran but has no count of processors; no hours are charged", CORRECT, Effect.HOURS_LOST
+)
 RECORD_ENDS_EARLY = warning(
     "record_ends_early",
     "{detail}; the job is counted without that and later fields",
@@ -204,6 +209,12 @@ RUNAWAY_JOB = warning(
     "with sacct --jobs to get its real end",
     "Export it with `sacct --jobs`, as `collect` does.",
     Effect.NEVER_ENDED,
+)
+FAR_PAST_LIMIT = warning(
+    "far_past_limit",
+    "job {job} lasts far past its time limit, as when Slurm's database misses an end; {hours} may be too many",
+    "Fix it with `sacctmgr show runawayjobs`, and export it again. Else give a credit, or acknowledge it.",
+    Effect.OVERCHARGED,
 )
 EVENT_WITHOUT_SIZE = warning(
     "event_without_size", "TRES is empty; such events have no known size", "Export the events with TRES."
@@ -356,9 +367,6 @@ PROFILES_FALL_SHORT = warning(
 # SWF
 PIECE_ALONE = warning(
     "piece_alone", "this is a job's last piece, but no earlier piece is near it; check for a summary", CHECK
-)
-PROCESSORS_MISSING = warning(
-    "processors_missing", "the job ran but has no count of processors; no hours are charged", CORRECT
 )
 
 # Snapshots of nodes

@@ -49,7 +49,7 @@ used as (
 
 offered as (
     select
-        month, day, cluster, name, resource, origin, started_at, installed, down, planned_down,
+        month, day, cluster, name, resource, origin, started_at, installed, down, planned_down, asleep,
         seconds_between(greatest(started_at, day_from), least(ended_at, day_to)) as seconds
     from levels
     inner join days using (month)

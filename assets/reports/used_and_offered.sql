@@ -9,6 +9,7 @@ select
     sum_hours(case when resource = 'cores' then down * seconds end) as down_core_hours,
     sum_hours(case when resource = 'cores' then planned_down * seconds end) as planned_down_core_hours,
     sum_hours(case when resource = 'cores' then (installed - down - planned_down) * seconds end) as available_core_hours,
+    sum_hours(case when resource = 'cores' then asleep * seconds end) as sleeping_core_hours,
     sum_hours(case when resource = 'gpus' then installed * seconds end) as capacity_gpu_hours,
     sum_hours(case when resource = 'gpus' then (installed - down - planned_down) * seconds end) as available_gpu_hours,
     sum_hours(reserved_idle_seconds) as unused_reserved_hours,

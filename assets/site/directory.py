@@ -11,7 +11,7 @@ from assets.engine.files import writing
 from assets.engine.store import Store
 from assets.engine.workers import Limits, Progress, Workers, dask_workers, local_workers, no_progress
 from assets.errors import Failure, UsageError
-from assets.site import privacy
+from assets.site import file_system, privacy
 from assets.site.organisation import Groups, Memberships, read_groups, read_memberships
 
 if TYPE_CHECKING:
@@ -117,6 +117,7 @@ class SiteDirectory:
         from filelock import FileLock, Timeout
 
         with self.privately():
+            file_system.require_locks(self.root)
             lock = FileLock(self.root / ".lock", is_singleton=True)
             try:
                 lock.acquire(blocking=False)

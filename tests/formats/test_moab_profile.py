@@ -127,3 +127,9 @@ def test_intervals_out_of_step_count_each_instant_once(site):
 def test_a_qos_profile_gives_that_dimension(site):
     hours(site, document(profile(kind="qos", name="high")))
     assert site.rows("select qos, sum(core_seconds) from usage group by all") == [("high", 7200)]
+
+
+@pytest.mark.parametrize("stated", [[], ["--format", "moab_profile"], ["--format", "pbs_acct"]])
+def test_an_event_log_is_refused_with_the_exact_source(site, stated):
+    log = site.write("events.Tue_Mar_05_2024", "10:15:02 1709633702:41 job      812   JOBEND   1 8 wren orchid 3600\n")
+    assert "accounting files (pbs_acct)" in site.command("add", log, "--cluster", "c", *stated, status=1).err

@@ -78,7 +78,7 @@ SLURM = [
 LSF = [
     (f"elm0{number}", cores, None, None, condition, None, None)
     for number, (cores, condition) in enumerate(
-        [(32, "up"), (32, "up"), (32, "draining"), (32, "down"), (None, "down"), (16, "up"), (16, "planned_down")], 1
+        [(32, "up"), (32, "up"), (32, "draining"), (32, "down"), (None, "down"), (16, "up"), (16, "asleep")], 1
     )
 ]
 PRO = [
@@ -86,12 +86,12 @@ PRO = [
     ("ash2", 64, 0, None, "draining", "long,short", "fan {2}"),
     ("ash3", 64, 0, None, "down", None, None),
     ("ash4", 48, 1, None, "down", None, None),
-    ("ash5", 8, 0, None, "planned_down", None, None),
+    ("ash5", 8, 0, None, "asleep", None, None),
 ]
 OAK = [
     ("oak1", 8, 2, None, "up", None, None),
     ("oak2", 8, 0, None, "down", None, "no power"),
-    ("oak3", 4, 0, None, "planned_down", None, None),
+    ("oak3", 4, 0, None, "asleep", None, None),
 ]
 POOL = [
     ("gpu01.example.org", 8, 2, "nvidia a100-sxm4-40gb=2", "up", None, None),
@@ -261,7 +261,10 @@ def scontrol(state="IDLE", used=0, gres="(null)", tres="cpu=4"):
         ("ALLOCATED+MAINTENANCE", 4, "draining"),
         ("MAINT", 0, "planned_down"),
         ("IDLE+CLOUD+POWERED_DOWN", 0, "planned_down"),
-        ("IDLE+POWER", 0, "planned_down"),
+        ("IDLE+POWER", 0, "asleep"),
+        ("IDLE+NOT_RESPONDING+POWERING_DOWN", 0, "asleep"),
+        ("DOWN+POWERED_DOWN", 0, "planned_down"),
+        ("IDLE*#", 0, "up"),
     ],
 )
 def test_slurms_states(state, used, condition):
@@ -303,7 +306,7 @@ fir1     lx    64    2   32   64  0.9   16G    1G     0.0    0.0
     assert nodes(parse("gridengine_hosts", text)) == [("fir1", 32, None, None, "up", "all.q", None)]
 
 
-@pytest.mark.parametrize(("flag", "condition"), [("Offline", "planned_down"), ("Absent", "down")])
+@pytest.mark.parametrize(("flag", "condition"), [("Offline", "asleep"), ("Absent", "down")])
 def test_htcondor_machines_whose_ads_are_kept_are_down(flag, condition):
     ad = {"Machine": "m", "State": "Claimed", "Cpus": 4, "TotalCpus": 4.0, flag: True}
     assert nodes(parse("htcondor_status", json.dumps([ad])))[0][4] == condition
@@ -327,3 +330,23 @@ def test_an_htcondor_listing_that_stops_within_its_last_slot_is_rejected_whole(s
     assert len(nodes(parse("htcondor_status", whole))) == slots
     cut = "".join(whole.splitlines(keepends=True)[:-lost]) if slots < 3 else whole[:-2]
     assert is_rejected_whole(parse("htcondor_status", cut))
+
+
+def test_scontrols_json_is_known_with_meta_first_and_refused_if_cut_off():
+    (path,) = CASES.glob("odd_records/raw/scontrol_json/*/*")
+    told = json.loads(path.read_text())
+    text = json.dumps({"meta": told["meta"], "nodes": told["nodes"]}).encode()
+    assert registry.detect(text).name == "slurm_nodes"
+    assert parse_bytes("slurm_nodes", text, stamp=STAMP).records["node"].to_pylist() == ["g1", "n1", "n2"]
+    assert "cut off" in parse_bytes("slurm_nodes", text[:-300], stamp=STAMP).problems[0].message
+
+
+def test_qhosts_text_gives_a_hosts_limit_and_its_closed_slots():
+    text = b"""HOSTNAME ARCH NCPU LOAD MEMTOT
+n1 lx-amd64 64 1.00 251.0G
+    Host Resource(s):      hc:slots=24.000000
+   all.q                BIP   0/6/32        d
+   short.q              BIP   0/2/4
+"""
+    (host,) = parse_bytes("gridengine_hosts", text, stamp=STAMP).records.to_pylist()
+    assert (host["cores"], host["condition"], host["out_cores"]) == (32, "up", 22)

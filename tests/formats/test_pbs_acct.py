@@ -75,7 +75,7 @@ def test_values_are_typed_and_the_rest_kept():
 def test_a_repeated_key_is_flagged():
     parsed = parse(record(owner="user=ada group=optics jobname=a group=other end=1"))
 
-    assert problems(parsed) == [(1, "warning")] * 2
+    assert problems(parsed) == [(1, "warning")]
     assert parsed.records["unix_group"].to_pylist() == ["optics"]
 
 
@@ -329,7 +329,14 @@ def test_an_account_that_holds_a_record_gives_no_other_group_hours(account):
     assert (parsed.records["job_id"].to_pylist(), problems(parsed)) == (["2.head"], [(1, "rejected")])
 
 
-def test_gpus_are_an_estimate_where_a_count_of_nodes_may_be_a_hosts_name(site):
-    named, counted = (f"exec_host={host}/0-7 Resource_List.nodes=101:ppn=8:gpus=1" for host in ("101", "n1"))
-    site.write("raw/c/pbs_acct/log", record(held=named) + record("2.head", held=counted))
-    assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1.head", True), ("2.head", False)]
+@pytest.mark.parametrize(
+    ("hosts", "request_", "gpus"),
+    [
+        ("101/0", "101:gpus=1", 1),
+        ("101/0+7/0", "101:gpus=1+7:gpus=2", 3),
+        ("2/0+3/0", "2:gpus=1", 2),
+        ("n1/0", "3:gpus=1", 3),
+    ],
+)
+def test_a_number_that_names_a_host_is_no_count(hosts, request_, gpus):
+    assert row(held=f"exec_host={hosts} Resource_List.nodes={request_}")["gpus"] == gpus

@@ -49,7 +49,9 @@ def test_local_times_and_epoch_seconds_give_the_same_events():
     ("node", "state", "raw", "kind"),
     [
         ("", "DOWN", "1", "down"),
-        ("c1", "IDLE~", "", "planned_down"),
+        ("c1", "IDLE~", "", "asleep"),
+        ("c1", "IDLE~", str(0x1082), "planned_down"),
+        ("c1", "DRAIN~", "", "planned_down"),
         ("c1", "DOWN*", str(0x1801), "planned_down"),
         ("c1", "MAINT*", "", None),
         ("c1", "DRAIN*", str(0x8A02), None),

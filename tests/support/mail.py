@@ -10,6 +10,13 @@ from aiosmtpd.controller import Controller
 class Inbox:
     def __init__(self):
         self.received, self.refused, self.refusal = [], set(), "451 Try again later"
+        self.unknown = set()
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         if self.refused & set(envelope.rcpt_tos):

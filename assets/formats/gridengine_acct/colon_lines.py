@@ -1,4 +1,4 @@
-"""Accounting lines with colons between fields. Nothing is quoted, and a name or a category may hold colons too."""
+"""Accounting lines with colons between fields. Nothing is quoted, and names, accounts and categories may hold them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,11 +19,17 @@ MOST_NAME_COLONS = 8
 MOST_CATEGORY_COLONS = 64
 BLOCK_BYTES = 128 * 1024  # Arrow converts a block column by column, which is faster if it stays in the cache
 
-NAME, CATEGORY = PLACES["job_name"], PLACES["category"]
+NAME, ACCOUNT, CATEGORY = PLACES["job_name"], PLACES["account"], PLACES["category"]
+MOST_LINES = 20  # of one record whose text has line breaks
 
 # What follows the name, from the job number to `failed`; and what follows the category, up to `maxvmem`.
-AFTER_NAME = r"\d+:[^:]*:-?\d+(?::(?:0|\d{9,16})){3}:-?\d{1,4}"
+AFTER_ACCOUNT = r"-?\d+(?::(?:0|\d{9,16})){3}:-?\d{1,4}"
+AFTER_NAME = rf"\d+:[^:]*:{AFTER_ACCOUNT}"
+TIMES_OF_A_RUN = r":-?\d+(?::[12]\d{9,15}){3}:"
 PE_TASK = r"\d+\.[^:\s,=]+"
+TWO_RECORDS = rf":{AFTER_NAME}:.{{60,}}:{AFTER_NAME}:-?\d+:\d|{TIMES_OF_A_RUN}(?:.*:)?{TIMES_OF_A_RUN[1:]}"
+ONE_RECORD = rf"^(?:[^:]*:){{{NAME + 1}}}{AFTER_NAME}:"
+TAIL = f":{AFTER_ACCOUNT}:"
 AMOUNT = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 AFTER_CATEGORY = rf"{AMOUNT}:(?:NONE|{PE_TASK})?:{AMOUNT}(?:#.*)?"
 
@@ -72,13 +78,23 @@ def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Readi
         reading.reject(rows[counts == count] + 1, message)
     # A second record would pass for the extra fields of a later version.
     is_joined = counts > CATEGORY + len(NEEDED) - 2
-    if is_joined.any():
-        text = buffer.cut(buffer.line_starts[rows[is_joined]], buffer.line_ends[rows[is_joined]])
-        is_joined[is_joined] = values.mask(
-            pc.match_substring_regex(text, f":{AFTER_NAME}:.{{60,}}:{AFTER_NAME}:-?\\d+:\\d")
-        )
-        reading.reject(rows[is_joined] + 1, "two records run together on this line; put a line break between them")
-    return ~is_short & ~is_joined
+    is_joined[is_joined] = _match(buffer, rows[is_joined], TWO_RECORDS)
+    reading.reject(rows[is_joined] + 1, "two records run together on this line; put a line break between them")
+    is_sound = ~is_short & ~is_joined
+    for head in np.flatnonzero((counts > NAME) & (counts < len(NEEDED))):
+        below = slice(head + 1, head + MOST_LINES)
+        is_tail = _match(buffer, rows[below], f"{TWO_RECORDS}|{TAIL}") & ~_match(buffer, rows[below], ONE_RECORD)
+        is_tail |= is_joined[below]
+        if is_tail.any() and not _match(buffer, rows[head : head + 1], f":{AFTER_NAME}:.{{60,}}"):
+            inside = slice(head + 1, head + 2 + np.flatnonzero(is_tail)[-1])
+            reading.reject(rows[inside][is_sound[inside]] + 1, kinds.INSIDE_FREE_TEXT)
+            is_sound[inside] = False
+    return is_sound
+
+
+def _match(buffer: Buffer, rows: Indices, pattern: str) -> Mask:
+    lines = buffer.cut(buffer.line_starts[rows], buffer.line_ends[rows])
+    return values.mask(pc.match_substring_regex(lines, pattern))
 
 
 def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
@@ -96,13 +112,23 @@ def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
 
 def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
     """Lines with colons in their text, with a value of the wrong type, or of a rare length."""
-    in_name = _surplus(lines, np.full(len(lines.rows), NAME + 1), AFTER_NAME, 7, MOST_NAME_COLONS)
-    reading.reject(lines.rows[in_name < 0] + 1, "no job number and three times follow the job's name")
-    lines, in_name = lines.where(in_name >= 0), in_name[in_name >= 0]
-    in_category = _surplus(lines, in_name + CATEGORY + 1, AFTER_CATEGORY, 3, MOST_CATEGORY_COLONS)
-    reading.reject(lines.rows[in_category < 0] + 1, "iow, pe_taskid and maxvmem do not follow the category")
-    if (fits := in_category >= 0).any():
-        yield _read_any(lines.where(fits), in_name[fits], in_category[fits], reading)
+    has_two_readings = _match(lines.buffer, lines.rows, TWO_RECORDS)
+    reading.reject(lines.rows[has_two_readings] + 1, "the line holds the times of two runs, so it has two readings")
+    lines = lines.where(~has_two_readings)
+    after_name = np.full(len(lines.rows), NAME + 1)
+    in_name = _surplus(lines, after_name, AFTER_NAME, 7, MOST_NAME_COLONS)
+    has_number = _surplus(lines, after_name, r"\d+", 1, 0) == 0
+    in_account = _surplus(lines, after_name + 2, AFTER_ACCOUNT, 5, MOST_NAME_COLONS)
+    is_in_account = has_number & (in_account >= 0) & ((in_name < 0) | (in_name > in_account))
+    surplus = {NAME: np.where(is_in_account, 0, in_name), ACCOUNT: np.where(is_in_account, in_account, 0)}
+    has_times = surplus[NAME] >= 0
+    reading.reject(lines.rows[~has_times] + 1, "no job number and three times follow the job's name")
+    after_category = surplus[NAME] + surplus[ACCOUNT] + CATEGORY + 1
+    surplus[CATEGORY] = _surplus(lines, after_category, AFTER_CATEGORY, 3, MOST_CATEGORY_COLONS)
+    fits = has_times & (surplus[CATEGORY] >= 0)
+    reading.reject(lines.rows[has_times & ~fits] + 1, "iow, pe_taskid and maxvmem do not follow the category")
+    if fits.any():
+        yield _read_any(lines.where(fits), {place: colons[fits] for place, colons in surplus.items()}, reading)
 
 
 def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int) -> Indices:
@@ -154,12 +180,13 @@ def _read_plain(buffer: Buffer, rows: Indices, count: int) -> dict[str, pa.Array
     return columns | {"source_line": from_numpy(rows + 1)}
 
 
-def _read_any(lines: Lines, in_name: Indices, in_category: Indices, reading: Reading) -> dict[str, pa.Array]:
+def _read_any(lines: Lines, surplus: dict[int, Indices], reading: Reading) -> dict[str, pa.Array]:
+    """`surplus` counts the colons within the fields that may have some."""
     columns = {"source_line": from_numpy(lines.rows + 1)}
     is_kept = np.ones(len(lines.rows), bool)
-    first = np.zeros_like(in_name)
+    first = np.zeros_like(lines.rows)
     for place, column in enumerate(FIELDS[: int(lines.counts.max())]):
-        last = first + (in_name if place == NAME else in_category if place == CATEGORY else 0)
+        last = first + surplus.get(place, 0)
         columns[column.name] = text = lines.cut(first, last)
         first = last + 1
         if column.type != TEXT:
@@ -169,5 +196,5 @@ def _read_any(lines: Lines, in_name: Indices, in_category: Indices, reading: Rea
                 reading.reject(lines.rows[is_unread] + 1, f"the field {column.name} is not a number", kinds.BAD_VALUE)
                 is_kept &= ~is_unread
     # The stump of a record, with the next one written on to it, looks just the same.
-    reading.warn(lines.rows[(in_name > 0) & is_kept] + 1, kinds.EXTRA_COLONS)
+    reading.warn(lines.rows[(surplus[NAME] > 0) & is_kept] + 1, kinds.EXTRA_COLONS)
     return values.rows_where(columns, is_kept)

@@ -10,6 +10,7 @@ from assets.formats.nodes import CUT_OFF
 from assets.formats.text import is_prompt
 
 QUEUE = re.compile(r" {1,4}(?P<name>\S+) +[A-Z]+ +(?:\d+/)?(?P<used>\d+)/(?P<slots>\d+)(?: +(?P<state>[A-Za-z]+))? *")
+FREE_SLOTS = re.compile(r" +(?:Host Resource\(s\): +)?hc:slots=(\S+) *")
 # A rule, a resource of -F, or a job of -j.
 DETAIL = re.compile(r" *-{9,} *| +(?:Host Resource\(s\):|[a-z][a-zA-Z]:\S+=|job-ID |\d+ +\d\.\d+ ).*| {20,}\S.*")
 
@@ -28,6 +29,7 @@ class Host(NamedTuple):
     load: str | None
     memory: str | None
     queues: list[Queue]
+    free_slots: str | None = None  # what is left of a limit on all its queues together
 
 
 def from_xml(text: bytes, reading: Reading) -> Iterator[Host]:
@@ -39,7 +41,8 @@ def from_xml(text: bytes, reading: Reading) -> Iterator[Host]:
             state = cells.get("state_string") or ""
             queues.append(Queue(queue.get("name", ""), state, cells.get("slots_used"), cells.get("slots")))
         load = told.get("load_avg") or told.get("np_load_avg")
-        yield Host(line, host.get("name"), told.get("num_proc"), load, told.get("mem_total"), queues)
+        free_slots = host.findtext("resourcevalue[@name='slots'][@dominance='hc']")
+        yield Host(line, host.get("name"), told.get("num_proc"), load, told.get("mem_total"), queues, free_slots)
 
 
 def from_text(text: bytes, reading: Reading) -> list[Host]:
@@ -59,6 +62,8 @@ def from_text(text: bytes, reading: Reading) -> list[Host]:
             hosts.append(Host(number, cells[0], told.get("NCPU"), load, told.get("MEMTOT"), queues))
         elif queue := QUEUE.fullmatch(line):
             queues.append(Queue(**queue.groupdict(default="")))
+        elif hosts and queues is hosts[-1].queues and (limit := FREE_SLOTS.fullmatch(line)):
+            hosts[-1] = hosts[-1]._replace(free_slots=limit[1])
         elif not DETAIL.fullmatch(line):
             if titles and number == rows[-1][0]:
                 raise Refusal(CUT_OFF)

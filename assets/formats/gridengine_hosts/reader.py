@@ -25,25 +25,37 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
 
 def _node(host: listings.Host) -> nodes.Node:
     used = sum(nodes.count(queue.used) or 0 for queue in host.queues) if host.queues else None
+    cores, condition = _cores(host, used or 0), _condition(host, has_jobs=bool(used))
+    # A queue that is closed offers only the slots that its jobs still hold.
+    offered = sum(nodes.count(queue.slots if _is_open(queue) else queue.used) or 0 for queue in host.queues)
+    is_partly_closed = condition == nodes.UP and host.queues and offered < (cores or 0)
     return nodes.Node(
         source_line=host.line,
         node=host.name,
-        cores=_cores(host),
+        cores=cores,
         state=nodes.joined(queue.state for queue in host.queues),
-        condition=_condition(host, has_jobs=bool(used)),
+        condition=condition,
         queues=nodes.joined(queue.name for queue in host.queues),
         used_cores=used,
         memory_bytes=nodes.size_in_bytes(host.memory),
+        out_condition=nodes.DOWN if is_partly_closed else None,
+        out_cores=(cores or 0) - offered if is_partly_closed else None,
     )
 
 
-def _cores(host: listings.Host) -> float | None:
+def _is_open(queue: listings.Queue) -> bool:
+    return STATES.condition(queue.state, has_jobs=False) != nodes.DOWN
+
+
+def _cores(host: listings.Host, used: float) -> float | None:
     """Queues overlap, so their slots are only a limit: as on a host that has a slot for every second thread."""
     processors = nodes.count(host.processors)
     slots = [nodes.count(queue.slots) or 0 for queue in host.queues]
-    if processors is None:
-        return max(slots, default=None)
-    return min(processors, sum(slots)) if slots else processors
+    if not slots:
+        return processors
+    most = max(slots) if processors is None else min(processors, sum(slots))
+    free = nodes.count(host.free_slots)
+    return min(most, free + used) if free is not None and free >= 0 else most
 
 
 def _condition(host: listings.Host, has_jobs: bool) -> str | None:
@@ -61,5 +73,5 @@ FORMAT = nodes.node_format(
     row="a host in one snapshot of Grid Engine's qhost",
     opening=TABLE + b"|" + XML,
     excerpt=nodes.with_indented_lines,
-    command=("qhost", "-q", "-xml"),
+    command=("qhost", "-q", "-F", "slots", "-xml"),
 )

@@ -14,7 +14,7 @@ from assets.problems import kinds
 
 ATTRIBUTES = (
     "Name,Machine,SlotType,State,Activity,Draining,DrainReason,Offline,Absent,"
-    "Cpus,TotalSlotCpus,TotalCpus,TotalGPUs,TotalMemory,GPUs_DeviceName,CUDADeviceName"
+    "Cpus,TotalSlotCpus,TotalSlotGPUs,TotalCpus,TotalGPUs,TotalMemory,GPUs_DeviceName,CUDADeviceName"
 )
 # Dynamic slots are most of a pool's, and say nothing that their partitionable slot does not.
 COMMAND = ("condor_status", "-json", "-constraint", 'SlotType =!= "Dynamic"', "-attributes", ATTRIBUTES)
@@ -24,7 +24,7 @@ STATES = nodes.States(
     up=("Unclaimed", "Matched", "Claimed", "Preempting", "Backfill"),
     down=("Absent",),
     closed=("Owner", "Draining", "Drained", "Shutdown", "Delete"),
-    planned=("Offline",),
+    asleep=("Offline",),
 )
 FLAGS = ("Draining", "Offline", "Absent")
 
@@ -57,18 +57,39 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
 
 
 def _machine(slots: Sequence[listings.Slot]) -> nodes.Node:
+    """A machine may run several startds, each with cores of its own. Their slots are named `slot1@STARTD`."""
+    startds = defaultdict(list)
+    for slot in slots:
+        startds[re.sub(r"^[^@]*\d@(?=[^@]*$)|^[^@]*@(?=.*@)", "", str(slot.attributes.get("name", "")))].append(slot)
+    return nodes.machine_of([_startd(each) for each in startds.values()])
+
+
+def _in_slots(slots: Sequence[listings.Slot], resource: str, total: float | None) -> float | None:
+    """Slots may offer less than the startd has."""
+    own = [told for _, told in slots if told.get("slottype") != "Dynamic"]
+    sizes = [
+        told.get(f"totalslot{resource}", told.get(resource) if told.get("slottype") == "Static" else None)
+        for told in own
+    ]
+    if not total or not sizes or None in sizes:
+        return total
+    return min(total, sum(nodes.count(each) or 0 for each in sizes))
+
+
+def _startd(slots: Sequence[listings.Slot]) -> nodes.Node:
     def first(*names: str) -> Any:
         told = (slot.attributes.get(name) for name in names for slot in slots)
         return next((each for each in told if each is not None), None)
 
     words = {slot.attributes["state"] for slot in slots}
     flags = {flag for flag in FLAGS for slot in slots if slot.attributes.get(flag.lower()) is True}
-    used, gpus = _used_cores(slots), nodes.count(first("totalgpus"))
+    used, gpus = _used_cores(slots), _in_slots(slots, "gpus", nodes.count(first("totalgpus")))
     model, reason = first("gpus_devicename", "cudadevicename"), first("drainreason")
     # A slot that its owner holds closes only itself. An ad that is kept for a machine that has gone shows old jobs.
     has_jobs = used > 0 and "Offline" not in flags
     condition = STATES.condition(" ".join((words - {"Owner"} or words) | flags), has_jobs)
-    cores = nodes.count(first("totalcpus"))
+    cores = _in_slots(slots, "cpus", nodes.count(first("totalcpus")))
+    closed = [told for _, told in slots if told["state"] == "Owner"] if condition == nodes.UP else []
     return nodes.Node(
         source_line=slots[0].line,
         node=slots[0].attributes["machine"],
@@ -80,6 +101,8 @@ def _machine(slots: Sequence[listings.Slot]) -> nodes.Node:
         reason=str(reason) if reason else None,
         used_cores=used,
         memory_bytes=nodes.size_in_bytes(f"{first('totalmemory')}m"),
+        out_condition=nodes.DOWN if closed else None,
+        out_cores=sum(nodes.count(told.get("cpus", 1)) or 0 for told in closed) if closed else None,
     )
 
 

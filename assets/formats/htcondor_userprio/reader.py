@@ -152,12 +152,14 @@ def _faults(found: Listings, columns: Columns) -> list[tuple[Mask, str]]:
     has_weighted, has_begin = _has(columns[WEIGHTED]), _has(found.raw["BeginUsageTime"])
     has_total = has_weighted | _has(columns[PLAIN])
     is_collector = values.mask(pc.equal(columns["shape"], "collector"))  # lists a new user with no totals
+    has_usage = has_begin | _has(found.raw["LastUsageTime"]) | (values.floats(columns["weighted_resources_used"]) > 0)
+    is_new = ~has_usage & _has(columns["priority_factor"])  # and so does the direct query
     is_last = np.isin(np.arange(found.count), found.firsts[1:] - 1) & (found.numbers is None)
     is_short = is_last | _has(columns["weighted_resources_used"])
     lacks_weighted = has_total & ~has_weighted & _any_in_snapshot(found, has_weighted)
     return [
         *faults,
-        (~has_total & ~is_collector, "the record has no AccumulatedUsage"),
+        (~has_total & ~is_collector & ~is_new, "the record has no AccumulatedUsage"),
         (has_total & ~has_begin & _any_in_snapshot(found, has_begin), "the record has no BeginUsageTime"),
         (lacks_weighted & is_short, "the record is cut off or damaged: it has no WeightedAccumulatedUsage"),
     ]

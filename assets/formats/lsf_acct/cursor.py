@@ -16,6 +16,7 @@ from assets.tables import INSTANT, INTEGER, NUMBER, TEXT, Column
 
 PLACES = {column.name: place for place, column in enumerate(COLUMNS)}
 NOWHERE = len(COLUMNS)
+ANY = "text, or a bare number"
 
 
 class Cursor:
@@ -83,6 +84,9 @@ class Cursor:
         starts = np.minimum(before + 1, after)
         if kind == TEXT:
             return self._unquote(starts, after)
+        if kind == ANY:
+            text, is_bare = self._unquote(starts, after)
+            return text, is_bare & values.unread(text, values.numbers(text))
         text = self._cut(starts, after)
         read = values.numbers(text) if kind == NUMBER else values.integers(text)
         is_wrong = values.unread(text, read).reshape(starts.shape)

@@ -11,7 +11,7 @@ from assets.formats.format import Chunk, Format, Problem, Reading
 from assets.formats.hosts import distinct_hosts
 from assets.formats.listings import refuse_listing
 from assets.formats.lsf_acct import fields, records
-from assets.formats.lsf_acct.cursor import NOWHERE, PLACES, Cursor
+from assets.formats.lsf_acct.cursor import ANY, NOWHERE, PLACES, Cursor
 from assets.formats.tokens import Indices, as_map, from_numpy, sum_by
 from assets.problems import kinds
 from assets.tables import INTEGER, TEXT
@@ -75,7 +75,7 @@ def _read_fields(cursor: Cursor) -> None:
 def _read_submit_ext(cursor: Cursor) -> None:
     counts, _ = cursor.read_count(fields.SUBMIT_EXT, width=2)
     keys = cursor.entries(fields.SUBMIT_EXT, counts, INTEGER, width=2).cast(pa.string()).fill_null("")
-    options = as_map(keys, cursor.entries(fields.SUBMIT_EXT, counts, TEXT, offset=1, width=2), counts)
+    options = as_map(keys, cursor.entries(fields.SUBMIT_EXT, counts, ANY, offset=1, width=2), counts)
     cursor.columns[fields.SUBMIT_EXT.name] = options
     cursor.skip(2 * counts)
 

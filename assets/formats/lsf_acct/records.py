@@ -20,7 +20,8 @@ QUOTE, BLANK = ord('"'), ord(" ")
 OPENING = rb'"[A-Z][A-Z0-9_]+" +"[\d.]+" '
 JOB_OPENING = '"JOB_FINISH" '
 RECORD_START = re.compile(OPENING)
-GLUED_START = re.compile(rb'(?=%b"[\d.]+" )' % JOB_OPENING.encode())
+# With the numbers that follow, since a job's name and its command could be the two strings.
+GLUED_START = re.compile(rb'(?=%b"[\d.]+" +\d{9,10}(?: +\d+){3} )' % JOB_OPENING.encode())
 
 
 @dataclass(frozen=True)

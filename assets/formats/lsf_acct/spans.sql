@@ -1,5 +1,14 @@
 create macro times_reserved(per, tasks, hosts) as case per when 'job' then 1 when 'host' then hosts else tasks end;
 
+-- From `GPU_MODELS=""A40-46068{0[0,1]1[0]}""`: each model without its memory, and its devices on each host.
+create macro models_in(later_fields) as [
+    {
+        model: lower(regexp_extract(entry, '^(.*?)(-\d+)?\{', 1)),
+        gpus: len(flatten([split(devices, ',') for devices in regexp_extract_all(entry, '\[([^\]]*)\]', 1)]))
+    }
+    for entry in regexp_extract_all(regexp_extract(later_fields, 'GPU_MODELS=""([^"]*)', 1), '[^{};,= ]+\{[^}]*\}')
+];
+
 with counted as (
     select
         records.*,
@@ -9,7 +18,8 @@ with counted as (
         case when started_at is null then 0 else coalesce(nullif(allocated_slots, 0), tasks) end as cores,
         nullif(hosts, 0) as nodes,
         started_at is not null and greatest(slots, allocated_slots) = 0 as has_no_hosts,
-        last_resize_at > started_at as is_resized
+        last_resize_at > started_at as is_resized,
+        case when started_at is not null and contains(later_fields, 'GPU_MODELS=') then models_in(later_fields) end as models
     from records
     -- Only a job that started reserved anything.
     left join requests
@@ -37,8 +47,9 @@ select
     cores,
     nodes,
     host_names as hosts,
-    each_gpus * times_reserved(gpus_per, tasks, nodes) as gpus,
-    case when gpus > 0 then gpu_model end as gpu_type,
+    coalesce(each_gpus * times_reserved(gpus_per, tasks, nodes), list_sum([each.gpus for each in models])) as gpus,
+    case when gpus > 0 and coalesce(len(models) < 2, true) then coalesce(models[1].model, gpu_model) end as gpu_type,
+    case when len(models) > 1 then array_to_string([each.model || '=' || each.gpus for each in models], ',') end as typed_gpus,
     each_memory_gib * times_reserved(memory_per, tasks, nodes) as memory_gib,
     case when max_rmem_kb > 0 then max_rmem_kb / 1024 ** 2 end as peak_memory_gib,
     coalesce(utime_seconds + stime_seconds, utime_seconds, stime_seconds) as cpu_seconds,

@@ -12,7 +12,8 @@ STATES = nodes.States(
     up=("ok", "closed", "closed_full", "closed_excl", "closed_cu_excl", "closed_busy"),
     down=("unavail", "unreach", "closed_lim", "unlicensed"),
     closed=("closed_adm", "closed_wind", "closed_lock", "closed_ego"),
-    planned=("closed_power", "closed_rc"),
+    planned=("closed_rc",),
+    asleep=("closed_power",),
 )
 TABLE = rb"HOST_NAME +STATUS +(?:JL/U|MAX)\b"
 LONG = rb"HOST +\S+ *\r?\nSTATUS +CPUF\b"
@@ -48,12 +49,14 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
 
 def _host(line: int, cells: dict[str, str]) -> nodes.Node:
     used = sum(nodes.count(cells.get(title)) or 0 for title in HOLDING)
+    condition = STATES.condition(cells["STATUS"].lower(), used > 0)
+    is_stand_in = cells["MAX"] == "1" and cells["STATUS"].lower() in STATES.down  # for a host whose CPUs are not known
     return nodes.Node(
         source_line=line,
         node=cells["HOST_NAME"],
-        cores=nodes.count(cells["MAX"]),
+        cores=None if is_stand_in else nodes.count(cells["MAX"]),
         state=cells["STATUS"],
-        condition=STATES.condition(cells["STATUS"].lower(), used > 0),
+        condition=condition,
         used_cores=used,
     )
 

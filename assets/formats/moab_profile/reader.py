@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from assets.formats import markup, values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Problem, Reading, Refusal, no_boundary
+from assets.formats.listings import refuse_listing
 from assets.formats.moab_profile import elements, lists
 from assets.formats.moab_profile.elements import Element
 from assets.formats.tokens import from_numpy
@@ -17,6 +18,11 @@ from assets.tables import instants, integers, numbers, texts
 COMMAND = ("mcredctl", "-q", "profile", "group", "--format=xml", "-o")
 ADVICE = f"use {' '.join(COMMAND)} time:START,END,types:TPSD,TPC,IC"
 SHOWSTATS = f"this is showstats, whose totals cannot be split into months; {ADVICE}"
+EVENT = rb"\d\d:\d\d:\d\d +\d{9,10}(?::\d+)? +[a-z]+ +\S+ +[A-Z]{5,}\b"
+USE_PBS_ACCT = (
+    "this is Moab's event log, which is not read. The exact record of the same jobs is its resource manager's log: "
+    "add Torque's or PBS's server_priv/accounting files (pbs_acct), or Slurm's sacct (slurm_sacct)"
+)
 BARE_LIST = re.compile(rb"^(?:TPSD=\"?)?[\d.]+(?:\*\d|,[\d.]+[,*]|[ \t]*\n[\d.]+[*\n])", re.MULTILINE)
 
 LIST_COLUMNS = {name: name.lower() for name in lists.MEANINGS} | {"TStartJC": "tstart_jc", "TSubmitJC": "tsubmit_jc"}
@@ -67,6 +73,7 @@ def read(chunk: Chunk) -> Reading:
 def _refuse_other_layouts(text: bytes) -> None:
     if b"<Profile" in text:
         return
+    refuse_listing(text, EVENT, USE_PBS_ACCT)
     if b"<stats" in text:
         raise Refusal(SHOWSTATS)
     if b"<Data" not in text and BARE_LIST.search(text[:HEAD_BYTES]):
@@ -131,7 +138,7 @@ FORMAT = Format(
     read=read,
     sql=("moab_profile/spans",),
     settings=("grouping_settings",),
-    opening=markup.DECLARATION + rb"[ \t]*<Data[\s/>]",
+    opening=markup.DECLARATION + rb"[ \t]*<Data[\s/>]|" + EVENT,
     group_by=("unix_group", "account"),
     boundary=no_boundary,
     excerpt=excerpt,

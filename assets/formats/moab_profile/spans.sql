@@ -27,11 +27,14 @@ intervals as (
 ),
 
 capacity as (
-    select 'capacity' as role, month, cluster, held_from, held_to, tpc / ic * interval_seconds as core_seconds
+    select
+        'capacity' as role, month, cluster, held_from, held_to, tpc / ic * interval_seconds as core_seconds,
+        source_id, source_file, source_line, source_segment
     from intervals
     where ic > 0 and tpc is not null
     qualify row_number() over (
-        partition by month, cluster, held_from order by credential_type <> 'sched', ic desc, tpc desc, interval_seconds
+        partition by month, cluster, held_from order by credential_type <> 'sched', ic desc, tpc desc, interval_seconds,
+            source_segment, source_line
     ) = 1
 ),
 
@@ -98,10 +101,10 @@ spans as (
         coalesce(counted_to > chosen.held_from, false) as is_estimate,
         tpsd * least(seconds_between(counted_to, chosen.held_to) / interval_seconds, 1) as core_seconds,
         capacity.held_from is not null as has_capacity,
-        source_id,
-        source_file,
-        source_line,
-        source_segment
+        chosen.source_id,
+        chosen.source_file,
+        chosen.source_line,
+        chosen.source_segment
     from chosen
     left join capacity on chosen.cluster = capacity.cluster and chosen.held_from = capacity.held_from
     where counted_to is null or counted_to < chosen.held_to

@@ -29,7 +29,7 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
     listed, hosts, host_names = resources.exec_host(columns["exec_host"])
     vnodes = resources.exec_vnode(columns["exec_vnode"])
     selected = resources.chunk_request(columns["requested_select"], "ncpus", "mem")
-    nodes = resources.chunk_request(columns["requested_nodes"], "ppn", "mem")
+    nodes = resources.chunk_request(resources.with_hosts_named(columns["requested_nodes"], host_names), "ppn", "mem")
     nodect = resources.chunk_request(pairs.get("Resource_List.nodect"), "ppn", "mem")  # some sites log chunks here
     tasks = resources.task_request(pairs.get(TASKS))
     procs = stated("Resource_List.procs")

@@ -18,7 +18,12 @@ PREFIX = r"^[^=;]*[: ]$"  # a file name from grep, or a syslog tag
 KEY = r"^[A-Za-z_][\w.\-]*$"
 QUOTED_KEY = r"^(account$|project$|Resource_List\.)"
 RUN_LINE = re.compile(rb":\d\d;[ER];")
-ENDS_IN_FREE_TEXT = re.compile(rb" (?:account|project|jobname)=[^=]*\Z")
+ENDS_IN_FREE_TEXT = re.compile(rb" (?:account|project|jobname)=[^=]*\Z| account=(?!.* Exit_status=)")
+# A record whose text has a line break stops short of `queue=`, and a later line has the rest of it.
+BROKEN_OFF = re.compile(rb" (?:account|project|jobname)=(?!.* queue=)")
+THE_REST = re.compile(rb"(?!%b).* queue=|.* queue=.* queue=" % OPENING)
+MOST_LINES = 20  # of such a record
+AFTER_FREE_TEXT = r"^(start|end|exec_\w+|total_execution_slots|Resource_.*|resources?_.*)$"
 FIRST_COUNTS = ("user", "group")  # written before any free text, while the rest can come after it
 
 
@@ -44,9 +49,12 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     marks = semicolons[places]
     starts, lines = marks - len(STAMP), buffer.line_of(marks)
     _reject_strays(buffer, starts, lines, reading)
-    if two_ways := _lines_with_a_stamp_in_free_text(buffer, starts, lines):
-        reading.reject(two_ways, "a name or an account holds what looks like a record, so the line has two readings")
-        is_clear = ~np.isin(lines, two_ways)
+    two_ways = _lines_with_a_stamp_in_free_text(buffer, starts, lines)
+    reading.reject(two_ways, "a name or an account holds what looks like a record, so the line has two readings")
+    inside = np.setdiff1d(np.intersect1d(_lines_inside_free_text(buffer), lines), two_ways).tolist()
+    reading.reject(inside, kinds.INSIDE_FREE_TEXT)
+    if two_ways or inside:
+        is_clear = ~np.isin(lines, two_ways + inside)
         places, marks, starts, lines = places[is_clear], marks[is_clear], starts[is_clear], lines[is_clear]
     # A record that lost its newline ends where the next begins.
     ends = np.minimum(buffer.line_ends[lines - 1], np.append(starts[1:], len(text)))
@@ -83,6 +91,18 @@ def _lines_with_a_stamp_in_free_text(buffer: Buffer, starts: Indices, lines: Ind
         if before.count(b'"') % 2 or ENDS_IN_FREE_TEXT.search(before):
             found.add(int(lines[place]))
     return sorted(found)
+
+
+def _lines_inside_free_text(buffer: Buffer) -> Indices:
+    lines = buffer.cut(buffer.line_starts, buffer.line_ends).view(pa.binary())
+    has_free_text = values.mask(pc.match_substring_regex(lines, "^[^;]*;[A-Za-z];[^;]*;user="))
+    found: set[int] = set()
+    for head in np.flatnonzero(has_free_text & ~values.mask(pc.match_substring(lines, " queue="))).tolist():
+        below = lines[head + 1 : head + MOST_LINES].to_pylist()
+        tails = [place for place, line in enumerate(below, head + 2) if line and THE_REST.match(line)]
+        if tails and BROKEN_OFF.search(lines[head].as_py()):
+            found |= set(range(head + 2, tails[-1] + 1))
+    return np.array(sorted(found), np.int64)
 
 
 def _stamp_ends(buffer: Buffer, semicolons: Indices) -> Indices:
@@ -129,6 +149,7 @@ class Pairs:
         for pair in np.flatnonzero(buffer.bytes[ends - 1] == ord(" ")):
             ends[pair] = starts[pair] + len(buffer.text[starts[pair] : ends[pair]].rstrip(b" "))
         keep = self._unquote(buffer, starts, ends, rows, self._named(QUOTED_KEY)[keys])
+        keep &= ~self._is_in_free_text(rows, keys, keep)
         self.repeats = self._drop_repeats(rows, keys, keep)
         self.rows, self.keys = rows[keep], keys[keep]
         self.values = buffer.cut(starts[keep], ends[keep])
@@ -152,6 +173,19 @@ class Pairs:
                 keep[first + 1 : last + 1] = False
             starts[opened], ends[opened] = starts[opened] + 1, ends[closed] - 1
         return keep
+
+    def _is_in_free_text(self, rows: Indices, keys: Indices, keep: Mask) -> Mask:
+        """An account or a name may hold `key=value`. The server writes them before `queue`, and the run after it."""
+        places = np.arange(len(rows))
+
+        def last(name: str) -> Indices:
+            found, is_it = np.full(self.count, -1), self._named(f"^{name}$")[keys] & keep
+            found[rows[is_it]] = places[is_it]
+            return found
+
+        queues = last("queue")
+        is_early: Mask = places < np.where(last("end") > queues, queues, -1)[rows]
+        return is_early & self._named(AFTER_FREE_TEXT)[keys]
 
     def _drop_repeats(self, rows: Indices, keys: Indices, keep: Mask) -> list[tuple[int, str]]:
         kept = np.flatnonzero(keep)

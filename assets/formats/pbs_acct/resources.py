@@ -101,6 +101,25 @@ def chunk_request(text: pa.Array, cores_key: str, memory_key: str) -> Amounts:
     )
 
 
+def with_hosts_named(requests: pa.Array, hosts: pa.Array) -> pa.Array:
+    """On a Cray, hosts are named by numbers. Torque tries a chunk's number as a name before it takes it for a count."""
+    is_numbered = values.mask(pc.match_substring_regex(hosts, r"(?:^|,)\d+(?:,|$)")) & values.mask(requests.is_valid())
+    if not is_numbered.any():
+        return requests
+
+    def named(both: str) -> str:
+        request, _, names = both.rpartition(" ")
+        held = names.split(",")
+        chunks = [f"host{chunk}" if chunk.partition(":")[0] in held else chunk for chunk in request.split("+")]
+        asked = sum(int(count) if (count := chunk.partition(":")[0]).isdecimal() else 1 for chunk in chunks)
+        return "+".join(chunks) if asked >= len(held) else request
+
+    both = values.only(pc.binary_join_element_wise(requests, hosts, " "), is_numbered)
+    return pc.coalesce(
+        values.by_value(both, lambda each: pa.array(map(named, each.to_pylist()), pa.string())), requests
+    )
+
+
 def task_request(text: pa.Array) -> Amounts:
     """From Torque's `-L tasks=2:lprocs=8:gpus=1:memory=4GB -L tasks=1`."""
     chunks = pc.replace_substring_regex(pc.replace_substring_regex(text, "^(-L )?tasks=", ""), " +-L tasks=", "+")

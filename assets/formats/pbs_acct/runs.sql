@@ -70,8 +70,12 @@ group by all;
 
 select * replace (
     -- A job deleted while it waits for its rerun keeps the start of a run that may have a record of its own.
-    case when coalesce(exec_host, exec_vnode) is not null or repeats_a_start is not true then started_at end
-        as started_at,
+    -- So does one whose launch failed.
+    case
+        when coalesce(exec_host, exec_vnode) is not null then started_at
+        when exit_status < 0 and session = 0 and coalesce(used_walltime_seconds, 0) = 0 then null
+        when repeats_a_start is not true then started_at
+    end as started_at,
     case when used_walltime_seconds >= 0 then used_walltime_seconds end as used_walltime_seconds,
     greatest(cores, assigned_cores) as cores,
     greatest(gpus, assigned_gpus) as gpus,

@@ -26,10 +26,6 @@ with timed as (
         -- A checkpoint carries the wall time used into the next attempt.
         used_walltime_seconds - elapsed_seconds - coalesce(earlier_seconds, 0) as hidden_seconds,
         case when started_at is not null and gpus > 0 then gpu_chunks(requested_select, gpu_type_resource) end as chunks,
-        -- In a request, a host whose name is all digits looks like a count of nodes, which multiplies the GPUs.
-        case when gpus > 0 then list_has_any(
-            split(host_names, ','), regexp_extract_all(requested_nodes, '(?:^|\+)(\d+):', 1)
-        ) end as may_count_a_host,
         list_distinct([each.model for each in chunks]) as models
     from runs
     inner join reader_settings using (cluster)
@@ -80,7 +76,7 @@ select
     case when record_type = 'R' then 'requeued' else coalesce('exit ' || exit_status, 'ended') end as state,
     record_type = 'R' or exit_status <> 0 as is_failed,
     is_paused as is_uneven,
-    started_at is not null and (has_doubtful_end or coalesce(has_released_nodes or may_count_a_host, false)) as is_estimate,
+    started_at is not null and (has_doubtful_end or coalesce(has_released_nodes, false)) as is_estimate,
     case
         when started_at is null then null
         when has_doubtful_end then 'end_doubted'

@@ -2,21 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from assets.formats import equipment, markup, nodes
 from assets.formats.format import HEAD_BYTES, Reading
 from assets.formats.pbs_nodes import listings
 
+VARIOUS = "<various>"  # without -v, for any value in which a machine's vnodes differ
+IN_MAINTENANCE = "in-maintenance-reservation"
 STATES = nodes.States(
     word=r"[\w-]+",
     up=(
         *("free", "busy", "job-busy", "job-exclusive", "job-sharing", "resv-exclusive", "reserve", "time-shared"),
-        *("provisioning", "wait-provisioning"),
+        *("provisioning", "wait-provisioning", "various"),
     ),
     down=("down", "state-unknown", "unknown", "stale", "unresolvable"),
     closed=("offline", "maintenance"),
-    planned=("sleep", "standby", "suspend", "hibernate", "shutdown"),
+    planned=(IN_MAINTENANCE,),
+    asleep=("sleep", "standby", "suspend", "hibernate", "shutdown"),
+    silent=("down", "state-unknown", "unknown"),
 )
 JSON = rb'\{\s*"timestamp"\s*:\s*(\d{9,10})\s*,\s*"pbs_version"[^{}]{0,1000}"nodes"\s*:'
 XML = markup.DECLARATION + rb"<Data>\s*<Node>"
@@ -43,11 +47,11 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
         vnode = _vnode(entry)
         repeats[entry.name] += 1
         machines[vnode.node, repeats[entry.name]].append(vnode)
-    return nodes.as_columns([_machine(vnodes) for vnodes in machines.values()])
+    return nodes.as_columns([nodes.machine_of(vnodes) for vnodes in machines.values()])
 
 
 def _vnode(entry: listings.Entry) -> nodes.Node:
-    told = entry.attributes
+    told = {name.lower(): value for name, value in entry.attributes.items() if value != VARIOUS or name == "state"}
 
     def amount(resource: str, in_torque: str) -> float | None:
         value = told.get(AVAILABLE + resource, told.get(in_torque))
@@ -55,6 +59,9 @@ def _vnode(entry: listings.Entry) -> nodes.Node:
 
     state, power = told.get("state"), told.get("power_state", "Running")
     state = state if not state or power == "Running" else f"{state},{power}"
+    # `resv` also lists those to come. A maintenance reservation's id begins with M.
+    reservations = re.findall(r"[^,\s'\[\]]+", told.get("resv", ""))
+    is_serviced = "resv-exclusive" in (state or "") and {name[0] for name in reservations} == {"M"}
     gpus = amount("ngpus", "gpus") or 0
     gpu_type = next(filter(None, (told.get(AVAILABLE + name) for name in GPU_TYPES)), None)
     memory = told.get(AVAILABLE + "mem") or "".join(re.findall(r"\bphysmem=(\w+)", told.get("status", "")))
@@ -63,41 +70,27 @@ def _vnode(entry: listings.Entry) -> nodes.Node:
         node=told.get(AVAILABLE + "host", entry.name),
         cores=amount("ncpus", "np"),
         state=state,
-        condition=STATES.condition(state.lower(), "jobs" in told) if state else None,
+        condition=STATES.condition(f"{state.lower()} {IN_MAINTENANCE * is_serviced}", "jobs" in entry.attributes)
+        if state
+        else None,
         gpus=gpus,
         typed_gpus=equipment.typed_gpus([(gpu_type, gpus)]),
-        queues=nodes.joined(re.split(r"[,\s]+", told.get("queue") or told.get(AVAILABLE + "Qlist", ""))),
+        queues=nodes.joined(re.split(r"[,\s]+", told.get("queue") or told.get(AVAILABLE + "qlist", ""))),
         reason=told.get("comment") or told.get("note"),
         used_cores=nodes.count(told.get("resources_assigned.ncpus")),
         memory_bytes=nodes.size_in_bytes(memory),
+        gpus_by_resource=_gpus_by_resource(told, gpus) if gpus > 0 else None,
     )
 
 
-def _machine(vnodes: Sequence[nodes.Node]) -> nodes.Node:
-    """PBS Pro may split a machine into vnodes, beside which the machine's own entry has no cores."""
-    if len(vnodes) == 1:
-        return vnodes[0]
-    working = [vnode for vnode in vnodes if vnode.cores] or vnodes
-
-    def total(amounts: Iterable[float | None]) -> float | None:
-        known = [each for each in amounts if each is not None]
-        return sum(known) if known else None
-
-    def words(lists: Iterable[str | None]) -> list[str]:
-        return ",".join(filter(None, lists)).split(",")
-
-    typed = (each.partition("=") for each in words(vnode.typed_gpus for vnode in vnodes) if each)
-    return vnodes[0]._replace(
-        cores=total(vnode.cores for vnode in vnodes),
-        state=nodes.joined(words(vnode.state for vnode in working)),
-        condition=nodes.best(vnode.condition for vnode in working),
-        gpus=total(vnode.gpus for vnode in vnodes),
-        typed_gpus=equipment.typed_gpus((name, float(count)) for name, _, count in typed),
-        queues=nodes.joined(words(vnode.queues for vnode in vnodes)),
-        reason=next(filter(None, (vnode.reason for vnode in vnodes)), None),
-        used_cores=total(vnode.used_cores for vnode in vnodes),
-        memory_bytes=nodes.size_in_bytes(str(sum(vnode.memory_bytes or 0 for vnode in vnodes))),
-    )
+def _gpus_by_resource(told: dict[str, str], gpus: float) -> dict[str, str]:
+    """A reader does not know the site's `gpu_type_resource`."""
+    resources = {name.removeprefix(AVAILABLE): value for name, value in told.items() if name.startswith(AVAILABLE)}
+    return {
+        name: equipment.typed_gpus([(value, gpus)]) or ""
+        for name, value in resources.items()
+        if name not in ("host", "vnode", "mem", "vmem", "ncpus", "ngpus", "arch")
+    }
 
 
 FORMAT = nodes.node_format(

@@ -67,4 +67,5 @@ FORMAT = Format(
     needs_stamp=lambda data: True,
     command=COMMAND,
     rest_seconds=23 * HOUR,
+    private_data=("accounts", "users"),
 )

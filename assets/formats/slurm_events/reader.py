@@ -19,8 +19,8 @@ COLUMNS = (
     *texts(node="`NodeName`; null in the cluster's own rows."),
     *instants(started_at="`TimeStart`.", ended_at="`TimeEnd`; null while the event is open."),
     *texts(
-        kind="`installed` for the cluster's size, `down` or `planned_down`; null if left to a maintenance reservation.",
-        state="`State`, such as `DOWN*` or `DRAIN`. With no node, the controller was down.",
+        kind="`installed` for the cluster's size, `down`, `planned_down` or `asleep`; null if left to a reservation.",
+        state="`State`, such as `DOWN*` or `DRAIN`.",
         reason="`Reason`.",
         user_name="`User`: who set the state.",
         tres="`TRES`, as exported.",
@@ -30,8 +30,17 @@ COLUMNS = (
 )
 
 # In StateRaw. State shows at most one flag, as a suffix.
-BASE, FUTURE, POWERED_DOWN, MAINTENANCE = 0xF, 6, 0x1000, 0x8000
-KINDS = ["installed", "down", "planned_down", None]  # as an Arrow array, it would load pandas at every start
+BASE, DOWN, FUTURE = 0xF, 1, 6
+CLOUD, DRAIN, POWERED_DOWN, FAIL, POWERING_UP, MAINTENANCE, POWERING_DOWN = (
+    0x80,
+    0x200,
+    0x1000,
+    0x2000,
+    0x4000,
+    0x8000,
+    0x40000,
+)
+KINDS = ["installed", "down", "planned_down", None, "asleep"]  # as an Arrow array, it would load pandas at every start
 
 
 def convert(rows: sacctmgr.Rows) -> dict[str, pa.Array]:
@@ -55,10 +64,14 @@ def _kinds(rows: sacctmgr.Rows, bits: np.ndarray) -> pa.Array:
     def shows(pattern: str) -> Mask:
         return values.mask(pc.match_substring_regex(rows.text["state"], pattern))
 
-    is_size = ~rows.has("nodename") & ~rows.has("state") & (bits == 0)
+    is_controller_away = values.mask(pc.match_substring(rows.text["reason"], "slurmctld disconnect"))
+    is_size = ~rows.has("nodename") & ~rows.has("state") & (bits == 0) & ~is_controller_away
     is_maintenance = (bits & MAINTENANCE > 0) | shows(r"^MAINT|\$")
-    is_planned = (bits & POWERED_DOWN > 0) | (bits & BASE == FUTURE) | shows("^FUTR|^FUTURE|~")
-    return pa.array(KINDS).take(from_numpy(np.select([is_size, is_maintenance, is_planned], [0, 3, 2], 1)))
+    is_off = (bits & (POWERED_DOWN | POWERING_DOWN | POWERING_UP) > 0) | shows("[~%#]")
+    is_future = (bits & BASE == FUTURE) | shows("^FUTR|^FUTURE")
+    stays_off = (bits & (CLOUD | DRAIN | FAIL) > 0) | (bits & BASE == DOWN) | is_future | shows("^(DOWN|DR|FAIL|CLOUD)")
+    places = np.select([is_size, is_maintenance, is_off & ~stays_off, is_off | is_future], [0, 3, 4, 2], 1)
+    return pa.array(KINDS).take(from_numpy(places))
 
 
 EXPORT = sacctmgr.Export(COMMAND, ("NodeName", "TimeStart", "TimeEnd", "State", "TRES"), convert, free_text="reason")
@@ -75,4 +88,5 @@ FORMAT = Format(
     header=sacctmgr.last_header,
     command=COMMAND,
     environment=sacctmgr.ENVIRONMENT,
+    private_data=("events",),
 )

@@ -1,6 +1,8 @@
-"""`scontrol show nodes`, with or without `--oneliner`: Slurm's nodes at one instant."""
+"""`scontrol show nodes`, as text or JSON: Slurm's nodes at one instant."""
 
+import math
 import re
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,17 +10,22 @@ import pyarrow.compute as pc
 
 from assets.formats import equipment, nodes, values
 from assets.formats.equipment import Equipment
-from assets.formats.format import MEBIBYTE, Reading, Refusal
+from assets.formats.format import HEAD_BYTES, MEBIBYTE, Reading, Refusal
+from assets.formats.slurm_nodes import as_json
 from assets.formats.slurm_nodes.pairs import Pairs
 from assets.formats.tokens import from_numpy
 
 # Before version 21.08, most flags were one character after the base word.
 STATES = nodes.States(
-    word=r"[A-Z_]+|[*~$%]",
+    word=r"[A-Z_]+|[*~$%#]",
     up=("IDLE", "MIXED", "ALLOCATED", "COMPLETING", "PLANNED", "RESERVED", "REBOOT"),
     down=("DOWN", "NOT_RESPONDING", "*", "INVALID_REG", "INVAL", "UNKNOWN", "ERROR"),
     closed=("DRAIN", "DRAINING", "DRAINED", "FAIL", "FAILING"),
-    planned=("MAINTENANCE", "MAINT", "$", "POWERED_DOWN", "POWER", "~", "POWERING_DOWN", "%", "FUTURE"),
+    planned=("MAINTENANCE", "MAINT", "$", "FUTURE"),
+    asleep=("POWERED_DOWN", "POWER", "~", "POWERING_DOWN", "%"),
+    stays_off=("CLOUD",),
+    booting=("POWERING_UP", "#"),
+    silent=("NOT_RESPONDING", "*"),
 )
 GRES = re.compile(r"(?:^|,)gpu(?::([^:,]+))??(?::(\d{1,9}))?(?=,|$)")
 REASON = r"^(?P<reason>.*?)\s*(?:\[[^\[\]]*@[^\[\]]*\]|\b(?:Comment|Extra|InstanceId|ReservationName)=|$)"
@@ -26,6 +33,10 @@ LATE_KEYS = (b" BootTime=", b" AllocTRES=", b" CurrentWatts=")
 
 
 def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
+    if re.search(b"^" + as_json.OPENING, text[:HEAD_BYTES], re.MULTILINE):
+        return nodes.as_columns([_node(line, told) for line, told in as_json.entries(text, reading)])
+    if b" NodeName=" in text or b"\tNodeName=" in text:  # as pasted
+        text = re.sub(rb"(?m)^[ \t]+(?=NodeName=)", b"", text)
     pairs = Pairs(text, reading)
     if not len(pairs.lines):
         return nodes.as_columns([])
@@ -43,6 +54,28 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
         "used_cores": used,
         "memory_bytes": values.integer_column(values.floats(values.numbers(pairs.word("RealMemory"))) * MEBIBYTE),
     }
+
+
+def _node(line: int, told: dict[str, Any]) -> nodes.Node:
+    state = "+".join([*as_json.words(told.get("state")), *as_json.words(told.get("state_flags"))]).upper()
+    used, cores = (
+        as_json.number(told, "alloc_cpus"),
+        as_json.number(told, "effective_cpus") or as_json.number(told, "cpus"),
+    )
+    held = _equipment(f"{str(told.get('gres') or '(null)').replace(' ', '')} {str(told.get('tres')).replace(' ', '')}")
+    return nodes.Node(
+        source_line=line,
+        node=str(told["name"]) if told.get("name") else None,
+        cores=math.nan if cores is None else cores,
+        state=state or None,
+        condition=STATES.condition(state, bool(used)),
+        gpus=held.gpus,
+        typed_gpus=held.typed_gpus,
+        queues=nodes.joined(as_json.words(told.get("partitions"))),
+        reason=str(told.get("reason") or "") or None,
+        used_cores=used,
+        memory_bytes=nodes.size_in_bytes(f"{as_json.number(told, 'real_memory')}m"),
+    )
 
 
 def _refuse_if_cut_off(text: bytes, pairs: Pairs, state: pa.Array) -> None:
@@ -77,7 +110,8 @@ FORMAT = nodes.node_format(
     name="slurm_nodes",
     scheduler="Slurm",
     row="a node in one snapshot of Slurm's scontrol",
-    opening=rb"NodeName=\S+ .{0,200}?\s{1,20}CPUAlloc=",
+    opening=rb"[ \t]*NodeName=\S+ .{0,200}?\s{1,20}CPUAlloc=|" + as_json.OPENING,
     excerpt=nodes.with_indented_lines,
     command=("scontrol", "--all", "--oneliner", "show", "nodes"),
+    private_data=("nodes",),
 )

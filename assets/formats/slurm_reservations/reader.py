@@ -81,4 +81,5 @@ FORMAT = Format(
     header=sacctmgr.last_header,
     command=COMMAND,
     environment=sacctmgr.ENVIRONMENT,
+    private_data=("reservations",),
 )

@@ -118,7 +118,7 @@ class Export:
         is_rounded = ~values.mask(pc.ascii_is_decimal(text))
         if self.layout.has("NCPUS", "AllocCPUS"):
             self._reject(~(cpus >= 0), "the count of CPUs cannot be read")
-        cpus = np.where(is_rounded & (held["cpu"] > 0), held["cpu"], cpus)
+        cpus = np.where((is_rounded | (cpus == 0)) & (held["cpu"] > 0), held["cpu"], cpus)
         is_rounded &= (cpus >= 0) & ~(held["cpu"] > 0)
         self.warnings.append((is_rounded, kinds.CPUS_ROUNDED, ""))
         if not self.layout.has("AllocTRES"):
@@ -180,6 +180,7 @@ class Export:
             has_no_nodes |= values.mask(pc.and_(self.text["alloctres"].is_null(), self.text["nodelist"].is_null()))
         is_pending = values.mask(pc.equal(self.columns["state"], "PENDING"))
         is_outside = (elapsed == 0) & (starts > ends)
+        is_pending |= values.mask(pc.equal(self.columns["state"], "REVOKED"))
         starts = np.where(is_outside | (took_no_time & (has_no_nodes | is_pending)), np.nan, starts)
 
         is_running = values.mask(pc.equal(self.columns["state"], "RUNNING"))
@@ -201,12 +202,30 @@ class Export:
         }
 
     def _read_cpu_time(self) -> None:
-        """sacct adds up the steps that have ended. Without any, its zero says nothing."""
+        """sacct adds up the steps that have ended. Where none of them measured anything, its zero says nothing."""
+        total = self._number("total_cpu_seconds")
+        total = np.where(np.isnan(total), self._number("user_cpu_seconds") + self._number("system_cpu_seconds"), total)
+        is_measured = (total > 0) | (self._number("max_rss_bytes") > 0)
+        if self.layout.has("TRESUsageInTot"):
+            # Slurm 25.05 can leave the time only there.
+            is_lacking = self.is_step & ~(total > 0)
+            usage = values.only(self.text["tresusageintot"], is_lacking)
+            gathered = values.floats(fields.seconds(values.extract(usage, r"(?:^|,)cpu=(?P<time>[^,]*)")["time"]))
+            is_measured |= values.mask(pc.match_substring_regex(usage, "(?:cpu|mem)=[0:.-]*[1-9]"))
+            total = np.fmax(total, gathered)
+            total = np.where(self._of_steps(gathered) > 0, np.fmax(total, self._of_steps(total)), total)
         has_ended = values.mask(self.columns["ended_at"].is_valid())
-        has_steps = self.is_step | np.append((self.is_step & self.has_job)[1:], False)
-        is_known = (self._number("total_cpu_seconds") > 0) | (has_steps & has_ended)
-        for name in ("total_cpu_seconds", "user_cpu_seconds", "system_cpu_seconds"):
+        is_known = (total > 0) | (has_ended & (is_measured | (self._of_steps(is_measured) > 0)))
+        self.columns["total_cpu_seconds"] = values.number_column(np.where(is_known, total, np.nan))
+        for name in ("user_cpu_seconds", "system_cpu_seconds"):
             self.columns[name] = values.only(self.columns[name], is_known)
+
+    def _of_steps(self, amounts: values.Floats | Mask) -> values.Floats:
+        """For each job, the sum over its steps; 0 in a step's own row."""
+        sums = np.zeros(len(self.lines))
+        if len(jobs := np.flatnonzero(~self.is_step)):
+            sums[jobs] = np.add.reduceat(np.where(self.is_step & self.has_job, np.nan_to_num(amounts), 0.0), jobs)
+        return sums
 
     def _read_peak_memory(self) -> None:
         peak = fields.step_memory(self.text["tresusageintot"], self._number("max_rss_bytes"))

@@ -59,7 +59,7 @@ COLUMNS = (
     ),
     *numbers(
         billing="The site's weighted charge in `AllocTRES`. Hours are not scaled by it.",
-        total_cpu_seconds="`TotalCPU`: CPU time consumed; null where it is zero for want of steps.",
+        total_cpu_seconds="CPU time: `TotalCPU`, else its parts, else from `TRESUsageInTot`; null if not measured.",
         user_cpu_seconds="Its part in user mode.",
         system_cpu_seconds="Its part in the kernel.",
         energy_joules="`ConsumedEnergyRaw`, else `ConsumedEnergy` or `energy` in `AllocTRES`; null if not measured.",
@@ -130,7 +130,7 @@ def resources(tres: pa.Array) -> dict[str, values.Floats]:
     lists = pc.split_pattern(encoded.dictionary.fill_null(""), ",")
     counts = np.diff(lists.offsets.to_numpy())
     entries = parts(lists.values, r"^(?P<name>[^:=]+:?)[^=]*=(?P<amount>.*)$")
-    amounts = values.floats(values.sizes(entries["amount"]))
+    amounts = values.floats(pc.coalesce(values.numbers(entries["amount"]), values.sizes(entries["amount"])))
 
     def total(name: str) -> values.Floats:
         is_it = values.mask(pc.equal(entries["name"], name))

@@ -82,7 +82,7 @@ def _rows(job: Entry) -> Iterator[Entry]:
             "NodeList": _text(step, "nodes/range"),
             "JobName": _text(step, "step/name"),
             "MaxRSS": _counts(step, "tres/requested/max").get("mem"),  # despite the name, what the step used
-            "TRESUsageInTot": _tres(step, "tres/requested/total", memory_unit=""),
+            "TRESUsageInTot": _usage(step),
             "ConsumedEnergyRaw": _number(step, "statistics/energy/consumed"),
         }
 
@@ -112,6 +112,9 @@ def _start(job: Entry) -> int | None:
     start, end, elapsed = (_number(job, f"time/{name}") for name in ("start", "end", "elapsed"))
     if start and end and elapsed and start in (_number(job, "time/submission"), _number(job, "time/eligible")):
         return max(start, end - elapsed - (_number(job, "time/suspended") or 0))
+    is_old = isinstance(_at(job, "state/current"), str)
+    if start and elapsed and is_old and start in (_number(job, "time/submission"), _number(job, "time/eligible")):
+        return min(filter(None, (_number(step, "time/start") for step in job.get("steps") or [])), default=start)
     return start
 
 
@@ -160,13 +163,25 @@ def _duration(seconds: float) -> str:
     return f"{seconds // 60:.0f}:{seconds % 60:06.3f}"
 
 
-def _counts(entry: Entry, path: str) -> dict[str, int]:
+def _count(entry: Entry) -> float | None:
+    """Billing weights may be fractions."""
+    count = entry.get("count")
+    return count if isinstance(count, float) and 0 <= count < 1e15 else _number(entry, "count")
+
+
+def _counts(entry: Entry, path: str) -> dict[str, float]:
     return {
         "/".join(filter(None, (each.get("type"), each.get("name")))): count
         for each in _at(entry, path) or []
-        if (count := _number(each, "count")) is not None
+        if (count := _count(each)) is not None
     }
 
 
-def _tres(entry: Entry, path: str, memory_unit: str = "M") -> str:
-    return ",".join(f"{name}={count}{memory_unit * (name == 'mem')}" for name, count in _counts(entry, path).items())
+def _tres(entry: Entry, path: str) -> str:
+    return ",".join(f"{name}={count}{'M' * (name == 'mem')}" for name, count in _counts(entry, path).items())
+
+
+def _usage(step: Entry) -> str:
+    """Memory is in bytes here, and CPU time in milliseconds."""
+    counts = _counts(step, "tres/requested/total")
+    return ",".join(f"{name}={_duration(count / 1000) if name == 'cpu' else count}" for name, count in counts.items())

@@ -34,6 +34,7 @@ FREE_TEXT = frozenset({"jobname", "workdir", "submitline", "constraints", "conta
 FREE_TEXT |= {"comment", "admincomment", "systemcomment", "stdin", "stdout", "stderr"}
 
 MOST_COLUMNS = 300
+MOST_FORGED_LINES = 20  # that the 1,024 characters of a job's name could hold
 MOST_LINES_HELD_BACK = 50_000  # Slurm lets a job have 40,000 steps, unless told otherwise
 
 TIME = rb"(?:\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d|\d{9,10})"
@@ -59,7 +60,7 @@ HEADER = re.compile(
 # After `cat`, if the file before had no final newline.
 GLUED_HEADER = re.compile(rb"JobID(%b)(?:[A-Za-z]\w*+\1){6,300}+(?:[A-Za-z]\w*+)?\r?(?=\n)" % DELIMITER)
 DASHES = re.compile(rb"\n-{3,}(?: -{3,})+ ?\r?(?=\n)")
-NEXT_LINE = re.compile(rb"\s*([^\r\n]*)")
+NEXT_LINES = re.compile(rb"(?:\s*[^\r\n]+){0,%d}" % MOST_FORGED_LINES)
 FITTING = {
     **dict.fromkeys(("jobid", "jobidraw"), re.compile(rb"\d[^|]*")),
     **dict.fromkeys(("submit", "eligible", "start", "end"), re.compile(TIME + rb".*|Unknown|None|")),
@@ -106,6 +107,14 @@ class Layout:
         ]
         return len(fields) > self.delimiters and all(shaped)
 
+    def is_second_half(self, line: bytes) -> bool:
+        """Whether it ends as a record does from its first free text on, and is not simply one record."""
+        rest = Layout(self.titles[self.free[0] + 1 :], self.delimiter)
+        _, *fields = line.rsplit(self.delimiter, len(rest.titles))
+        return rest.fits(self.delimiter.join(fields)) and not (
+            self.fits(line) and line.count(self.delimiter) == self.delimiters
+        )
+
     def job_id_in(self, line: bytes) -> bytes | None:
         """None if the line is no whole record."""
         if self.extents:
@@ -140,26 +149,32 @@ def _headers(data: bytes, earlier: bytes) -> list[tuple[int, int]]:
     believed = []
     for start, end in _like_headers(data):
         header, is_glued = _header_at(data, start, end), data[start - 1 : start] not in (b"", b"\n")
-        following = NEXT_LINE.match(data, end)
-        if header == earlier or not _is_text(header, earlier, following[1] if following else b"", is_glued=is_glued):
+        following = NEXT_LINES.match(data, end)
+        below = following[0].strip().splitlines() if following else []
+        if header == earlier or not _is_text(header, earlier, below, is_glued=is_glued):
             believed.append((start, end))
             earlier = header
     return believed
 
 
-def _is_text(header: bytes, earlier: bytes, following: bytes, *, is_glued: bool) -> bool:
+def _is_text(header: bytes, earlier: bytes, below: list[bytes], *, is_glued: bool) -> bool:
     try:
         layout = layout_of(earlier)
     except Refusal:
         return False
     if not layout.free or layout.extents:
         return False
-    only_adds_columns = header.startswith(earlier) and following.count(layout.delimiter) == header.count(
-        layout.delimiter
-    )
-    if not following:
+    if not below:
         return is_glued
-    return layout.fits(following) and not only_adds_columns
+    for line in below:
+        if line.endswith(earlier):
+            break
+        if layout.fits(line):
+            only_adds_columns = header.startswith(earlier) and line.count(layout.delimiter) == header.count(
+                layout.delimiter
+            )
+            return not only_adds_columns
+    return False
 
 
 def _like_headers(data: bytes) -> list[tuple[int, int]]:

@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from assets.formats import values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, after_last_line
 from assets.formats.slurm_sacct import documents, fields, fixed_width, json_fields, layout, records, xdmod
 from assets.formats.slurm_sacct.export import Export
@@ -38,7 +41,25 @@ def read(chunk: Chunk) -> Reading:
     if batches:
         joined = batches[0] if len(batches) == 1 else pa.concat_batches(batches)
         reading.records = dict(zip(joined.schema.names, joined.columns, strict=True))
+        _reject_jobs_inside_names(joined, reading)
     return reading
+
+
+def _reject_jobs_inside_names(rows: pa.RecordBatch, reading: Reading) -> None:
+    """sacct lists a job's steps right below it, so what comes between is the rest of its name."""
+    if not rows["job_index"].null_count or rows["job_name"].null_count == len(rows):
+        return
+    ids, lines = pc.coalesce(rows["job_id"], rows["job_id_raw"]).to_pylist(), rows["source_line"].to_numpy()
+    is_inside = np.zeros(len(rows), bool)
+    for step in np.flatnonzero(values.mask(rows["job_index"].is_null())):
+        job_id, first = ids[step].partition(".")[0], max(step - layout.MOST_FORGED_LINES, 0)
+        if job_id in ids[first:step]:
+            job = ids.index(job_id, first, step)
+            is_inside[job + 1 : step] |= np.array(
+                [each.partition(".")[0] != job_id for each in ids[job + 1 : step]], bool
+            )
+    reading.reject(lines[is_inside], kinds.INSIDE_FREE_TEXT)
+    reading.records = values.rows_where(reading.records, ~is_inside)
 
 
 def _cut_up(section: Section, reading: Reading) -> Iterator[Cells]:
@@ -103,4 +124,5 @@ FORMAT = Format(
     excerpt=excerpt,
     command=layout.COMMAND,
     environment=layout.ENVIRONMENT,
+    private_data=("jobs",),
 )

@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 
 from assets.formats import values
 from assets.formats.format import Reading
-from assets.formats.slurm_sacct.layout import FREE_TEXT, KNOWN, Layout
+from assets.formats.slurm_sacct.layout import FREE_TEXT, KNOWN, MOST_FORGED_LINES, Layout
 from assets.formats.text import is_prompt
 from assets.formats.tokens import Buffer, Indices, Mask
+from assets.problems import kinds
 
 MOST_LINES = 500  # of one record
 UNIT_SEPARATOR = "\x1f"  # stands in for a delimiter of several characters
@@ -44,6 +45,7 @@ class OddLines:
     joined: dict[int, int] = field(default_factory=dict)  # the line on which the fields are complete
     continued: dict[int, int] = field(default_factory=dict)  # the line on which the last field ends
     strays: list[int] = field(default_factory=list)
+    enclosed: list[int] = field(default_factory=list)  # whole records between the two halves of another
 
 
 def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tuple[dict[str, pa.Array], Indices]:
@@ -60,7 +62,10 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
         cause = f"the line has {counts[index] + 1} fields, not {layout.delimiters + 1}; it is cut off, or not a record"
         reading.reject([index + first_line], cause)
 
+    reading.reject(np.array(odd_lines.enclosed) + first_line, kinds.INSIDE_FREE_TEXT)
+
     is_first = counts >= layout.delimiters
+    is_first[odd_lines.enclosed] = False
     last = np.arange(len(counts))
     for first, final in odd_lines.joined.items():
         is_first[first], is_first[first + 1 : final + 1], last[first] = True, False, final
@@ -133,6 +138,12 @@ def _odd_lines(buffer: Buffer, counts: Indices, layout: Layout, delimiter: str) 
         else:
             odd_lines.strays.append(index)
             owner = -1
+    for head in odd_lines.strays if layout.free and layout.free[0] < layout.delimiters else ():
+        if opens.match(line(head)) and counts[head] >= layout.free[0]:
+            below = range(head + 1, min(head + MOST_FORGED_LINES, len(counts)))
+            tails = [index for index in below if layout.is_second_half(line(index).encode())]
+            odd_lines.enclosed += [index for index in below if tails and index <= tails[-1] and whole[index] >= 0]
+    odd_lines.enclosed = sorted(set(odd_lines.enclosed))
     return odd_lines
 
 
@@ -151,7 +162,11 @@ def _fit(records: pa.Array, layout: Layout, delimiter: str) -> tuple[Indices, Ma
     matters = [name in KNOWN and name not in FREE_TEXT for name in layout.names]
     is_torn = np.zeros(len(records), bool)
     for place in layout.free:
-        is_torn |= values.mask(pc.match_substring_regex(shortest[place], TIME_FIELD.format(mark)))
+        # The fields before the last are those of one record, so only most of another could follow them.
+        times = values.floats(
+            pc.count_substring_regex(shortest[place], rf"{mark}(?:\d{{4}}-\d\d-\d\dT\d\d|\d{{10}}\b)")
+        )
+        is_torn |= times > (place == layout.delimiters)
     faults = {
         "free text in several columns holds the delimiter, so the fields cannot be told apart; export only JobName, "
         "as the last column": ~is_clear[:, matters].all(axis=1),

@@ -36,7 +36,13 @@ select
         -- Slurm may have lost a job that is listed as running long past its limit.
         or coalesce(ended_at is null and time_limit_seconds > 0 and wall_seconds > time_limit_seconds + 3600, false)
         as is_estimate,
-    case when is_shifted then 'zones_differ' end as code,
+    case when state = 'REVOKED' then 'run on another cluster of the federation' end as left_out,
+    case
+        when is_shifted then 'zones_differ'
+        when time_limit_seconds > 0 and elapsed_seconds - time_limit_seconds > greatest(3 * 3600, time_limit_seconds / 10)
+            then 'far_past_limit'
+    end as code,
+    case when code = 'far_past_limit' then cpus * (elapsed_seconds - time_limit_seconds) / 3600 end as core_hours_at_stake,
     source_id,
     source_file,
     source_line,

@@ -7,7 +7,9 @@ left join (
     where origin = 'data' and source_segment is not null
 ) using (month, cluster)
 -- Moab states the processors that were up, so nothing is taken off them.
-where kind = 'installed' or (kind <> 'reserved' and has_intervals is null);
+where kind = 'installed' or (kind <> 'reserved' and has_intervals is null)
+union all by name
+from working;
 
 create table queue_nodes as
 select * replace ('installed' as kind), unnest(split(queues, ',')) as name from nodes where queues is not null;
@@ -24,6 +26,8 @@ select
 from spans
 inner join queue_nodes using (month, cluster, node)
 where spans.kind <> 'installed'
+union all by name
+select *, queue as name from working where queue is not null
 union all by name
 select * replace (least(ended_at, sighted_from) as ended_at)
 from configured_queues
@@ -86,7 +90,10 @@ levels as (
         moment as started_at,
         lead(moment) over so_far as ended_at,
         sum(sum(part_where(kind = 'installed', amount))) over so_far as size,
-        sum(sum(part_where(kind <> 'installed' and origin <> 'configuration', amount))) over so_far as read_out,
+        sum(sum(part_where(kind in ('down', 'planned_down') and origin <> 'configuration', amount))) over so_far as read_out,
+        sum(sum(part_where(kind = 'working_down', amount))) over so_far as working_down,
+        sum(sum(part_where(kind = 'working_planned_down', amount))) over so_far as working_planned,
+        sum(sum(part_where(kind = 'asleep', amount))) over so_far as sleeping,
         sum(sum(part_where(kind = 'planned_down' and origin <> 'configuration', amount))) over so_far as read_planned,
         sum(sum(part_where(kind <> 'installed' and origin = 'configuration', amount))) over so_far as configured_out,
         sum(sum(part_where(kind = 'planned_down' and origin = 'configuration', amount))) over so_far as configured_planned,
@@ -110,11 +117,12 @@ stretches as (
         started_at,
         least(ended_at, usage_until) as ended_at,
         greatest(size, 0) as installed,
-        least(installed, greatest(read_planned, configured_planned, 0)) as planned_down,
-        least(installed, greatest(read_out, configured_out, 0)) - planned_down as down,
+        least(installed, greatest(least(read_planned, installed) - working_planned, configured_planned, 0)) as planned_down,
+        least(installed, greatest(least(read_out, installed) - working, configured_out, planned_down)) - planned_down as down,
+        least(sleeping, installed - planned_down - down) as asleep,
         case when configured_sizes > 0 then 'configuration' when data_sizes > 0 then 'data' else 'scheduler' end as origin,
         is_by_interval
-    from levels
+    from (select *, greatest(working_down, working_planned) as working from levels)
     inner join extents using (month, cluster)
     where sizes > 0 and (started_at < usage_until or usage_until = since and started_at = since)
 )

@@ -1,10 +1,48 @@
 -- What counts in each month, of all that the configuration, events, snapshots and job logs say.
-with outages as (
-    select *, row_number() over () as outage
-    from (from exact where kind <> 'installed' union all by name from sighted where kind is not null)
+with exact_outages as (
+    from exact where kind <> 'installed'
 ),
 
--- A node is in one state at a time: planned down, else down, else in each of its reservations.
+partly_out as (
+    select * replace (
+        out_kind as kind,
+        out_cores as cores,
+        out_gpus as gpus,
+        case when out_gpus > 0 and not contains(typed_gpus, ',') then split_part(typed_gpus, '=', 1) || '=' || out_gpus end
+            as typed_gpus,
+        least(ended_at, out_until) as ended_at
+    )
+    from sighted
+    where kind is null and out_kind is not null and started_at < out_until
+),
+
+-- While events count, snapshots add only what events don't tell: outages that were purged, and nodes that sleep.
+untold as (
+    select * exclude (purged_until, events_from, events_until) replace (
+        greatest(started_at, events_from) as started_at,
+        least(ended_at, events_until, case when kind <> 'asleep' then purged_until end) as ended_at
+    )
+    from nodes
+    inner join of_events using (month, cluster)
+    inner join purges using (month, cluster)
+    where kind is not null and events_from is not null and not exists (
+        from exact_outages as told
+        where told.month = nodes.month and told.cluster = nodes.cluster and told.node = nodes.node and told.kind <> 'reserved'
+            and told.started_at <= nodes.last_seen_at and told.ended_at > nodes.started_at
+    )
+),
+
+outages as (
+    select *, row_number() over () as outage
+    from (
+        from exact_outages
+        union all by name from sighted where kind is not null
+        union all by name from partly_out
+        union all by name from untold where started_at < ended_at
+    )
+),
+
+-- A node is in one state at a time: planned down, else down, else in each of its reservations, else asleep.
 moments as (
     select month, cluster, node, moment as since, lead(moment) over (partition by month, cluster, node order by moment) as until
     from (select distinct month, cluster, node, unnest([started_at, ended_at]) as moment from outages where node is not null)
@@ -17,9 +55,9 @@ prevailing as (
         on moments.month = outages.month and moments.cluster = outages.cluster and moments.node = outages.node
         and started_at <= since and until <= ended_at
     window rivals as (partition by outages.month, outages.cluster, outages.node, since)
-    qualify bool_and(kind = 'reserved') over rivals or row_number() over (
+    qualify (kind = 'reserved' and bool_and(kind in ('reserved', 'asleep')) over rivals) or row_number() over (
         rivals order by
-            kind = 'reserved', kind = 'down', is_whole_cluster desc nulls last, is_estimate nulls first, cores desc,
+            kind = 'asleep', kind = 'reserved', kind = 'down', is_whole_cluster desc nulls last, is_estimate nulls first, cores desc,
             outages.started_at, reason, source_segment, source_line
     ) = 1
 ),

@@ -20,7 +20,7 @@ CAPACITY_SPAN = (
     CLUSTER,
     *texts(
         node="The machine; null for the cluster as a whole.",
-        kind="`installed`, `down`, `planned_down` or `reserved`.",
+        kind="`installed`, `down`, `planned_down`, `reserved` or `asleep`.",
         reason="Why, or the reservation's name.",
     ),
     *(*STRETCH, *EQUIPMENT),

@@ -28,27 +28,13 @@ select
 from followed
 left join threaded using (cluster);
 
--- Of two copies of a reservation, the later has had more time to go unused.
-with reservations as (
-    select * replace (cores / coalesce(threads_per_core, 1) as cores), row_number() over () as reservation
-    from (
-        from reservation_records
-        where cores > 0
-        qualify row_number() over (
-            partition by cluster, scheduler_name, name, starts_at
-            order by unused_wall_seconds desc nulls last, ends_at, cores, source_segment, source_line
-        ) = 1
-    )
-    left join threaded using (cluster)
-),
-
 -- A reservation gives only its total. A node's size is known from the event or snapshot that is nearest in time.
-members as (
+with members as (
     select reservation, member.node, unnest(arg_min(
         {node_cores: sizes.cores, node_gpus: sizes.gpus, node_types: sizes.typed_gpus},
         (abs(seconds_between(starts_at, sizes.started_at)), sizes.cores)
     ))
-    from (select reservation, cluster, starts_at, unnest(coalesce(nodes, [name])) as node from reservations) as member
+    from (select reservation, cluster, starts_at, unnest(coalesce(nodes, [name])) as node from begun) as member
     left join (from changes union all by name select * exclude (month) from node_states) as sizes using (cluster, node)
     group by reservation, member.node
 ),
@@ -63,23 +49,23 @@ weighed as (
             1
         ) as weight
     from members
-    inner join reservations using (reservation)
+    inner join begun using (reservation)
     window whole as (partition by reservation)
 ),
 
 granted as (
     select reservation, list(distinct account order by account) as accounts
-    from reservations
+    from begun
     inner join accounts
-        on reservations.cluster = accounts.cluster and list_has_any(reservations.association_ids, accounts.association_ids)
+        on begun.cluster = accounts.cluster and list_has_any(begun.association_ids, accounts.association_ids)
     group by all
 ),
 
 whole_cluster as (
-    select reservation, any_value(reservations.cores) >= sum(changes.cores) as is_whole_cluster
-    from reservations
+    select reservation, any_value(begun.cores) >= sum(changes.cores) as is_whole_cluster
+    from begun
     inner join changes
-        on reservations.cluster = changes.cluster and kind = 'installed'
+        on begun.cluster = changes.cluster and kind = 'installed'
         and starts_at >= started_at and starts_at < coalesce(ended_at, 'infinity')
     where is_maintenance
     group by all

@@ -98,6 +98,15 @@ def _near_states(site: SiteDirectory, months: Months) -> Parts:
 NEAR_STATES = Stored(NODE_STATES.name, lambda: NODE_STATES, _near_states, (NODE_STATES.name,))
 
 
+@given(CAPACITY_REACH.name, month=TEXT, cluster=TEXT, purged_until=INSTANT)
+def purges(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
+    """The part of each month that lies before the oldest event of a node."""
+    for row in site.store.rows(CAPACITY_REACH):
+        for month in months if row["month"] is None else ():
+            start, end = bounds(month, site.zone)
+            yield month, row["cluster"], max(start, min(row["kept_from"] or end, end))
+
+
 def months_with_events(site: SiteDirectory) -> set[str]:
     return {month for footer in site.store.footers(EVENTS).values() for month in footer.digests or ()}
 

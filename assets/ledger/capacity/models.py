@@ -13,15 +13,16 @@ from assets.ledger.capacity.extents import (
     extents,
     months_with_events,
     near,
+    purges,
 )
-from assets.ledger.capacity.records import EVENTS
+from assets.ledger.capacity.records import EVENTS, NODE_SIZES, SLURM_RUNS
 from assets.ledger.feeds import survey
 from assets.ledger.spans.table import REACHING_SPANS, SPAN, SPANS_OF
 from assets.parsed.inputs import has_records
 from assets.site.directory import SiteDirectory
 from assets.tables import CLUSTER, MONTH, flags, numbers, texts
 
-NODES = (NEAR_STATES, near, extents)
+NODES = (NEAR_STATES, NODE_SIZES, near, extents)
 SIZES_READ = (*NODES, reaching(EVENTS.name, EVENTS), exports, configured)
 
 
@@ -44,7 +45,7 @@ CAPACITY_SPANS = Model(
     (MONTH, *CAPACITY_SPAN),
     is_monthly=True,
     months=_months_with_capacity,
-    reads=(*SIZES_READ, stated, reaching("profiles", SPANS_OF["moab_profile"])),
+    reads=(*SIZES_READ, purges, stated, reaching("profiles", SPANS_OF["moab_profile"])),
     sql=("ledger/capacity/nodes", "ledger/capacity/sizes_read", "ledger/capacity/capacity_spans"),
 )
 
@@ -75,14 +76,14 @@ AVAILABILITY = Model(
     (
         *(MONTH, CLUSTER),
         *texts(scope="`cluster`, `queue` or `gpu_type`.", name="The queue or type.", resource="`cores` or `gpus`."),
-        *(*STRETCH, *numbers(installed="How many.", down="Of those.", planned_down="Of those.")),
+        *(*STRETCH, *numbers(installed="How many.", down="Of those.", planned_down="Of those.", asleep="Of the rest.")),
         *texts(origin="Where `installed` comes from."),
         *flags(is_by_interval="Only usage that has its capacity beside it counts against this (Moab)."),
     ),
     is_monthly=True,
     months=_months_with_availability,
-    reads=(CAPACITY_SPANS, *NODES, configured_queues, between_holes),
-    sql=("ledger/capacity/nodes", "ledger/capacity/availability"),
+    reads=(CAPACITY_SPANS, *NODES, SLURM_RUNS, configured_queues, between_holes),
+    sql=("ledger/capacity/nodes", "ledger/capacity/working", "ledger/capacity/availability"),
 )
 
 RESERVED_IDLE = Model(

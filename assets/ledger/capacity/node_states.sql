@@ -11,13 +11,17 @@ with timeline as (
 
 listed as not materialized (
     select
-        *,
-        case when condition in ('down', 'planned_down') then condition end as kind,
-        hash(cores, gpus, typed_gpus, queues, kind, case when kind is not null then reason end) as content
+        * exclude (gpu_type_resource) replace (coalesce(gpus_by_resource[lower(gpu_type_resource)], typed_gpus) as typed_gpus),
+        case when condition in ('down', 'planned_down', 'asleep') then condition end as kind,
+        hash(
+            cores, gpus, typed_gpus, gpus_by_resource[lower(gpu_type_resource)], queues, kind, out_condition, out_cores, out_gpus,
+            case when coalesce(kind, out_condition) is not null then reason end
+        ) as content
     from (
         {% for name in formats %} select *, '{{ name }}' as format from {{ name }} union all by name
         {% endfor %} select null::varchar as format where false
     )
+    left join (select cluster, gpu_type_resource from reader_settings) using (cluster)
     inner join months on snapshot_at >= month_from and snapshot_at < month_to
 ),
 
@@ -43,7 +47,7 @@ select
     listed.cluster,
     node,
     kind,
-    case when kind is not null then coalesce(reason, state) end as reason,
+    case when coalesce(kind, out_condition) is not null then coalesce(reason, state) end as reason,
     first.since as started_at,
     last.until as ended_at,
     last.snapshot_at as last_seen_at,
@@ -52,6 +56,9 @@ select
     gpus,
     typed_gpus,
     queues,
+    out_condition as out_kind,
+    out_cores / coalesce(threads_per_core, 1) as out_cores,
+    out_gpus,
     omits_down_nodes and following.has_rejects is not true as is_down_if_absent,
     true as is_estimate,
     'scheduler' as origin,

@@ -1,15 +1,25 @@
+{% include "ledger/capacity/machine_names.sql" %}
 -- Nodes' states in each month. A node that is missing from one snapshot, or for up to a week, was there all the same.
 -- It keeps its state, since a snapshot may be cut off; or is down, where the scheduler lists no machine that is down.
 with followed as (
     select
         -- A node that is down may not report its size.
         * replace (
-            case when kind is null then cores else last_value(cores ignore nulls) over so_far end as cores,
+            case when kind is null then cores else coalesce(last_value(cores ignore nulls) over so_far, machine_cores) end
+                as cores,
             case when kind is null then gpus else last_value(gpus ignore nulls) over so_far end as gpus,
             case when kind is null then typed_gpus else last_value(typed_gpus ignore nulls) over so_far end as typed_gpus,
         ),
-        lead(started_at) over so_far as back_at
-    from (select node_states.* replace (near.month as month) from node_states inner join near on node_states.month = seen_in)
+        lead(started_at) over so_far as back_at,
+        coalesce(ended_at, plus_seconds(last_seen_at, 12 * 3600)) as out_until
+    from (
+        select node_states.* replace (near.month as month), machine_cores
+        from node_states
+        inner join near on node_states.month = seen_in
+        left join node_sizes
+            on node_states.cluster = node_sizes.cluster and machine_name(node) = machine
+            and near.month >= sized_from and near.month < sized_before
+    )
     window so_far as (partition by month, cluster, node order by started_at)
 ),
 

@@ -1,17 +1,5 @@
+{% include "ledger/capacity/machine_names.sql" %}
 -- The core-time of each reservation that no job used, day by day, shared equally among its accounts.
-
--- Whether a list such as `c[01-04,7],g2` holds a node.
-create macro holds(hosts, node) as list_bool_or([
-    item = node or (
-        regexp_extract(item, '^(.*)\[', 1) = regexp_extract(node, '^(.*?)\d+$', 1) and list_bool_or([
-            try_cast(regexp_extract(node, '\d+$') as bigint)
-                between try_cast(split(part, '-')[1] as bigint) and try_cast(split(part, '-')[-1] as bigint)
-            for part in split(regexp_extract(item, '\[(.*)\]$', 1), ',')
-        ])
-    )
-    for item in regexp_extract_all(hosts, '(?:[^,\[]|\[[^\]]*\])+')
-]);
-
 with by_day as (
     select
         capacity_spans.month,
@@ -21,7 +9,7 @@ with by_day as (
         max(least(ended_at, day_to)) as until,
         exact_sum(cores * seconds_between(greatest(started_at, day_from), least(ended_at, day_to))) as reserved_seconds,
         max(accounts) as accounts,
-        list(distinct node) filter (ignores_jobs) as shared_nodes,
+        list(distinct machine_name(node)) filter (ignores_jobs) as shared_nodes,
         unnest(min({
             source_segment: source_segment, source_line: source_line, source_id: source_id, source_file: source_file
         }))
@@ -47,7 +35,7 @@ used as (
         by_day.reservation,
         since,
         core_seconds * share_within(held_from, held_to, since, until)
-            * least(len(list_filter(shared_nodes, lambda node: holds(hosts, node))) / coalesce(nodes, 1), 1)
+            * least(len(list_intersect(shared_nodes, machines_in(hosts))) / coalesce(nodes, 1), 1)
     from (from by_day where shared_nodes is not null) as by_day
     inner join runs on by_day.cluster = runs.cluster and held_from <= since and held_to > since
     where runs.reservation is distinct from by_day.reservation

@@ -27,6 +27,18 @@ latest_snapshots as (
     inner join months using (month)
     where last_seen_at between month_from and month_to
     group by all
+),
+
+-- Future nodes, and cloud nodes that are off, are in the cluster's size but not in scontrol's list.
+at_latest as (
+    select *, bool_or(is_sighted) over (partition by month, cluster, node) as is_listed
+    from (
+        select *, true as is_sighted from nodes
+        union all by name
+        select *, false as is_sighted from exact where kind = 'installed' or (kind = 'planned_down' and is_reservation is not true and node is not null)
+    )
+    inner join latest_snapshots using (month, cluster)
+    where started_at <= seen_at and seen_at < ended_at
 )
 
 select
@@ -41,10 +53,8 @@ union all by name
 select
     month,
     cluster,
-    sum(cores) filter (node is not null) as snapshot_cores,
-    sum(cores) filter (node is null) as event_cores
-from (from nodes union all by name from exact where kind = 'installed')
-inner join latest_snapshots using (month, cluster)
-where started_at <= seen_at and seen_at < ended_at
+    sum(cores) filter (is_sighted) as snapshot_cores,
+    sum(cores) filter (node is null) - coalesce(sum(cores) filter (node is not null and not is_listed), 0) as event_cores
+from at_latest
 group by all
 order by all

@@ -156,6 +156,7 @@ select * exclude (run_key, start_id, place, fault) replace (
     case when {{ each.stored_as }} between 0 and 1e15 then {{ each.stored_as }} end as {{ each.stored_as }},
     {%- endfor %}
     case when time_limit_seconds > 0 then time_limit_seconds end as time_limit_seconds,
-    coalesce(fault, code) as code
+    coalesce(fault, code, case when role = 'run' and cores = 0 and wall_seconds > 0 and left_out is null then 'processors_missing' end)
+        as code
 )
 from once

@@ -1,0 +1,19 @@
+{% include "ledger/capacity/machine_names.sql" %}
+-- The cores of all the machines in each list of hosts, where snapshots give the size of every one.
+create table sizes_by_month as
+select month, cluster, machine, machine_cores
+from node_sizes
+inner join months on month >= sized_from and month < sized_before;
+
+create table sizes_of_hosts as
+with lists as (
+    select cluster, hosts, machines_in(hosts) as machines
+    from (select distinct cluster, hosts from spans where (select count(*) > 0 from sizes_by_month))
+)
+select month, cluster, hosts, count(*) as nodes, sum(machine_cores) as cores_of_hosts
+from (select cluster, hosts, len(machines) as listed, unnest(machines) as machine from lists)
+inner join sizes_by_month using (cluster, machine)
+group by month, cluster, hosts, listed
+having count(*) = listed;
+
+from sizes_of_hosts
