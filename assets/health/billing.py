@@ -49,8 +49,9 @@ def billing_warnings(health: Health) -> Iterator[Finding]:
 def shared_nodes(health: Health) -> Iterator[Finding]:
     for row in health.store.rows(SHARED_NODES):
         text = (
-            "{cluster} {month}: {runs:,} run(s) shared nodes of unknown size, such as {machine}, and each would pay for "
-            "whole nodes or all their energy; add a snapshot of the nodes, which `corehours collect` takes"
+            "{cluster} {month}: {runs:,} run(s) shared nodes of unknown size, such as {machine}, "
+            "and each would pay for whole nodes or all their energy; "
+            "add a snapshot of the nodes, which `corehours collect` takes"
         )
         yield Finding(text.format(**row), (row["month"],), row["cluster"])
 
