@@ -1,7 +1,9 @@
 """One pass over some of the steps. Whoever makes one holds the site's lock."""
 
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from assets.billing.terms import check_sheets
@@ -38,6 +40,17 @@ class Refresh:
     done: set[str] = field(default_factory=set)
     found_whole: set[str] = field(default_factory=set)
     failure: Exception | None = None  # after one, nothing more is built
+    ahead: dict[str, Future[None]] = field(default_factory=dict)
+
+    @contextmanager
+    def running_ahead(self, steps: Sequence[Step]) -> Iterator[None]:
+        """Works through the steps before they are asked for. `build` then waits for each, and raises its failure."""
+        runner = ThreadPoolExecutor(1)
+        try:
+            self.ahead = {step.name: runner.submit(self._attempt, step, ()) for step in steps}
+            yield
+        finally:
+            runner.shutdown(cancel_futures=True)
 
     def build(self, step: Step, force: Collection[str] = ()) -> None:
         """With the caches that it needs."""
@@ -64,6 +77,15 @@ class Refresh:
         self.found_whole.add(earlier.name)
 
     def _update(self, step: Step, force: Collection[str]) -> None:
+        if force:
+            wait(self.ahead.values())  # they may be reading its files
+        if step.name in self.ahead and not force:
+            self.ahead[step.name].result()
+        else:
+            self._attempt(step, force)
+        self.done.add(step.name)
+
+    def _attempt(self, step: Step, force: Collection[str]) -> None:
         if self.failure:
             raise self.failure
         try:
@@ -71,7 +93,6 @@ class Refresh:
         except Exception as failure:
             self.failure = failure
             raise
-        self.done.add(step.name)
 
     @property
     def is_complete(self) -> bool:

@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 import dagster as dg
 
 from assets.errors import Failure
-from assets.graph import public_steps
+from assets.graph import BY_NAME, public_steps
 from assets.monitoring.attempts import RUN, attempt
 from assets.monitoring.recording import recorded
 from assets.refresh import Refresh, prepare
@@ -42,7 +42,7 @@ def build_definitions(
 ) -> dg.Definitions:
     """A caller that holds the site's lock gives it as `opened`. Otherwise each run takes the lock."""
     location, months = Location(site.root, tuple(key_prefix)), monthly_partitions(site)
-    steps = public_steps(site)
+    steps = [BY_NAME[name] for name in opened.public] if opened else public_steps(site)
     public = {step.name for step in steps}
     jobs = {
         REFRESH: "Reads what is new, and rebuilds every month that it affects.",

@@ -1,87 +1,32 @@
-"""Executes the `refresh` job in this process, recorded in the site's instance."""
+"""What `run` does. It starts building at once, and meanwhile loads Dagster, which records the work."""
 
 import uuid
 
-import dagster as dg
-import duckdb
-from sqlalchemy.exc import DBAPIError
-
 from assets.engine.checksums import Damaged
 from assets.engine.workers import Workers
-from assets.errors import Failure
-from assets.graph import RAW, public_steps
-from assets.health.findings import Health
+from assets.graph import RAW, STEPS, public_steps
 from assets.integrity.verify import discard_damaged_built_files
 from assets.monitoring.recording import recorded
 from assets.refresh import Refresh, prepare
-from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
-from orchestration import internals
-from orchestration.build import build_definitions
-from orchestration.checks import BLOCKING
-from orchestration.dagster_runs import COMMAND_LINE_TAG, alive, live_runs, prune_runs
-from orchestration.instance import fresh_instance, instance_home, open_instance
-from orchestration.location import CATCH_UP_TAG, REFRESH, Location, current_month
 
-NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_CANTOPEN")
+AFTER_THE_CHECKS = ("billing", "page")  # a blocking check can stop these stages
 
 
 def run_refresh(site: SiteDirectory, workers: Workers, *, reads_extracts: bool = True) -> None:
     """The caller holds the site's lock."""
     prepare(site)
     try:
-        try:
-            _execute(site, workers, reads_extracts)
-        except Damaged:
-            discard_damaged_built_files(site)
-            _execute(site, workers, reads_extracts)
-        except Exception as error:
-            if not _may_be_damaged_records(error):
-                raise
-            with fresh_instance(site.root, error):
-                _execute(site, workers, reads_extracts)
-    except dg.DagsterExecutionInterruptedError:
-        raise Failure("the run was interrupted; the next one goes on from here") from None
-    except DBAPIError as error:
-        raise Failure(f"Dagster cannot keep its records in {instance_home(site.root)}: {error.orig}") from None
-    except dg.DagsterError as error:
-        raise Failure(_failed_checks(site) or str(error.__cause__ or error)) from None
+        _refresh(site, workers, reads_extracts)
+    except Damaged:
+        discard_damaged_built_files(site)
+        _refresh(site, workers, reads_extracts)
 
 
-def _may_be_damaged_records(error: Exception) -> bool:
-    """They can raise nearly anything, so this rules out what has another cause."""
-    if isinstance(error, DBAPIError):
-        return not str(getattr(error.orig, "sqlite_errorname", "")).startswith(NOT_DAMAGE)
-    is_dagsters_verdict = isinstance(error, dg.DagsterError) and not isinstance(error, dg.DagsterInvalidConfigError)
-    return not is_dagsters_verdict and not isinstance(error, Failure | OSError | duckdb.Error)
+def _refresh(site: SiteDirectory, workers: Workers, reads_extracts: bool) -> None:
+    refresh, run_id = Refresh(site, workers, [step.name for step in public_steps(site)]), str(uuid.uuid4())
+    ahead = [step for step in STEPS if step.stage not in AFTER_THE_CHECKS and (reads_extracts or step is not RAW)]
+    with recorded(refresh, run_id), refresh.running_ahead(ahead):
+        from orchestration.refresh_job import execute  # late: it brings Dagster
 
-
-def _execute(site: SiteDirectory, workers: Workers, reads_extracts: bool) -> None:
-    location, run_id = Location(site.root), str(uuid.uuid4())
-    public = [step.name for step in public_steps(site)]
-    refresh = Refresh(site, workers, public)
-    job = build_definitions(site, opened=refresh).resolve_job_def(REFRESH)
-    with (
-        open_instance(site.root) as instance,
-        internals.logs_kept_open(instance_home(site.root), run_id),
-        alive(location, run_id),
-        recorded(refresh, run_id),
-    ):
-        live_runs(instance, location)
-        job.execute_in_process(
-            instance=instance,
-            partition_key=current_month(site.zone),
-            asset_selection=None if reads_extracts else [location.key(name) for name in public if name != RAW.name],
-            run_id=run_id,
-            tags={CATCH_UP_TAG: "true", COMMAND_LINE_TAG: "true"},
-        )
-        prune_runs(instance, location, site.config.automation.keep_runs_days)
-
-
-def _failed_checks(site: SiteDirectory) -> str:
-    health = Health(site)
-    texts = []
-    for check in BLOCKING.values():
-        texts += [finding.text for finding in check.find(health, REPORTS)]
-    findings = "\n".join(texts)
-    return findings and f"the reports failed a check; delete reports/, ledger/ and cache/, and run again:\n{findings}"
+        execute(refresh, run_id, reads_extracts=reads_extracts)

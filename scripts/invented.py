@@ -90,7 +90,7 @@ def slurm(job: Job) -> str:
     return (
         f"{job.number}|{job.number}|{job.queue}|{job.group}|{job.user}|{job.submitted}|{job.started or None}|{job.ended}|"
         f"{job.wall}|00:00:00|{'FAILED' if job.failed else 'COMPLETED'}|{int(job.failed)}:0|{max(len(job.hosts), 1)}|{job.cores}|"
-        f"{clock(job.cpu)}|{held}|1-00:00:00|{','.join(host for host, _ in job.hosts) or 'None assigned'}|{job.name}\n"
+        f"{clock(job.cpu)}|{held}|{job.wall // 86400 + 1}-00:00:00|{','.join(host for host, _ in job.hosts) or 'None assigned'}|{job.name}\n"
     )
 
 

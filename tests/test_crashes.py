@@ -6,6 +6,7 @@ import signal
 import dagster as dg
 import pytest
 
+from assets.site.directory import BUILT_FOLDERS
 from orchestration.instance import open_instance
 from tests.support.sites import LSF_LOG, WITHOUT_DAGSTER, TrialSite, job, lsf
 
@@ -48,10 +49,13 @@ def test_runs_killed_at_each_stage(site, undisturbed):
             assert finish(site.start("run", before=fault))[0] == -signal.SIGKILL, place
             site.tables()  # no half-written file is in sight
 
-    killed_at(("site/dagster", KILL), (".zst", KILL), scene="")
-    killed_at((".zst", KILL_AFTER), ("parsed/lsf_acct", KILL))
+    killed_at(("site/dagster", KILL), scene="")
+    for built in ("archive", *BUILT_FOLDERS):  # which was under way while Dagster started
+        shutil.rmtree(site.root / built, ignore_errors=True)
+    killed_at((".zst", KILL), (".zst", KILL_AFTER), ("parsed/lsf_acct", KILL))
     killed_at(("cache/spans", KILL_AFTER), ("usage/2024-03", KILL))
-    killed_at(("group_hours/2024-03", KILL_AFTER), ("index.html", KILL))
+    killed_at(("group_hours/2024-03", KILL_AFTER))
+    killed_at(("index.html", KILL), scene="")
 
     site.command("run")
 

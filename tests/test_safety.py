@@ -4,12 +4,14 @@ import errno
 import fcntl
 import os
 import re
+import sqlite3
 import stat
 
 import pytest
 
-from assets.errors import UsageError
+from assets.errors import Failure, UsageError
 from assets.site.config import Config
+from assets.site.file_system import require_write_ahead_log
 from scripts.invented import log
 from tests.support.sites import LSF_LOG, job, lsf
 from tests.test_resources import export, record
@@ -200,3 +202,14 @@ def test_a_file_system_without_locks_is_refused_with_its_cure(billed, monkeypatc
 
     monkeypatch.setattr(fcntl, "lockf", refuse)
     assert "Mount it with locks" in billed.command("run", status=1).err
+
+
+def test_a_file_system_without_shared_memory_is_refused_with_its_cure(tmp_path, monkeypatch):
+    def refuse(*arguments):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorname = "SQLITE_IOERR_SHMMAP"
+        raise error
+
+    monkeypatch.setattr(sqlite3, "connect", refuse)
+    with pytest.raises(Failure, match="link to an empty folder on a local disk"):
+        require_write_ahead_log(tmp_path / "dagster")

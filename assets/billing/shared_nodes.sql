@@ -1,4 +1,3 @@
-{% include "ledger/capacity/machine_names.sql" %}
 -- Runs that pay for whole nodes or their energy, for want of the nodes' size, while another run is on one of them.
 with paying as (
     select distinct month, cluster, source_segment, source_line

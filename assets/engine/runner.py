@@ -19,14 +19,14 @@ from assets.tables import Table
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory
 
-MOST_BATCH_BYTES = 8_000_000  # of input files
+MOST_BATCH_BYTES = 20_000_000  # of input files
 
 
 def update(model: Model, site: "SiteDirectory", workers: Workers, force: Collection[str] = ()) -> None:
     """The months in `force` are built even if they are current. Workers write drafts; the coordinator commits."""
     folder, builds = site.store.folder(model), plan(model, site)
     stale = [build for build in builds if build.name in force or not is_current(site.store, model, build)]
-    batches = list(in_batches(stale))
+    batches = list(in_batches(stale, workers.count))
     write = partial(
         drafts.write,
         table=model.plain(),
@@ -58,14 +58,16 @@ def empty_file(store: Store, table: Table) -> Path:
     return path
 
 
-def in_batches(builds: Sequence[Build]) -> Iterator[list[Build]]:
+def in_batches(builds: Sequence[Build], workers: int = 1) -> Iterator[list[Build]]:
     """Planning a query takes longer than running it on a small month, so small months share one."""
+    total = sum({path: size for build in builds for path, size in _input_sizes(build).items()}.values())
+    most = min(MOST_BATCH_BYTES, max(1.1 * total / workers, MOST_BATCH_BYTES / 4))  # so that each worker has one
     batch: list[Build] = []
     sizes: dict[Path, int] = {}
     for build in builds:
         own = _input_sizes(build)
         is_alike = batch and build.query.scripts == batch[0].query.scripts and build.name != UNDATED
-        if batch and not (is_alike and sum((sizes | own).values()) <= MOST_BATCH_BYTES):
+        if batch and not (is_alike and sum((sizes | own).values()) <= most):
             yield batch
             batch, sizes = [], {}
         batch.append(build)

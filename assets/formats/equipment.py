@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import pyarrow as pa
+from assets.tables import TEXT, Column, numbers, texts
 
-from assets.tables import numbers, texts
+if TYPE_CHECKING:
+    import pyarrow as pa
 
+SLURM_CLUSTER = Column("slurm_cluster", TEXT, "`Cluster`: Slurm's own name for the cluster.")
 EQUIPMENT_COLUMNS = (
     *numbers(
         cores="Cores, as the scheduler counts them.",
@@ -16,7 +18,6 @@ EQUIPMENT_COLUMNS = (
     ),
     *texts(typed_gpus="GPUs by type, as `a100=4,v100=2`; null if no type is named."),
 )
-SCHEMA = pa.struct([(column.name, column.arrow_type) for column in EQUIPMENT_COLUMNS])
 
 TRES = re.compile(r"(?:^|,)(cpu|gres/gpu)(?::([^=,]+))?=(\d{1,12}(?:\.\d+)?)([KM]?)(?=,|$)")
 MULTIPLES = {"": 1, "K": 2**10, "M": 2**20}
@@ -50,8 +51,11 @@ def from_tres(tres: str) -> Equipment:
     return Equipment(totals.get("cpu"), gpus, typed_gpus(typed))
 
 
-def columns_from(text: pa.Array, convert: Callable[[str], Equipment]) -> dict[str, pa.Array]:
+def columns_from(text: "pa.Array", convert: Callable[[str], Equipment]) -> dict[str, "pa.Array"]:
     """Converts each different value once: a cluster has few kinds of machine."""
+    import pyarrow as pa  # late: declaring the ledger's tables needs no Arrow
+
+    schema = pa.struct([(column.name, column.arrow_type) for column in EQUIPMENT_COLUMNS])
     encoded = text.dictionary_encode()
-    kinds = pa.array([convert(each) for each in encoded.dictionary.to_pylist()], SCHEMA)
+    kinds = pa.array([convert(each) for each in encoded.dictionary.to_pylist()], schema)
     return dict(zip(Equipment._fields, kinds.take(encoded.indices).flatten(), strict=True))

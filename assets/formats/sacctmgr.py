@@ -13,9 +13,7 @@ from assets.formats import values
 from assets.formats.format import Chunk, Reading, Refusal
 from assets.formats.tokens import Buffer, Indices, Mask, from_numpy
 from assets.problems import kinds
-from assets.tables import TEXT, Column
 
-SLURM_CLUSTER = Column("slurm_cluster", TEXT, "`Cluster`: Slurm's own name for the cluster.")
 # Reservations and associations are listed for every cluster of the database, while jobs and events are this one's.
 OWN_CLUSTER = "clusters={slurm_cluster}"
 NAME_OWN_CLUSTER = ("sacctmgr", "-P", "--noheader", "show", "events", "event=cluster", "format=Cluster")

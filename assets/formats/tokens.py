@@ -25,6 +25,14 @@ class Buffer:
     def find(self, character: str) -> Indices:
         return np.flatnonzero(self.bytes == ord(character))
 
+    def find_word(self, word: str) -> Indices:
+        """Quick where its first letter is rare."""
+        found = self.find(word[0])
+        found = found[found + len(word) <= len(self.text)]
+        for place, byte in enumerate(word.encode()):
+            found = found[self.bytes[found + place] == byte]
+        return found
+
     def count_by_line(self, character: str) -> Indices:
         """Counts bits, 64 at a time, which is several times faster than finding each place."""
         words = as_words(self.bytes == ord(character))

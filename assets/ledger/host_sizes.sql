@@ -1,4 +1,3 @@
-{% include "ledger/capacity/machine_names.sql" %}
 -- The cores of all the machines in each list of hosts, where snapshots give the size of every one.
 create table sizes_by_month as
 select month, cluster, machine, machine_cores

@@ -43,7 +43,7 @@ select
     evidence,
     coalesce(is_estimate or (is_cut and is_uneven), false) as is_estimate,
     {%- for each in READ_MEASURES %}
-    {{ each.stored_as }} * part / whole * coalesce(share, 1){{ " * coalesce(node_share, 1)" if each.is_of_nodes }}
+    {{ each.stored_as }} * part / whole * coalesce(share, 1) * if({{ each.is_of_nodes }}, coalesce(node_share, 1), 1)
         as {{ each.stored_as }},
     {%- endfor %}
     null::double as service_units,

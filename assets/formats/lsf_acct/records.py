@@ -84,11 +84,8 @@ def _bits_at(bits: NDArray[np.uint8], offsets: Indices) -> Mask:
 
 def _holds_second_record(buffer: Buffer) -> Mask:
     """A torn write, or files joined without a newline, put a record in the middle of a line."""
-    letters = buffer.find("J")
-    letters = letters[(letters > 1) & (letters + len(JOB_OPENING) < len(buffer.text))]
-    letters = letters[buffer.bytes[letters - 2] != NEWLINE]
-    for place, byte in enumerate(JOB_OPENING.encode(), start=-1):
-        letters = letters[buffer.bytes[letters + place] == byte]
+    letters = buffer.find_word(JOB_OPENING[1:])
+    letters = letters[(letters > 1) & (buffer.bytes[letters - 1] == QUOTE) & (buffer.bytes[letters - 2] != NEWLINE)]
     found = np.zeros(len(buffer.line_ends), bool)
     found[buffer.line_of(letters) - 1] = True
     return found

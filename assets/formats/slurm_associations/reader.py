@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from assets.formats import sacctmgr, values
+from assets.formats import equipment, sacctmgr, values
 from assets.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.nodes import CUT_OFF, SNAPSHOT_AT, time_of
 from assets.months import HOUR
@@ -15,7 +15,7 @@ COMMAND = (
 )
 COLUMNS = (
     SNAPSHOT_AT,
-    sacctmgr.SLURM_CLUSTER,
+    equipment.SLURM_CLUSTER,
     *integers(association_id="`ID`, by which reservations name it."),
     *texts(
         account="The account.",

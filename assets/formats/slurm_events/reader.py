@@ -15,7 +15,7 @@ COMMAND = (
     "format=Cluster,NodeName,TimeStart,TimeEnd,State,StateRaw,TRES,Reason",
 )
 COLUMNS = (
-    sacctmgr.SLURM_CLUSTER,
+    equipment.SLURM_CLUSTER,
     *texts(node="`NodeName`; null in the cluster's own rows."),
     *instants(started_at="`TimeStart`.", ended_at="`TimeEnd`; null while the event is open."),
     *texts(

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from assets.formats.format import Refusal
 from assets.formats.tokens import Buffer
 
@@ -178,8 +180,13 @@ def _is_text(header: bytes, earlier: bytes, below: list[bytes], *, is_glued: boo
 
 
 def _like_headers(data: bytes) -> list[tuple[int, int]]:
+    if not data:
+        return []
+    buffer = Buffer(data)  # it rules out most segments much faster than the patterns do
+    names_job_id = bool(len(buffer.find_word("JobID")))
+    if not names_job_id and (buffer.bytes.take(np.append(buffer.line_ends + 1, 0), mode="clip") < ord("A")).all():
+        return []
     padded = b"\n" + data
-    names_job_id = b"JobID" in data  # much quicker than the patterns that need it
     starts = {found.end(): found.start() for found in GLUED_HEADER.finditer(data)} if names_job_id else {}
     for found in HEADER.finditer(padded):
         names = set(found[1].decode().lower().split(found[2].decode()))

@@ -1,4 +1,3 @@
-{% include "ledger/capacity/machine_names.sql" %}
 -- A size lasts until the month in which another is seen. The machines of a cluster's first month had theirs before it too.
 with by_month as (
     select month, cluster, machine_name(node) as machine, max(cores) as machine_cores

@@ -1,4 +1,3 @@
-{% include "ledger/capacity/machine_names.sql" %}
 -- Nodes' states in each month. A node that is missing from one snapshot, or for up to a week, was there all the same.
 -- It keeps its state, since a snapshot may be cut off; or is down, where the scheduler lists no machine that is down.
 with followed as (

@@ -9,6 +9,7 @@ from assets.engine.inputs import Months, Part, Parts, Stored, given, reaching
 from assets.engine.models import Model
 from assets.engine.sql import script
 from assets.formats import registry
+from assets.formats.slurm_reservations import fields as reservation
 from assets.ledger.capacity.columns import CAPACITY_SPAN
 from assets.ledger.capacity.snapshots import snapshots
 from assets.ledger.spans.owners import owned, owners, threaded
@@ -16,7 +17,21 @@ from assets.ledger.spans.settings import settings_view
 from assets.ledger.spans.table import SPAN, SPANS_OF
 from assets.parsed.inputs import all_records, has_records, months_of_records, records_by_month
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, FLAG, INSTANT, INTEGERS, MONTH, TEXT, TEXTS, Column, flags, instants, numbers, texts
+from assets.tables import (
+    CLUSTER,
+    FLAG,
+    INSTANT,
+    INTEGERS,
+    MONTH,
+    SOURCE,
+    TEXT,
+    TEXTS,
+    Column,
+    flags,
+    instants,
+    numbers,
+    texts,
+)
 
 
 @given(format=TEXT, omits_down_nodes=FLAG)
@@ -100,7 +115,7 @@ RESERVATIONS = Model(
     "reservations",
     "cache",
     "a Slurm reservation for a time in which it was not changed, each once",
-    (*registry.load("slurm_reservations").table.columns, *instants(exported_at="The time in its file's name.")),
+    (CLUSTER, *reservation.COLUMNS, *SOURCE, *instants(exported_at="The time in its file's name.")),
     is_needed=has_records("slurm_reservations"),
     reads=(all_records("slurm_reservations"), exports_of_reservations, owners, threaded, calendar),
     sql=(owned("slurm_reservations", "slurm_cluster", "records"), "ledger/capacity/reservations"),

@@ -1,4 +1,3 @@
-{% include "ledger/capacity/machine_names.sql" %}
 -- The core-time of each reservation that no job used, day by day, shared equally among its accounts.
 with by_day as (
     select

@@ -1,4 +1,3 @@
-{% include "ledger/capacity/machine_names.sql" %}
 -- Slurm's jobs go on while the controller is away, and may run during maintenance. What they hold then is not out of use.
 with outages as (
     select
