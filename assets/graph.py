@@ -7,8 +7,10 @@ from functools import cache, partial
 from assets.archive.catalog import open_catalog
 from assets.archive.ingest import ingest
 from assets.archive.sources import formats_of
-from assets.billing.budgets import BUDGET_HISTORY, BUDGETS, DAILY_USE
+from assets.billing.budgets import BUDGET_HISTORY, BUDGETS
 from assets.billing.charges import BILLING
+from assets.billing.daily_use import DAILY_USE
+from assets.billing.owners import OWNER_SHARES
 from assets.billing.priced import PRICED, SHARED_NODES
 from assets.engine import runner
 from assets.engine.files import digest_of_file, fingerprint, read_footer
@@ -46,7 +48,7 @@ MODELS = {
         *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
-    "billing": (PRICED, SHARED_NODES, *BILLING, DAILY_USE, BUDGET_HISTORY, BUDGETS),
+    "billing": (PRICED, SHARED_NODES, DAILY_USE, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")
 

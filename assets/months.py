@@ -70,6 +70,10 @@ def days_of(month: str, zone: str) -> list[tuple[date, float, float]]:
     return [(day, instant(day, zone), instant(day + timedelta(1), zone)) for day in days]
 
 
+def first_and_last_day(month: str) -> tuple[date, date]:
+    return date.fromisoformat(f"{month}-01"), date.fromisoformat(f"{shift(month, 1)}-01") - timedelta(1)
+
+
 def month_range(first: str, last: str) -> list[str]:
     months = []
     while first <= last:

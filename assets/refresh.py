@@ -1,5 +1,6 @@
 """One pass over some of the steps. Whoever makes one holds the site's lock."""
 
+import os
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -11,11 +12,12 @@ from assets.engine.files import listing
 from assets.engine.models import Model
 from assets.engine.plans import plan
 from assets.engine.runner import is_current
-from assets.engine.workers import Workers
+from assets.engine.store import Store
+from assets.engine.workers import Workers, local_workers
 from assets.errors import Failure
 from assets.graph import BY_NAME, RAW, STAGES, STEPS, Step, upstream
 from assets.integrity.checks import check_store
-from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 from assets.site.sheets import refuse_misnamed_sheets
 
 
@@ -108,3 +110,19 @@ class Refresh:
                 if is_left_over or not all(is_current(self.site.store, model, build) for build in builds):
                     return False
         return True
+
+
+@contextmanager
+def tried_out(site: SiteDirectory, wanted: str, repricings: dict[str, str]) -> Iterator[Store]:
+    """The tables as they would be, up to the one that is wanted. The caller holds the site's lock."""
+    trial, folder = SiteDirectory(site.root), site.limits.spill_folder / "trial"
+    trial.store, trial.tried_repricings = Store(folder), repricings
+    try:
+        for name in BUILT_FOLDERS:  # a file that is built again replaces its link, and not what that points to
+            skipped = shutil.ignore_patterns(site.limits.spill_folder.name)
+            shutil.copytree(site.root / name, folder / name, ignore=skipped, copy_function=os.symlink)
+        with local_workers(site.config.compute.workers) as workers:
+            Refresh(trial, workers, done={RAW.name}).build(BY_NAME[wanted])
+        yield trial.store
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -68,10 +68,12 @@ issuer = "Research Computing, Example University"
 contact = "help@example.org"
 """
 ALLOCATIONS = """\
-group,name,from,to,amount,unit
-neuroscience,Imaging grant,2025-08-01,2026-07-31,13000,gpu_hours
-climate,Annual award,2025-08-01,2026-07-31,3600000,core_hours
-linguistics,Pilot,2026-01-01,2026-06-30,8000,money
+group,name,from,to,amount,unit,cluster,covers,renews
+neuroscience,Imaging grant,2025-08-01,2026-07-31,13000,gpu_hours,,,
+climate,Annual award,2025-08-01,2026-07-31,3600000,core_hours,,,
+linguistics,Pilot,2026-01-01,2026-06-30,8000,money,,,
+*,Free tier,2025-01-01,2026-12-31,20000,core_hours,lyra,yes,quarter
+astrophysics,Nodes bought,2025-09-15,2030-09-14,256,cores,hydra,yes,
 """
 USERS = "user_name,group_name,cluster,from\nvisitor1,climate,,\nmat2,climate,hydra,2025-11-16\n"
 GROUPS = """\

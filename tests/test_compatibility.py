@@ -43,7 +43,10 @@ def test_the_public_surface_is_as_pinned(site):
     site.write("corehours.toml", 'currency = "EUR"\n[clusters.a]\nrates = [{ from = 2024-01-01, core_hour = 1 }]')
     for name in registry.NAMES:
         (site.root / "raw/a" / name).mkdir(parents=True)
-    site.write("allocations.csv", "group,name,from,to,amount,unit\na,b,2024-01-01,2024-12-31,1,money")
+    site.write(
+        "allocations.csv",
+        "group,name,from,to,amount,unit,cluster\na,b,2024-01,2024-12,1,money,\na,c,2024-01,2024-12,1,cores,a",
+    )
     pinned, current = set((RELEASED / "surface.txt").read_text().splitlines()), set(surface(site))
     assert sorted(pinned - current) == [], "these were released; a break needs its step in CHANGELOG.md"
     assert sorted(current - pinned) == [], "add these lines to tests/released/surface.txt"

@@ -49,13 +49,12 @@ def test_runs_killed_at_each_stage(site, undisturbed):
             assert finish(site.start("run", before=fault))[0] == -signal.SIGKILL, place
             site.tables()  # no half-written file is in sight
 
-    killed_at(("site/dagster", KILL), scene="")
-    for built in ("archive", *BUILT_FOLDERS):  # which was under way while Dagster started
+    killed_at(("site/dagster", KILL), ("index.html", KILL), scene="")
+    for built in ("archive", *BUILT_FOLDERS):  # so that each stage has work left
         shutil.rmtree(site.root / built, ignore_errors=True)
     killed_at((".zst", KILL), (".zst", KILL_AFTER), ("parsed/lsf_acct", KILL))
     killed_at(("cache/spans", KILL_AFTER), ("usage/2024-03", KILL))
-    killed_at(("group_hours/2024-03", KILL_AFTER))
-    killed_at(("index.html", KILL), scene="")
+    killed_at(("group_hours/2024-03", KILL_AFTER), ("index.html", KILL))
 
     site.command("run")
 

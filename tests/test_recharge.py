@@ -107,7 +107,7 @@ def test_a_late_refund_keeps_its_reason_and_restates_the_allowance_and_the_budge
         ("extras.csv", "group,from,description,quantity,unit_price\nferns,2024-01,disk,1,1", "extras.csv, line 2"),
         (
             "funding.csv",
-            "group,fund,share_pct,to\norchid,1,60%,\norchid,2,40,2024-03-30",
+            "group,fund,share_pct,to\norchid,1,60%,\norchid,2,40,2024-02-29",
             "orchid: 8.00 is covered by no",
         ),
     ],

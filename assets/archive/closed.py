@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from dataclasses import replace
+from datetime import date, datetime
 from decimal import Decimal
 from importlib.metadata import version
 from pathlib import Path
@@ -15,6 +16,7 @@ from assets.engine.database import Files
 from assets.engine.files import digest_of_file, listing
 from assets.errors import Failure
 from assets.months import month_range
+from assets.site.allocations import Allocation
 from assets.site.config import Statement
 from assets.site.directory import SiteDirectory
 from assets.site.rate_cards import KINDS, Card
@@ -28,18 +30,22 @@ class Terms(Card):
 
     is_billed: bool = Field(default_factory=lambda fields: bool(fields.get("rates")))  # if not, it has no charges
     allowances: dict[str, Decimal] = {}  # by group
-    funding: dict[str, dict[str, Decimal]] = {}  # per cent, by group and fund
+    funding: dict[str, dict[str, Decimal]] = {}  # per cent, by group and fund, on the month's last day
+    funding_by_day: dict[str, dict[date, dict[str, Decimal]]] = {}  # of the groups whose shares change in the month
+    allocations: list[Allocation] = []  # those that cover charges
 
     def rename(self, old: str, new: str) -> None:
         for by_cluster in (getattr(self, kind) for kind in KINDS):
             if old in by_cluster:
                 by_cluster[new] = by_cluster.pop(old)
+        self.allocations = [replace(each, cluster=new) if each.cluster == old else each for each in self.allocations]
 
 
 class Repricing(Terms):
     reason: str
     repriced_at: datetime
     renames_before: int
+    adjusted_in: str | None = None  # the month after the latest that was closed then
 
 
 class Closing(Terms):
@@ -77,6 +83,8 @@ def closings(site: SiteDirectory) -> dict[str, Closing]:
     found = {folder.name: read_closing(folder) for folder in closed_folders(site.closed)}
     for note in repricings:
         found[note.subject].repricing = Repricing.model_validate_json(note.content)
+    for month, tried in site.tried_repricings.items():
+        found[month].repricing = Repricing.model_validate_json(tried)
     for index, rename in enumerate(renames):
         for month in found.keys() & rename.closed_months.split(","):
             found[month].rename(rename.old, rename.new)

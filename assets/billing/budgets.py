@@ -1,78 +1,30 @@
 """What is left of each allocation, and when it runs out. It needs no rates, unless the unit is money."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from assets.billing.drawing import PACE_DAYS, Budget, Records, Use, history
-from assets.billing.priced import BILLED_USAGE, billing_cards, refunds
-from assets.billing.sheets import MONEY_UNIT, read_allocations
+from assets.billing.covering import Drawing
+from assets.billing.daily_use import DAILY_USE, DAY_COLUMN, stored_uses
+from assets.billing.drawing import PACE_DAYS, Records, budgets_of, draw, history, look_ahead
+from assets.billing.owners import Machines
+from assets.billing.terms import Book
 from assets.engine import database as db
-from assets.engine.calendar import days
 from assets.engine.inputs import Months, given
-from assets.engine.models import Model, Recipe
-from assets.engine.sql import script
+from assets.engine.models import Model
+from assets.ledger.capacity.models import AVAILABILITY
 from assets.ledger.columns import GROUP
 from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.coverage.of_clusters import coverage, site_reach
-from assets.ledger.daily import DAILY_USAGE
-from assets.ledger.pricing.rating import Cards, rating
-from assets.ledger.usage import USAGE, unit_cards
-from assets.months import DAY, HOUR, instant, length, local_time, now, shift, subtract
+from assets.ledger.usage import USAGE
+from assets.months import DAY, HOUR, instant, length, local_time, now, subtract
 from assets.reports.clusters import describe_missing
+from assets.site.allocations import read_allocations
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, DATE, MONTH, NUMBER, TEXT, Column, flags, numbers, texts
-
-DAY_COLUMN = Column("day", DATE, "In the site's zone.")
+from assets.tables import DATE, TEXT, TEXTS, Column, flags, numbers, texts
 
 
 def has_allocations(site: SiteDirectory) -> bool:
-    return bool(read_allocations(site))
-
-
-@given(month=TEXT, group_name=TEXT, unit=TEXT)
-def allocated(site: SiteDirectory, months: Months) -> list[tuple[str, str, str]]:
-    rows = set()
-    for each in read_allocations(site):
-        first = shift(f"{each.starts_on:%Y-%m}", -2)  # the pace of a new allocation may come from the months before it
-        rows |= {(month, each.group_name, each.unit) for month in months if first <= month <= f"{each.ends_on:%Y-%m}"}
-    return sorted(rows)
-
-
-def _allocated_months(site: SiteDirectory) -> set[str]:
-    return {str(month) for month, _, _ in allocated.rows(site, site.store.months(USAGE))}
-
-
-def _months_that_need_jobs(site: SiteDirectory) -> set[str]:
-    """Money and refunds are known only job by job."""
-    months = sorted(_allocated_months(site))
-    with_money = {str(month) for month, _, unit in allocated.rows(site, months) if unit == MONEY_UNIT}
-    return with_money | {str(row[0]) for row in refunds.rows(site, months)}
-
-
-def _cards(site: SiteDirectory, months: Months) -> Cards:
-    """A month that is not billed may still have service units."""
-    of_units = unit_cards(site, months)
-    return {month: cards or of_units.get(month, []) for month, cards in billing_cards(site, months).items()}
-
-
-DAILY_USE = Model(
-    "daily_use",
-    "cache",
-    "a group's use in one unit on one day",
-    (*(MONTH, CLUSTER, GROUP, DAY_COLUMN), *texts(unit="As allocated."), *numbers(used="How much.")),
-    is_monthly=True,
-    months=_allocated_months,
-    reads=(DAILY_USAGE, allocated),
-    sql=(script("billing/drawn_by_day", "drawn"), "billing/daily_use"),
-    variants=(
-        Recipe(
-            months=_months_that_need_jobs,
-            reads=(USAGE, refunds, *rating(_cards), allocated, days),
-            sql=(*BILLED_USAGE, script("billing/drawn_by_job", "drawn"), "billing/daily_use"),
-        ),
-    ),
-)
+    return any(not each.is_owned for each in read_allocations(site))
 
 
 def latest_evidence(site: SiteDirectory) -> datetime:
@@ -99,7 +51,10 @@ def _recent_records(site: SiteDirectory, latest: datetime) -> dict[str, Records]
 
 
 ALLOCATION = (
-    *(GROUP, *texts(name="The allocation's name.", cluster="The cluster that it is for; null for all.")),
+    *(
+        GROUP.meaning("The group, or `NAME=VALUE` for an allocation that groups share."),
+        *texts(name="The allocation's name.", cluster="The cluster that it is for; null for all."),
+    ),
     *texts(unit="A measure, or `money`."),
     *(Column("starts_on", DATE, "Its first day."), Column("ends_on", DATE, "Its last day.")),
     *numbers(granted="Its amount.", used="Drawn on it, less refunds.", remaining="Negative if it is overdrawn."),
@@ -107,22 +62,35 @@ ALLOCATION = (
 RUNS_OUT = Column(
     "runs_out_on", DATE, "The day it ran out, else the day it will at the last 30 days' pace; null if it will last."
 )
-HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the allocations."))
+KIND = (
+    *flags(covers="What is drawn on it is not charged."),
+    *texts(renews="`month`, `quarter` or `year`; the row is then one such period."),
+    Column("shared_by", TEXTS, "The groups that share it; null for a group's own."),
+)
+HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the budgets."), *KIND)
 
 
-@given(DAILY_USE.name, USAGE.name, COVERAGE.name, **{column.name: column.type for column in HISTORY})
+@given(
+    *(DAILY_USE.name, USAGE.name, COVERAGE.name, AVAILABILITY.name),
+    **{column.name: column.type for column in HISTORY},
+)
 def drawn_down(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
-    uses, budgets = defaultdict(list), defaultdict(list)
-    with db.opened(site.store.views(DAILY_USE)) as database:
-        query = "select group_name, unit, day, cluster, used from daily_use order by all"
-        for group, unit, *use in database.execute(query).fetchall():
-            uses[group, unit].append(Use(*use))
-    for line, allocation in enumerate(read_allocations(site)):
-        budgets[allocation.group_name, allocation.unit].append(Budget(line, allocation))
-    latest = latest_evidence(site)
+    """Plain budgets are drawn beside those that cover, by all use."""
+    book, latest, uses = Book(site), latest_evidence(site), stored_uses(site)
     records = _recent_records(site, latest)
-    for key, rivals in budgets.items():
-        yield from history(rivals, uses[key], latest, records)
+    budgets = budgets_of(book.allocations, latest.date(), uses, site.groups.timelines)
+    plain, covering = ([each for each in budgets if each.period.covers == covers] for covers in (False, True))
+    draw(plain, uses)
+    if covering:
+        drawing = Drawing(Machines(site))
+        drawing.cover(stored_uses(site), lambda month: book.terms(month).allocations)
+        for budget in covering:
+            for day, amount in sorted(drawing.drawn_on(budget.period, budget.own_group).items()):
+                budget.take(day, amount)
+    for rivals in (plain, covering):
+        look_ahead(rivals, uses, latest, records)
+    for line, budget in enumerate(budgets):
+        yield from history(budget, line, latest.date())
 
 
 BUDGET_HISTORY = Model(
@@ -141,15 +109,17 @@ def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
     return [(latest_evidence(site).date().isoformat(),)]
 
 
-@given(COVERAGE.name, line=NUMBER, missing_records=TEXT)
-def lacking(site: SiteDirectory, months: Months) -> Iterator[tuple[int, str]]:
+@given(COVERAGE.name, only_cluster=TEXT, starts_on=DATE, ends_on=DATE, missing_records=TEXT)
+def lacking(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, str, str]]:
     """The allocations that were drawn on in a time for which there are no records, or may have been."""
     reach = site_reach(site) or 0
-    for line, each in enumerate(read_allocations(site)):
-        within = instant(each.starts_on, site.zone), instant(each.ends_on, site.zone) + DAY
-        clusters = [cluster for name, cluster in coverage(site).items() if each.cluster in (None, name)]
+    today = latest_evidence(site).date()
+    periods = (period for each in read_allocations(site) for period in each.periods(today))
+    for only, first, last in sorted({(each.cluster or "", each.starts_on, each.ends_on) for each in periods}):
+        within = instant(first, site.zone), instant(last, site.zone) + DAY
+        clusters = [cluster for name, cluster in coverage(site).items() if only in ("", name)]
         if lacks := [text for cluster in clusters if (text := describe_missing(cluster, reach, within, site.zone))]:
-            yield line, "; ".join(lacks)
+            yield only, str(first), str(last), "; ".join(lacks)
 
 
 BUDGETS = Model(
@@ -162,6 +132,7 @@ BUDGETS = Model(
         RUNS_OUT,
         *flags(is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one."),
         *texts(missing_records="Which, and since when."),
+        *KIND,
     ),
     is_needed=has_allocations,
     reads=(BUDGET_HISTORY, latest_day, lacking),

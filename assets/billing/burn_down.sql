@@ -7,6 +7,7 @@ select
     starts_on,
     ends_on,
     granted,
+    shared_by,
     max(used) as used,
     min(remaining) as remaining,
     100 * (least($last, ends_on) - starts_on + 1) / (ends_on - starts_on + 1) as elapsed_pct,
@@ -16,5 +17,5 @@ select
     ) as points
 from budget_history
 where day <= $last and ends_on >= $first
-group by group_name, name, cluster, unit, starts_on, ends_on, granted, line
+group by group_name, name, cluster, unit, starts_on, ends_on, granted, shared_by, line
 order by starts_on, name, line

@@ -2,11 +2,14 @@
 
 from assets.archive.closed import closings, has_billing
 from assets.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OPEN, ITEM, WHOSE
+from assets.billing.covered import COVERED_USE
+from assets.billing.daily_use import DAILY_USE
 from assets.billing.issued import frozen, renamed, renames
+from assets.billing.priced import PRICED
 from assets.billing.settlement import (
-    SETTLED_PRICES,
-    allowances,
+    daily_shares,
     listed,
+    of_settled_months,
     open_months,
     refund_reasons,
     settled,
@@ -15,7 +18,7 @@ from assets.billing.settlement import (
     unbilled_months,
 )
 from assets.billing.upgrade import unchanged_since_upgrade
-from assets.engine.inputs import Months, given, no_rows, stored
+from assets.engine.inputs import Input, Months, given, stored
 from assets.engine.models import Model, Recipe
 from assets.engine.sql import script
 from assets.ledger.columns import GROUP
@@ -23,8 +26,6 @@ from assets.measures import BILLED_MEASURES
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.columns import IS_PARTIAL
 from assets.reports.hours import GROUP_HOURS
-from assets.reports.rollup.recipe import Source
-from assets.reports.rollup.report import Cuts
 from assets.site.directory import SiteDirectory
 from assets.tables import CLUSTER, MONTH, TEXT, numbers, texts
 
@@ -40,7 +41,10 @@ BILLED = (
     renamed("frozen_charge_lines", "billed_lines"),
 )
 ISSUED_JOURNAL = script("archive/migrations/format_1_journal", "issued_journal")
-OWED = (SETTLED_PRICES, settled, listed, refund_reasons, allowances, unchanged_since_upgrade, *FROZEN_BILLS)
+OWED: tuple[Input, ...] = (
+    *map(of_settled_months, (PRICED, COVERED_USE)),
+    *(settled, listed, refund_reasons, unchanged_since_upgrade, *FROZEN_BILLS),
+)
 
 
 @given(CLUSTER_MONTHS.name, month=TEXT, cluster=TEXT)
@@ -96,7 +100,7 @@ JOURNAL: Model = Model(
     is_frozen=True,
     is_needed=has_billing,
     months=lambda site: open_months(site) - unbilled_months(site),
-    reads=(CHARGES, settled, shares, *FROZEN_BILLS),
+    reads=(CHARGES, settled, shares, daily_shares, of_settled_months(DAILY_USE), *FROZEN_BILLS),
     sql=(*BILLED, ISSUED_JOURNAL, "billing/journal"),
     variants=(_as_issued(ISSUED_JOURNAL.path),),
 )
@@ -134,21 +138,4 @@ RESTATEMENTS = Model(
     sql=("billing/restatements",),
 )
 
-BILLING = (CHARGES, CHARGE_LINES, JOURNAL, ISSUED_GROUP_HOURS, RESTATEMENTS)
-
-
-def _cuts(bills: Model, other: Model, headings: tuple[str, ...], figures: tuple[str, ...]) -> Cuts:
-    source = Source(("billing/at_month_end",), (bills, no_rows(other.name, other)), headings)
-    periods = ("month", "quarter", "year", "fiscal-year")
-    return Cuts(source, ("billing/amounts",), ("group_name",), figures, "amount", periods=periods)
-
-
-CUTS_OF_BILLS = {
-    CHARGES: _cuts(
-        CHARGES,
-        JOURNAL,
-        ("cluster", "group_name", "kind", "for_month", "for_kind", "cause"),
-        (*(each.name for each in BILLED_MEASURES), "amount", "is_provisional", "is_partial"),
-    ),
-    JOURNAL: _cuts(JOURNAL, CHARGES, ("group_name", "fund", "for_month"), ("amount",)),
-}
+BILLING = (COVERED_USE, CHARGES, CHARGE_LINES, JOURNAL, ISSUED_GROUP_HOURS, RESTATEMENTS)

@@ -10,10 +10,12 @@ from assets.archive.closed import RECORD, Closing, Repricing, closings, this_rel
 from assets.archive.writer import open_archive
 from assets.billing.budgets import BUDGET_HISTORY
 from assets.billing.charges import CHARGES
+from assets.billing.issued import settling_month
+from assets.billing.rollups import CHARGE_PARTS, PARTS
 from assets.billing.statement import FROZEN, HISTORY, group_details, statement_views
 from assets.billing.terms import Book
 from assets.engine import database as db
-from assets.engine import sql
+from assets.engine import plans, sql
 from assets.engine.files import commit, digest_of_file, draft_of, remove_drafts, sync
 from assets.engine.store import Store
 from assets.errors import Failure
@@ -91,15 +93,25 @@ def close(site: SiteDirectory, month: str, force: str | None, reasons: list[str]
 
 def reprice(site: SiteDirectory, month: str, reason: str) -> None:
     """Gives a closed month today's terms. It stays as issued, and the difference is an adjustment."""
+    noted = repricing(site, month, reason)
+    with open_archive(site) as archive:
+        archive.catalog.note(REPRICING, month, noted)
+
+
+def repricing(site: SiteDirectory, month: str, reason: str) -> str:
+    """As the archive notes it."""
     book = Book(site)
     if month not in book.closed:
         raise Failure(f"{month} is not closed, so it has today's rates already")
-    terms, when = book.todays_terms(month), local_time(int(now()), site.zone)
-    with open_archive(site) as archive:
-        repricing = Repricing(
-            **dict(terms), reason=reason, repriced_at=when, renames_before=len(archive.catalog.renames())
-        )
-        archive.catalog.note(REPRICING, month, repricing.model_dump_json(by_alias=True))
+    with open_catalog(site.archive) as catalog:
+        renames = len(catalog.renames())
+    return Repricing(
+        **dict(book.todays_terms(month)),
+        reason=reason,
+        repriced_at=local_time(int(now()), site.zone),
+        renames_before=renames,
+        adjusted_in=settling_month(book.closed),
+    ).model_dump_json(by_alias=True)
 
 
 def _freeze(site: SiteDirectory, closing: Closing, folder: Path) -> None:
@@ -109,6 +121,9 @@ def _freeze(site: SiteDirectory, closing: Closing, folder: Path) -> None:
             rows = f"where day <= last_day('{closing.month}-01'::date)" if table == BUDGET_HISTORY else ""
             copy = f"copy (select {columns} from {table.name} {rows}) to $path (format parquet)"
             database.execute(copy, {"path": str(folder / f"{table.name}.parquet")})
+    with plans.opened(PARTS, site, [closing.month]) as database:
+        copy = "copy (from charge_parts order by all) to $path (format parquet)"
+        database.execute(copy, {"path": str(folder / f"{CHARGE_PARTS.name}.parquet")})
     for name in CONFIGURATION:
         if (site.root / name).exists():
             shutil.copyfile(site.root / name, folder / name)

@@ -10,10 +10,9 @@ from typing import NamedTuple
 from assets.archive.catalog import SENDING, SENT, open_catalog
 from assets.archive.closed import closings
 from assets.archive.writer import open_archive
-from assets.billing.statement import file_name, statements
+from assets.billing.statement import file_name, period_name, period_title, statements
 from assets.engine.files import exporting
 from assets.errors import Failure, UsageError
-from assets.html import month_name
 from assets.months import local_time, now
 from assets.site.config import Mail, one_address
 from assets.site.directory import SiteDirectory
@@ -27,42 +26,44 @@ CLOSING = 421  # the reply with which a server hangs up
 
 class Outbox(NamedTuple):
     mail: Mail
-    month: str
+    period: str
     messages: dict[str, EmailMessage]  # by group
     already_sent: list[str]
     unaddressed: list[str]
     faults: list[str]
 
 
-def outbox(site: SiteDirectory, month: str, only: str | None, *, again: bool) -> Outbox:
+def outbox(site: SiteDirectory, months: list[str], only: str | None, *, again: bool) -> Outbox:
     if (mail := site.config.mail) is None:
         raise UsageError(f"{site.config_file}: to send statements, add [mail] with `host` and `sender`")
-    if month not in closings(site):
+    for month in sorted(set(months) - closings(site).keys()):
         raise Failure(f"{month} is not closed, and only closed months are sent")
     with open_catalog(site.archive) as catalog:
         sent = {note.subject for note in catalog.notes(SENT)}
         latest_tries = {note.subject: note.content for note in catalog.notes(SENDING)}
-    box = Outbox(mail, month, {}, [], [], [])
-    for group, page in statements(site, month, only).items():
+    box = Outbox(mail, period_name(months), {}, [], [], [])
+    for group, page in statements(site, months, only).items():
         address = (value_at(site.groups.timelines.get(group, {}), now()) or {}).get("email")
-        if f"{month} {group}" in sent:
+        if f"{box.period} {group}" in sent and not (again and only):
             box.already_sent.append(group)
-        elif latest_tries.get(f"{month} {group}", REFUSED) != REFUSED and not again:
+        elif latest_tries.get(f"{box.period} {group}", REFUSED) != REFUSED and not again:
             box.faults.append(f"{group}: {UNKNOWN_FATE}")
         elif not address:
             box.unaddressed.append(group)
         else:
             try:
-                box.messages[group] = _message(mail, month, group, one_address(address), page)
+                box.messages[group] = _message(mail, months, group, one_address(address), page)
             except ValueError as error:
                 box.faults.append(f"{group}: in groups.csv, {error}")
     return box
 
 
-def _message(mail: Mail, month: str, group: str, address: str, page: str) -> EmailMessage:
-    subject = f"Computing statement for {month_name(month)}: {group}"
-    message = compose(mail, [address], subject, f"The statement of {group} for {month_name(month)} is attached.\n")
-    message.add_attachment(page, subtype="html", cte="base64", filename=f"{month}-{file_name(group)}.html")
+def _message(mail: Mail, months: list[str], group: str, address: str, page: str) -> EmailMessage:
+    subject = f"Computing statement for {period_title(months)}: {group}"
+    message = compose(mail, [address], subject, f"The statement of {group} for {period_title(months)} is attached.\n")
+    message.add_attachment(
+        page, subtype="html", cte="base64", filename=f"{period_name(months)}-{file_name(group)}.html"
+    )
     return message
 
 
@@ -82,7 +83,7 @@ def send(site: SiteDirectory, box: Outbox, say: Callable[[str], object]) -> None
     with open_archive(site) as archive, connected(box.mail) as server:
 
         def record(kind: str, group: str, content: str) -> None:
-            archive.catalog.note(kind, f"{box.month} {group}", content)
+            archive.catalog.note(kind, f"{box.period} {group}", content)
             archive.commit()
 
         for group, message in box.messages.items():

@@ -1,1 +1,3 @@
-select *, null::double as amount from daily_usage where group_name <> '{{ INTERNAL }}'
+select *, {% for each in PRICED_MEASURES %} null::double as cost_of_{{ each.name }}, {% endfor %} null::double as amount, 1 as kept
+from daily_usage
+where group_name <> '{{ INTERNAL }}' and pieces > 0

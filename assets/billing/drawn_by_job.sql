@@ -1,4 +1,4 @@
--- Rated usage, less refunds, cut at the end of each day.
+-- Rated usage, cut at the end of each day. A refunded job is not `kept`.
 with by_utc_day as (
     select month, day, day_from, day_to, unnest(range(day_in_utc(day_from), day_in_utc(day_to) + 1)) as utc_day from days
 )
@@ -7,15 +7,18 @@ select
     month,
     cluster,
     group_name,
+    gpu_type,
+    account,
     day,
-    {% for each in MEASURES %} {{ each.stored_as }} * share_within(started_at, ended_at, day_from, day_to) as {{ each.stored_as }},
+    greatest(started_at, day_from) as placed_at,
+    share_within(started_at, ended_at, day_from, day_to) as part,
+    {% for each in MEASURES %} {{ each.stored_as }} * part as {{ each.stored_as }},
     {% endfor %}
-    amount * share_within(started_at, ended_at, day_from, day_to) as amount
-from (
-    select *, unnest(range(day_in_utc(started_at), day_in_utc(ended_at) + 1)) as utc_day
-    from rated
-    semi join allocated using (month, group_name)
-    where refunded_job is null
-)
+    {% for each in PRICED_MEASURES %}
+    case when dearest is null or dearest = '{{ each.name }}' then cost_of_{{ each.name }} * part end as cost_of_{{ each.name }},
+    {% endfor %}
+    amount * part as amount,
+    (refunded_job is null)::integer as kept
+from (select *, unnest(range(day_in_utc(started_at), day_in_utc(ended_at) + 1)) as utc_day from rated)
 inner join by_utc_day using (utc_day, month)
 where reaches(started_at, ended_at, day_from, day_to) and utc_day = day_in_utc(greatest(started_at, day_from))

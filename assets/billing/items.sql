@@ -28,30 +28,32 @@ refunded as (
 
 allowed as (
     select
-        for_month,
+        month as for_month,
         group_name,
         'allowance' as for_kind,
-        0 as rounded_with,
-        'Monthly allowance' as description,
-        -least(any_value(allowance)::decimal(18, 2), sum(amount)) as amount
-    from (
-        select for_month, group_name, money(in_cents(sum(cost))) as amount from of_usage group by for_month, group_name, cluster
-        union all
-        select for_month, group_name, amount from refunded
-    ) as charged
-    inner join allowances using (for_month, group_name)
-    group by for_month, group_name
-    having sum(charged.amount) > 0
+        draw_order as rounded_with,
+        name || case unit
+            {% for each in MEASURES %} when '{{ each.name }}' then ': {{ each.label }} covered' {% endfor %}
+            else ''
+        end as description,
+        case when unit = 'money' then 1 else covered end as quantity,
+        case when unit = 'money' then amount::double else -unit_price end as unit_price,
+        1.0::double as factor,
+        cost_of(1, amount) as cost
+    from covered_use
+    where amount <> 0
 ),
 
 flat as (
     select * exclude (amount), '1' as quantity, amount::varchar as unit_price
-    from (from refunded union all by name from allowed)
+    from refunded
     union all by name
     select * exclude (month) from listed
 )
 
 from of_usage
+union all by name
+from allowed
 union all by name
 select
     * replace (quantity::double as quantity, unit_price::double as unit_price),

@@ -46,15 +46,31 @@ upgraded as (
     where repriced_for is null
 ),
 
+-- Something was billed at a price that no longer stands.
+mispriced as (
+    select distinct for_month, cluster, group_name, true as was_mispriced
+    from (
+        select for_month, cluster, group_name, measure, unit_price, factor
+        from billed_lines
+        where measure is not null
+        group by all
+        having exact_sum(quantity) > 1e-6
+        except
+        select for_month, cluster, group_name, measure, unit_price, factor from items
+    )
+    semi join items using (for_month, cluster, group_name, measure)
+),
+
+-- A month's repricing is the cause only where it changed a price, or where the hours are the same.
 explained as (
     select
         *,
+        false {% for each in BILLED_MEASURES %} or coalesce(abs(sum({{ each.name }}) over whole) > 1e-6, false) {% endfor %}
+            as has_other_hours,
         -- Hours that only go from unpriced to priced have been given a rate.
         case
-            when for_kind = 'usage' and (for_month, cluster) in (select (for_month, cluster) from upgraded) and (
-                not bool_or(is_unpriced) over whole
-                {% for each in BILLED_MEASURES %} or abs(sum({{ each.name }}) over whole) > 1e-6 {% endfor %}
-            ) then 'upgrade'
+            when for_kind = 'usage' and (for_month, cluster) in (select (for_month, cluster) from upgraded)
+                and (has_other_hours or not bool_or(is_unpriced) over whole) then 'upgrade'
         end as cause
     from differences
     where amount <> 0 {% for each in BILLED_MEASURES %} or abs({{ each.name }}) > 1e-6 {% endfor %}
@@ -63,21 +79,23 @@ explained as (
 
 adjustments as (
     select
-        * exclude (reasons, reasons_billed, repriced_for),
+        * exclude (reasons, reasons_billed, is_repriced, repriced_for, was_mispriced, has_other_hours),
         0 as rounded_with,
         concat_ws(
             ': ',
             case
                 when for_kind <> 'usage' then for_kind || 's for '
-                when repriced_for is not null then 'hours or prices of '
+                when repriced_for is not null and not has_other_hours then 'prices of '
+                when repriced_for is not null and was_mispriced then 'hours and prices of '
                 else 'hours of '
             end || for_month || ' changed after it closed' || case when is_unpriced then '; no rate' else '' end,
             nullif(array_to_string([each for each in reasons if not contains(reasons_billed, each)], '; '), ''),
-            case when for_kind = 'usage' then repriced_for end,
+            case when for_kind = 'usage' and (was_mispriced or not has_other_hours) then repriced_for end,
             case when cause = 'upgrade' then 'a new release of corehours reads its records more exactly' end
         ) as note
     from explained
     inner join settled using (for_month)
+    left join mispriced using (for_month, cluster, group_name)
 )
 
 select *, for_kind as kind from due where for_month = month

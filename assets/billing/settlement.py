@@ -9,7 +9,7 @@ from assets.billing.terms import Book
 from assets.engine.inputs import Months, Part, Parts, Stored, given
 from assets.months import month_of, month_range, now
 from assets.site.directory import SiteDirectory
-from assets.tables import INTEGER, TEXT
+from assets.tables import DATE, FLAG, INTEGER, NUMBER, TEXT, Table
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -48,25 +48,31 @@ def _settled(book: Book, months: Months) -> Iterator[tuple[str, str]]:
         yield month, month
 
 
-@given(month=TEXT, for_month=TEXT, repriced_for=TEXT)
+@given(month=TEXT, for_month=TEXT, is_repriced=FLAG, repriced_for=TEXT)
 def settled(site: SiteDirectory, months: Months) -> Rows:
-    """The months that each one bills for, with the reason if one was repriced."""
+    """The months that each one bills for, with the reason if one was repriced since the latest close."""
     book = Book(site)
     for month, for_month in _settled(book, months):
         repricing = book.closed[for_month].repricing if for_month in book.closed else None
-        yield month, for_month, repricing and repricing.reason
+        if repricing is None:
+            yield month, for_month, False, None
+        elif repricing.adjusted_in:
+            yield month, for_month, True, repricing.reason if repricing.adjusted_in == month else None
+        else:
+            is_new = repricing.repriced_at >= book.closed[max(book.closed)].closed_at
+            yield month, for_month, True, repricing.reason if is_new else None
 
 
-def _priced_files(site: SiteDirectory, months: Months) -> Parts:
-    priced = site.store.months(PRICED)
-    parts: dict[str, list[Part]] = {month: [] for month in months}
-    for month, for_month in _settled(Book(site), months):
-        if for_month in priced:
-            parts[month].append(Part(site.store.path(PRICED, for_month)))
-    return parts
+def of_settled_months(table: Table) -> Stored:
+    def choose(site: SiteDirectory, months: Months) -> Parts:
+        stored = site.store.months(table)
+        parts: dict[str, list[Part]] = {month: [] for month in months}
+        for month, for_month in _settled(Book(site), months):
+            if for_month in stored:
+                parts[month].append(Part(site.store.path(table, for_month)))
+        return parts
 
-
-SETTLED_PRICES = Stored(PRICED.name, lambda: PRICED, _priced_files, (PRICED.name,))
+    return Stored(table.name, lambda: table, choose, (table.name,))
 
 
 def _listed(book: Book) -> Iterator[Listed]:
@@ -99,18 +105,20 @@ def refund_reasons(site: SiteDirectory, months: Months) -> Rows:
         )
 
 
-@given(month=TEXT, for_month=TEXT, group_name=TEXT, allowance=TEXT)
-def allowances(site: SiteDirectory, months: Months) -> Rows:
-    book = Book(site)
-    for month, for_month in _settled(book, months):
-        yield from (
-            (month, for_month, group, str(amount)) for group, amount in book.terms(for_month).allowances.items()
-        )
-
-
-@given(month=TEXT, for_month=TEXT, group_name=TEXT, fund=TEXT, share_pct=TEXT)
+@given(month=TEXT, for_month=TEXT, group_name=TEXT, fund=TEXT, share_pct=TEXT, is_kept=FLAG)
 def shares(site: SiteDirectory, months: Months) -> Rows:
     book = Book(site)
     for month, for_month in _settled(book, months):
+        kept = book.terms(for_month).funding
         for group, funds in book.funding(for_month).items():
-            yield from ((month, for_month, group, fund, str(share)) for fund, share in funds.items())
+            yield from ((month, for_month, group, fund, str(share), group in kept) for fund, share in funds.items())
+
+
+@given(month=TEXT, for_month=TEXT, group_name=TEXT, day=DATE, fund=TEXT, share_pct=NUMBER)
+def daily_shares(site: SiteDirectory, months: Months) -> Rows:
+    """Of the groups whose shares change within a month."""
+    book = Book(site)
+    for month, for_month in _settled(book, months):
+        for group, days in book.terms(for_month).funding_by_day.items():
+            for day, funds in days.items():
+                yield from ((month, for_month, group, str(day), fund, float(share)) for fund, share in funds.items())

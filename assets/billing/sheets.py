@@ -1,20 +1,16 @@
-"""The sheets that billing reads: credits, extras, funding, allocations, and the allowances in `groups.csv`."""
+"""The sheets that billing reads: credits, extras, funding, and the allowances in `groups.csv`."""
 
 from collections import defaultdict
 from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from assets.measures import MEASURES
 from assets.months import bounds, instant
 from assets.site.directory import SiteDirectory
 from assets.site.organisation import ALWAYS, Timeline, value_at
-from assets.site.sheets import SheetRow, heading, read_sheet
-from assets.site.spelling import nearest
+from assets.site.sheets import SheetRow, read_sheet
 
-MONEY_UNIT = "money"
 MOST_MONEY = 10**11
-UNITS = {each.name: each.label for each in MEASURES} | {MONEY_UNIT: "Money"}
 
 
 class Credit(NamedTuple):
@@ -51,17 +47,6 @@ class Share(NamedTuple):
     ends_on: date
 
 
-class Allocation(NamedTuple):
-    place: str
-    group_name: str
-    name: str
-    cluster: str | None
-    unit: str
-    starts_on: date
-    ends_on: date
-    granted: float
-
-
 def read_credits(site: SiteDirectory) -> list[Credit]:
     credits = []
     for row in read_sheet(
@@ -84,7 +69,7 @@ def read_extras(site: SiteDirectory) -> list[Extra]:
     extras = []
     needed = ["group_name", "from", "description", "quantity", "unit_price"]
     for row in read_sheet(site.root / "extras.csv", needed, ["to"]):
-        _days(row)
+        row.days()
         months = row.month("from"), row.month("to") if row.text("to") else None
         figures = row.number("quantity"), row.number("unit_price", site.config.currency or "")
         _credible(row, "quantity", max(*figures, figures[0] * figures[1]))
@@ -96,24 +81,11 @@ def read_funding(site: SiteDirectory) -> list[Share]:
     by_group: dict[str, list[Share]] = defaultdict(list)
     for row in read_sheet(site.root / "funding.csv", ["group_name", "fund", "share_pct"], ["from", "to"]):
         shares = by_group[group := row.group(site.config.aliases)]
-        shares.append(Share(row.place, group, row.required("fund"), row.number("share_pct", "%"), *_days(row)))
+        shares.append(Share(row.place, group, row.required("fund"), row.number("share_pct", "%"), *row.days()))
         for day in (each.starts_on for each in shares):
             if (total := sum(each.share_pct for each in shares if each.starts_on <= day <= each.ends_on)) > 100:
                 raise row.refuse("share_pct", f"the shares of {group!r} come to {total}%, which is over 100")
     return [share for shares in by_group.values() for share in shares]
-
-
-def read_allocations(site: SiteDirectory) -> list[Allocation]:
-    allocations = []
-    currency = site.config.currency or ""
-    needed = ["group_name", "name", "from", "to", "amount", "unit"]
-    for row in read_sheet(site.root / "allocations.csv", needed, ["cluster"]):
-        if (unit := heading(row.required("unit"))) not in UNITS:
-            raise row.refuse("unit", f"{row.cells['unit']!r} is not a unit{nearest(unit, UNITS)}")
-        row.required("from"), row.required("to")
-        names = row.group(site.config.aliases), row.required("name"), row.text("cluster"), unit
-        allocations.append(Allocation(row.place, *names, *_days(row), float(row.number("amount", currency))))
-    return allocations
 
 
 def read_allowances(site: SiteDirectory) -> dict[str, Timeline[Decimal | None]]:
@@ -134,11 +106,3 @@ def _credible(row: SheetRow, column: str, amount: Decimal) -> Decimal:
     if amount >= MOST_MONEY:
         raise row.refuse(column, f"{amount:,} is too large to be meant")
     return amount
-
-
-def _days(row: SheetRow) -> tuple[date, date]:
-    """The first and the last that are included."""
-    first, last = row.date("from"), row.last_day("to")
-    if first and last and last.date() < first.date():
-        raise row.refuse("to", "it is before `from`")
-    return first.date() if first else date.min, last.date() if last else date.max

@@ -1,4 +1,4 @@
-"""One printable page for a group and a month. A closed month's comes from `closed/` alone, so it never changes."""
+"""One printable page for a group and some months. Closed ones come from `closed/` alone, so they never change."""
 
 import hashlib
 import re
@@ -12,17 +12,18 @@ from typing import Any
 from assets.archive.closed import closings, issued
 from assets.billing.budgets import BUDGET_HISTORY
 from assets.billing.charges import BILLING
-from assets.billing.sheets import UNITS
+from assets.billing.statement_lines import as_read
 from assets.engine import database as db
 from assets.engine import sql
 from assets.engine.database import Files
 from assets.engine.files import exporting
-from assets.errors import UsageError
-from assets.html import template
+from assets.errors import Failure, UsageError
+from assets.html import month_name, template
 from assets.measures import INTERNAL
-from assets.months import bounds, days_of, month_range, shift
+from assets.months import bounds, first_and_last_day, month_range, shift
 from assets.reports.hours import GROUP_HOURS
 from assets.reports.models import REPORTS
+from assets.site.allocations import UNITS
 from assets.site.directory import SiteDirectory
 from assets.site.organisation import Groups, value_at
 from assets.site.sheets import heading
@@ -49,31 +50,53 @@ def group_details(groups: Groups, month: str, zone: str) -> dict[str, dict[str, 
     return {group: row for group, timeline in groups.timelines.items() if (row := value_at(timeline, end))}
 
 
-def statements(site: SiteDirectory, month: str, only: str | None) -> dict[str, str]:
-    """Each group's page."""
-    closing = closings(site).get(month)
+def period_name(months: list[str]) -> str:
+    return months[0] if len(months) == 1 else f"{months[0]}_{months[-1]}"
+
+
+def period_title(months: list[str]) -> str:
+    return " to ".join(map(month_name, dict.fromkeys((months[0], months[-1]))))
+
+
+def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str, list[db.Row]]]:
+    """Then by table."""
     parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
+    for month in months:
+        with db.opened(statement_views(site, month)) as database:
+            database.execute("create view billed as from charges; create view billed_lines as from charge_lines")
+            queries = {table.name: f"from {table.name}" for table in FROZEN}
+            for name, query in (queries | {"charge_lines": sql.text("archive/migrations/format_1_lines")}).items():
+                for row in db.fetch(database, query):
+                    parts[row["group_name"]][name].append(row)
+    parts.pop(INTERNAL, None)
+    return parts
+
+
+def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict[str, str]:
+    """Each group's page. Its budgets, chart and issuer are those of the last month."""
+    closed, month = closings(site), months[-1]
+    for unclosed in sorted(set(months) - closed.keys()) if len(months) > 1 else ():
+        raise Failure(f"{unclosed} is not closed, and a statement for several months has only closed ones")
+    closing, parts = closed.get(month), _rows_by_group(site, months)
+    if not parts:
+        raise UsageError(f"there are no hours or charges in {' to '.join(dict.fromkeys((months[0], month)))}")
+    if only is not None and only not in parts:
+        raise UsageError(f"{only!r} has no hours or charges in {period_title(months)}{nearest(only, parts)}")
+    budgets = defaultdict(list)
     with db.opened(statement_views(site, month)) as database:
-        database.execute("create view billed as from charges; create view billed_lines as from charge_lines")
-        queries = {table.name: f"from {table.name}" for table in FROZEN}
-        for name, query in (queries | {"charge_lines": sql.text("archive/migrations/format_1_lines")}).items():
-            for row in db.fetch(database, query):
-                parts[row["group_name"]][name].append(row)
-        last_day = days_of(month, site.zone)[-1][0]
-        budgets = db.fetch(database, sql.text("billing/burn_down"), first=last_day.replace(day=1), last=last_day)
+        days = {"first": first_and_last_day(months[0])[0], "last": first_and_last_day(month)[1]}
+        for row in db.fetch(database, sql.text("billing/burn_down"), **days):
+            for group in row["shared_by"] or [row["group_name"]]:
+                budgets[group].append(row)
         totals = database.execute("select group_name, month, exact_sum(core_hours) from history group by all")
         history = {(group, each): hours for group, each, hours in totals.fetchall()}
-    parts.pop(INTERNAL, None)
-    if not parts:
-        raise UsageError(f"there are no hours or charges in {month}")
-    if only is not None and only not in parts:
-        raise UsageError(f"{only!r} has no hours or charges in {month}{nearest(only, parts)}")
     details = closing.groups if closing else group_details(site.groups, month, site.zone)
     first_known = min((each for _, each in history), default=month)
     issuer = (closing and closing.statement) or site.config.statement
     shown = list(map(heading, issuer.show or site.config.statement.show))
     shared: dict[str, Any] = {
-        "month": month,
+        "months": months,
+        "title": period_title(months),
         "closing": closing,
         "currency": closing.currency if closing else site.config.currency,
         "issuer": issuer,
@@ -81,24 +104,24 @@ def statements(site: SiteDirectory, month: str, only: str | None) -> dict[str, s
     }
     return {
         group: template(Path(__file__).with_name("statement.html")).render(
-            shared,
+            shared | {table.name: parts[group][table.name] for table in FROZEN},
             group=group,
-            number=f"{month}-{place:04}",
+            number=f"{period_name(months)}-{place:04}",
             details={name: details[group].get(name) for name in shown} if group in details else {},
             history=[
                 (each, history.get((group, each), 0) if each >= first_known else None)
                 for each in month_range(shift(month, -11), month)
             ],
-            budgets=[row for row in budgets if row["group_name"] == group],
-            **{table.name: parts[group][table.name] for table in FROZEN},
+            budgets=budgets[group],
+            lines=list(as_read(parts[group]["charge_lines"])),
         )
         for place, group in enumerate(sorted(parts), start=1)
         if only in (None, group)
     }
 
 
-def write_statements(site: SiteDirectory, month: str, only: str | None, elsewhere: Path | None) -> list[Path]:
-    pages, folder = statements(site, month, only), elsewhere or site.root / "statements" / month
+def write_statements(site: SiteDirectory, months: list[str], only: str | None, elsewhere: Path | None) -> list[Path]:
+    pages, folder = statements(site, months, only), elsewhere or site.root / "statements" / period_name(months)
     paths = [folder / f"{file_name(group)}.html" for group in pages]
     with nullcontext() if elsewhere else site.privately():
         folder.mkdir(parents=True, exist_ok=True)

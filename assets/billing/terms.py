@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
 from assets.archive.closed import Closing, Terms, closings, has_billing, is_billing
 from assets.billing import sheets
 from assets.errors import UsageError
-from assets.months import days_of
+from assets.months import days_of, first_and_last_day
+from assets.site.allocations import Allocation, read_allocations
 from assets.site.directory import SiteDirectory
 from assets.site.rate_cards import Card
 
@@ -39,17 +41,29 @@ class Book:
     def allowances(self) -> dict[str, dict[float, Decimal | None]]:
         return sheets.read_allowances(self.site)
 
+    @cached_property
+    def allocations(self) -> list[Allocation]:
+        return read_allocations(self.site)
+
     def todays_terms(self, month: str) -> Terms:
-        last_day = days_of(month, self.site.zone)[-1][0]
-        funding: dict[str, dict[str, Decimal]] = defaultdict(lambda: defaultdict(Decimal))
+        first, last = first_and_last_day(month)
+        days = [day for day, _, _ in days_of(month, self.site.zone)]
+        by_group = defaultdict(list)
         for share in self.shares:
-            if share.starts_on <= last_day <= share.ends_on:
-                funding[share.group_name][share.fund] += share.share_pct
+            if share.starts_on <= last and first <= share.ends_on:
+                by_group[share.group_name].append(share)
+        changing = {
+            group: shares
+            for group, shares in by_group.items()
+            if any(each.starts_on > first or each.ends_on < last for each in shares)
+        }
         return Terms(
             **dict(self.site.card),
             is_billed=is_billing(self.site, self.closed),
             allowances=sheets.allowances_in(month, self.allowances, self.site.zone),
-            funding=funding,
+            funding={group: funds for group, shares in by_group.items() if (funds := _funds_on(last, shares))},
+            funding_by_day={group: {day: _funds_on(day, shares) for day in days} for group, shares in changing.items()},
+            allocations=[each for each in self.allocations if each.covers and each.overlaps(first, last)],
         )
 
     def terms(self, month: str) -> Terms:
@@ -75,6 +89,14 @@ class Book:
         return list({(each.cluster, each.refunded_job): each for each in own}.values())
 
 
+def _funds_on(day: date, shares: list[sheets.Share]) -> dict[str, Decimal]:
+    funds: dict[str, Decimal] = defaultdict(Decimal)
+    for share in shares:
+        if share.starts_on <= day <= share.ends_on:
+            funds[share.fund] += share.share_pct
+    return funds
+
+
 def check_sheets(site: SiteDirectory) -> None:
     """So that a fault in one shows before any work is done."""
     book = Book(site)
@@ -85,4 +107,4 @@ def check_sheets(site: SiteDirectory) -> None:
     if has_billing(site):
         for read in (sheets.read_credits, sheets.read_extras, sheets.read_funding, sheets.read_allowances):
             read(site)
-    sheets.read_allocations(site)
+    read_allocations(site)

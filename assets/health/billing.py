@@ -9,17 +9,19 @@ from assets.archive.closed import Closing, has_billing
 from assets.billing.budgets import BUDGETS, latest_evidence
 from assets.billing.charges import CHARGES
 from assets.billing.priced import PRICED, SHARED_NODES
-from assets.billing.sheets import MONEY_UNIT, UNITS, Credit, read_allocations
+from assets.billing.sheets import Credit
 from assets.billing.terms import Book
 from assets.engine import database as db
 from assets.engine import sql
 from assets.engine.files import fingerprint
+from assets.health.allocations import idle_allocations, renamed_allocations
 from assets.health.findings import Finding, Health
 from assets.ledger.usage import USAGE
 from assets.measures import MEASURES
 from assets.months import FOREVER, month_range, shift
 from assets.reports.hours import GROUP_HOURS
 from assets.reports.models import SPLITS
+from assets.site.allocations import UNITS
 from assets.site.directory import SiteDirectory
 from assets.site.prices import Entry
 from assets.site.rate_cards import Card, members
@@ -86,12 +88,10 @@ def _late_for_unbilled_months(site: SiteDirectory, first: Closing) -> Iterator[F
 def unknown_names(health: Health) -> Iterator[Finding]:
     """Those with months would bill the wrong party in them."""
     site = health.site
-    book, allocations, is_billed = Book(site), read_allocations(site), has_billing(site)
-    if not (is_billed or allocations):
+    book, is_billed = Book(site), has_billing(site)
+    if not (is_billed or book.allocations):
         return
     groups = {row["group_name"] for row in health.fetch("select distinct group_name from group_hours", GROUP_HOURS)}
-    (counts,) = health.fetch("select count(columns(*)) from group_hours", GROUP_HOURS)
-    unmeasured = [each for each in MEASURES if not counts[each.name]]
     # A row that only lists a group is harmless, but a misspelt one loses its group's factor or allowance.
     priced_by_row = {
         *site.card.group_history,
@@ -103,7 +103,9 @@ def unknown_names(health: Health) -> Iterator[Finding]:
             yield Finding(f"{row.place}: the group {group!r} has no hours{meant}")
     groups |= site.groups.timelines.keys()
     latest = f"{latest_evidence(site):%Y-%m}"
-    named: list[tuple[str, str, list[str]]] = [(each.place, each.group_name, []) for each in allocations]
+    named: list[tuple[str, str, list[str]]] = [
+        (each.place, each.holder, []) for each in book.allocations if each.groups == [each.holder]
+    ]
     named += [(each.place, each.group_name, []) for each in book.shares]
     if is_billed:
         named += [(each.place, each.group_name, [each.month]) for each in book.credits]
@@ -112,14 +114,8 @@ def unknown_names(health: Health) -> Iterator[Finding]:
         if group not in groups:
             text = f"{place}: the group {group!r} has no hours, and is not in groups.csv{nearest(group, groups)}"
             yield Finding(text, tuple(months))
-    clusters = health.survey.clusters
-    for each in allocations:
-        if each.cluster and each.cluster not in clusters:
-            yield Finding(f"{each.place}: nothing has been read for {each.cluster!r}{nearest(each.cluster, clusters)}")
-        if clusters and each.unit in (measure.name for measure in unmeasured):
-            yield Finding(f"{each.place}: nothing draws on {each.unit}, since no usage has any")
-        if each.unit == MONEY_UNIT and not is_billed:
-            yield Finding(f"{each.place}: nothing draws on money, since the site has no rates")
+    yield from idle_allocations(health, book)
+    yield from renamed_allocations(book)
     yield from _unmatched_refunds(health, book)
     yield from unseen_values(health)
     for cluster, kind, entry in _card_entries(health):
@@ -192,7 +188,8 @@ def running_out(health: Health) -> Iterator[Finding]:
     if not health.store.footers(BUDGETS):
         return
     today = latest_evidence(health.site).date()
-    query = "from budgets where ends_on >= $today and runs_out_on <= $soon order by runs_out_on, group_name"
+    is_news = "ends_on >= $today and runs_out_on <= $soon and not (covers and renews is not null)"  # a free tier does
+    query = f"from budgets where {is_news} order by runs_out_on, group_name"
     rows = health.fetch(query, BUDGETS, today=today, soon=today + timedelta(WARNING_DAYS))
     for row in rows:
         when = f"{'ran' if row['used'] >= row['granted'] else 'will run'} out on {row['runs_out_on']}"

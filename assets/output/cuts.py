@@ -10,7 +10,7 @@ from assets.engine.sql import script
 from assets.errors import Failure, UsageError
 from assets.months import month_range
 from assets.output.frame import Frame, summed_columns
-from assets.output.selection import Filter
+from assets.output.selection import Filter, unmatched
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.rollup import periods
 from assets.reports.rollup.headings import Heading, find_heading
@@ -74,10 +74,14 @@ def cut_report(site: SiteDirectory, title: str, cuts: Cuts, known: Sequence[str]
     with plans.opened(recipe, site, months) as database:
         database.execute(HASH_RIGHT_SIDES)
         rows = database.execute("from shown").fetchall()
+        is_doubted = any(len(values) > 1 or not rows for values in accepted.values())
+        (present,) = database.execute("from tested_values").fetchall() if is_doubted else [()]
     keys = ["month" if period == "month" else "period", *(each.name for each in shown)]
     summed = [] if "account_tree" in keys else summed_columns(cuts.figures)  # its rows hold subtotals
-    note = PART_WEEKS if period == "week" and (wanted.first or wanted.last) else ""
-    frame = Frame(title, [*keys, *cuts.figures], rows, summed, note, main=[*keys, measure])
+    notes = [PART_WEEKS] if period == "week" and (wanted.first or wanted.last) else []
+    for (tested, values), found in zip(accepted.items(), present, strict=False):
+        notes += unmatched(tested.name, values, found or ())
+    frame = Frame(title, [*keys, *cuts.figures], rows, summed, "\n".join(notes), main=[*keys, measure])
     if not cut.is_wide:
         return frame
     return _widen(frame, len(shown), measure, [day.period for day in periods.days_by_period(site, months, period)])
@@ -122,6 +126,7 @@ def _widen(frame: Frame, headings: int, measure: str, all_periods: Sequence[str]
         provisional |= {period} if named.get("is_provisional") else set()
     ranked = sorted(figures.items(), key=lambda item: (REST in item[0], -sum(filter(None, item[1].values()))))
     note = f"Provisional, as more hours may arrive: {', '.join(sorted(provisional))}" if provisional else ""
+    note = "\n".join(filter(None, [frame.note, note]))
     names = [*frame.names[1 : 1 + headings], *across]
     rows = [(*key, *each.values()) for key, each in ranked]
     return Frame(measure, names, rows, across if is_summed else (), note, main=names, unit=measure)

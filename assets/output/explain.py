@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from assets.archive.catalog import open_catalog
 from assets.archive.packs import read_segment
+from assets.billing.covered import COVERED_USE
 from assets.billing.priced import BILLED_USAGE, billing_cards, refunds
 from assets.engine import database as db
 from assets.engine import plans
@@ -42,7 +43,32 @@ class Run(NamedTuple):
 
 
 def explain(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Frame:
-    return replace(frame_of(_pieces(site, wanted, after_segment, SHOWN), "explain"), main=MAIN)
+    frame = frame_of(_pieces(site, wanted, after_segment, SHOWN), "explain")
+    covers = _covers(site, [(wanted.first, wanted.group_name)])
+    return replace(frame, main=MAIN, note="\n".join(text for _, text in covers))
+
+
+def _covers(site: SiteDirectory, bills: Iterable[tuple[str | None, str | None]]) -> list[tuple[str, str]]:
+    """What comes off these months' charges to these groups. It goes by the month, so no job has a part of its own."""
+    found = []
+    for month, group in dict.fromkeys(bills):
+        with db.opened({COVERED_USE.name: site.store.month_file(COVERED_USE, month or "")}) as database:
+            for row in db.fetch(database, "from covered_use where group_name = $name and amount < 0", name=group):
+                text = "{name} covers {covered:,.2f} of the {used:,.2f} ({unit}) that {group_name} used: {amount:,.2f}"
+                found.append((row["month"], text.format(**row)))
+    return found
+
+
+def by_shown_id(site: SiteDirectory, wanted: Filter) -> Filter:
+    """A task of a Slurm array has a number of its own too, which `jobs` does not show."""
+    if not (wanted.job_id or "").isdigit() or _runs(site, wanted):
+        return wanted
+    with db.opened({"records": site.store.files(registry.load("slurm_sacct").table)}) as database:
+        query = "select distinct job_id from records where job_id_raw = $raw and not is_step and job_id is not null"
+        named = [replace(wanted, job_id=row["job_id"]) for row in db.fetch(database, query, raw=wanted.job_id)]
+    if len(found := [each for each in named if _runs(site, each)]) > 1:
+        raise UsageError(f"that number was used by {', '.join(sorted(str(each.job_id) for each in found))}; name one")
+    return found[0] if found else wanted
 
 
 def original_records(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Iterable[bytes]:
@@ -67,16 +93,17 @@ def runs_of_job(site: SiteDirectory, wanted: Filter) -> Iterator[Run]:
         pieces = [each for each in pieces if each not in own]
         facts = {name: value for name, value in run.items() if value is not None}
         facts = {name: value for name, value in facts.items() if name not in ("month", "run_id", "source_segment")}
-        yield Run(facts, _by_month(own), [records[_place(run)]])
+        yield Run(facts, _by_month(site, own), [records[_place(run)]])
     if pieces:
         facts = {"cluster": pieces[0]["cluster"], "job_id": pieces[0]["job_id"], "evidence": "snapshots"}
-        yield Run(facts, _by_month(pieces), [records[place] for place in dict.fromkeys(map(_place, pieces))])
+        yield Run(facts, _by_month(site, pieces), [records[place] for place in dict.fromkeys(map(_place, pieces))])
 
 
-def _by_month(pieces: list[db.Row]) -> list[Frame]:
+def _by_month(site: SiteDirectory, pieces: list[db.Row]) -> list[Frame]:
     names = [name for name in pieces[0] if name not in ("cluster", "job_id", "priced_by", *PLACE)] if pieces else []
     rows = [[piece[name] for name in names] for piece in pieces]
     prices = list(dict.fromkeys((piece["month"], entry) for piece in pieces for entry in piece["priced_by"] or ()))
+    prices += _covers(site, [(piece["month"], piece["group_name"]) for piece in pieces])
     frames = [Frame("", names, rows, summed_columns(names), main=names), Frame("", ["month", "priced_by"], prices)]
     return [frame for frame in frames if frame.rows]
 

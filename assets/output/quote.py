@@ -1,12 +1,16 @@
 """What past use would cost under another rate card. It changes nothing."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
 
+from assets.billing.covered import COVER, COVERED_USE, cover_rows
+from assets.billing.daily_use import from_jobs, uses_in
 from assets.billing.priced import PRICED, refunds
+from assets.billing.terms import Book
 from assets.engine import plans
+from assets.engine.inputs import Given
 from assets.engine.models import Recipe
 from assets.errors import UsageError
 from assets.ledger.feeds import survey
@@ -35,16 +39,20 @@ NAMES = [
     "difference_pct",
     "unpriced_hours",
     "quoted_unpriced_hours",
+    "owed",
+    "quoted_owed",
 ]
 
 
-class Cost(NamedTuple):
+@dataclass
+class Cost:
     amount: Decimal = Decimal(0)
+    covered: Decimal = Decimal(0)
     unpriced: float = 0
 
 
 def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
-    """Charges for usage, before credits and allowances. A cluster that the proposal leaves out keeps today's card."""
+    """Charges for usage, and what allocations leave of them. A cluster that is not in the proposal keeps its card."""
     months = wanted.months_among(site.store.months(USAGE))
     proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), survey(site).clusters
     if not (named := {name: each for name, each in proposed.clusters.items() if each.model_fields_set & {*KINDS}}):
@@ -59,14 +67,14 @@ def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
     named |= ahead
     card = card_of(site.config.model_copy(update={"clusters": site.config.clusters | named}), site.groups)
     now, quoted = (_costs(site, each, months, wanted) for each in (site.card, card))
-    rows = []
+    rows, is_covered = [], any(cost.covered for cost in (*now.values(), *quoted.values()))
     for group in sorted({*now, *quoted}, key=lambda group: (-quoted[group].amount, group)):
         before, after = now[group], quoted[group]
         change = after.amount - before.amount
         percent = float(100 * change / before.amount) if before.amount else None
-        rows.append(
-            (group, before.amount, after.amount, change, percent, before.unpriced or None, after.unpriced or None)
-        )
+        unpriced = (each.unpriced or None for each in (before, after))
+        owed = (each.amount - each.covered if is_covered else None for each in (before, after))
+        rows.append((group, before.amount, after.amount, change, percent, *unpriced, *owed))
     notes = [f"{name}: the rates begin after these months, and are applied as they will then stand." for name in ahead]
     for name in named:
         late = set()
@@ -96,13 +104,23 @@ def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
 
 
 def _costs(site: SiteDirectory, card: Card, months: list[str], wanted: Filter) -> dict[str, Cost]:
-    recipe = Recipe(
-        reads=(USAGE, refunds, *rating(lambda site, months: {each: [card] for each in months})), sql=PRICED.sql
-    )
+    cards, book = rating(lambda site, months: {each: [card] for each in months}), Book(site)
+    uses = []
+    for month in site.store.months(USAGE):  # earlier ones too, since they draw on the same allocations
+        if months and month <= months[-1] and book.todays_terms(month).allocations:
+            with plans.opened(from_jobs(*cards), site, [month]) as database:
+                uses += uses_in(database)
+    rows = list(cover_rows(site, months, uses, book.todays_terms))
+    covers = Given("covers", COVER, lambda site, months: rows)
+    recipe = Recipe(reads=(USAGE, refunds, *cards, covers), sql=(*PRICED.sql, *COVERED_USE.sql))
     narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name}
     costs: dict[str, Cost] = defaultdict(Cost)
     for month in months:  # one at a time, so that memory stays level
         with plans.opened(recipe, site, [month]) as database:
             for group, amount, unpriced in database.execute(BY_GROUP, narrowed).fetchall():
-                costs[group] = Cost(costs[group].amount + (amount or 0), costs[group].unpriced + (unpriced or 0))
+                costs[group].amount += amount or 0
+                costs[group].unpriced += unpriced or 0
+            for group, amount in database.execute("select group_name, amount from covered_use").fetchall():
+                if group in costs and wanted.cluster is None:
+                    costs[group].covered -= amount
     return costs

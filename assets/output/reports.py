@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
-from assets.billing.charges import CUTS_OF_BILLS
+from assets.billing.charges import CHARGES, JOURNAL
+from assets.billing.owners import CUTS_OF_SHARES, OWNER_SHARES
+from assets.billing.rollups import CUTS_BY_JOBS, CUTS_OF_CHARGES, CUTS_OF_JOURNAL
 from assets.engine import database as db
 from assets.engine.models import Model
 from assets.errors import UsageError
@@ -12,6 +14,7 @@ from assets.output.selection import Filter, select
 from assets.output.tables import BUILT
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.hours import ACTIVITY, GROUP_HOURS
+from assets.reports.rollup.headings import GROUP_CELLS, find_heading
 from assets.reports.rollup.periods import WITHIN_MONTHS
 from assets.reports.rollup.report import Report
 from assets.reports.utilization import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
@@ -21,6 +24,8 @@ from assets.site.spelling import nearest
 
 STORED = {table.name.replace("_", "-"): table for table in BUILT}
 REPORT_NAMES = (*STORED, "activity")
+CUTS_OF_BILLS = {CHARGES: CUTS_OF_CHARGES, JOURNAL: CUTS_OF_JOURNAL, OWNER_SHARES: CUTS_OF_SHARES}
+NO_JOBS = "Allowances, adjustments, extras and credits of an amount belong to no job, and stand under an empty heading."
 SHARED_NODES = "Queues may share nodes, so their capacities do not add up."
 
 
@@ -46,13 +51,17 @@ def _report(site: SiteDirectory, name: str, wanted: Filter, cut: Cut) -> Frame:
     if name == "activity":
         return _activity(site, wanted, cut)
     table = STORED[name]
+    if wanted.user_name is not None and (isinstance(table, Report) or table == CHARGES):
+        cut, wanted = replace(cut, where=(*cut.where, ("user", wanted.user_name))), replace(wanted, user_name=None)
     if cut == Cut() and table != QUEUE_UTILIZATION:  # which needs its note
         return select(site, table, wanted)
     if table in CUTS_OF_BILLS:
         return _bills(site, table, wanted, cut)
+    if not isinstance(table, Report) and cut == Cut(where=cut.where):
+        return select(site, table, wanted, cut.where)
     if not isinstance(table, Report):
         cuttable = [name for name, each in STORED.items() if isinstance(each, Report) or each in CUTS_OF_BILLS]
-        raise UsageError(f"--by, --where, --period, --top, --measure and --wide go with {', '.join(cuttable)}")
+        raise UsageError(f"--by, --period, --top, --measure and --wide go with {', '.join(cuttable)}")
     if table in UTILIZATIONS.values():
         return _utilization(site, table, wanted, cut)
     return cut_report(site, table.name, table.cuts, _months_of_usage(site), wanted, cut)
@@ -63,17 +72,24 @@ def _months_of_usage(site: SiteDirectory) -> list[str]:
 
 
 def _activity(site: SiteDirectory, wanted: Filter, cut: Cut) -> Frame:
-    if cut != Cut(cut.by, period=cut.period) or set(cut.by) - {"cluster", "group"}:
+    if cut != Cut(cut.by, period=cut.period) or wanted.user_name or set(cut.by) - {"cluster", "group"}:
         raise UsageError("activity goes with --by cluster, --by group, and a --period of a month or more")
     frame = cut_report(site, "activity", ACTIVITY, _months_of_usage(site), wanted, replace(cut, by=sorted(cut.by)))
     return replace(frame, names=["period", *frame.names[1:]], summed=(), main=())
 
 
 def _bills(site: SiteDirectory, table: Model, wanted: Filter, cut: Cut) -> Frame:
-    if cut.top or cut.measure not in (None, "amount"):
+    if cut.top or (table != OWNER_SHARES and cut.measure not in (None, "amount")):
         raise UsageError(f"{table.name} goes with --by, --where, --wide and a --period of a month or more")
     wanted.conditions(table)  # refuses what the table cannot be narrowed by
-    return cut_report(site, table.name, CUTS_OF_BILLS[table], site.store.months(table), wanted, cut)
+    cuts = CUTS_OF_BILLS[table]
+    if table == CHARGES:
+        named = [("--by", name) for name in cut.by] + [("--where", name) for name, _ in cut.where]
+        asked = [find_heading(site, CUTS_BY_JOBS.source.headings, name, option) for option, name in named]
+        if any(each.field not in cuts.source.headings and each.lookup != GROUP_CELLS for each in asked):
+            cuts = CUTS_BY_JOBS
+    frame = cut_report(site, table.name, cuts, site.store.months(table), wanted, cut)
+    return replace(frame, note=frame.note or NO_JOBS) if cuts == CUTS_BY_JOBS else frame
 
 
 def _utilization(site: SiteDirectory, table: Report, wanted: Filter, cut: Cut) -> Frame:

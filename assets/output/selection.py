@@ -1,14 +1,18 @@
 """A report narrowed by month, cluster and group."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from assets.engine import database as db
 from assets.errors import UsageError
 from assets.months import read_month
 from assets.output.frame import Frame, frame_of
+from assets.reports.rollup.headings import SHORT_NAMES
 from assets.site.directory import SiteDirectory
-from assets.tables import INSTANT, Table
+from assets.site.sheets import heading
+from assets.site.spelling import nearest
+from assets.tables import FLAG, INSTANT, INTEGER, TEXT, Table
 
 
 @dataclass(frozen=True)
@@ -46,10 +50,34 @@ class Filter:
         return " and ".join(clauses), given
 
 
-def select(site: SiteDirectory, table: Table, wanted: Filter) -> Frame:
+def select(site: SiteDirectory, table: Table, wanted: Filter, tests: Sequence[tuple[str, str]] = ()) -> Frame:
+    """`tests` are what --where gave. Several values for one column are alternatives."""
     where, parameters = wanted.conditions(table)
     zone = site.zone if any(column.type == INSTANT for column in table.columns) else "UTC"
     database = db.opened({"shown": site.store.files(table)}, zone)
+    notes = []
+    for name, values in _accepted(table, tests).items():
+        spelled = f"coalesce({name}::varchar, '')"
+        present = database.execute(f"select distinct {spelled} from shown").fetchall()
+        notes += unmatched(name, values, [value for (value,) in present])
+        where += f" and {spelled} in $accepted_{name}"
+        parameters[f"accepted_{name}"] = values
     database.execute(f"from shown where {where}", parameters)
     # Counted and displaced hours are the same hours twice.
-    return frame_of(database, table.name, with_totals="is_counted" not in table.names)
+    return replace(frame_of(database, table.name, with_totals="is_counted" not in table.names), note="\n".join(notes))
+
+
+def _accepted(table: Table, tests: Sequence[tuple[str, str]]) -> dict[str, list[str]]:
+    accepted = defaultdict(list)
+    names = [column.name for column in table.columns if column.type in (TEXT, FLAG, INTEGER)]
+    for typed, value in tests:
+        if (name := SHORT_NAMES.get(heading(typed), heading(typed))) not in names:
+            raise UsageError(f"--where {typed}: {table.name} can't be narrowed by that{nearest(typed, names)}")
+        accepted[name].append(value.lower() if name == "gpu_type" else value)
+    return accepted
+
+
+def unmatched(name: str, values: Iterable[str], present: Collection[str]) -> list[str]:
+    """A sentence for each value that no row has."""
+    others = [each for each in present if each]
+    return [f"Nothing has the {name} {value!r}{nearest(value, others)}" for value in values if value not in present]

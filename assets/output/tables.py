@@ -2,6 +2,7 @@
 
 from assets.billing.budgets import BUDGETING
 from assets.billing.charges import BILLING
+from assets.billing.owners import OWNER_SHARES
 from assets.engine import database as db
 from assets.formats import registry
 from assets.ledger.capacity.models import CAPACITY_SPANS
@@ -13,7 +14,7 @@ from assets.reports.models import REPORTS
 from assets.site.directory import SiteDirectory
 from assets.tables import Table
 
-BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING)
+BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING, OWNER_SHARES)
 
 # A query with one of these words may list tables that it does not name.
 LISTING_WORDS = ("show", "describe", "information_schema", "duckdb_", "pragma")

@@ -6,7 +6,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from types import SimpleNamespace
 from typing import Any, TextIO
@@ -87,7 +87,7 @@ def workbook(frame: Frame) -> bytes:
     with xlsxwriter.Workbook(file, {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet(frame.title[:31])
         for place, name in enumerate(frame.names):
-            column = [row[place] for row in rows]
+            column = [_as_date(row[place]) if name == "period" else row[place] for row in rows]
             style = _style(name, column)
             heading = {
                 "bold": True,
@@ -98,7 +98,7 @@ def workbook(frame: Frame) -> bytes:
             sheet.write_string(0, place, name, book.add_format(heading))
             cells = book.add_format(style)
             for line, each in enumerate(column, start=1):
-                if isinstance(each, int | float | Decimal | date | None):
+                if isinstance(each, int | float | Decimal | date | time | None):
                     sheet.write(line, place, each, cells)
                 else:
                     sheet.write_string(line, place, str(each), cells)
@@ -121,12 +121,19 @@ def workbook(frame: Frame) -> bytes:
     return file.getvalue()
 
 
+def _as_date(period: Any) -> Any:
+    """Periods are named by text, and a day's name is a date."""
+    return date.fromisoformat(period) if re.fullmatch(r"\d{4}-\d\d-\d\d", str(period)) else period
+
+
 def _style(name: str, column: Sequence[Any]) -> dict[str, object]:
     sample = next((each for each in column if each is not None), None)
     if isinstance(sample, datetime):
         return {"num_format": "yyyy-mm-dd hh:mm:ss"}
     if isinstance(sample, date):
         return {"num_format": "yyyy-mm-dd"}
+    if isinstance(sample, time):
+        return {"num_format": "hh:mm:ss"}
     if name in ("unit_price", "factor"):
         return {}
     if isinstance(sample, float | Decimal):

@@ -10,7 +10,6 @@ from typing import Any
 from assets.archive.closed import closings
 from assets.billing.budgets import BUDGET_HISTORY, BUDGETS
 from assets.billing.charges import RESTATEMENTS
-from assets.billing.sheets import UNITS
 from assets.engine import database as db
 from assets.engine import sql
 from assets.engine.files import fingerprint, remove_drafts, writing
@@ -28,6 +27,7 @@ from assets.measures import DIMENSIONS, JOB_SIZES, MEASURES
 from assets.months import bounds, local_time, month_range, now, period_of, shift
 from assets.reports.models import REPORTS, SPLITS
 from assets.reports.utilization import DAILY_UTILIZATION
+from assets.site.allocations import UNITS
 from assets.site.directory import SiteDirectory
 
 FILES = Path(__file__).parent

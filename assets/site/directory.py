@@ -46,6 +46,7 @@ class SiteDirectory:
         self.cache = self.root / "cache"
         self.page = self.root / "reports" / "index.html"
         self.store = Store(self.root)
+        self.tried_repricings: dict[str, str] = {}  # by month, as the archive would note them; for a dry run
         self._version_file = self.archive / "format_version"
 
     @classmethod

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
@@ -57,6 +57,13 @@ class SheetRow:
 
     def group(self, aliases: Mapping[str, str]) -> str:
         return aliases.get(self.required("group_name"), self.cells["group_name"])
+
+    def days(self) -> tuple[date, date]:
+        """The first and the last that `from` and `to` include."""
+        first, last = self.date("from"), self.last_day("to")
+        if first and last and last.date() < first.date():
+            raise self.refuse("to", "it is before `from`")
+        return first.date() if first else date.min, last.date() if last else date.max
 
     def date(self, column: str) -> datetime | None:
         return self._read_date(column, "2024-04-03") if self.text(column) else None

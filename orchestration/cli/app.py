@@ -10,7 +10,7 @@ from typing import Annotated
 import duckdb
 import typer
 
-from assets.errors import Failure
+from assets.errors import Failure, UsageError
 from orchestration.cli import billing, collecting, extracts, integrity, operate, reading, tuning
 from orchestration.cli.terminal import show, tell
 
@@ -73,6 +73,8 @@ def main() -> None:
 
 def invoke(arguments: list[str]) -> None:
     try:
+        if sum(each.partition("=")[0] == "--data" for each in arguments) > 1:
+            raise UsageError("--data is given twice, and a command works on one site")
         app(arguments, prog_name="corehours")
     except Failure as failure:
         tell(f"Error: {failure}")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from assets.errors import Failure, UsageError
-from assets.months import shift
+from assets.months import month_range, shift
 from assets.output.frame import Frame
 from assets.output.selection import Filter
 from assets.site.directory import SiteDirectory
@@ -66,26 +66,32 @@ def close(
 
 def reprice(
     month: Annotated[str, typer.Argument(parser=options.month, metavar="YYYY-MM", help="A closed month.")],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, and shown with the adjustments.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It is kept, and shown with the adjustments.")] = "",
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show each group's adjustment, and change nothing.")
+    ] = False,
     data: Data = None,
 ) -> None:
-    """Give a closed month today's rates, factors, allowances and funding."""
+    """Give a closed month today's rates, factors, allocations, allowances and funding."""
     from assets.archive.closed import closings
     from assets.billing import close as closing
-    from assets.refresh import prepare
+    from assets.refresh import prepare, tried_out
 
-    if not reason.strip():
+    if not reason.strip() and not dry_run:
         raise UsageError("--reason needs some text")
     site = SiteDirectory.open(data)
     with site.lock(tell):
         prepare(site)
-        closing.reprice(site, month, reason)
+        tried = {month: closing.repricing(site, month, reason or "a dry run")}
+        if not dry_run:
+            closing.reprice(site, month, reason)
         refresh(site, reads_extracts=False)
         settling = shift(max(closings(site)), 1)
-        rows = [row for row in closing.preview(site.store, settling).adjustments if row["for_month"] == month]
+        with tried_out(site, "charges", tried) if dry_run else nullcontext(site.store) as store:
+            rows = [row for row in closing.preview(store, settling).adjustments if row["for_month"] == month]
     if rows:
         write(Frame.of(rows))
-    show(f"{month} stays as issued, and has {len(rows)} adjustment(s) in {settling}.")
+    show(f"{month} stays as issued, and {'would have' if dry_run else 'has'} {len(rows)} adjustment(s) in {settling}.")
 
 
 def quote(
@@ -107,38 +113,46 @@ def quote(
 
 
 def statement(
-    month: Annotated[str, month_option("--month", "The month billed.")],
+    month: Annotated[str | None, month_option("--month", "The month billed.")] = None,
+    first: Annotated[str | None, month_option("--from", "Instead: the first of several closed months.")] = None,
+    last: Annotated[str | None, month_option("--to", "The last of them.")] = None,
     group: OneGroup = None,
-    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: statements/YYYY-MM in the site.")] = None,
+    output: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: a folder in statements/.")] = None,
     send: Annotated[bool, typer.Option("--send", help="Mail each group its own, unless that was done.")] = False,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Write the messages as .eml files, and send none.")
     ] = False,
     again: Annotated[
-        bool, typer.Option("--again", help="With --send: also send those that may or may not have gone out.")
+        bool,
+        typer.Option(
+            "--again", help="With --send: also those whose fate is unknown. With --group too: even if it was sent."
+        ),
     ] = False,
     data: Data = None,
 ) -> None:
     """Write a printable page for each group, or mail it."""
     from assets.billing.statement import write_statements
 
-    site = open_built(data)
+    wanted = Filter.of_months(month, first, last, None, None)
+    if not (wanted.first and wanted.last):
+        raise UsageError("give --month, or both --from and --to")
+    site, months = open_built(data), month_range(wanted.first, wanted.last)
     if send or dry_run:
-        _deliver(site, month, group, output, is_dry=dry_run, again=again)
+        _deliver(site, months, group, output, is_dry=dry_run, again=again)
         return
-    for path in write_statements(site, month, group, output):
+    for path in write_statements(site, months, group, output):
         show(str(path))
 
 
 def _deliver(
-    site: SiteDirectory, month: str, group: str | None, output: Path | None, *, is_dry: bool, again: bool
+    site: SiteDirectory, months: list[str], group: str | None, output: Path | None, *, is_dry: bool, again: bool
 ) -> None:
     from assets.billing import delivery
     from assets.integrity.checks import check_store
 
     with site.lock(tell):
         check_store(site)
-        box = delivery.outbox(site, month, group, again=again)
+        box = delivery.outbox(site, months, group, again=again)
         if box.already_sent:
             show(f"Sent before: {', '.join(box.already_sent)}")
         if box.unaddressed:
@@ -146,7 +160,7 @@ def _deliver(
         if not is_dry:
             delivery.send(site, box, show)
     with nullcontext() if output else site.privately():
-        for path in delivery.write_outbox(box, output or site.root / "statements" / month) if is_dry else ():
+        for path in delivery.write_outbox(box, output or site.root / "statements" / box.period) if is_dry else ():
             show(str(path))
     if box.faults:
         raise Failure("\n".join(["some were not sent; the same command sends only those:", *box.faults]))

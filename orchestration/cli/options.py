@@ -40,6 +40,7 @@ def month_option(name: str, help_text: str) -> typer.models.OptionInfo:
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="The site. Default: $COREHOURS_DATA, else ./data.")]
 OneCluster = Annotated[str | None, typer.Option("--cluster", metavar="NAME", help="Only this cluster.")]
 OneGroup = Annotated[str | None, typer.Option("--group", metavar="NAME", help="Only this group.")]
+OneUser = Annotated[str | None, typer.Option("--user", metavar="NAME", help="Only this user.")]
 Format = Annotated[Style | None, typer.Option("--format", help="Default: the ending of --output, else table.")]
 Output = Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this file instead of stdout.")]
 Columns = Annotated[

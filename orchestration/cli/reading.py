@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -28,6 +29,7 @@ from orchestration.cli.options import (
     Format,
     OneCluster,
     OneGroup,
+    OneUser,
     Output,
     Style,
     month_option,
@@ -63,6 +65,7 @@ def report(
     last: Annotated[str | None, month_option("--to", "The last month.")] = None,
     cluster: OneCluster = None,
     group: OneGroup = None,
+    user: OneUser = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="HEADING", help=f"Add up by {HEADINGS} or a column of groups.csv. Repeatable."),
@@ -84,7 +87,7 @@ def report(
     data: Data = None,
 ) -> None:
     """Show a report, as stored or cut another way."""
-    wanted = Filter.of_months(month, first, last, cluster, group)
+    wanted = replace(Filter.of_months(month, first, last, cluster, group), user_name=user)
     headings = tuple(name for each in by or () for name in each.split(","))
     cut = Cut(headings, tuple(map(_condition, where or ())), period, top, measure, wide)
     frame = make_report(open_built(data), table, wanted, cut)
@@ -103,7 +106,7 @@ def explain(
     group: Annotated[str | None, typer.Option(metavar="NAME", help="The figure's group.")] = None,
     job: Annotated[str | None, typer.Option(metavar="ID", help="Instead: every run of this job.")] = None,
     cluster: OneCluster = None,
-    user: Annotated[str | None, typer.Option(metavar="NAME", help="Only this user.")] = None,
+    user: OneUser = None,
     since_close: Annotated[
         bool, typer.Option("--since-close", help="Only what was read after the month closed.")
     ] = False,
@@ -124,6 +127,7 @@ def explain(
     if raw and style:
         raise UsageError("--raw prints records as they were logged, so it takes no --format")
     site, wanted = open_built(data), Filter(month, month, cluster, group, user, job)
+    wanted = explaining.by_shown_id(site, wanted)
     if since_close and month not in closings(site):
         raise UsageError(f"--since-close: {month or 'the --month'} is not closed")
     after = closings(site)[month].last_segment if month and since_close else 0

@@ -1,3 +1,7 @@
+-- Asked only if --where may have named a value that nothing has.
+create view tested_values with (defer_binding) as
+select {% for each in tested %} list(distinct coalesce({{ each.expression }}, '')), {% endfor %} 1 from {{ rows }};
+
 -- The rows that --cluster and --where leave, each with its headings in one struct.
 select
     *,

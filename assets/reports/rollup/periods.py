@@ -10,7 +10,8 @@ from assets.site.directory import SiteDirectory
 from assets.tables import DATE, FLAG, INSTANT, TEXT
 
 WITHIN_MONTHS = ("day", "week")
-NAMES = (*WITHIN_MONTHS, "month", "quarter", "year", "fiscal-year")
+WHOLE_MONTHS = ("month", "quarter", "year", "fiscal-year")
+NAMES = (*WITHIN_MONTHS, *WHOLE_MONTHS)
 
 
 class Day(NamedTuple):

@@ -20,7 +20,7 @@ from assets.tables import Table
 class Source:
     """Its last script gives rows with `month`, `day`, `placed_at`, `cluster`, `group_name` and each of `headings`."""
 
-    sql: tuple[str, ...]
+    sql: tuple[str | Script, ...]
     reads: tuple[Table | Input, ...]
     headings: tuple[str, ...]
     variables: Mapping[str, object] = field(default_factory=dict)
@@ -34,7 +34,7 @@ def roll_up(
     tested: Sequence[Heading] = (),
 ) -> Recipe:
     """Up to the view `figures`, which is the last of `sql`. The variables that narrow it are left to the caller."""
-    scripts = [script(path) for path in source.sql]
+    scripts = [script(each) if isinstance(each, str) else each for each in source.sql]
     lookups = list(dict.fromkeys(each.lookup for each in (*shown, *tested) if each.lookup))
     for lookup in lookups:
         scripts.append(script(lookup.script, rows=scripts[-1].view))

@@ -1,0 +1,17 @@
+with added_up as (
+    select
+        month, cluster, group_name, user_name,
+        {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
+        case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end as job_size,
+        {% for each in BILLED_MEASURES %} sum_hours({{ each.stored_as }}) as {{ each.name }}, {% endfor %}
+        exact_sum(amount) as amount,
+        exact_sum(case when refunded_job is not null then amount end) as refunded
+    from rated
+    group by all
+)
+
+select * exclude (refunded), 'usage' as kind from added_up
+union all by name
+select * exclude (refunded, {{ BILLED_MEASURES | map(attribute="name") | join(", ") }}) replace (-refunded as amount), 'credit' as kind
+from added_up
+where refunded is not null

@@ -1,0 +1,6 @@
+select
+    owner_shares.* exclude (is_provisional, is_partial),
+    last_day((month || '-01')::date) as day,
+    plus_seconds(month_to, -1) as placed_at
+from owner_shares
+inner join months using (month)
