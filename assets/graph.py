@@ -31,6 +31,7 @@ from assets.ledger.runaways import RUNAWAYS
 from assets.ledger.spans.models import spans_model
 from assets.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
 from assets.ledger.usage import DISPLACED_HOURS, USAGE
+from assets.ledger.waiting import DAILY_WAITS, IDLE_WHILE_WAITING
 from assets.page import writing as page
 from assets.parsed.batches import is_parsed, update_parsed
 from assets.reports.clusters import CLUSTER_MONTHS
@@ -46,6 +47,7 @@ MODELS = {
         *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_REACH),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
         *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
+        *(DAILY_WAITS, IDLE_WHILE_WAITING),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (PRICED, SHARED_NODES, DAILY_USE, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),

@@ -54,6 +54,7 @@ rates = [{ from = 2025-01-01, core_hour = 0.015 }]
 
 [clusters.cygnus]   # Slurm, whose events state its capacity
 internal = [{ qos = "test" }]
+capacity = [{ from = 2025-01-01, queue = "a100", cores = 64 }, { from = 2025-10-06, queue = "h100", cores = 32 }]
 rates = [
   { from = 2025-01-01, core_hour = 0.02, gpu_hour = 0.60, memory_gib_hour = 0.001 },
   { from = 2025-01-01, gpu_type = "h100", gpu_hour = 1.50 },
@@ -72,7 +73,7 @@ group,name,from,to,amount,unit,cluster,covers,renews
 neuroscience,Imaging grant,2025-08-01,2026-07-31,13000,gpu_hours,,,
 climate,Annual award,2025-08-01,2026-07-31,3600000,core_hours,,,
 linguistics,Pilot,2026-01-01,2026-06-30,8000,money,,,
-*,Free tier,2025-01-01,2026-12-31,20000,core_hours,lyra,yes,quarter
+*,Free tier,2025-01-01,2026-12-31,20000,core_hours,orion,yes,quarter
 astrophysics,Nodes bought,2025-09-15,2030-09-14,256,cores,hydra,yes,
 """
 USERS = "user_name,group_name,cluster,from\nvisitor1,climate,,\nmat2,climate,hydra,2025-11-16\n"

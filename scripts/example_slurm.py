@@ -12,6 +12,8 @@ CORES, GPUS = 32, 4  # of each node
 COURSE = at("2026-02-09T09:00"), at("2026-02-13T17:00")
 MAINTENANCE = at("2026-02-24T06:00"), at("2026-02-25T18:00")
 WEIGHTS = {"neuroscience": 5, "linguistics": 3, "genomics": 3, "materials": 2, "astrophysics": 1}
+# Hours that half a node idles between jobs, and that jobs wait. H100s are scarce; a limit holds jobs off the A100s.
+HABITS = {"a100": (9, 12), "h100": (0.1, 40)}
 FAULTS = ("Not responding", "GPU fell off the bus", "memory errors", "health check")
 SACCT = (
     "JobID|Cluster|Partition|QOS|Account|User|Submit|Eligible|Start|End|ElapsedRaw|State|NNodes|NCPUS|TotalCPU|AllocTRES|"
@@ -78,13 +80,14 @@ def _runs(
     reservation: str = "",
 ) -> Iterator[tuple[int, str]]:
     """One after another on half of the node, each with its time of submission."""
-    while (started := now + int(rng.expovariate(1 / ((1 if reservation else 5) * HOUR)))) < stop:
+    idle_hours, waited_hours = (1, 1) if reservation else HABITS[node.gpu_type]
+    while (started := now + int(rng.expovariate(1 / (idle_hours * HOUR)))) < stop:
         now = min(started + rng.randint(4 * HOUR, 44 * HOUR), stop)
         (group,) = rng.choices(list(WEIGHTS), list(WEIGHTS.values()))
         (qos,) = rng.choices(["normal", "high", "test"], [30, 5, 1])
         state = "NODE_FAIL" if ends_in_fault and now == stop else rng.choice(["COMPLETED"] * 14 + ["FAILED"])
-        gpus, wall = rng.choice([1, 2, 2, 2]), now - started
-        submitted = started - int(rng.expovariate(1 / (600 if qos == "high" else 2 * HOUR)))
+        gpus, wall = 2 if node.gpu_type == "h100" else rng.choice([1, 2, 2, 2]), now - started
+        submitted = started - int(rng.expovariate(1 / (600 if qos == "high" else waited_hours * HOUR)))
         held = f"cpu=16,gres/gpu:{node.gpu_type}={gpus},gres/gpu={gpus},mem={rng.choice([32, 64, 128])}G,node=1"
         owner = ("cygnus", node.gpu_type, qos, group, rng.choice(people[group]))
         times = (submitted, submitted, started, now, wall)

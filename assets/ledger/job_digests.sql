@@ -1,16 +1,24 @@
--- For each month in which a file's jobs started, a digest of what their waits are made from.
-with starts as (
+-- For each month in which a file's jobs waited or started, a digest of what their waits are made from.
+-- Those that still wait bear on every `later` month too.
+with waits as (
     select
         month,
-        case when started_at < month_from then started_at end as earlier_at,
-        sum(hash(cluster, queue, cores, submitted_at, eligible_at, started_at)) as digest
+        case when least(waiting_since, started_at) < month_from then least(waiting_since, started_at) end as earlier_from,
+        case when earlier_from is not null then coalesce(started_at, month_from) end as earlier_to,
+        started_at is null and ended_at is null as is_open,
+        sum(hash(
+            cluster, format, queue, qos, reservation, cores, submitted_at, eligible_at, waiting_since, coalesce(started_at, ended_at),
+            started_at is null, requested_cores, requested_gpus, requested_gpu_type, tasks, case when tasks > 1 then job_id end
+        )) as digest
     from result
     inner join months using (month)
-    where started_at is not null and left_out is null
+    where left_out is null
     group by all
 )
 
 select month, coalesce(calendar_month, month) as reached, sum(digest) as digest
-from starts
-left join calendar on earlier_at >= calendar_from and earlier_at < calendar_to
+from waits
+left join calendar on earlier_from < calendar_to and earlier_to >= calendar_from
 group by all
+union all
+select month, 'later', sum(digest) from waits where is_open group by month

@@ -42,7 +42,11 @@ SPANS_TO_CUT = (
     Stored(RESERVED_IDLE.name, lambda: RESERVED_IDLE, _charged_idle_time, (RESERVED_IDLE.name,)),
     *(windows, LINKS, NODE_SIZES, *GROUPING),
 )
-GROUPED_IN_WINDOWS = ("ledger/host_sizes", script("ledger/windowed", "ungrouped"), GROUPED)
+GROUPED_IN_WINDOWS = (
+    "ledger/host_sizes",
+    script("ledger/windowed", "ungrouped", roles=("run", "subtask", "usage")),
+    GROUPED,
+)
 COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/counted", "to_cut"))
 
 

@@ -18,4 +18,4 @@ left join links as logged
 left join links as running
     on windows.month = running.month and all_spans.cluster = running.cluster
     and case when all_spans.evidence = 'snapshots' then all_spans.job_id end = running.job_id
-where role in ('run', 'subtask', 'usage')
+where role in {{ roles }}

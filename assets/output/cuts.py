@@ -9,7 +9,7 @@ from assets.engine import plans
 from assets.engine.sql import script
 from assets.errors import Failure, UsageError
 from assets.months import month_range
-from assets.output.frame import Frame, summed_columns
+from assets.output.frame import CAVEATS, Frame, summed_columns
 from assets.output.selection import Filter, unmatched
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.rollup import periods
@@ -106,7 +106,7 @@ def _accepted(site: SiteDirectory, cuts: Cuts, cut: Cut) -> dict[Heading, list[s
 
 
 def _measure(cuts: Cuts, typed: str) -> str:
-    figures = [name for name in cuts.figures if name not in ("is_provisional", "is_partial", "capacity_source")]
+    figures = [name for name in cuts.figures if not name.startswith("is_") and name != "capacity_source"]
     if heading(typed) not in figures:
         raise UsageError(f"--measure {typed}: this report has no such figure{nearest(typed, figures)}")
     return heading(typed)
@@ -118,15 +118,16 @@ def _widen(frame: Frame, headings: int, measure: str, all_periods: Sequence[str]
     is_summed = measure in frame.summed
     blank = 0.0 if measure == "core_hours" else None
     figures: dict[tuple[str, ...], dict[str, Any]] = defaultdict(lambda: dict.fromkeys(across, blank))
-    provisional = set()
+    provisional, caveats = set(), set()
     for row in frame.rows:
         period, *key = row[: 1 + headings]
         named = dict(zip(frame.names, row, strict=True))
         figures[tuple(key)][period] = named[measure]
         provisional |= {period} if named.get("is_provisional") else set()
+        caveats |= {each.note for each in CAVEATS if each.marks(measure) and any(map(named.get, each.flags))}
     ranked = sorted(figures.items(), key=lambda item: (REST in item[0], -sum(filter(None, item[1].values()))))
     note = f"Provisional, as more hours may arrive: {', '.join(sorted(provisional))}" if provisional else ""
-    note = "\n".join(filter(None, [frame.note, note]))
+    note = "\n".join(filter(None, [frame.note, note, *sorted(caveats)]))
     names = [*frame.names[1 : 1 + headings], *across]
     rows = [(*key, *each.values()) for key, each in ranked]
     return Frame(measure, names, rows, across if is_summed else (), note, main=names, unit=measure)

@@ -14,10 +14,11 @@ from assets.output.selection import Filter, select
 from assets.output.tables import BUILT
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.hours import ACTIVITY, GROUP_HOURS
-from assets.reports.rollup.headings import GROUP_CELLS, find_heading
+from assets.reports.rollup.headings import GROUP_CELLS, Heading, find_heading
 from assets.reports.rollup.periods import WITHIN_MONTHS
-from assets.reports.rollup.report import Report
+from assets.reports.rollup.report import Cuts, Report
 from assets.reports.utilization import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
+from assets.reports.waits import DEMAND, DEMAND_BY_JOBS
 from assets.site.directory import SiteDirectory
 from assets.site.sheets import heading
 from assets.site.spelling import nearest
@@ -53,6 +54,10 @@ def _report(site: SiteDirectory, name: str, wanted: Filter, cut: Cut) -> Frame:
     table = STORED[name]
     if wanted.user_name is not None and (isinstance(table, Report) or table == CHARGES):
         cut, wanted = replace(cut, where=(*cut.where, ("user", wanted.user_name))), replace(wanted, user_name=None)
+    if table == DEMAND and (cut != Cut() or wanted.group_name):
+        needs_jobs = wanted.group_name or _beyond(site, DEMAND.cuts, DEMAND_BY_JOBS, cut)
+        cuts = DEMAND_BY_JOBS if needs_jobs else DEMAND.cuts
+        return cut_report(site, table.name, cuts, [*_months_of_usage(site), *site.store.months(DEMAND)], wanted, cut)
     if cut == Cut() and table != QUEUE_UTILIZATION:  # which needs its note
         return select(site, table, wanted)
     if table in CUTS_OF_BILLS:
@@ -83,13 +88,17 @@ def _bills(site: SiteDirectory, table: Model, wanted: Filter, cut: Cut) -> Frame
         raise UsageError(f"{table.name} goes with --by, --where, --wide and a --period of a month or more")
     wanted.conditions(table)  # refuses what the table cannot be narrowed by
     cuts = CUTS_OF_BILLS[table]
-    if table == CHARGES:
-        named = [("--by", name) for name in cut.by] + [("--where", name) for name, _ in cut.where]
-        asked = [find_heading(site, CUTS_BY_JOBS.source.headings, name, option) for option, name in named]
-        if any(each.field not in cuts.source.headings and each.lookup != GROUP_CELLS for each in asked):
-            cuts = CUTS_BY_JOBS
+    if table == CHARGES and any(each.lookup != GROUP_CELLS for each in _beyond(site, cuts, CUTS_BY_JOBS, cut)):
+        cuts = CUTS_BY_JOBS
     frame = cut_report(site, table.name, cuts, site.store.months(table), wanted, cut)
     return replace(frame, note=frame.note or NO_JOBS) if cuts == CUTS_BY_JOBS else frame
+
+
+def _beyond(site: SiteDirectory, stored: Cuts, by_jobs: Cuts, cut: Cut) -> list[Heading]:
+    """The headings that are asked for, and that the stored rows lack."""
+    named = [("--by", name) for name in cut.by] + [("--where", name) for name, _ in cut.where]
+    asked = [find_heading(site, by_jobs.source.headings, name, option) for option, name in named]
+    return [each for each in asked if each.field not in stored.source.headings]
 
 
 def _utilization(site: SiteDirectory, table: Report, wanted: Filter, cut: Cut) -> Frame:

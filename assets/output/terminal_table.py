@@ -10,14 +10,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from assets.output.frame import Frame
+from assets.output.frame import CAVEATS, Caveat, Frame
 from assets.output.writers import is_number, plain, printable, readable
 
 PROVISIONAL = "* Provisional: more hours may still arrive."
-PARTIAL = "≥ Partial: records are missing, so these hours are a lower bound."
 NOT_CLOSED = "* Not closed yet, so the amounts may change."
 FLAGS = ("is_provisional", "is_partial")
-BOUNDED = ("core_hours", "used")  # the columns that a partial row marks
 GAP = 2
 NARROWEST = 12
 MOST_LAID_OUT = 500  # rows. Rich needs a second for as many, so a longer listing is only padded
@@ -27,6 +25,7 @@ MAIN = (
     *("month", "period", "cluster", "group_name", "job_id", "queue", "gpu_type", "kind", "name"),
     *("severity", "problem_id", "message", "description", "fund", "remaining", "runs_out_on"),
     *("core_hours", "share_pct", "utilization_pct", "cpu_efficiency_pct", "median_wait_seconds", "amount", "used_pct"),
+    *("waiting_core_hours", "cores_waiting", "gpus_waiting"),
 )
 
 
@@ -53,17 +52,18 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
         return
     values = list(zip(frame.names, zip(*rows, strict=True), strict=True))
     stars = () if is_exact else dict(values).get("is_provisional", ())
-    bounded = () if is_exact else dict(values).get("is_partial", ())
+    by_name = dict(values)
+    caveats = [each for each in CAVEATS if not is_exact and any(map(each.marks, frame.names))]
     if not is_exact:
-        values = [(name, each) for name, each in values if name not in FLAGS and _has_value(each)] or values
+        flags = {*FLAGS, *(flag for each in caveats for flag in each.flags)}
+        values = [(name, each) for name, each in values if name not in flags and _has_value(each)] or values
     has_total = bool(frame.summed) and len(rows) > 1
     columns = [_cells(frame, name, each, has_total, is_exact) for name, each in values]
     for place, is_provisional in enumerate(stars):
         columns[0].rows[place] += "*" if is_provisional else ""
-    marked = [column for column in columns if column.name in BOUNDED and any(bounded)]
-    for column in marked:
-        column.rows = [f"≥{cell}" if is_bound else cell for cell, is_bound in zip(column.rows, bounded, strict=True)]
-        column.total = column.total and f"≥{column.total}"
+    marked = [
+        each for each in caveats if _mark(columns, each, [by_name[flag] for flag in each.flags if flag in by_name])
+    ]
     if has_total:
         columns[0].total = columns[0].total or "total"
     hidden = _hide(columns, frame.main or MAIN, window) if window else []
@@ -72,11 +72,23 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
     lines = _laid_out(columns, has_total) if len(rows) <= MOST_LAID_OUT else _padded(columns, has_total)
     notes = [
         (NOT_CLOSED if frame.title == "charges" else PROVISIONAL) if any(stars) else "",
-        PARTIAL if marked else "",
+        *(f"{each.sign} {each.note}" for each in marked),
         frame.note,
         f"Not shown: {', '.join(hidden)}. Ask for them with --columns." if hidden else "",
     ]
     out.writelines(f"{line.rstrip()}\n" for line in (*lines, *filter(None, notes)))
+
+
+def _mark(columns: list[Cells], caveat: Caveat, flags: list[Sequence[Any]]) -> bool:
+    """Whether any cell got its sign."""
+    flagged = list(map(any, zip(*flags, strict=True)))
+    marked = [column for column in columns if caveat.marks(column.name) and any(flagged)]
+    for column in marked:
+        column.rows = [
+            caveat.sign * (is_so and bool(cell)) + cell for cell, is_so in zip(column.rows, flagged, strict=True)
+        ]
+        column.total = column.total and caveat.sign + column.total
+    return bool(marked)
 
 
 def _has_value(values: Sequence[Any]) -> bool:

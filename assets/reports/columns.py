@@ -14,3 +14,7 @@ HOURS = (
     *integers(jobs="Runs that ended in the month; null where the cluster has no job log for it."),
 )
 (QUEUE,) = texts(queue="Queue or partition.")
+WAITING = numbers(
+    waiting_core_hours="Cores asked for × hours waited; null if the records do not tell.",
+    waiting_gpu_hours="Likewise GPUs.",
+)

@@ -12,7 +12,10 @@ with judged as (
 )
 
 select
-    * replace (coalesce(gpu_hours, case when is_known then 0 end) as gpu_hours),
+    * replace (
+        coalesce(gpu_hours, case when is_known then 0 end) as gpu_hours,
+        case when is_known then idle_while_waiting_gpu_hours end as idle_while_waiting_gpu_hours
+    ),
     case when is_known then percent(coalesce(rated_gpu_hours, 0), available_gpu_hours) end as utilization_pct
 from judged
-where judged.gpu_hours > 0 or capacity_gpu_hours > 0
+where judged.gpu_hours > 0 or capacity_gpu_hours > 0 or waiting_gpu_hours > 0

@@ -3,20 +3,17 @@
 from dataclasses import replace
 
 from assets import measures
-from assets.engine.inputs import every_month, reaching
+from assets.engine.inputs import every_month
 from assets.ledger.capacity.models import AVAILABILITY
 from assets.ledger.columns import EVIDENCE, GROUP, USER
 from assets.ledger.daily import DAILY_USAGE
-from assets.ledger.jobs import JOBS
-from assets.reports.columns import COMPLETENESS, CORE_HOURS, HOURS, QUEUE
+from assets.reports.columns import COMPLETENESS, CORE_HOURS, HOURS
 from assets.reports.rollup.headings import OF_THE_LEDGER
 from assets.reports.rollup.recipe import Source
 from assets.reports.rollup.report import Cuts, report
-from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, MONTH, integers, numbers, texts
+from assets.tables import CLUSTER, MONTH, integers, numbers
 
 DAILY = Source(("reports/daily",), (DAILY_USAGE,), OF_THE_LEDGER)
-STARTS = Source(("reports/starts",), (reaching("jobs", JOBS),), OF_THE_LEDGER)
 
 CUTS_OF_HOURS = Cuts(
     DAILY,
@@ -86,34 +83,6 @@ EFFICIENCY = report(
     adds_up_where="true",
 )
 
-
-def months_with_starts(site: SiteDirectory) -> set[str]:
-    return {month for footer in site.store.footers(JOBS).values() for month in footer.digests or ()}
-
-
-(JOB_SIZE,) = texts(job_size=f"Cores: {', '.join(f'`{size.name}`' for size in measures.JOB_SIZES)}.")
-
-QUEUE_WAITS = report(
-    "queue_waits",
-    "the jobs of one size that started in a queue in a month",
-    key=(MONTH, CLUSTER, QUEUE, JOB_SIZE),
-    figures=(
-        *integers(jobs_started="Runs that started in the month."),
-        *numbers(
-            median_wait_seconds="Median time from submission to start, holds and dependencies included.",
-            p90_wait_seconds="Its 90th percentile, interpolated.",
-            mean_wait_seconds="Its mean.",
-            median_eligible_wait_seconds="Median time from eligibility to start, of the runs where that is known.",
-            p90_eligible_wait_seconds="Its 90th percentile, interpolated.",
-            mean_eligible_wait_seconds="Its mean.",
-        ),
-        *COMPLETENESS,
-    ),
-    source=STARTS,
-    months=months_with_starts,
-    sql=("reports/queue_waits",),
-    order="cluster, queue, fewest_cores",
-)
 
 # For the annual report. It is not stored.
 _COMPARED = ("active_users", "new_users", "active_groups", "new_groups", "jobs", "core_hours", "gpu_hours")

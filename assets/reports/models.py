@@ -12,8 +12,9 @@ from assets.measures import MEASURES
 from assets.parsed.inputs import all_records, has_records
 from assets.reports.clusters import CLUSTER_MONTHS
 from assets.reports.columns import COMPLETENESS, CORE_HOURS
-from assets.reports.hours import EFFICIENCY, GROUP_HOURS, QUEUE_WAITS, USER_HOURS
+from assets.reports.hours import EFFICIENCY, GROUP_HOURS, USER_HOURS
 from assets.reports.utilization import UTILIZATIONS
+from assets.reports.waits import DEMAND, QUEUE_WAITS
 from assets.tables import CLUSTER, MONTH, flags, numbers, texts
 
 RECONCILIATION = Model(
@@ -61,4 +62,13 @@ SPLITS = Model(
     sql=("reports/splits",),
 )
 
-REPORTS = (GROUP_HOURS, USER_HOURS, *UTILIZATIONS.values(), RECONCILIATION, QUEUE_WAITS, EFFICIENCY, LIFETIME_HOURS)
+REPORTS = (
+    GROUP_HOURS,
+    USER_HOURS,
+    *UTILIZATIONS.values(),
+    RECONCILIATION,
+    QUEUE_WAITS,
+    DEMAND,
+    EFFICIENCY,
+    LIFETIME_HOURS,
+)

@@ -9,7 +9,11 @@ with waits as (
 select
     period,
     heading,
-    count(*) as jobs_started,
+    count(started_at) as jobs_started,
+    sum(case when started_at is null and ended_at is not null then coalesce(tasks, 1) else 0 end) as jobs_given_up,
+    sum(case when started_at is null and ended_at is null then coalesce(tasks, 1) else 0 end) as jobs_still_waiting,
+    median(case when started_at is null and submitted_at <= ended_at then seconds_between(submitted_at, ended_at) end)
+        as median_given_up_wait_seconds,
     quantile_cont(wait, [0.5, 0.9])[1] as median_wait_seconds,
     quantile_cont(wait, [0.5, 0.9])[2] as p90_wait_seconds,
     exact_sum(wait) / count(wait) as mean_wait_seconds,

@@ -1,14 +1,25 @@
--- Each run on the day that it started. One with several types of GPU is counted under the first.
+-- Each run on the day that it started; else on which it was given up, or submitted.
+-- One with several types of GPU is counted under the first.
 with by_utc_day as (
     select month, day, day_from, day_to, unnest(range(day_in_utc(day_from), day_in_utc(day_to) + 1)) as utc_day from days
+),
+
+timed as (
+    select
+        * exclude (month) replace (
+            split_part(if(started_at is null, requested_gpu_type, gpu_type), '+', 1) as gpu_type,
+            if(started_at is null, requested_cores, cores) as cores
+        ),
+        coalesce(started_at, ended_at, submitted_at) as placed_at
+    from jobs
+    where left_out is null and tasks is distinct from 0
 )
 
 select
-    jobs.* exclude (month) replace (split_part(gpu_type, '+', 1) as gpu_type),
-    by_utc_day.month,
+    timed.*,
+    month,
     day,
-    started_at as placed_at,
     case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end as job_size
-from jobs
-inner join by_utc_day on day_in_utc(started_at) = utc_day
-where started_at >= day_from and started_at < day_to and left_out is null
+from timed
+inner join by_utc_day on day_in_utc(placed_at) = utc_day
+where placed_at >= day_from and placed_at < day_to

@@ -56,6 +56,30 @@ offered as (
     where reaches(started_at, ended_at, day_from, day_to)
 ),
 
+waited as (
+    select
+        month,
+        day,
+        cluster,
+        case getvariable('scope') when 'queue' then queue when 'gpu_type' then gpu_type end as name,
+        waiting_core_seconds,
+        waiting_gpu_seconds,
+        is_upper_bound,
+        is_estimate
+    from daily_waits
+    union all by name
+    select
+        month,
+        day,
+        cluster,
+        name,
+        case when resource = 'cores' then seconds end as wasted_core_seconds,
+        case when resource = 'gpus' then seconds end as wasted_gpu_seconds
+    from idle_while_waiting
+    semi join daily_waits using (month, cluster)
+    where scope = getvariable('scope')
+),
+
 of_the_cluster as (
     select month, day, cluster, core_seconds * share_within(held_from, held_to, day_from, day_to) as reserved_idle_seconds
     from reserved_idle
@@ -63,8 +87,14 @@ of_the_cluster as (
     where reaches(held_from, held_to, day_from, day_to)
     union all by name
     -- So that an idle period has a row too.
-    select month, day, cluster from cluster_months inner join days using (month) where coverage_pct is not null
+    select month, day, cluster, case when (month, cluster) in (select (month, cluster) from daily_waits) then 0::double end as waiting_core_seconds
+    from cluster_months
+    inner join days using (month)
+    where coverage_pct is not null
 )
 
 select *, name as queue, name as gpu_type, null::varchar as group_name
-from (from used union all by name from offered union all by name from of_the_cluster where getvariable('scope') = 'cluster')
+from (
+    from used union all by name from offered union all by name from waited
+    union all by name from of_the_cluster where getvariable('scope') = 'cluster'
+)

@@ -4,14 +4,15 @@ from assets import measures
 from assets.engine.models import Model
 from assets.ledger.capacity.models import AVAILABILITY, RESERVED_IDLE
 from assets.ledger.daily import DAILY_USAGE
+from assets.ledger.waiting import DAILY_WAITS, IDLE_WHILE_WAITING
 from assets.reports.clusters import CLUSTER_MONTHS
-from assets.reports.columns import COMPLETENESS, CORE_HOURS, QUEUE
+from assets.reports.columns import COMPLETENESS, CORE_HOURS, QUEUE, WAITING
 from assets.reports.rollup import periods
 from assets.reports.rollup.headings import Heading
 from assets.reports.rollup.recipe import Source, roll_up
 from assets.reports.rollup.report import Report, report
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, MONTH, Column, numbers, texts
+from assets.tables import CLUSTER, MONTH, Column, flags, numbers, texts
 
 FIGURES = (
     CORE_HOURS,
@@ -34,7 +35,17 @@ FIGURES = (
     ),
     *texts(capacity_source="`configuration`, `scheduler`, or `data` (Moab's profiles, SWF's `MaxProcs`)."),
     *COMPLETENESS,
+    *WAITING,
+    *numbers(
+        idle_while_waiting_core_hours="For each clock hour, the lesser of idle and waiting time: `sreport`'s Planned.",
+        idle_while_waiting_gpu_hours="Likewise for GPUs.",
+    ),
+    *flags(
+        is_waiting_upper_bound="The figures of waiting include holds and dependencies.",
+        is_waiting_estimate="They come from snapshots.",
+    ),
 )
+WAITING_FLAGS = ("is_waiting_upper_bound", "is_waiting_estimate")
 
 
 def _figures(*names: str) -> tuple[Column, ...]:
@@ -47,7 +58,7 @@ def months_of_clusters(site: SiteDirectory) -> set[str]:
 
 def _utilization(name: str, row: str, of: Column, figures: tuple[Column, ...], sql: str) -> Report:
     key = tuple(dict.fromkeys((MONTH, CLUSTER, of)))
-    reads = (DAILY_USAGE, AVAILABILITY, RESERVED_IDLE)
+    reads = (DAILY_USAGE, AVAILABILITY, RESERVED_IDLE, DAILY_WAITS, IDLE_WHILE_WAITING)
     return report(
         name,
         row,
@@ -75,6 +86,7 @@ QUEUE_UTILIZATION = _utilization(
         *_figures("core_hours", "available_core_hours", "utilization_pct"),
         *_figures("gpu_hours", "available_gpu_hours", "gpu_utilization_pct"),
         *COMPLETENESS,
+        *_figures("waiting_core_hours", "waiting_gpu_hours", "idle_while_waiting_core_hours", *WAITING_FLAGS),
     ),
     "reports/utilization",
 )
@@ -87,6 +99,7 @@ GPU_UTILIZATION = _utilization(
         *_figures("gpu_hours", "available_gpu_hours"),
         *numbers(utilization_pct="GPU-hours over available ones; null if the jobs' records name no types."),
         *COMPLETENESS,
+        *_figures("waiting_gpu_hours", "idle_while_waiting_gpu_hours", *WAITING_FLAGS),
     ),
     "reports/gpu_utilization",
 )

@@ -17,10 +17,14 @@ select
     ended_at,
     time_limit_seconds,
     case when started_at is null then 0 else nullif(slots, 0) end as cores,
-    case when started_at is not null then job_total(master_gpus, other_gpus, gpus_per, slots) end as gpus,
-    case when gpus = master_gpus and gpus > 0 then master_model
-        when gpus > 0 and (coalesce(master_gpus, 0) = 0 or master_model = other_model) then other_model
-    end as gpu_type,
+    submitted_at as waiting_since,
+    nullif(slots, 0) as requested_cores,
+    job_total(master_gpus, other_gpus, gpus_per, slots) as requested_gpus,
+    case when requested_gpus = master_gpus and requested_gpus > 0 then master_model
+        when requested_gpus > 0 and (coalesce(master_gpus, 0) = 0 or master_model = other_model) then other_model
+    end as requested_gpu_type,
+    case when started_at is not null then requested_gpus end as gpus,
+    case when started_at is not null then requested_gpu_type end as gpu_type,
     case when gpus > master_gpus and master_gpus > 0 and master_model <> other_model
         then master_model || '=' || master_gpus || ',' || other_model || '=' || (gpus - master_gpus)
     end as typed_gpus,

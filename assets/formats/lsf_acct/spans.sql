@@ -13,18 +13,15 @@ with counted as (
     select
         records.*,
         requests.* exclude (cluster, request),
-        case when started_at is not null then coalesce(nullif(slots, 0), num_processors) end as tasks,
+        case when started_at is not null then coalesce(nullif(slots, 0), num_processors) end as held_tasks,
         -- With LSB_ENABLE_HPC_ALLOCATION the host list counts tasks, and a task may hold many slots.
-        case when started_at is null then 0 else coalesce(nullif(allocated_slots, 0), tasks) end as cores,
+        case when started_at is null then 0 else coalesce(nullif(allocated_slots, 0), held_tasks) end as cores,
         nullif(hosts, 0) as nodes,
         started_at is not null and greatest(slots, allocated_slots) = 0 as has_no_hosts,
         last_resize_at > started_at as is_resized,
         case when started_at is not null and contains(later_fields, 'GPU_MODELS=') then models_in(later_fields) end as models
     from records
-    -- Only a job that started reserved anything.
-    left join requests
-        on records.cluster = requests.cluster
-        and case when started_at is not null then coalesce(effective_res_req, res_req) end = request
+    left join requests on records.cluster = requests.cluster and coalesce(effective_res_req, res_req) = request
 )
 
 select
@@ -47,10 +44,20 @@ select
     cores,
     nodes,
     host_names as hosts,
-    coalesce(each_gpus * times_reserved(gpus_per, tasks, nodes), list_sum([each.gpus for each in models])) as gpus,
+    -- A rerun keeps the time of the first submission.
+    greatest(coalesce(eligible_at, submitted_at), case when requeued_at <= coalesce(started_at, ended_at) then requeued_at end)
+        as waiting_since,
+    nullif(job_elements, 1) as tasks,
+    coalesce(nullif(num_processors, 0), held_tasks) as requested_cores,
+    case when started_at is not null
+        then coalesce(each_gpus * times_reserved(gpus_per, held_tasks, nodes), list_sum([each.gpus for each in models]))
+    end as gpus,
+    -- A job that never started would have had one host at least.
+    case when started_at is null then each_gpus * times_reserved(gpus_per, num_processors, 1) else gpus end as requested_gpus,
+    case when requested_gpus > 0 then gpu_model end as requested_gpu_type,
     case when gpus > 0 and coalesce(len(models) < 2, true) then coalesce(models[1].model, gpu_model) end as gpu_type,
     case when len(models) > 1 then array_to_string([each.model || '=' || each.gpus for each in models], ',') end as typed_gpus,
-    each_memory_gib * times_reserved(memory_per, tasks, nodes) as memory_gib,
+    case when started_at is not null then each_memory_gib * times_reserved(memory_per, held_tasks, nodes) end as memory_gib,
     case when max_rmem_kb > 0 then max_rmem_kb / 1024 ** 2 end as peak_memory_gib,
     coalesce(utime_seconds + stime_seconds, utime_seconds, stime_seconds) as cpu_seconds,
     case j_status when 64 then 'DONE' when 32 then 'EXIT' else j_status::varchar end as state,
@@ -61,7 +68,7 @@ select
         when left_out is not null then null
         when is_resized then 'job_resized'
         when has_no_hosts then 'job_without_host'
-        when has_gpus and gpus is null then 'gpus_unknown'
+        when has_gpus and gpus is null and started_at is not null then 'gpus_unknown'
     end as code,
     case when is_resized or has_no_hosts then cores * (run_seconds / 3600) end as core_hours_at_stake,
     source_id,

@@ -62,6 +62,7 @@ logged as (
 select
     later.*,
     sum(seconds_between(earlier_start, earlier_end)) as earlier_seconds,
+    max(earlier_end) as requeued_at,
     bool_or(earlier_start = started_at) as repeats_a_start
 from later
 inner join logged using (month, cluster, job_id)
@@ -80,7 +81,9 @@ select * replace (
     greatest(cores, assigned_cores) as cores,
     greatest(gpus, assigned_gpus) as gpus,
     greatest(memory_bytes, assigned_bytes) as memory_bytes
-)
+),
+    coalesce(case when requested_select is not null then requested_ncpus end, ended.cores) as requested_cores,
+    coalesce(requested_ngpus, ended.gpus) as requested_gpus
 from ended
 left join eventful_runs using (month, cluster, job_id, started_at, ended_at)
 left join earlier_runs using (month, cluster, job_id, started_at, ended_at)

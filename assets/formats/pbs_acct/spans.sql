@@ -25,7 +25,7 @@ with timed as (
         end) end as wall_seconds,
         -- A checkpoint carries the wall time used into the next attempt.
         used_walltime_seconds - elapsed_seconds - coalesce(earlier_seconds, 0) as hidden_seconds,
-        case when started_at is not null and gpus > 0 then gpu_chunks(requested_select, gpu_type_resource) end as chunks,
+        case when gpus > 0 then gpu_chunks(requested_select, gpu_type_resource) end as chunks,
         list_distinct([each.model for each in chunks]) as models
     from runs
     inner join reader_settings using (cluster)
@@ -50,6 +50,12 @@ select
     submitted_at,
     -- A job that waits for its rerun becomes eligible again after its start.
     case when eligible_at <= coalesce(started_at, ended_at) then eligible_at end as eligible_at,
+    case
+        when timed.eligible_at <= coalesce(started_at, ended_at) then greatest(timed.eligible_at, requeued_at)
+        when started_at is not null then greatest(submitted_at, requeued_at)
+    end as waiting_since,
+    requested_cores,
+    requested_gpus,
     started_at,
     ended_at,
     case when has_doubtful_end then plus_seconds(started_at, wall_seconds) end as held_to,
@@ -59,10 +65,11 @@ select
     case when started_at is not null then gpus end as gpus,
     case when started_at is not null then hosts end as nodes,
     case when started_at is not null then host_names end as hosts,
-    case when started_at is not null and gpus > 0 and coalesce(len(models) < 2, true) then coalesce(
+    case when timed.gpus > 0 and coalesce(len(models) < 2, true) then coalesce(
         nullif(models[1], ''), lower(other_fields['Resource_List.' || gpu_type_resource])
-    ) end as gpu_type,
-    case when len(models) > 1 then array_to_string([
+    ) end as requested_gpu_type,
+    case when started_at is not null then requested_gpu_type end as gpu_type,
+    case when started_at is not null and len(models) > 1 then array_to_string([
         model || '=' || list_sum([each.gpus for each in chunks if each.model = model]) for model in list_sort(models) if model <> ''
     ], ',') end as typed_gpus,
     case when started_at is not null then memory_bytes / 1024 ** 3 end as memory_gib,

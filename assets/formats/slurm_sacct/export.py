@@ -60,6 +60,7 @@ class Export:
             self.reading.warn(self.lines[is_doubted & self.keep & ~self.is_step], kind, detail)
         self.columns |= {
             "is_step": from_numpy(self.is_step),
+            "lists_eligible": pa.repeat(self.layout.has("Eligible"), len(self.lines)),
             "opens_export": from_numpy(self._first_job(self.keep) & is_below_header),
             "source_line": from_numpy(self.lines),
         }
@@ -112,7 +113,7 @@ class Export:
         }
 
     def _read_resources(self) -> None:
-        held = fields.resources(self.text["alloctres"])
+        held, asked = fields.resources(self.text["alloctres"]), fields.resources(self.text["reqtres"])
         text = pc.coalesce(self.text["ncpus"], self.text["alloccpus"])
         cpus = values.floats(values.sizes(text))
         is_rounded = ~values.mask(pc.ascii_is_decimal(text))
@@ -122,17 +123,20 @@ class Export:
         is_rounded &= (cpus >= 0) & ~(held["cpu"] > 0)
         self.warnings.append((is_rounded, kinds.CPUS_ROUNDED, ""))
         if not self.layout.has("AllocTRES"):
-            asked = [pc.match_substring(self.text[title], "gpu") for title in ("reqtres", "reqgres", "allocgres")]
-            self._warn_once(np.any([values.mask(each) for each in asked], axis=0), kinds.EXPORT_LACKS_GPUS)
+            named = [pc.match_substring(self.text[title], "gpu") for title in ("reqtres", "reqgres", "allocgres")]
+            self._warn_once(np.any([values.mask(each) for each in named], axis=0), kinds.EXPORT_LACKS_GPUS)
         if not self.layout.has("NNodes"):
             self.columns["nodes"] = values.integer_column(held["node"])
         requested = fields.requested_memory(self.text["reqmem"], cpus, self._number("nodes"))
         if not self.layout.has("ReqMem"):
-            requested = values.integer_column(fields.resources(self.text["reqtres"])["mem"])
+            requested = values.integer_column(asked["mem"])
         self.columns |= {
             "cpus": values.integer_column(cpus),
             "gpus": values.integer_column(held["gres/gpu"]),
             "typed_gpus": fields.typed_gpus(self.text["alloctres"]),
+            "req_cpus": pc.coalesce(self.columns["req_cpus"], values.integer_column(asked["cpu"])),
+            "req_gpus": values.integer_column(asked["gres/gpu"]),
+            "req_typed_gpus": fields.typed_gpus(self.text["reqtres"]),
             "energy_joules": fields.joules(self.text["consumedenergyraw"], self.text["consumedenergy"], held["energy"]),
             "billing": values.number_column(held["billing"]),
             "alloc_mem_bytes": values.integer_column(held["mem"]),

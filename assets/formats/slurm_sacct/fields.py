@@ -19,7 +19,9 @@ COLUMNS = (
         job_id_raw="`JobIDRaw`: the number that each array task and component has for itself.",
     ),
     *flags(
-        is_step="A step inside the job above it. Steps are never counted.", opens_export="The first job below a header."
+        is_step="A step inside the job above it. Steps are never counted.",
+        opens_export="The first job below a header.",
+        lists_eligible="The export has `Eligible`, so a job without one never became eligible.",
     ),
     *integers(job_index="Numbers the job records of one `source_segment`. A step has its job's, if that is there."),
     *texts(
@@ -53,7 +55,8 @@ COLUMNS = (
         exit_signal="Its second part.",
         nodes="`NNodes`, else those in `AllocTRES`.",
         cpus="`NCPUS`, `AllocCPUS` or those in `AllocTRES`, over all nodes; the request if the job never started.",
-        req_cpus="CPUs requested.",
+        req_cpus="`ReqCPUS`, else those in `ReqTRES`.",
+        req_gpus="GPUs in `ReqTRES`; null if it lists none.",
         gpus="GPUs in `AllocTRES`; null if it lists none.",
         cpu_time_raw_seconds="`CPUTimeRAW`: CPUs × time held, not time computing.",
     ),
@@ -72,6 +75,7 @@ COLUMNS = (
     ),
     *texts(
         typed_gpus="GPUs by type in `AllocTRES`, as `a100=1,v100=3`.",
+        req_typed_gpus="Likewise in `ReqTRES`.",
         req_tres="Resources requested, as exported.",
         alloc_tres="Resources held, as exported.",
         node_list="Nodes, in Slurm's compressed form.",

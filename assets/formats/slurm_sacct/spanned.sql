@@ -117,7 +117,8 @@ select with_keys.* replace (
     case when has_later_chain then 0 * total_cpu_seconds else total_cpu_seconds end as total_cpu_seconds,
     case when has_later_chain then 0 * energy_joules else energy_joules end as energy_joules
 ),
-    has_overlapping_slices
+    has_overlapping_slices,
+    chain > 0 as is_later_slice
 from with_keys
 left join rejoined using (cluster, run_key, started_at);
 drop table with_keys;
@@ -125,7 +126,7 @@ drop table with_keys;
 {% set borrowed = [
     "slurm_cluster", "user_name", "uid", "account", "unix_group", "partition", "qos", "reservation", "wckey",
     "eligible_at", "time_limit_seconds", "node_list", "nodes", "gpus", "typed_gpus", "billing", "alloc_mem_bytes",
-    "req_mem_bytes"
+    "req_mem_bytes", "req_cpus", "req_gpus", "req_typed_gpus"
 ] -%}
 
 -- Each copy gets the columns that only other exports had.

@@ -12,6 +12,14 @@ select
     wckey as project,
     case when is_undated is null and not is_resized then submitted_at end as submitted_at,
     case when not is_resized then eligible_at end as eligible_at,
+    case when not is_resized and is_later_slice is not true then
+        coalesce(spanned.eligible_at, case when not lists_eligible and is_undated is null then spanned.submitted_at end)
+    end as waiting_since,
+    tasks,
+    coalesce(nullif(req_cpus, 0), nullif(cpus, 0)) as requested_cores,
+    req_gpus as requested_gpus,
+    case when req_typed_gpus is not null then array_to_string(regexp_extract_all(req_typed_gpus, '([^,=]+)=', 1), '+') end
+        as requested_gpu_type,
     time_limit_seconds,
     held_from as started_at,
     ended_at,
@@ -48,3 +56,4 @@ select
     source_line,
     source_segment
 from spanned
+left join unstarted_tasks using (month, cluster, job_id, submitted_at)

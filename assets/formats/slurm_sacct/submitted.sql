@@ -78,7 +78,11 @@ drop table without_submit;
 
 select * exclude (
     -- Later steps hold whole months in memory, and need none of these.
-    is_step, opens_export, gid, cancelled_by_uid, exit_code, exit_signal, req_cpus, cpu_time_raw_seconds, user_cpu_seconds,
+    is_step, opens_export, gid, cancelled_by_uid, exit_code, exit_signal, cpu_time_raw_seconds, user_cpu_seconds,
     system_cpu_seconds, max_rss_bytes, req_tres, alloc_tres, job_name, other_fields, month_from, month_to
+) replace (
+    -- Without ReqTRES, what the job held is the best guess.
+    case when req_tres is null then gpus else req_gpus end as req_gpus,
+    case when req_tres is null then typed_gpus else req_typed_gpus end as req_typed_gpus
 )
 from (from records where not is_step and submitted_at is not null union all by name from given_submit)

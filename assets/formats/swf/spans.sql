@@ -18,6 +18,8 @@ select
     queue_number::varchar as queue,
     -- Without a wait, the one time in the record is taken as the start; a wait of zero would be invented.
     case when wait_seconds is not null or started_at is null then submitted_at end as submitted_at,
+    case when wait_seconds is not null then submitted_at end as waiting_since,
+    coalesce(nullif(requested_processors, 0), processors) as requested_cores,
     started_at,
     ended_at,
     case when started_at is null then 0 else coalesce(processors, 0) end as cores,

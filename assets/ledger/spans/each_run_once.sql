@@ -97,6 +97,7 @@ qualify row_number() over (
         fault is not null,
         ended_at is null,
         core_seconds desc,
+        tasks desc nulls first,
         list_count([
             {% for each in OTHER_READ_MEASURES %} {{ each.in_jobs.name }}::varchar, {% endfor %}
             {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
@@ -107,7 +108,8 @@ qualify row_number() over (
         {% for each in OTHER_READ_MEASURES %} {{ each.in_jobs.name }}, {% endfor %}
         {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
         job_id, submitted_at, held_from, left_out, is_failed, typed_gpus,
-        hosts, eligible_at, time_limit_seconds, peak_memory_gib, place
+        hosts, eligible_at, time_limit_seconds, peak_memory_gib, waiting_since nulls first,
+        requested_gpu_type, requested_gpus, requested_cores, place
 ) = 1;
 
 create macro differs(x) as min(x) < max(x);
@@ -155,6 +157,8 @@ select * exclude (run_key, start_id, place, fault) replace (
     {%- for each in OTHER_READ_MEASURES %}
     case when {{ each.stored_as }} between 0 and 1e15 then {{ each.stored_as }} end as {{ each.stored_as }},
     {%- endfor %}
+    case when requested_cores between 0 and 1e8 then requested_cores end as requested_cores,
+    case when requested_gpus between 0 and 1e7 then requested_gpus end as requested_gpus,
     case when time_limit_seconds > 0 then time_limit_seconds end as time_limit_seconds,
     coalesce(fault, code, case when role = 'run' and cores = 0 and wall_seconds > 0 and left_out is null then 'processors_missing' end)
         as code

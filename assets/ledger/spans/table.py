@@ -25,7 +25,9 @@ SPAN = Table(
     "a run, or a stretch of usage, after de-duplication",
     (
         MONTH.meaning("That of its anchor, which all copies of a record share."),
-        *texts(role="`run`, `subtask` (CPU of a part of a run), `usage`, `capacity`, or `note` (only a problem)."),
+        *texts(
+            role="`run`, `subtask` (CPU of a part of a run), `usage`, `wait`, `capacity`, or `note` (only a problem)."
+        ),
         *(CLUSTER, FORMAT, EVIDENCE, JOB, USER, *DIMENSIONS, *RUN),
         *texts(**dict.fromkeys(("unix_group", "department", "user_group"), "For `group_by`.")),
         *texts(typed_gpus="GPUs by type, as `a100=1,v100=3`, unless `gpu_type` names the type of them all."),

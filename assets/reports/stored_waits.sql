@@ -1,0 +1,1 @@
+select *, null::varchar as group_name from daily_waits

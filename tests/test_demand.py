@@ -1,0 +1,155 @@
+"""Who waited, for what, and what stood idle meanwhile."""
+
+import random
+from datetime import UTC, datetime
+
+import pytest
+
+from assets.ledger.waiting import DAILY_WAITS
+from assets.months import HOUR
+from scripts.invented import at, log
+from tests.support.sites import job, random_jobs
+
+HEADER = "JobID|JobIDRaw|User|Account|Partition|Submit|Eligible|Start|End|"
+    "ElapsedRaw|NCPUS|ReqCPUS|State|ReqTRES|Reservation\n"
+MARCH = at("2024-03-01")
+DEMAND = "select month, waiting_core_hours, jobs_never_started from demand order by all"
+
+
+def record(name, submit=0, start=None, end=None, cores=2, raw=None, asked="", reservation="", user="u", queue="main"):
+    """Times are hours from 1 March."""
+    submit, start, end = (each if each is None else MARCH + round(each * HOUR) for each in (submit, start, end))
+    state = "PENDING" if end is None else "COMPLETED" if start else "CANCELLED"
+    times = submit, submit, start or "None", end or "Unknown", end - start if start else 0
+    fields = (
+        name,
+        raw or name,
+        user,
+        f"of_{user}",
+        queue,
+        *times,
+        cores,
+        cores,
+        state,
+        f"cpu={cores}{asked}",
+        reservation,
+    )
+    return "|".join(map(str, fields)) + "\n"
+
+
+def export(site, *records, name="jobs"):
+    site.write(f"raw/birch/slurm_sacct/{name}", HEADER + "".join(records))
+    return site.read()
+
+
+def test_a_pending_job_waits_until_the_records_end_and_only_once_when_it_has_started(site):
+    export(site, record(1), record(2, 9, 9, 10))
+    assert site.rows(DEMAND) == [("2024-03", 20, 1)]
+    assert site.rows("select sum(jobs_started), sum(jobs_still_waiting) from queue_waits") == [(1, 1)]
+    export(site, record(3, 745, 745, 746), name="april")
+    assert site.rows(DEMAND) == [("2024-03", 1488, 1), ("2024-04", 4, 0)]
+    export(site, record(1, 0, 747, 748), name="later")
+    assert site.rows(DEMAND) == [("2024-03", 1488, 0), ("2024-04", 6, 0)]
+
+
+@pytest.mark.parametrize("raw", [5, None])
+def test_a_range_of_tasks_waits_for_each_that_no_later_export_shows_further_on(site, raw):
+    def exported(name, *records):
+        text = HEADER + "".join(records)
+        lines = [line.split("|") for line in text.splitlines(keepends=True)]
+        site.write(
+            f"raw/birch/slurm_sacct/{name}", text if raw else "".join("|".join([a, *rest]) for a, _, *rest in lines)
+        )
+        return site.read()
+
+    assert exported("first", record("5_[1-7:2,10]", raw=5), record(9, 0, 0, 1)).rows(DEMAND) == [("2024-03", 10, 5)]
+    exported("second", record("5_1", 0, 2, 4, raw=6), record("5_[3-7:2,10]", raw=5))
+    assert site.rows(DEMAND) == [("2024-03", 2 * 2 + 4 * 4 * 2, 4)]
+
+
+def test_an_arrays_limit_and_a_reservation_hold_work_back(site):
+    export(site, record("5_[1-100%3]", 0, None, 10, raw=5), record(6, 0, 5, 6, reservation="course"))
+    assert site.rows(DEMAND) == [("2024-03", 60, 100)]
+    assert site.rows(
+        "select job_size, sum(jobs_given_up), max(median_given_up_wait_seconds) from queue_waits group by 1"
+    ) == [("2-8", 100, 36000)]
+
+
+def test_demand_is_by_the_type_that_was_asked_for_and_is_set_against_that_type(site):
+    sizes = 'cores = 8 }, { from = 2024-03-01, gpu_type = "h100", gpus = 2 }, '
+    sizes += '{ from = 2024-03-01, gpu_type = "a100", gpus = 6'
+    site.write("corehours.toml", f"[clusters.birch]\ncapacity = [{{ from = 2024-03-01, {sizes} }}]")
+    export(site, record(1, 0, None, 12, asked=",gres/gpu:h100=4,gres/gpu=4"), record(2, 0, 0, 24))
+    rows = site.run().records("report", "demand", "--by", "gpu_type", "--where", "gpu_type=h100")
+    names = "waiting_gpu_hours", "gpus_waiting", "waiting_gpus_pct", "cores_waiting", "waiting_cores_pct"
+    assert [[row[name] for name in names] for row in rows] == [[48, 2, 100, 1, 12.5]]
+    assert site.rows("select requested_cores, requested_gpus, requested_gpu_type from jobs where job_id = '1'") == [
+        (2, 4, "h100")
+    ]
+
+
+@pytest.mark.parametrize("name", ["lsf_acct", "gridengine_acct", "htcondor_history", "slurm_sacct", "pbs_acct", "swf"])
+def test_every_job_log_tells_of_waits_and_marks_those_from_submission(site, name):
+    site.write(f"raw/c/{name}/log", log(name, [job(1, "2024-03-01T02:00", cores=4, submitted=at("2024-02-29T23:00"), user="u1", group="g1")]))
+    rows = site.run().rows("select month, waiting_core_hours, is_partial from demand order by all")
+    assert [row[:2] for row in rows] == [("2024-02", 4), ("2024-03", 8)] and rows[0][2]
+    is_bound = site.value("select eligible_at is null from jobs")
+    assert site.value("select is_waiting_upper_bound from utilization") == is_bound
+    for arguments in ((), ("--by", "user"), ("--wide",), ("--columns", "cores_waiting")):
+        assert ("include holds" in site.command("report", "demand", *arguments).out) == is_bound
+
+
+def test_snapshots_give_an_estimate_without_held_jobs(site):
+    def listed(number, state, time, tasks=""):
+        stamp = "JAT_start_time" if state == "r" else "JB_submission_time"
+        cells = {"JB_job_number": number, "JB_owner": "u", "state": state, stamp: time, "slots": 2, "tasks": tasks}
+        cells["queue_name"] = "all.q@n1" * (state == "r")
+        return f"<job_list>{''.join(f'<{key}>{value}</{key}>' for key, value in cells.items() if value)}</job_list>"
+
+    since = "2024-03-31T21:00:00"
+    waiting, held = listed(1, "qw", since), listed(2, "hqw", since)
+    for stamp, jobs in {
+        "20240331T220000Z": [waiting, held, listed(3, "qw", since, "1-3:1")],
+        "20240331T230000Z": [waiting, held, listed(3, "qw", since, "3")],
+        "20240401T010000Z": [waiting, held],
+        "20240401T030000Z": [listed(1, "r", "2024-04-01T01:30:00"), held],
+    }.items():
+        text = "\n".join(["<job_info><queue_info>", *jobs, "</queue_info></job_info>"])
+        site.write(f"raw/c/gridengine_qstat/{stamp}.xml", f"<?xml version='1.0'?>\n{text}\n")
+    assert site.read().rows("select month, waiting_core_hours, is_estimate from demand order by all") == [
+        ("2024-03", 2 * (3 + 3 * 1.5 + 1.5), True),
+        ("2024-04", 2 * 1.5, True),
+    ]
+
+
+def test_a_years_wait_costs_a_row_a_day(site):
+    export(site, record(1, 0, 8760, 8761)).build("demand")
+    assert sum(footer.rows for footer in site.site.store.footers(DAILY_WAITS).values()) <= 366
+    assert site.value("select sum(waiting_core_hours) from demand") == 2 * 8760
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_every_split_of_waiting_adds_up_and_idle_time_is_that_of_each_hour(site, seed):
+    rng = random.Random(seed)
+    jobs = [each for each in random_jobs(rng, 60, "2024-03-20", 20) if each.started]
+    jobs = [each._replace(submitted=each.started - rng.randrange(5 * 86400)) for each in jobs]
+    site.write(
+        "corehours.toml", 'timezone = "Asia/Kolkata"\n[clusters.c]\ncapacity = [{ from = 2024-01-01, cores = 300 }]'
+    )
+    site.write("raw/c/slurm_sacct/log", log("slurm_sacct", jobs))
+    total = sum(each.cores * (each.started - each.submitted) for each in jobs) / HOUR
+    site.run()
+    for by in ("queue", "qos", "gpu_type", "job_size", "group", "user"):
+        rows = site.records("report", "demand", "--by", by, "--period", rng.choice(["day", "week", "year"]))
+        assert sum(row["waiting_core_hours"] for row in rows) == pytest.approx(total), by
+
+    def within(hour, stretches):
+        return sum(cores * max(min(end, hour + HOUR) - max(start, hour), 0) for cores, start, end in stretches)
+
+    used, waited = [(j.cores, j.started, j.ended) for j in jobs], [(j.cores, j.submitted, j.started) for j in jobs]
+    first = int(datetime(2024, 3, 31, 18, 30, tzinfo=UTC).timestamp())
+    hours = range(first, first + 720 * HOUR, HOUR)
+    expected = sum(max(min(300 * HOUR - within(hour, used), within(hour, waited)), 0) for hour in hours) / HOUR
+    query = "select idle_while_waiting_core_hours, idle_core_hours from utilization where month = '2024-04'"
+    ((found, idle),) = site.rows(query)
+    assert 0 < found == pytest.approx(min(expected, idle))
