@@ -123,7 +123,7 @@ PAGE = Step(
     "report_page",
     "page",
     "`reports/index.html`: one self-contained page for people who will not open Dagster.",
-    reads=[table.name for table in (*page.SHOWN, *page.JUDGED_BY)],
+    reads=[table.name for table in page.READS],
     update=lambda site, workers, force: page.update_page(site),
     version=lambda site: digest_of_file(site.page),
 )

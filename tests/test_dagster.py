@@ -71,8 +71,8 @@ def test_the_graph_has_the_sites_own_formats_and_public_tables_with_a_step_for_e
     definitions, graph = build_definitions(site.site), parents(site)
     assert [each.op.name for each in definitions.assets] == ["raw", "parsed", "ledger", "reports", "page"]
     assert sorted(graph) == [
-        *("capacity_spans", "coverage", "efficiency", "gpu_utilization", "group_hours", "jobs", "lsf_acct", "problems"),
-        *("queue_utilization", "queue_waits", "raw_extracts", "reconciliation", "report_page", "usage"),
+        *("capacity_spans", "coverage", "demand", "efficiency", "gpu_utilization", "group_hours", "jobs", "lsf_acct"),
+        *("problems", "queue_utilization", "queue_waits", "raw_extracts", "reconciliation", "report_page", "usage"),
         *("user_hours", "utilization"),
     ]
     assert [graph[name] for name in ("lsf_acct", "jobs", "group_hours")] == [

@@ -11,7 +11,7 @@ from scripts.invented import at, log
 from tests.support.sites import job, random_jobs
 
 HEADER = "JobID|JobIDRaw|User|Account|Partition|Submit|Eligible|Start|End|"
-    "ElapsedRaw|NCPUS|ReqCPUS|State|ReqTRES|Reservation\n"
+HEADER += "ElapsedRaw|NCPUS|ReqCPUS|State|ReqTRES|Reservation\n"
 MARCH = at("2024-03-01")
 DEMAND = "select month, waiting_core_hours, jobs_never_started from demand order by all"
 
@@ -90,7 +90,10 @@ def test_demand_is_by_the_type_that_was_asked_for_and_is_set_against_that_type(s
 
 @pytest.mark.parametrize("name", ["lsf_acct", "gridengine_acct", "htcondor_history", "slurm_sacct", "pbs_acct", "swf"])
 def test_every_job_log_tells_of_waits_and_marks_those_from_submission(site, name):
-    site.write(f"raw/c/{name}/log", log(name, [job(1, "2024-03-01T02:00", cores=4, submitted=at("2024-02-29T23:00"), user="u1", group="g1")]))
+    site.write(
+        f"raw/c/{name}/log",
+        log(name, [job(1, "2024-03-01T02:00", cores=4, submitted=at("2024-02-29T23:00"), user="u1", group="g1")]),
+    )
     rows = site.run().rows("select month, waiting_core_hours, is_partial from demand order by all")
     assert [row[:2] for row in rows] == [("2024-02", 4), ("2024-03", 8)] and rows[0][2]
     is_bound = site.value("select eligible_at is null from jobs")

@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import re
 import shutil
 from pathlib import Path
 
@@ -82,7 +83,8 @@ def test_one_late_march_job_rewrites_march_alone(site):
     before = site.run().versions("ledger", "reports")
     site.write("raw/hydra/lsf_acct/late", lsf(job(9, "2024-03-20", submitted=at("2024-02-20"))))
     changed = rewritten(before, site.run().versions("ledger", "reports"))
-    assert {name.rpartition("/")[2] for name in changed} == {"2024-03.parquet", "index.html"}
+    waited = {name for name in changed if "2024-02" in name and re.search("demand|utilization|queue_waits", name)}
+    assert {name.rpartition("/")[2] for name in set(changed) - waited} == {"2024-03.parquet", "index.html"}
     assert site.hours()["2024-03", "hydra", "orchid"] == 2
 
 

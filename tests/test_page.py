@@ -93,11 +93,16 @@ def test_the_pages_figures_are_the_command_lines(page, example, by, measure):
         for row in example.records("report", "group-hours", *cut)
         if row[measure]
     }
-    assert {row[0]: float(row[1]) for row in downloaded(page, "shares")[1:]} == pytest.approx(expected, abs=1e-4)
+    assert {row[0]: float(row[1]) for row in downloaded(page, "shares")[1:] if row[1]} == pytest.approx(
+        expected, abs=1e-4
+    )
     assert {row[0].removesuffix(" ≈"): row[1] for row in rows(page, "shares")}[max(expected, key=expected.get)] == (
         f"{max(expected.values()):,.0f}"
     )
-    full = [f"{row['utilization_pct']:.1f}% full" for row in example.records("report", "utilization", *cut[2:])]
+    full = [
+        f"{'≈' * (row['cluster'] == 'lyra')}{row['utilization_pct']:.1f}% full"
+        for row in example.records("report", "utilization", *cut[2:])
+    ]
     assert page.locator(".full").all_text_contents() == full
 
 
@@ -105,7 +110,7 @@ def test_days_are_a_stack_and_a_group_has_a_view_and_keeps_its_colour(page, exam
     show(page, example)
     cygnus = page.locator(".cluster").first
     assert all(cygnus.locator(f"path.{part}").get_attribute("d") for part in ("used", "reserved", "down", "idle"))
-    assert [row[0] for row in rows(page, "gpus")] == ["a100", "h100"]
+    assert [row[0] for row in rows(page, "gpus")] == ["h100", "a100"]
     colour = page.locator("#shares tr", has_text="neuroscience").locator(".swatch").get_attribute("style")
     page.locator("#shares").get_by_role("link", name="neuroscience").focus()
     page.keyboard.press("Enter")
@@ -195,7 +200,7 @@ def test_a_first_partial_month_is_not_growth_and_a_restated_month_says_so(page, 
 
 
 def test_figures_are_rounded_once_and_each_months_own_users_are_named_and_add_up(page, site, monkeypatch):
-    monkeypatch.setattr("assets.page.writing.MOST_ROWS", 2)
+    monkeypatch.setattr("assets.page.figures.MOST_ROWS", 2)
     large = [job(n, "2024-01-05", cores=90_000, user=f"old{n}") for n in (1, 2)]
     small = [
         job(3, "2024-02-05", hours=21935.47 / 100, cores=100, user="new"),
@@ -218,7 +223,7 @@ def test_every_value_of_a_split_is_named_and_an_unnamed_one_is_not_taken_for_zer
     show(page, site.run(), view)
     assert {row[0]: row[1:3] for row in downloaded(page, "since-before-table")}["q40"] == ["640", "14"]
 
-    monkeypatch.setattr("assets.page.writing.MOST_ROWS", 60)
+    monkeypatch.setattr("assets.page.figures.MOST_ROWS", 60)
     (site.root / "reports/index.html").unlink()
     site.run()
     page.reload()
@@ -258,3 +263,62 @@ def test_names_from_logs_stay_text(page, site):
 def test_the_page_of_an_empty_site_says_so(page, site):
     assert show(page, site.run()) == []
     expect(page.locator("#plain")).to_contain_text("No usage")
+
+
+def test_the_first_screen_answers_five_questions_in_order_and_every_chart_has_a_title_and_an_axis(page, example):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    show(page, example, "period=2026-01")
+    headings = page.locator("#used h2, .answers h2")
+    assert [text.split()[1] for text in headings.all_text_contents()] == ["much", "full", "work", "used", "needs"]
+    assert all(each.bounding_box()["y"] < 700 for each in headings.all())
+    expect(page.locator("#what-waited")).to_contain_text("h100 GPUs on cygnus: no room")
+    expect(page.locator("#trends .rise").last).to_contain_text("+")
+    assert page.locator("figure").count() == page.locator("figure:has(figcaption):has(.axis, .scale)").count() > 5
+    expect(page.locator("#budgets .trouble").first).to_be_visible()
+    assert rows(page, "owners")[0][:2] == ["astrophysics", "256 cores of hydra"]
+
+
+def test_a_late_cluster_is_listed_and_estimates_are_marked_on_a_phone(page, example):
+    page.set_viewport_size({"width": 390, "height": 800})
+    show(page, example, "measure=gpu_hours")
+    assert "period=2026-02" in page.url
+    expect(page.locator("#how-full")).to_contain_text("hydrano records yetlyra≈")
+    expect(page.locator("#shares abbr").first).to_be_visible()
+    assert rows(page, "shares")[-1][-2] == page.inner_text("#headline-jobs")
+
+
+def test_an_empty_view_says_so_and_sorting_and_downloads_follow_the_view(page, example):
+    show(page, example, "group=climate&cluster=lyra")
+    expect(page.locator("#nothing")).to_contain_text("No use is on record for climate")
+    page.goto(address(example, "period=2026-01&cluster=cygnus&group=genomics&measure=gpu_hours&sort-shares=core_hours"))
+    expect(page.locator("#shares [aria-sort] button")).to_have_text("GPU-hours")
+    with page.expect_download() as download:
+        page.click("#shares-csv")
+    assert download.value.suggested_filename == "shares_2026-01_cygnus_genomics.csv"
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 1280), ("screen", 390), ("print", 688)])
+def test_a_groups_page_and_a_statement_fit_a_desk_a_phone_and_paper(page, example, tmp_path, media, width):
+    example.command("page", "--group", "genomics", "--output", tmp_path / "page.html")
+    example.command("statement", "--month", "2026-01", "--group", "genomics", "--output", tmp_path)
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(media=media)
+    errors = []
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    for name in ("genomics.html", "page.html"):
+        page.goto((tmp_path / name).as_uri())
+        assert (errors, page.evaluate("document.documentElement.scrollWidth")) == ([], width)
+    for table in ("shares", "shares-queue", "shares-gpu_type", "budgets", "charges", "covered", "wasteful"):
+        expect(page.locator(f"#{table}")).to_be_visible()
+    assert page.locator("th button:visible").count() == 0 or media == "screen"  # or no heading would be repeated
+    query = "select sum(amount) from charges where group_name = 'genomics' and month = '2026-02'"
+    assert rows(page, "charges")[0][-1] == f"{example.value(query):,.2f}"
+
+
+def test_a_nine_digit_total_is_whole_on_paper(page, site):
+    site.write(LSF_LOG, lsf(job(1, "2024-01-01", hours=700, cores=900_000)))
+    page.set_viewport_size({"width": 688, "height": 800})
+    page.emulate_media(media="print")
+    show(page, site.run())
+    total = page.locator("#headline-core_hours")
+    assert total.inner_text() == "630,000,000" and total.evaluate("each => each.scrollWidth <= each.clientWidth")

@@ -21,6 +21,7 @@ CLOSED = "closed"  # in place of a format: the segment is a whole file of a clos
 
 # Kinds of note.
 ACKNOWLEDGED, REPRICING, SENT = "acknowledged", "repricing", "sent"
+NOTICING, NOTICED = "noticing", "noticed"  # of a budget, before and after it is mailed
 SENDING = "sending"  # a try at mailing a statement, recorded before it is made
 
 REPAIR = "`corehours verify --repair` mends what it can"

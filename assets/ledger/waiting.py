@@ -105,7 +105,7 @@ IDLE_WHILE_WAITING = Model(
         *numbers(seconds="Over its clock hours, the lesser of idle and waiting time."),
     ),
     is_monthly=True,
-    months=lambda site: set(site.store.months(AVAILABILITY)) & set(site.store.months(DAILY_WAITS)),
+    months=lambda site: set(site.store.months(AVAILABILITY)) & months_with_waits(site),
     reads=(*WAITS_READ, RESERVED_IDLE, USAGE, AVAILABILITY, CAPACITY_SPANS, days),
     sql=(*WAITS, "ledger/idle_while_waiting"),
 )

@@ -16,7 +16,7 @@ from assets.site.directory import SiteDirectory
 if TYPE_CHECKING:
     from assets.site.config import SourceEntry
 
-RUN = "run"
+RUN, NOTICES = "run", "budget notices"
 TO = "\nto "  # in `alerted`, before the address, if only some have had the mail
 
 
@@ -66,7 +66,7 @@ def attempt(site: SiteDirectory, name: str, *, is_optional: bool = False) -> Ite
         if is_optional and not attempts.succeeded_at:
             raise
         attempts.failed_at, attempts.failure, attempts.is_failing = now(), str(error) or repr(error), True
-        alert(site, attempts, {name: f"`corehours {name}` failed: {attempts.failure}"})
+        alert(site, attempts, {name: f"corehours: `{name}` failed: {attempts.failure}"})
         save_attempts(site, name, attempts)
         raise
     attempts = read_attempts(site, name)
@@ -104,6 +104,8 @@ def all_attempts(site: SiteDirectory) -> dict[str, Attempts]:
     from assets.archive.sources import collected_sources, companions  # late, as is the configuration
 
     found = {RUN: read_attempts(site, RUN)}
+    if site.config.mail and site.config.mail.budget_notices:
+        found[NOTICES] = read_attempts(site, NOTICES)
     for cluster, source in collected_sources(site.config):
         for each in (source, *companions(source, site.config.cluster(cluster).sources)):
             attempts = read_attempts(site, name := collection_name(cluster, each))

@@ -17,6 +17,7 @@ from assets.monitoring.last_build import (
     settings_now,
     state_now,
 )
+from assets.monitoring.notices import send_notices
 from assets.refresh import Refresh
 
 SILENT = "silent "
@@ -31,7 +32,8 @@ def recorded(refresh: Refresh, dagster_run_id: str) -> Iterator[None]:
     settings, under = settings_now(site), circumstances(site)
     yield
     if refresh.is_complete:
-        state = state_now(site, under) if _alert_of_silence(Health(site)) else None
+        is_all_sent = [send_notices(site), _alert_of_silence(Health(site))]
+        state = state_now(site, under) if all(is_all_sent) else None
         save_last_build(site, LastBuild(settings | extracts_as_read(site), count_files(site), dagster_run_id, state))
 
 

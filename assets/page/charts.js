@@ -1,12 +1,13 @@
 // Charts are plain elements that stretch, so they fit any width and any paper without being drawn again.
 
-const COLOURS = ["#1f5c99", "#e08a2e", "#3a9278", "#b8475a", "#7a68b0", "#6fb1d8", "#a6873c", "#d68fb5", "#5d8a32", "#8a5a44"];
-const OTHER_COLOUR = "#b9c2cc";
+// Groups have cool colours. Green, amber and red are kept for a rise, a fall and trouble.
+const COLOURS = ["#17406d", "#3f88c5", "#9ccbe8", "#6a55a3", "#b7a6dc", "#167f8f", "#7fcfcf", "#4d5fc1"];
+const OTHER_COLOUR = "#c3cad3";
 const MOST_SERIES = 8;
 const PARTS = {
-  used: ["Used", "#1f5c99"],
-  reserved: ["Reserved, not used", "#e0b23c"],
-  down: ["Down", "#b8475a"],
+  used: ["Used", "#2a6aa8"],
+  reserved: ["Reserved, not used", "#b7a6dc"],
+  down: ["Down", "#c2383f"],
   idle: ["Idle", "#dde4ec"],
 };
 
@@ -20,11 +21,36 @@ function colourOf(by, name) {
   }
   const rank = ranks.get(by).get(name);
   if (rank === undefined) return name === "(other)" ? OTHER_COLOUR : "#7f8b98";
-  return COLOURS[rank] ?? `hsl(${Math.round(rank * 137.5) % 360} 45% ${38 + (rank % 3) * 12}%)`;
+  return COLOURS[rank] ?? `hsl(${185 + (Math.round(rank * 37.5) % 100)} 40% ${38 + (rank % 3) * 12}%)`;
 }
 
 const legend = (entries, note) =>
   make("div", { class: "legend" }, entries.map(([name, colour]) => make("span", {}, swatch(colour), name)), note && make("span", { class: "quiet" }, note));
+
+// The round figure at which an axis with two steps ends.
+function axisTop(peak) {
+  const power = 10 ** Math.floor(Math.log10(peak || 1));
+  return [1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10].map((each) => each * power).find((each) => each >= peak);
+}
+
+function plot({ title, top, body, ticks, id = null, show = showShort }) {
+  const axis = make("div", { class: "axis" }, [1, 0.5, 0].map((part) => make("span", {}, show(top * part))));
+  const area = make("div", { class: "area", role: "img", "aria-label": title }, body);
+  return make("figure", { class: "plot", id }, make("figcaption", {}, title), axis, area, make("div", { class: "ticks" }, ticks));
+}
+
+// Each row has a `name`, a `share` of the full width, its `text`, and perhaps a `colour`.
+function bars(title, rows) {
+  const bar = (row) => [
+    make("span", { class: "name" }, row.name),
+    row.share === null ? make("span", { class: "unknown" }, row.text) : [gauge(row.share, row.colour), make("span", { class: "number" }, row.text)],
+  ];
+  const scale = make("span", { class: "scale" }, ["0", "50", "100%"].map((tick) => make("span", {}, tick)));
+  return make("figure", { class: "bars" }, make("figcaption", {}, title), rows.flatMap(bar).flat(), rows.some((row) => row.share !== null) && scale);
+}
+
+const gauge = (share, colour) =>
+  make("span", { class: "gauge" }, make("i", { style: `width: ${Math.min(100 * share, 100)}%; background: ${share > 1.0001 ? "var(--trouble)" : (colour ?? "var(--accent)")}` }));
 
 // A short period is shown after the months that led up to it.
 function monthsChart(view) {
@@ -42,28 +68,27 @@ function monthsChart(view) {
     return { month, amounts, sum: [...amounts.values()].reduce((a, b) => a + b, 0), isPartial: lacksHours(own), isKnown: total(within(own, tables.groups), view.measure) !== null };
   });
   const names = [...leaders, ...(columns.some((column) => column.amounts.get("(other)")) ? ["(other)"] : [])];
-  const peak = Math.max(...columns.map((column) => column.sum)) || 1;
+  const top = axisTop(Math.max(...columns.map((column) => column.sum)));
   const every = Math.ceil(months.length / 12);
-  const bars = columns.map(({ month, amounts, sum, isPartial, isKnown }, place) => {
+  const isChosen = (month) => month >= view.first && months[0] < view.first;
+  const stacks = columns.map(({ month, amounts, sum, isPartial, isKnown }) => {
     const blocks = names.filter((name) => amounts.get(name)).map((name) =>
       make("div", {
         style: `height: ${(100 * amounts.get(name)) / sum}%; background-color: ${colourOf(view.by, name)}`,
         title: `${name}, ${monthName(month)}: ${showAmount(amounts.get(name))}`,
       }),
     );
-    const stack = make("div", { class: isPartial ? "stack partial" : "stack", style: `height: ${(80 * sum) / peak}%` }, blocks);
-    const [name, year] = shortName(month).split(" ");
-    const label = (months.length - 1 - place) % every ? [] : [name + (isPartial ? "*" : ""), make("br", {}), every > 1 || !place || name === "Jan" ? year : "\u00a0"];
-    return make(
-      "div",
-      { class: month >= view.first && months[0] < view.first ? "chosen" : null },
-      make("div", { class: "slot" }, every === 1 && make("span", {}, isKnown ? showShort(sum) : "–"), stack),
-      make("div", { class: "tick" }, label),
-    );
+    const stack = make("div", { class: isPartial ? "stack partial" : "stack", style: `height: ${(100 * sum) / top}%` }, blocks);
+    return make("div", { class: isChosen(month) ? "slot chosen" : "slot" }, isKnown ? stack : "–");
   });
+  const ticks = columns.map(({ month, isPartial }, place) => {
+    const [name, year] = shortName(month).split(" ");
+    const label = [name + (isPartial ? "*" : ""), make("br", {}), every > 1 || !place || name === "Jan" ? year : "\u00a0"];
+    return make("span", { class: isChosen(month) ? "month chosen" : "month" }, (months.length - 1 - place) % every ? [] : label);
+  });
+  if (!columns.some((column) => column.sum)) return [];
   return [
-    every > 1 && quiet(`The highest month has ${showAmount(peak)}.`),
-    make("div", { id: "months-chart", class: every > 1 ? "many" : null, role: "img", "aria-label": `${data.measures[view.measure]} by month` }, bars),
+    plot({ id: "months-chart", title: `${data.measures[view.measure]} each month, by ${splitName(view.by, true)}`, top, body: stacks, ticks }),
     legend(names.map((name) => [name, colourOf(view.by, name)]), columns.some((column) => column.isPartial) && "* Hatched months are incomplete."),
   ];
 }
@@ -82,22 +107,20 @@ function daysChart(view, cluster) {
     });
     return make("path", { d: boxes.join(""), fill: colour, class: part });
   });
-  const peak = Math.max(1, ...floors);
-  const box = { viewBox: `0 ${-peak} ${days.length} ${peak}`, preserveAspectRatio: "none" };
-  return make(
-    "div",
-    { class: "days" },
-    make("svg", { ...box, role: "img", "aria-label": `${cluster}, day by day` }, paths),
-    make("div", { class: "quiet" }, make("span", {}, days[0]), make("span", {}, days.at(-1))),
-  );
+  const top = axisTop(Math.max(...floors));
+  const body = make("svg", { viewBox: `0 ${-top} ${days.length} ${top}`, preserveAspectRatio: "none", class: "days" }, paths);
+  const ticks = [days[0], days[days.length >> 1], days.at(-1)].map((day) => make("span", {}, dayName(day)));
+  return plot({ title: `Core-hours each day on ${cluster}`, top, body, ticks });
 }
 
 function burnDown(budget) {
   const points = budget.history.map(([day, used]) => `${(100 * day) / budget.days},${Math.min(100 * (ratio(used, budget.granted) ?? 1), 100)}`);
-  return make(
+  const body = make(
     "svg",
-    { class: "burn", viewBox: "0 -4 100 108", preserveAspectRatio: "none", role: "img", "aria-label": "Burn-down" },
+    { class: budget.left < 0 ? "burn overdrawn" : "burn", viewBox: "0 0 100 100", preserveAspectRatio: "none" },
     make("line", { x1: 0, y1: 0, x2: 100, y2: 100 }),
     make("polyline", { points: `0,0 ${points.join(" ")}` }),
   );
+  const ticks = [budget.starts, budget.ends].map((day) => make("span", {}, dayName(day)));
+  return plot({ title: `${budget.name}: ${budget.unitName} left`, top: budget.granted, body, ticks });
 }

@@ -11,11 +11,14 @@ function make(tag, attributes, ...children) {
     if (name === "onclick") element.onclick = value;
     else if (value !== null && value !== undefined) element.setAttribute(name, value);
   }
-  element.append(...children.flat().filter((child) => child !== null && child !== undefined && child !== false));
+  element.append(...children.flat(Infinity).filter((child) => child !== null && child !== undefined && child !== false));
   return element;
 }
 
 const quiet = (...text) => make("p", { class: "quiet" }, ...text);
+const section = (id, title, ...content) => make("section", { id }, make("h2", {}, title), ...content);
+const titled = (title, content, ...notes) => content && make("div", { class: "part" }, make("h3", {}, title), ...notes, content);
+const bullets = (lines) => make("ul", {}, lines.map((line) => make("li", {}, line)));
 const swatch = (colour) => make("i", { class: "swatch", style: `background: ${colour}` });
 const listOf = (names) => new Intl.ListFormat("en-GB").format(names);
 
@@ -26,6 +29,8 @@ const showCount = orDash((value) => digits(value, 0));
 const showAmount = orDash((value) => digits(value, value === 0 || Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 1 ? 1 : 2));
 const showShare = orDash((value) => `${digits(100 * value, 1)}%`);
 const showChange = orDash((value) => signed(value, showShare(Math.abs(value))));
+const trend = (change) =>
+  make("span", { class: change > 0 ? "rise" : change < 0 ? "fall" : null }, change ? (change > 0 ? "▲\u00a0" : "▼\u00a0") : "", showChange(change));
 const showShort = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const showWait = orDash((seconds) => {
   const [larger, smaller, steps] = seconds < 3599.5 ? ["m", "s", Math.round(seconds)] : ["h", "m", Math.round(seconds / 60)];
@@ -37,7 +42,8 @@ const showWait = orDash((seconds) => {
 function table(id, allColumns, unsorted, { totalRow = null, sort = null } = {}) {
   if (!unsorted.length) return null;
   const columns = allColumns.filter((column) => unsorted.some((row) => (row[column.key] ?? null) !== null));
-  const order = choice(`sort-${id}`) ?? sort ?? columns[0].key;
+  const isShown = (order) => columns.some((column) => column.key === order?.replace(/^-/, ""));
+  const order = [choice(`sort-${id}`), sort].find(isShown) ?? (sort === "none" ? sort : columns[0].key);
   const [key, direction] = order.startsWith("-") ? [order.slice(1), -1] : [order, 1];
   const rows = unsorted.toSorted((a, b) => compare(a[key] ?? null, b[key] ?? null, direction));
   const showsAll = choice(`all-${id}`) !== null || rows.length <= FIRST_ROWS + 1;
@@ -48,14 +54,19 @@ function table(id, allColumns, unsorted, { totalRow = null, sort = null } = {}) 
     const onclick = () => choose({ [`sort-${id}`]: `${descends ? "-" : ""}${column.key}` });
     const sorted = column.key === key ? (direction > 0 ? "ascending" : "descending") : null;
     const button = make("button", { type: "button", id: `${id}-by-${column.key}`, onclick }, column.label);
-    return make("th", { class: kindOf(column), scope: "col", "aria-sort": sorted }, button);
+    const printed = make("span", { class: "printed" }, column.label); // a heading with a button is not repeated on the next sheet
+    return make("th", { class: kindOf(column), scope: "col", "aria-sort": sorted }, button, printed);
   };
   const text = (row, column) => (column.show ? column.show(row[column.key]) : (row[column.key] ?? ""));
   const line = (row, kind) =>
     make(
       "tr",
       { class: kind },
-      columns.map((column) => make("td", { class: kindOf(column) }, column.cell && kind !== "total" ? column.cell(row) : text(row, column))),
+      columns.map((column) => {
+        const cell = make("td", { class: kindOf(column) }, column.cell && (kind !== "total" || column.show) ? column.cell(row) : text(row, column));
+        cell.classList.toggle("long", /[^\s-]{17}/.test(cell.textContent)); // only such a name may break within a word
+        return cell;
+      }),
     );
   const toggle = () => choose({ [`all-${id}`]: showsAll ? null : "yes" });
   const more = make("button", { type: "button", id: `${id}-more`, onclick: toggle }, showsAll ? "Show fewer" : `Show ${rows.length - FIRST_ROWS} more`);
@@ -91,5 +102,7 @@ function download(id, columns, rows) {
     ...rows.map((row) => columns.map((column) => cell(row[column.key], column))),
   ];
   const file = new Blob(["\ufeff", lines.map((line) => `${line.join(",")}\r\n`).join("")], { type: "text/csv" });
-  make("a", { href: URL.createObjectURL(file), download: `${id}-${currentView().id.replace("/", "-")}.csv` }).click();
+  const view = currentView();
+  const name = [id, view.id, view.cluster ?? "all-clusters", view.group].filter(Boolean).join("_").replace(/[^\p{L}\p{N}_-]+/gu, "-");
+  make("a", { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
 }

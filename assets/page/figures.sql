@@ -10,7 +10,9 @@ select
     utilization_pct * available_core_hours / 100 as utilized,
     down_core_hours + planned_down_core_hours as down,
     reserved_idle_core_hours as reserved,
-    idle_core_hours as idle
+    idle_core_hours as idle,
+    waiting_core_hours as waiting,
+    idle_while_waiting_core_hours as wasted
 from utilization
 order by all;
 
@@ -26,13 +28,28 @@ from daily_utilization
 order by all;
 
 create view page_equipment as
-select month, cluster, 'gpu' as kind, gpu_type as name, gpu_hours as used, available_gpu_hours as available,
-    utilization_pct * available_gpu_hours / 100 as utilized
+select
+    month, cluster, 'gpu' as kind, gpu_type as name, gpu_hours as used, available_gpu_hours as available,
+    utilization_pct * available_gpu_hours / 100 as utilized, waiting_gpu_hours as waiting, idle_while_waiting_gpu_hours as wasted,
+    is_waiting_upper_bound as is_bound, is_waiting_estimate as is_estimate
 from gpu_utilization
 union all
-select month, cluster, 'queue', queue, core_hours, available_core_hours, utilization_pct * available_core_hours / 100
+select
+    month, cluster, 'queue', queue, core_hours, available_core_hours, utilization_pct * available_core_hours / 100,
+    waiting_core_hours, idle_while_waiting_core_hours, is_waiting_upper_bound, is_waiting_estimate
 from queue_utilization
-where available_core_hours is not null
+where available_core_hours is not null or waiting_core_hours > 0
+order by all;
+
+create view page_demand as
+select month, cluster, queue as name, cores_waiting as cores, gpus_waiting as gpus, jobs_never_started as unstarted,
+    is_upper_bound as is_bound, is_estimate
+from demand
+order by all;
+
+create view page_owners as
+select month, cluster, group_name as "group", name, unit, owned, entitled_hours as entitled, used_hours as used, is_upper_bound as is_bound
+from owner_shares
 order by all;
 
 create view page_groups as
@@ -46,9 +63,11 @@ select
     rounded_sum(estimated_core_hours) as estimated,
     sum(jobs)::bigint as jobs,
     round(sum(measured_core_hours), 2) as measured,
-    round(sum(failed_core_hours), 2) as failed
+    round(sum(failed_core_hours), 2) as failed,
+    round(sum(idle_core_hours), 2) as idle,
+    bool_or(is_provisional) as is_provisional
 from group_hours
-left join (select month, cluster, group_name, measured_core_hours, failed_core_hours from efficiency)
+left join (select month, cluster, group_name, measured_core_hours, failed_core_hours, idle_core_hours from efficiency)
     using (month, cluster, group_name)
 group by all
 order by all;
@@ -140,13 +159,10 @@ select
     max(used) as used,
     runs_out_on::varchar as runs_out,
     list([day - starts_on + 1, round(used, 2)] order by day) as history,
-    ends_on - starts_on + 1 as days
+    ends_on - starts_on + 1 as days,
+    covers,
+    renews,
+    shared_by
 from budget_history
-group by group_name, name, cluster, unit, starts_on, ends_on, granted, runs_out_on, line
+group by group_name, name, cluster, unit, starts_on, ends_on, granted, runs_out_on, covers, renews, shared_by, line
 order by line;
-
-select month, group_name, sum(core_hours) as core_hours, bool_or(is_provisional) as is_provisional
-from group_hours
-where month = (select max(month) from group_hours where core_hours > 0)
-group by all
-order by core_hours desc, group_name

@@ -1,7 +1,7 @@
 // The address holds the whole view, so it can be sent and reloaded. The menus and the figures both follow it.
 
 const byId = (id) => document.getElementById(id);
-const clusterNames = distinct([...tables.clusters, ...tables.groups].map((row) => row.cluster)).sort();
+const clusterNames = distinct([...data.states, ...tables.groups].map((row) => row.cluster)).sort();
 const groupNames = distinct(tables.groups.map((row) => row.group)).sort();
 const measures = Object.keys(data.measures).filter((name) => name === "core_hours" || total(tables.groups, name));
 const periods = Object.values(data.periods).flat();
@@ -25,13 +25,14 @@ function choose(changes) {
 function splitsOf(group) {
   const known = tables.parts.filter((row) => row.name !== "(none)" && (!group || row.group === group));
   const dimensions = data.dimensions.filter((name) => known.some((row) => row.dimension === name));
-  return [...(group ? [] : ["group"]), "user", "cluster", ...dimensions];
+  const users = known.some((row) => row.dimension === "user") ? ["user"] : [];
+  return [...(group ? [] : ["group"]), ...users, "cluster", ...dimensions];
 }
 
 function currentView() {
   const among = (name, values) => (values.includes(choice(name)) ? choice(name) : null);
   const period = periods.find((each) => each.id === choice("period")) ?? periods.find((each) => each.id === data.opening);
-  const [cluster, group] = [among("cluster", clusterNames), among("group", groupNames)];
+  const [cluster, group] = [among("cluster", clusterNames), data.group ?? among("group", groupNames)];
   return {
     ...period,
     cluster,
@@ -42,6 +43,7 @@ function currentView() {
   };
 }
 
+const scopeOf = (view) => [view.group, view.name, view.cluster ?? "all clusters"].filter(Boolean).join(" · ");
 const option = (value, label) => make("option", { value }, label);
 
 function drawMenus(view) {
@@ -53,11 +55,13 @@ function drawMenus(view) {
 function draw() {
   const view = currentView();
   const focused = document.activeElement?.id;
-  const scope = [view.group, view.name, view.cluster ?? "all clusters"].filter(Boolean).join(" · ");
+  const scope = scopeOf(view);
+  if (choice("period") !== view.id) history.replaceState(null, "", addressOf({ period: view.id })); // or it would open on another next month
   document.title = `Research computing usage: ${scope}`;
-  byId("scope").replaceChildren(...(view.group ? [swatch(colourOf("group", view.group))] : []), scope);
+  byId("scope").replaceChildren(...(view.group && !data.group ? [swatch(colourOf("group", view.group))] : []), scope);
   drawMenus(view);
-  const content = make("div", {}, caveats(view), !view.group && fullness(view), usage(view), changes(view), attention(view));
+  const details = view.group ? [usage, budgets, owners, charges, waste, changes] : [fullness, demand, usage, changes, budgets, owners, attention];
+  const content = make("div", {}, caveats(view), summary(view), details.map((each) => each(view)));
   byId("report").replaceChildren(content);
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }

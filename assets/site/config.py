@@ -195,6 +195,7 @@ class Mail(Section):
     user: str | None = None
     starttls: bool = True
     alerts: list[Annotated[str, AfterValidator(one_address)]] = []
+    budget_notices: list[Annotated[float, Field(gt=0, le=1000)]] = []
 
 
 class Config(Section):

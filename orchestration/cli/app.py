@@ -11,7 +11,7 @@ import duckdb
 import typer
 
 from assets.errors import Failure, UsageError
-from orchestration.cli import billing, collecting, extracts, integrity, operate, reading, tuning
+from orchestration.cli import billing, collecting, extracts, integrity, operate, pages, reading, tuning
 from orchestration.cli.terminal import show, tell
 
 app = typer.Typer(
@@ -26,6 +26,7 @@ COMMANDS = (
     extracts.add,
     operate.run,
     reading.report,
+    pages.page,
     reading.explain,
     reading.query,
     operate.status,

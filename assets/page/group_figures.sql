@@ -1,0 +1,27 @@
+-- What only a group's own page has.
+create view page_charges as
+select month, group_name as "group", kind, sum(amount)::double as amount, bool_or(amount is null) as is_unpriced, bool_or(is_provisional) as is_open
+from charges
+group by all
+order by all;
+
+create view page_covered as
+select month, group_name as "group", name, unit, used, covered, amount::double as amount from covered_use order by month, "group", draw_order;
+
+create view page_waste as
+select
+    month,
+    cluster,
+    group_name as "group",
+    job_id as job,
+    min(user_name) as "user",
+    min(queue) as queue,
+    max(cores) as cores,
+    round(sum_hours(core_seconds), 2) as core_hours,
+    round(sum_hours(core_seconds - cpu_seconds), 2) as wasted
+from usage
+where cpu_seconds is not null and job_id is not null and (getvariable('chosen') is null or group_name in getvariable('chosen'))
+group by month, cluster, group_name, job_id
+having wasted > 0
+qualify row_number() over (partition by month, group_name order by wasted desc, cluster, job_id) <= getvariable('most_jobs')
+order by all;
