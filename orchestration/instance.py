@@ -37,7 +37,7 @@ def ready_home(root: Path) -> Path:
             instance.get_run_records(limit=1)
         commit(draft, home)
     if not _keeps_telemetry_off(home / SETTINGS.name):
-        if (home / SETTINGS.name).exists():  # else `dagster dev` made the folder
+        if (home / SETTINGS.name).exists():  # else `dagster dev` made the folder, or `erase` emptied it
             LOG.warning(f"{home / SETTINGS.name} was damaged, and is written again")
         with writing(home / SETTINGS.name) as draft:
             shutil.copyfile(SETTINGS, draft)

@@ -21,6 +21,7 @@ CLOSED = "closed"  # in place of a format: the segment is a whole file of a clos
 
 # Kinds of note.
 ACKNOWLEDGED, REPRICING, SENT = "acknowledged", "repricing", "sent"
+ERASURE = "erasure"  # its subject says when and why
 NOTICING, NOTICED = "noticing", "noticed"  # of a budget, before and after it is mailed
 SENDING = "sending"  # a try at mailing a statement, recorded before it is made
 
@@ -227,6 +228,9 @@ class Catalog:
 
     def segment(self, segment_id: int) -> Segment:
         return self.segments("id = ?", segment_id)[0]
+
+    def header_above(self, segment: Segment) -> bytes:
+        return b"" if segment.parent == START else self.segment(segment.parent).header
 
     def children(self, cluster: str, format_name: str, stamp: str, parent: int) -> list[Segment]:
         """What may follow a segment. Files of one open segment are left out: they can be too many to try in turn."""

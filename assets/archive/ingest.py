@@ -1,6 +1,7 @@
 """Archives the bytes that the site has not seen before."""
 
 from collections import defaultdict
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from assets.archive import stamps
 from assets.archive.catalog import START, SeenFile, Segment, Source
 from assets.archive.extracts import Extract, find_extracts
 from assets.archive.packs import compress, digest_of
+from assets.archive.scrubbing import frame_of
 from assets.archive.segments import Cut, Match, Openings, Root, cut_up, match_known
 from assets.archive.streams import Stream, Unreadable, open_stream
 from assets.archive.writer import ArchiveWriter, open_archive
@@ -43,7 +45,7 @@ def ingest(site: SiteDirectory, progress: Progress) -> int:
         changed = [extract for extract in extracts if not _is_unchanged(extract, before.get(extract.key))]
         unchanged = {extract.key for extract in extracts} - {extract.key for extract in changed}
         gone = [seen for key, seen in before.items() if seen.is_present and key not in unchanged]
-        archiver = Archiver(archive, workers, gone, sum(extract.signature.size for extract in changed))
+        archiver = Archiver(site, archive, workers, gone, sum(extract.signature.size for extract in changed))
         for extract in changed:
             seen = archiver.look_at(extract, before.get(extract.key))
             if seen != before.get(extract.key):
@@ -62,17 +64,20 @@ def _is_unchanged(extract: Extract, seen: SeenFile | None) -> bool:
     )
 
 
-def _seal(cut: Cut) -> Sealed:
-    lines = np.count_nonzero(np.frombuffer(cut.data, np.uint8) == ord("\n"))
-    return Sealed(cut, digest_of(cut.data), compress(cut.data), int(lines))
+def _seal(site: SiteDirectory, root: Root, cut: Cut) -> Sealed:
+    lines, digest = np.count_nonzero(np.frombuffer(cut.data, np.uint8) == ord("\n")), digest_of(cut.data)
+    frame = frame_of(site, root, cut.header_above, cut.data, digest) if site.erased_people else compress(cut.data)
+    return Sealed(cut, digest, frame, int(lines))
 
 
 class Archiver:
     """Takes in one changed file after another. `gone` is what has left its path since the last run."""
 
-    def __init__(self, archive: ArchiveWriter, workers: Workers, gone: list[SeenFile], bytes_to_read: int) -> None:
+    def __init__(
+        self, site: SiteDirectory, archive: ArchiveWriter, workers: Workers, gone: list[SeenFile], bytes_to_read: int
+    ) -> None:
         self.archive, self.catalog, self.workers = archive, archive.catalog, workers
-        self.new_bytes = 0
+        self.site, self.new_bytes = site, 0
         self.bytes_read, self.bytes_to_read = 0, bytes_to_read
         self.gone = {seen.key for seen in gone}
         self.by_inode = {
@@ -135,9 +140,9 @@ class Archiver:
     def _archive_rest(self, root: Root, stream: Stream, match: Match, file: str) -> list[Segment]:
         cuts = cut_up(stream, registry.load(root.format), match.last.header if match.last else b"")
         if root.stamp and not match.last and not stream.peek(1):
-            cuts = iter([Cut(b"", b"", is_open=True)])  # an empty snapshot says that nothing ran
+            cuts = iter([Cut(b"", b"", b"", is_open=True)])  # an empty snapshot says that nothing ran
         added = []
-        for cut, digest, frame, lines in self.workers.map(_seal, cuts):
+        for cut, digest, frame, lines in self.workers.map(partial(_seal, self.site, root), cuts):
             condition = "+cluster = ? and +format = ? and stamp = ? and +parent = ? and digest = ? and is_open = ?"
             if known := self.catalog.segments(condition, *root, match.head, digest, cut.is_open):
                 match.last = known[0]

@@ -1,6 +1,7 @@
 """The archive's bytes: files of zstd frames, one for each segment, never changed once written. `zstdcat` reads them."""
 
 import hashlib
+import struct
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +9,9 @@ from assets.archive.catalog import REPAIR, Pack, Segment
 from assets.archive.manifest import read_manifest
 from assets.engine.files import listing
 from assets.errors import Failure
+
+DIGEST_BYTES = 32
+ERASED = struct.pack("<II", 0x184D2A5D, 2 * DIGEST_BYTES)  # opens a frame that zstd skips, with two digests
 
 
 class Place(NamedTuple):
@@ -27,18 +31,29 @@ def compress(data: bytes) -> bytes:
     return frame
 
 
+def erased_frame(content: bytes, digest_as_read: str) -> bytes:
+    """A segment keeps the digest of what was read, by which its log is known. A second one vouches for what is left."""
+    return ERASED + bytes.fromhex(digest_as_read + digest_of(content)) + compress(content)
+
+
+def read_frame(archive: Path, segment: Segment) -> bytes:
+    with (archive / segment.pack).open("rb") as file:
+        file.seek(segment.pack_offset)
+        return file.read(segment.pack_size)
+
+
 def read_segment(archive: Path, segment: Segment) -> bytes:
     import pyarrow as pa
 
-    pack = archive / segment.pack
     try:
-        with pack.open("rb") as file:
-            file.seek(segment.pack_offset)
-            data: bytes = pa.Codec("zstd").decompress(file.read(segment.pack_size), segment.size, asbytes=True)
-        if digest_of(data) != segment.digest:
+        frame, digest = read_frame(archive, segment), segment.digest
+        if frame.startswith(vouched := ERASED + bytes.fromhex(digest)):
+            digest, frame = frame[len(vouched) :][:DIGEST_BYTES].hex(), frame[len(vouched) + DIGEST_BYTES :]
+        data: bytes = pa.Codec("zstd").decompress(frame, segment.size, asbytes=True)
+        if digest_of(data) != digest:
             raise OSError("its content has changed")
     except OSError as error:
-        raise Failure(f"{pack}: the archive is damaged ({error}); {REPAIR}") from None
+        raise Failure(f"{archive / segment.pack}: the archive is damaged ({error}); {REPAIR}") from None
     return data
 
 

@@ -30,7 +30,8 @@ class Root(NamedTuple):
 
 class Cut(NamedTuple):
     data: bytes
-    header: bytes
+    header_above: bytes
+    header: bytes  # for the cuts below
     is_open: bool
 
 
@@ -128,7 +129,7 @@ def cut_up(stream: Stream, extract_format: Format, header: bytes) -> Iterator[Cu
     while ahead := stream.peek(wanted)[:wanted]:
         size = extract_format.boundary(ahead, header)
         if not size and len(ahead) < wanted:
-            yield Cut(stream.take(len(ahead)), header, is_open=True)
+            yield Cut(stream.take(len(ahead)), header, header, is_open=True)
             return
         if not size and wanted <= limit:
             wanted = min(2 * wanted, limit + 1)
@@ -137,5 +138,5 @@ def cut_up(stream: Stream, extract_format: Format, header: bytes) -> Iterator[Cu
             raise Unreadable(f"one snapshot or document is larger than the limit of {limit // MEBIBYTE} MiB")
         # An overlong record is cut anyway, for the reader to reject, so that the records after it are not lost.
         data = stream.take(size or ahead.rfind(b"\n") + 1 or len(ahead))
-        header, wanted = extract_format.header(data, header), SEGMENT_BYTES
-        yield Cut(data, header, is_open=False)
+        above, header, wanted = header, extract_format.header(data, header), SEGMENT_BYTES
+        yield Cut(data, above, header, is_open=False)

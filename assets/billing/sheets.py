@@ -59,9 +59,7 @@ def read_credits(site: SiteDirectory) -> list[Credit]:
         if amount == 0 and row.text("job_id"):
             raise row.refuse("amount", "leave it empty to refund the job")
         job = (row.required("cluster"), row.text("job_id"), row.date("ran_at")) if is_refund else (None, None, None)
-        credits.append(
-            Credit(row.place, row.month("month"), row.group(site.config.aliases), row.text("reason"), amount, *job)
-        )
+        credits.append(Credit(row.place, row.month("month"), site.group_of(row), row.text("reason"), amount, *job))
     return credits
 
 
@@ -73,14 +71,14 @@ def read_extras(site: SiteDirectory) -> list[Extra]:
         months = row.month("from"), row.month("to") if row.text("to") else None
         figures = row.number("quantity"), row.number("unit_price", site.config.currency or "")
         _credible(row, "quantity", max(*figures, figures[0] * figures[1]))
-        extras.append(Extra(row.place, row.group(site.config.aliases), *months, row.required("description"), *figures))
+        extras.append(Extra(row.place, site.group_of(row), *months, row.required("description"), *figures))
     return extras
 
 
 def read_funding(site: SiteDirectory) -> list[Share]:
     by_group: dict[str, list[Share]] = defaultdict(list)
     for row in read_sheet(site.root / "funding.csv", ["group_name", "fund", "share_pct"], ["from", "to"]):
-        shares = by_group[group := row.group(site.config.aliases)]
+        shares = by_group[group := site.group_of(row)]
         shares.append(Share(row.place, group, row.required("fund"), row.number("share_pct", "%"), *row.days()))
         for day in (each.starts_on for each in shares):
             if (total := sum(each.share_pct for each in shares if each.starts_on <= day <= each.ends_on)) > 100:
@@ -93,7 +91,7 @@ def read_allowances(site: SiteDirectory) -> dict[str, Timeline[Decimal | None]]:
     for row in read_sheet(site.root / "groups.csv", ["group_name"]):
         since = row.date("from")
         amount = row.amount("monthly_allowance", site.config.currency or "") if row.text("monthly_allowance") else None
-        timelines[row.group(site.config.aliases)][instant(since, site.zone) if since else ALWAYS] = amount
+        timelines[site.group_of(row)][instant(since, site.zone) if since else ALWAYS] = amount
     return timelines
 
 

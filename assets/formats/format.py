@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from assets.formats.personal import Personal
 from assets.months import Stretch
 from assets.problems import kinds
 from assets.problems.kind import ProblemKind
@@ -125,6 +126,8 @@ class Format:
 
     # The lines of the record that begins at an index.
     excerpt: Callable[[Sequence[str], int], Sequence[str]] = one_line
+
+    personal: Personal = field(default_factory=Personal)
 
     # What `collect` runs by default. In arguments, {start} and {end} are local times, {start_epoch} and {end_epoch}
     # the same in epoch seconds.

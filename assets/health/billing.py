@@ -98,7 +98,7 @@ def unknown_names(health: Health) -> Iterator[Finding]:
         *(group for group, each in book.allowances.items() if any(each.values())),
     }
     for row in read_sheet(site.root / "groups.csv", ["group_name"]) if priced_by_row - groups else ():
-        group, unlisted = row.group(site.config.aliases), groups - site.groups.timelines.keys()
+        group, unlisted = site.group_of(row), groups - site.groups.timelines.keys()
         if group in priced_by_row - groups and "did you mean" in (meant := nearest(group, unlisted)):
             yield Finding(f"{row.place}: the group {group!r} has no hours{meant}")
     groups |= site.groups.timelines.keys()

@@ -1,18 +1,19 @@
 """Copies what is precious. The copy is a site. The caller holds the site's lock, and has checked the site."""
 
 import filecmp
+import json
 import shutil
 import stat
 from pathlib import Path
 
-from assets.archive.catalog import REPAIR, catalog_path, open_catalog
+from assets.archive.catalog import ERASURE, REPAIR, catalog_path, open_catalog
 from assets.archive.closed import closed_folders
 from assets.archive.packs import is_whole, packs_on_disk
 from assets.engine.files import listing, writing
 from assets.engine.workers import Progress
 from assets.errors import Failure, UsageError
 from assets.integrity.verify import verify
-from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 from assets.site.privacy import make_read_only
 
 
@@ -31,7 +32,8 @@ def back_up(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> int
     """Returns how many files it had to copy."""
     with open_catalog(site.archive) as catalog:
         packs = [pack for pack in catalog.packs() if not pack.is_retired]
-    copy.record_version()
+        erased = [name for note in catalog.notes(ERASURE) for name in json.loads(note.content)["packs"]]
+    copy.record_version(has_erased=bool(erased))
     copied = 0
     for done, pack in enumerate(packs, start=1):
         if not is_whole(copy.archive, pack):
@@ -48,9 +50,24 @@ def back_up(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> int
         elif not (target.exists() and filecmp.cmp(path, target, shallow=False)):
             _copy(path, target)
             copied += 1
+    _remove_erased(copy, erased)
     if faults := verify(copy, progress):
         raise Failure("\n".join(["the copy is not sound:", *faults]))
     return copied
+
+
+def _remove_erased(copy: SiteDirectory, packs: list[str]) -> None:
+    """The packs go last, so that after a kill they still show that there is more to remove."""
+    if held := [copy.archive / name for name in packs if (copy.archive / name).exists()]:
+        for folder in (
+            *BUILT_FOLDERS,
+            "status",
+            "archive/damaged",
+            *(path.name for path in copy.root.glob("dagster*")),
+        ):
+            shutil.rmtree(copy.root / folder, ignore_errors=True)
+        for path in held:
+            path.unlink()
 
 
 def _copy(path: Path, target: Path) -> None:

@@ -21,8 +21,9 @@ from assets.archive.catalog import (
 from assets.archive.extracts import find_extracts
 from assets.archive.manifest import read_manifest, replay
 from assets.archive.migrations.format_1 import migrate
-from assets.archive.packs import Place, compress, digest_of, packs_on_disk, read_segment
-from assets.archive.segments import SEGMENT_BYTES, prefixes
+from assets.archive.packs import Place, compress, packs_on_disk, read_frame, read_segment
+from assets.archive.scrubbing import frame_of
+from assets.archive.segments import SEGMENT_BYTES, Root, prefixes
 from assets.archive.streams import Stream, Unreadable, open_stream
 from assets.archive.writer import ArchiveWriter, finish_commit, open_archive, seal_path
 from assets.billing.charges import ISSUED_GROUP_HOURS
@@ -120,9 +121,9 @@ def _mend_packs(site: SiteDirectory, archive: ArchiveWriter, progress: Progress,
     names = [LOST, *(pack.name for pack in damaged)]
     stranded = [segment for name in names for segment in catalog.segments("pack = ?", name)]
     places: dict[str, Place] = {}
-    for content in _found_again(site, catalog, stranded):
-        if digest_of(content) not in places:
-            places[digest_of(content)] = archive.add(compress(content))
+    for digest, frame in _found_again(site, catalog, stranded):
+        if digest not in places:
+            places[digest] = archive.add(frame)
     missed = [segment for segment in stranded if segment.digest not in places]
     kept = set() if accepts_loss else {segment.pack for segment in needed(missed, catalog)}
     for segment in stranded:
@@ -139,30 +140,34 @@ def _mend_packs(site: SiteDirectory, archive: ArchiveWriter, progress: Progress,
         LOG.warning(f"{site.archive / pack.name} was replaced by a new pack")
 
 
-def _found_again(site: SiteDirectory, catalog: Catalog, segments: list[Segment]) -> Iterator[bytes]:
-    """Their content, from what is still whole in their packs, from closed months, and from extracts."""
+def _found_again(site: SiteDirectory, catalog: Catalog, segments: list[Segment]) -> Iterator[tuple[str, bytes]]:
+    """Their digests and frames, from what is still whole in their packs, from closed months, and from extracts."""
     wanted: dict[str, dict[int, list[Segment]]] = defaultdict(lambda: defaultdict(list))  # by format and offset
     for segment in segments:
         try:
-            yield read_segment(site.archive, segment)
+            read_segment(site.archive, segment)
+            yield segment.digest, read_frame(site.archive, segment)
         except Failure:
             if segment.format == CLOSED:
-                yield from (path.read_bytes() for path in listing(site.closed / segment.stamp, segment.file))
+                for path in listing(site.closed / segment.stamp, segment.file):
+                    yield digest_of_file(path), compress(path.read_bytes())
             else:
                 wanted[segment.format][sum(each.size for each in catalog.chain(segment.parent))].append(segment)
     for extract in find_extracts(site):
         if extract.format in wanted and not extract.problem:
             with suppress(Unreadable), open_stream(Path(extract.location)) as stream:
-                yield from _found_in(stream, wanted[extract.format])
+                for segment, content in _found_in(stream, wanted[extract.format]):
+                    root = Root(segment.cluster, segment.format, segment.stamp)
+                    yield segment.digest, frame_of(site, root, catalog.header_above(segment), content, segment.digest)
 
 
-def _found_in(stream: Stream, by_offset: dict[int, list[Segment]]) -> Iterator[bytes]:
+def _found_in(stream: Stream, by_offset: dict[int, list[Segment]]) -> Iterator[tuple[Segment, bytes]]:
     position = 0
     for offset in sorted(by_offset):
         while position < offset and stream.peek(min(offset - position, SEGMENT_BYTES)):
             position += len(stream.take(offset - position))
         for segment in prefixes(stream, by_offset[offset]):
-            yield stream.peek(segment.size)[: segment.size]
+            yield segment, stream.peek(segment.size)[: segment.size]
 
 
 def _set_aside(site: SiteDirectory, path: Path) -> None:

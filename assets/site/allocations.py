@@ -107,7 +107,7 @@ def _allocation(site: SiteDirectory, row: SheetRow) -> Allocation:
     row.required("from"), row.required("to")
     return Allocation(
         row.place,
-        row.group(site.config.aliases),
+        site.group_of(row),
         row.required("name"),
         row.text("cluster"),
         unit,

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 from assets.engine.files import writing
 from assets.engine.store import Store
 from assets.engine.workers import Limits, Progress, Workers, dask_workers, local_workers, no_progress
-from assets.errors import Failure, UsageError
-from assets.site import file_system, privacy
+from assets.errors import LOG, Failure, UsageError
+from assets.site import erased, file_system, privacy, replacement
 from assets.site.organisation import Groups, Memberships, read_groups, read_memberships
+from assets.site.sheets import SheetRow
 
 if TYPE_CHECKING:
     from assets.site.config import Config
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # Of `archive/` and `closed/`. Raise it only together with a migration.
 FORMAT_VERSION = 2
+VERSION_WITH_ERASURES = 3  # only a site that has erased someone has it
 
 BUILT_FOLDERS = ("parsed", "cache", "ledger", "reports")
 
@@ -54,10 +56,13 @@ class SiteDirectory:
         site = cls(directory or default_directory())
         if not site.root.is_dir():
             raise UsageError(f"there is no site at {site.root}; make one with `corehours init`, or name it with --data")
-        if (stored := site._stored_version()) > FORMAT_VERSION:
+        if replacement.is_under_way(site.root):
+            with site.lock(LOG.warning):
+                pass  # which finishes it
+        if (stored := site._stored_version()) > VERSION_WITH_ERASURES:
             raise Failure(
                 f"{site._version_file}: this site has format version {stored}, from a newer corehours; "
-                f"this one reads version {FORMAT_VERSION}. Upgrade corehours."
+                f"this one reads version {VERSION_WITH_ERASURES}. Upgrade corehours."
             )
         return site
 
@@ -77,7 +82,21 @@ class SiteDirectory:
     def config(self) -> "Config":
         from assets.site.config_file import load_config  # late, so that showing a report stays quick
 
-        return load_config(self.config_file)
+        return erased.with_settings_of(self.erased_people, load_config(self.config_file))
+
+    @cached_property
+    def erased_people(self) -> list[erased.Person]:
+        if self._stored_version() == FORMAT_VERSION:
+            return []
+        from assets.archive.catalog import ERASURE, catalog_path, open_catalog
+
+        if not catalog_path(self.archive).exists():
+            return []
+        with open_catalog(self.archive) as catalog:
+            return erased.people_in(note.content for note in catalog.notes(ERASURE))
+
+    def group_of(self, row: SheetRow) -> str:
+        return erased.group_of(row, self.config.aliases, self.erased_people)
 
     @property
     def zone(self) -> str:
@@ -89,11 +108,13 @@ class SiteDirectory:
 
     @cached_property
     def memberships(self) -> Memberships:
-        return read_memberships(self.root / "users.csv", self.zone)
+        return read_memberships(
+            self.root / "users.csv", self.zone, (row for each in self.erased_people for row in each.memberships)
+        )
 
     @cached_property
     def groups(self) -> Groups:
-        return read_groups(self.root / "groups.csv", self.zone, self.config.aliases)
+        return read_groups(self.root / "groups.csv", self.zone, self.group_of)
 
     @cached_property
     def card(self) -> "Card":
@@ -107,10 +128,11 @@ class SiteDirectory:
         address = scheduler or self.config.compute.scheduler
         return dask_workers(address, progress) if address else local_workers(self.config.compute.workers, progress)
 
-    def record_version(self) -> None:
-        if self._stored_version() < FORMAT_VERSION:
+    def record_version(self, *, has_erased: bool = False) -> None:
+        version = VERSION_WITH_ERASURES if has_erased or self.erased_people else FORMAT_VERSION
+        if self._stored_version() < version:
             with writing(self._version_file) as draft:
-                draft.write_text(f"{FORMAT_VERSION}\n")
+                draft.write_text(f"{version}\n")
 
     @contextmanager
     def lock(self, on_wait: Callable[[str], object]) -> Iterator[None]:
@@ -126,6 +148,8 @@ class SiteDirectory:
                 on_wait(f"Waiting for another corehours run on {self.root} to finish")
                 lock.acquire()
             try:
+                if lock.lock_counter == 1:
+                    replacement.finish(self.root)
                 privacy.close_what_is_open(self.root)
                 yield
             finally:

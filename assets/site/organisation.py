@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -77,11 +77,19 @@ def stretches(timeline: Mapping[float, Value], within: Stretch) -> Iterator[tupl
         yield value_at(timeline, start), start, end
 
 
-def read_memberships(path: Path, zone: str) -> Memberships:
+def membership_rows(path: Path, *, is_strict: bool = True) -> list[SheetRow]:
+    return read_sheet(path, ["user_name", "group_name"], ["cluster", "from", "applies_to"] if is_strict else None)
+
+
+def read_memberships(path: Path, zone: str, of_erased: Iterable[dict[str, str]] = ()) -> Memberships:
+    """An erased person keeps the rows that they had, unless the file has some for their pseudonym."""
+    rows = membership_rows(path)
+    listed = {row.text("user_name") for row in rows}
+    rows += [SheetRow(path, 0, cells) for cells in of_erased if cells["user_name"] not in listed]
     by_scope: dict[str, dict[str, dict[str | None, Timeline[str]]]] = {
         scope: defaultdict(lambda: defaultdict(dict)) for scope in ("all", "unassigned")
     }
-    for row in read_sheet(path, ["user_name", "group_name"], ["cluster", "from", "applies_to"]):
+    for row in rows:
         if (scope := (row.text("applies_to") or "all").lower()) not in by_scope:
             raise row.refuse("applies_to", "write `unassigned`, or leave it empty for all of the user's jobs")
         timeline = by_scope[scope][row.required("user_name")][row.text("cluster")]
@@ -89,7 +97,7 @@ def read_memberships(path: Path, zone: str) -> Memberships:
     return Memberships(by_scope["all"], by_scope["unassigned"])
 
 
-def read_groups(path: Path, zone: str, aliases: Mapping[str, str]) -> Groups:
+def read_groups(path: Path, zone: str, group_of: Callable[[SheetRow], str]) -> Groups:
     timelines: dict[str, Timeline[dict[str, str]]] = defaultdict(dict)
     rows = read_sheet(path, ["group_name"])
     columns = [name for name in (rows[0].cells if rows else ()) if name not in ("group_name", "from")]
@@ -97,7 +105,7 @@ def read_groups(path: Path, zone: str, aliases: Mapping[str, str]) -> Groups:
         for name in (each for each in columns if meant not in rows[0].cells and re.fullmatch(pattern, each)):
             raise UsageError(f"{path}: the column {name} would have no effect; name it {meant}, or less like that")
     for row in rows:
-        group = row.group(aliases)
+        group = group_of(row)
         _enter(timelines[group], {name: row.cells[name] for name in columns}, row, "group_name", zone)
     return Groups(columns, timelines)
 

@@ -7,7 +7,7 @@ import csv
 import io
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -54,9 +54,6 @@ class SheetRow:
         if not self.cells.get(column):
             raise self.refuse(column, "this cell is empty")
         return self.cells[column]
-
-    def group(self, aliases: Mapping[str, str]) -> str:
-        return aliases.get(self.required("group_name"), self.cells["group_name"])
 
     def days(self) -> tuple[date, date]:
         """The first and the last that `from` and `to` include."""

@@ -11,7 +11,7 @@ import duckdb
 import typer
 
 from assets.errors import Failure, UsageError
-from orchestration.cli import billing, collecting, extracts, integrity, operate, pages, reading, tuning
+from orchestration.cli import billing, collecting, erasing, extracts, integrity, operate, pages, reading, tuning
 from orchestration.cli.terminal import show, tell
 
 app = typer.Typer(
@@ -41,6 +41,7 @@ COMMANDS = (
     integrity.verify,
     integrity.backup,
     integrity.rename,
+    erasing.erase,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -10,6 +10,7 @@ from assets.formats.gridengine_acct import colon_lines, json_lines
 from assets.formats.gridengine_acct.fields import FIELDS
 from assets.formats.listings import refuse_listing
 from assets.formats.losses import lost_hours
+from assets.formats.personal import AT_A_CELLS_START, Personal
 from assets.formats.tokens import Buffer, Indices, Mask
 from assets.problems import kinds
 from assets.tables import INSTANT, NUMBER, TEXT
@@ -120,8 +121,19 @@ def _doubt_times(columns: dict[str, pa.Array], lines: Indices, is_kept: Mask, re
     reading.problems += lost_hours(lines[is_lost], core_seconds, "the job ran, but its start or end was lost")
 
 
+PERSONAL = Personal(
+    names=("user_name",),
+    groups=("unix_group", "account", "project", "department"),
+    texts=("job_name", "cwd", "submit_cmd", "submit_host"),
+    mentions=("category",),
+    actors=("deleted_by",),
+    since=("submitted_at", "ended_at"),
+    sign=AT_A_CELLS_START,
+)
+
 FORMAT = Format(
     name="gridengine_acct",
+    personal=PERSONAL,
     scheduler="Grid Engine",
     evidence="jobs",
     row="a record of Grid Engine's accounting file, as read",

@@ -12,6 +12,7 @@ from assets.formats import markup, values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.gridengine_qstat import as_text, as_xml
 from assets.formats.gridengine_qstat.fields import ADVICE, COLUMNS, COMMAND, Listing
+from assets.formats.personal import Personal
 from assets.formats.text import is_prompt
 from assets.formats.tokens import Mask, from_numpy, sum_by
 from assets.problems import kinds
@@ -152,8 +153,20 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     return [lines[index], *takewhile(re.compile(as_text.DETAIL).match, below)]
 
 
+TEXT_ELEMENTS = r"full_job_name|predecessor_jobs_req|\w*(?:cwd|script\w*|path)"
+PERSONAL = Personal(
+    names=("user_name",),
+    groups=("project", "department"),
+    texts=("job_name",),
+    mentions=("other_fields",),
+    since=("submitted_at", "started_at", "snapshot_at"),
+    keyed_text=rf"(?:<(?:{TEXT_ELEMENTS})>|Full jobname: +)(?P<value>[^<\r\n]*)",
+    pieces=lambda line: (found.span() for found in re.finditer(rb"<job_list.*?</job_list>", line)),
+)
+
 FORMAT = Format(
     name="gridengine_qstat",
+    personal=PERSONAL,
     scheduler="Grid Engine",
     evidence="snapshots",
     row="a job, or array task, in one snapshot of Grid Engine's qstat",

@@ -12,6 +12,7 @@ from assets.formats.format import MEBIBYTE, Chunk, Format, Reading, Refusal
 from assets.formats.htcondor_history import as_json, as_text, fields
 from assets.formats.htcondor_history.fields import Jobs
 from assets.formats.listings import Listing, refuse_listing
+from assets.formats.personal import QUOTED, Personal, Record, json_objects
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.problems import kinds
 
@@ -127,8 +128,32 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     return lines[index:]
 
 
+def _charged(record: Record) -> Record:
+    """AccountingGroup is a group and a user."""
+    whole = (record["accounting_group"] or "").partition("@")[0]
+    group, _, user = whole.rpartition(".")
+    if record["acct_group_user"]:
+        group, user = whole[: len(record["acct_group"] or "")], ""
+    return record | {
+        "charged_group": group,
+        "charged_user": user,
+        "login": (record["owner_and_domain"] or "").partition("@")[0],
+    }
+
+
+PERSONAL = Personal(
+    names=("owner", "acct_group_user", "charged_user", "login"),
+    groups=("acct_group", "project_name", "charged_group"),
+    mentions=("owner_and_domain", "accounting_group", "global_job_id"),
+    since=("submitted_at",),
+    keyed_text=rf"(?i)\b(?!(?:{'|'.join(fields.KNOWN)})\b)\w+{QUOTED}",  # any attribute can be a user's own
+    derive=_charged,
+    pieces=json_objects("GlobalJobId"),
+)
+
 FORMAT = Format(
     name="htcondor_history",
+    personal=PERSONAL,
     scheduler="HTCondor",
     evidence="jobs",
     row="a job in HTCondor's history, as read",

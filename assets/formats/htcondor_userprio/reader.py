@@ -12,6 +12,7 @@ from assets.formats import classads, values
 from assets.formats.format import Chunk, Format, Problem, Reading, Refusal
 from assets.formats.htcondor_userprio import fields, listings
 from assets.formats.htcondor_userprio.listings import Listings
+from assets.formats.personal import Personal
 from assets.formats.text import clean
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.formats.values import Floats
@@ -209,8 +210,16 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     return lines[index : index + 1]
 
 
+PERSONAL = Personal(
+    names=("user_name",),
+    mentions=("name", "other_attributes"),
+    since=("last_usage_at", "begin_usage_at"),
+    reaches_the_next=True,
+)
+
 FORMAT = Format(
     name="htcondor_userprio",
+    personal=PERSONAL,
     scheduler="HTCondor",
     evidence="counters",
     row="a submitter or a group in one listing of `condor_userprio -l`, as read",

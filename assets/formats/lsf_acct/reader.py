@@ -12,6 +12,7 @@ from assets.formats.hosts import distinct_hosts
 from assets.formats.listings import refuse_listing
 from assets.formats.lsf_acct import fields, records
 from assets.formats.lsf_acct.cursor import ANY, NOWHERE, PLACES, Cursor
+from assets.formats.personal import Personal, Record
 from assets.formats.tokens import Indices, as_map, from_numpy, sum_by
 from assets.problems import kinds
 from assets.tables import INTEGER, TEXT
@@ -163,8 +164,30 @@ def _reason_names(codes: pa.Array) -> pa.Array:
     return pa.array([names.get(code, str(code)) for code in codes.to_pylist()], pa.string())
 
 
+def _groups_of(record: Record) -> Record:
+    """`user_group` follows from these, and from the login."""
+    above = (record["charged_saap"] or "").rpartition("/")[0]
+    return record | {"share_groups": above, "asked_group": dict(record["submit_ext"] or ()).get(USER_GROUP_KEY)}
+
+
+PERSONAL = Personal(
+    names=("user_name",),
+    numbers=("user_id",),
+    groups=("project_name", "share_groups", "asked_group"),
+    texts=(
+        *("job_name", "command", "job_description", "depend_cond", "mail_user", "from_host", "job_group_name"),
+        *("cwd", "subcwd", "outdir", "in_file", "out_file", "err_file", "in_file_spool", "command_spool"),
+        *("pre_exec_cmd", "post_exec_cmd", "resize_notify_cmd"),
+    ),
+    mentions=("charged_saap", "user_group", "submit_ext", "job_file", "additional_info", "later_fields"),
+    since=("submitted_at", "ended_at"),
+    sign=b'"$',
+    derive=_groups_of,
+)
+
 FORMAT = Format(
     name="lsf_acct",
+    personal=PERSONAL,
     scheduler="LSF",
     evidence="jobs",
     row="a JOB_FINISH record of LSF or OpenLava, as read",

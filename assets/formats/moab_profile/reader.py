@@ -11,6 +11,7 @@ from assets.formats.format import HEAD_BYTES, Chunk, Format, Problem, Reading, R
 from assets.formats.listings import refuse_listing
 from assets.formats.moab_profile import elements, lists
 from assets.formats.moab_profile.elements import Element
+from assets.formats.personal import Personal, Record
 from assets.formats.tokens import from_numpy
 from assets.problems import kinds
 from assets.tables import instants, integers, numbers, texts
@@ -129,8 +130,18 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     return lines[index : last + 1]
 
 
+def _by_type(record: Record) -> Record:
+    column = "user_name" if record["credential_type"] == "user" else "other_name"
+    return record | {"user_name": None, "other_name": None, column: record["credential"]}
+
+
+PERSONAL = Personal(
+    names=("user_name",), mentions=("credential",), since=("started_at",), sign=b'<user ID="$', derive=_by_type
+)
+
 FORMAT = Format(
     name="moab_profile",
+    personal=PERSONAL,
     scheduler="Moab",
     evidence="profiles",
     row="a stretch of intervals in which none of a credential's lists changes",

@@ -8,6 +8,7 @@ from assets.formats import values
 from assets.formats.format import Chunk, Format, Reading
 from assets.formats.losses import lost_hours
 from assets.formats.pbs_acct import allocation, fields, records
+from assets.formats.personal import TEXT_KEYS, Personal
 from assets.formats.tokens import Mask, from_numpy
 from assets.problems import kinds
 
@@ -81,8 +82,18 @@ def _faults(text: dict[str, pa.Array], columns: dict[str, pa.Array]) -> dict[str
     }
 
 
+PERSONAL = Personal(
+    names=("user_name",),
+    groups=("unix_group", "account", "project"),
+    texts=("job_name",),
+    mentions=("owner", "other_fields"),
+    since=("submitted_at", "logged_at"),
+    keyed_text=rf"""(?i)[ ;](?!resvname)\w*(?:{TEXT_KEYS})\w*=(?P<value>"[^"\n]*"|'[^'\n]*'|\S+)""",
+)
+
 FORMAT = Format(
     name="pbs_acct",
+    personal=PERSONAL,
     scheduler="PBS",
     evidence="jobs",
     row="an E or R record of Torque, PBS Professional or OpenPBS, or a record that details one, as read",

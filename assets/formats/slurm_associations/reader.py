@@ -6,6 +6,7 @@ import pyarrow as pa
 from assets.formats import equipment, sacctmgr, values
 from assets.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
 from assets.formats.nodes import CUT_OFF, SNAPSHOT_AT, time_of
+from assets.formats.personal import Personal
 from assets.months import HOUR
 from assets.tables import integers, texts
 
@@ -54,8 +55,11 @@ def read(chunk: Chunk) -> Reading:
     return reading
 
 
+PERSONAL = Personal(names=("user_name",), groups=("account", "parent_account"), since=())
+
 FORMAT = Format(
     name="slurm_associations",
+    personal=PERSONAL,
     scheduler="Slurm",
     evidence=CAPACITY,
     row="an account, or a user of one, in one snapshot of Slurm's associations",

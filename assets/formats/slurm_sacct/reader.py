@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from assets.formats import values
 from assets.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, after_last_line
+from assets.formats.personal import AT_A_CELLS_START, QUOTED, TEXT_KEYS, Personal, Record, json_objects
 from assets.formats.slurm_sacct import documents, fields, fixed_width, json_fields, layout, records, xdmod
 from assets.formats.slurm_sacct.export import Export
 from assets.formats.slurm_sacct.layout import ADVICE, Layout, Section
@@ -104,8 +105,28 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     return documents.excerpt(lines, index) if lines[index].strip() == "{" else records.excerpt(lines, index)
 
 
+def _free_text(record: Record) -> Record:
+    others = record["other_fields"] or ()
+    return record | {"free_text": [value for title, value in others if re.search(TEXT_KEYS, title.lower())]}
+
+
+PERSONAL = Personal(
+    names=("user_name",),
+    numbers=("uid", "gid"),
+    groups=("unix_group", "account", "wckey"),
+    texts=("job_name", "free_text"),
+    mentions=("other_fields",),
+    actors=("cancelled_by_uid",),
+    since=("submitted_at", "started_at", "ended_at"),
+    keyed_text=rf'"(?:\w*(?:{TEXT_KEYS})\w*|job|administrator|system){QUOTED}',
+    sign=AT_A_CELLS_START,
+    derive=_free_text,
+    pieces=json_objects("job_id"),
+)
+
 FORMAT = Format(
     name="slurm_sacct",
+    personal=PERSONAL,
     scheduler="Slurm",
     evidence="jobs",
     row="an attempt of a Slurm job, or one of its steps, as exported",

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from assets.formats import values
 from assets.formats.format import Chunk, Format, Reading, Refusal, after_last_line
+from assets.formats.personal import Personal
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.formats.values import Floats
 from assets.months import EARLIEST
@@ -190,8 +191,11 @@ def boundary(data: bytes, header: bytes) -> int:
     return end
 
 
+PERSONAL = Personal(names=("user_number",), since=("submitted_at",))
+
 FORMAT = Format(
     name="swf",
+    personal=PERSONAL,
     scheduler="Standard Workload Format",
     evidence="jobs",
     row="a job, or a piece of one, in the Standard Workload Format",

@@ -1,0 +1,50 @@
+"""What a format's records say of a person. `corehours erase` changes these columns, and no others."""
+
+import json
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+Record = dict[str, Any]
+
+AFTER_A_USER_KEY = rb'(?i)(?:user|owner|requestor|group|GlobalJobId)\w*"?(?: *[=:] *"?|>)(?:[\w.-]*\.)?$'
+AT_A_CELLS_START = rb'(?:^|[\s"|:;,>\[/])$'
+# Keys of free text, in the formats that name their fields.
+TEXT_KEYS = (
+    r"name|comment|extra|dir|cwd|path|cmd|command|line|args|arguments|script|mail|variable|std(?:in|out|err)|container"
+)
+QUOTED = r'"? *[=:] *"(?P<value>(?:[^"\\\n]|\\.)*)"'
+
+
+@dataclass(frozen=True)
+class Personal:
+    names: tuple[str, ...] = ()  # a record is theirs if one of these is their login
+    numbers: tuple[str, ...] = ()  # their uid, and then a gid, which is theirs if it is the same
+    groups: tuple[str, ...] = ()  # these lose the name only if the group is theirs alone
+    texts: tuple[str, ...] = ()  # free text, which is blanked
+    mentions: tuple[str, ...] = ()  # these may hold the name or such text among other things
+    actors: tuple[str, ...] = ()  # who did something to the job, which may be another's
+    since: tuple[str, ...] = ("snapshot_at",)  # the first that has a value tells them from a later owner of the login
+
+    keyed_text: str | None = None  # free text that has no column of its own, as the group `value`
+    sign: bytes = AFTER_A_USER_KEY  # what comes before a login on a line that gives no row
+    derive: Callable[[Record], Record] = dict  # adds columns that the above name
+    pieces: Callable[[bytes], Iterable[tuple[int, int]]] | None = None  # the records on a line that has several
+    reaches_the_next: bool = False  # a record's lines are all those up to the next one's
+
+
+def json_objects(key: str) -> Callable[[bytes], Iterable[tuple[int, int]]]:
+    """The outermost ones that have this key."""
+
+    def pieces(line: bytes) -> Iterable[tuple[int, int]]:
+        text, decoder, end = line.decode("latin-1"), json.JSONDecoder(strict=False), 0
+        while (start := text.find("{", end)) >= 0:
+            try:
+                value, stop = decoder.raw_decode(text, start)
+            except ValueError:
+                value, stop = {}, start
+            end = stop if key in value else start + 1
+            if key in value:
+                yield start, stop
+
+    return pieces

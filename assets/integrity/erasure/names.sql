@@ -1,0 +1,12 @@
+-- Every name in the ledger. A group has the users who are in it.
+with held as materialized (
+    select distinct user_name, cluster, group_name, {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
+    from (from jobs union all by name from usage)
+)
+
+select
+    name,
+    case when field = 'user_name' then 'user' when field in ('group_name', 'account', 'project') then 'group' else 'resource' end as kind,
+    list(distinct owner) as users
+from (select *, user_name as owner from held) unpivot (name for field in (columns(* exclude (owner))))
+group by all
