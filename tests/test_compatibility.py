@@ -14,7 +14,7 @@ from assets.problems import kinds
 from assets.site.config import Config
 from orchestration.build import build_definitions
 from orchestration.cli.app import app
-from tests.support.sites import TESTS
+from tests.support.sites import TESTS, job, lsf
 
 RELEASED = TESTS / "released"
 
@@ -82,3 +82,10 @@ def test_problems_that_an_earlier_release_acknowledged_stay_so_however_they_are_
         monkeypatch.setitem(kinds.BY_CODE, code, kind._replace(wording="in other words"))
     summed_up = "select message, acknowledged_reason, count(*), count(distinct code) from problems group by all"
     assert site.read().rows(summed_up) == [("in other words", "Seen in release 1.1", 31, 15)]
+
+
+def test_a_person_whom_an_earlier_release_erased_is_still_known(site):
+    shutil.copytree(RELEASED / "format-3", site.root, dirs_exist_ok=True)
+    site.write("raw/hydra/lsf_acct/found_later", lsf(job(77, "2024-01-02", user="wren")))
+    ((pseudonym,),) = site.read().rows("select distinct user_name from jobs where cluster = 'hydra'")
+    assert pseudonym != "wren" and site.rows("from jobs where job_id = '77'")

@@ -121,5 +121,5 @@ def test_a_damaged_archive_is_named(site):
 
 
 def test_a_newer_site_is_refused(site):
-    site.write("archive/format_version", "3\n")
+    site.write("archive/format_version", "4\n")
     assert "newer corehours" in site.command("status", status=1).err

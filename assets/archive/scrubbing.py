@@ -29,7 +29,7 @@ SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at",
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
 IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
 WITHIN_A_VALUE = re.compile(rb"[\w./-]")
-WORDS = re.compile(rb"[A-Za-z\x80-\xff][\w\x80-\xff.-]*")
+WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\xff.-]*")  # not within a time
 
 
 class Unerasable(Exception):
@@ -118,17 +118,20 @@ class Scrubber:
             if line <= done:
                 continue
             above = bisect_right(firsts, line)
-            following = firsts[above] if above < len(firsts) else len(self._lines) + 1
             first = firsts[above - 1] if above else line
-            last = following - 1 if self.personal.reaches_the_next else min(self._last_line(first), following - 1)
+            last = self._last_line(first, firsts)
             first, last = (first, last) if line <= last else (line, line)
             rows = segment.rows_on(first, last)
             while rows and self._is_step(rows.stop):
-                last, rows = self._last_line(segment.row_lines[rows.stop]), range(rows.start, rows.stop + 1)
+                last, rows = self._last_line(segment.row_lines[rows.stop], firsts), range(rows.start, rows.stop + 1)
             yield Block(first, done := last, segment.records(rows))
 
-    def _last_line(self, first: int) -> int:
-        return first + len(self.segment.format.excerpt(self._lines, first - 1)) - 1
+    def _last_line(self, first: int, firsts: list[int]) -> int:
+        place = bisect_right(firsts, first)
+        following = firsts[place] if place < len(firsts) else len(self._lines) + 1
+        if self.personal.reaches_the_next:
+            return following - 1
+        return min(first + len(self.segment.format.excerpt(self._lines, first - 1)), following) - 1
 
     def _is_step(self, row: int) -> bool:
         """It details the record above it, and names no user of its own."""
@@ -174,6 +177,13 @@ class Scrubber:
             cells = sorted((at, each) for each in spelled for at in self._cells(each, start, end))
             yield from (Edit(at, blanked(each), (name, count)) for count, (at, each) in enumerate(cells))
         yield from self._keyed_edits(start, end) if own else ()
+        textless = [each for each in own if not any(each[name] for name in self.personal.texts)]
+        yield from self._unread_words(textless, start, end) if textless and self.personal.can_lose_text else ()
+
+    def _unread_words(self, records: list[Record], start: int, end: int) -> Iterator[Edit]:
+        read = {word for each in records for word in WORDS.findall(repr(list(each.values())).encode())}
+        unread = (found for found in WORDS.finditer(self.data, start, end) if found[0] not in read)
+        yield from (Edit(found.start(), blanked(found[0]), ("unread", count)) for count, found in enumerate(unread))
 
     def _hidden(self, word: str) -> str:
         return self.person.pseudonym if word == self.login else self.person.digits[: len(word)]

@@ -30,6 +30,7 @@ class Personal:
     sign: bytes = AFTER_A_USER_KEY  # what comes before a login on a line that gives no row
     derive: Callable[[Record], Record] = dict  # adds columns that the above name
     pieces: Callable[[bytes], Iterable[tuple[int, int]]] | None = None  # the records on a line that has several
+    can_lose_text: bool = False  # free text that holds the delimiter may be read into no column
     reaches_the_next: bool = False  # a record's lines are all those up to the next one's
 
 

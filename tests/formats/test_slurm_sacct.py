@@ -228,6 +228,7 @@ def test_excerpt_has_every_line_of_a_record():
     lines = (HEADER + job(1, "two\nlines") + job(2)).splitlines()
 
     assert (FORMAT.excerpt(lines, 1), FORMAT.excerpt(lines, 3)) == (lines[1:3], lines[3:])
+    assert FORMAT.excerpt(["1    plain", "2    other", "3    a|b"], 0) == ["1    plain"]
 
 
 @pytest.mark.parametrize("name", ["steps.psv", "all_fields.psv", "xdmod26_utc.psv"])

@@ -121,6 +121,7 @@ PERSONAL = Personal(
     keyed_text=rf'"(?:\w*(?:{TEXT_KEYS})\w*|job|administrator|system){QUOTED}',
     sign=AT_A_CELLS_START,
     derive=_free_text,
+    can_lose_text=True,
     pieces=json_objects("job_id"),
 )
 

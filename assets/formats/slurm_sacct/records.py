@@ -182,9 +182,9 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     """The header is out of sight here, so the usual width of nearby lines stands in for it."""
     widths = Counter(line.count("|") for line in lines[max(index - 50, 0) : index + 50] if "|" in line)
     width = widths.most_common(1)[0][0] if widths else 0
-    end = index + 1
+    end, is_aligned = index + 1, re.match(rf"{JOB_ID}\+? ", lines[index])
     while end < min(len(lines), index + MOST_LINES) and lines[end] and lines[end].count("|") < width:
-        if re.match(rf"{JOB_ID}\|", lines[end]):
+        if re.match(rf"{JOB_ID}\+? " if is_aligned else rf"{JOB_ID}\|", lines[end]):
             break
         end += 1
     return lines[index:end]
