@@ -102,6 +102,15 @@ def test_every_job_log_tells_of_waits_and_marks_those_from_submission(site, name
         assert ("include holds" in site.command("report", "demand", *arguments).out) == is_bound
 
 
+@pytest.mark.parametrize("name", ["lsf_acct", "gridengine_acct", "htcondor_history", "pbs_acct", "swf"])
+def test_a_log_of_ended_jobs_has_none_that_waits_for_ever(site, name):
+    ran = job(1, "2024-05-01T02:00", submitted=at("2024-05-01T02:00"), user="u1", group="g1")
+    never_ran = ran._replace(number=2, submitted=MARCH, started=0, ended=MARCH + HOUR)
+    site.write(f"raw/c/{name}/log", log(name, [never_ran, ran]))
+    assert site.run().value("select coalesce(sum(waiting_core_hours), 0) from demand") <= never_ran.cores
+    assert site.value("select sum(jobs_still_waiting) from queue_waits") == 0
+
+
 def test_snapshots_give_an_estimate_without_held_jobs(site):
     def listed(number, state, time, tasks=""):
         stamp = "JAT_start_time" if state == "r" else "JB_submission_time"

@@ -1,6 +1,7 @@
 with waits as (
     select
         *,
+        ended_at is not null or is_failed is not null as is_over,
         case when submitted_at <= started_at then seconds_between(submitted_at, started_at) end as wait,
         case when eligible_at <= started_at then seconds_between(eligible_at, started_at) end as eligible_wait
     from placed
@@ -10,8 +11,8 @@ select
     period,
     heading,
     count(started_at) as jobs_started,
-    sum(case when started_at is null and ended_at is not null then coalesce(tasks, 1) else 0 end) as jobs_given_up,
-    sum(case when started_at is null and ended_at is null then coalesce(tasks, 1) else 0 end) as jobs_still_waiting,
+    sum(case when started_at is null and is_over then coalesce(tasks, 1) else 0 end) as jobs_given_up,
+    sum(case when started_at is null and not is_over then coalesce(tasks, 1) else 0 end) as jobs_still_waiting,
     median(case when started_at is null and submitted_at <= ended_at then seconds_between(submitted_at, ended_at) end)
         as median_given_up_wait_seconds,
     quantile_cont(wait, [0.5, 0.9])[1] as median_wait_seconds,

@@ -2,12 +2,16 @@
 
 create view copies as
 with complete as (
-    from staged union all by name from all_span_columns
+    -- Where only ended jobs are logged, one with neither a start nor an end was given up, and nothing says when.
+    select *, getvariable('has_only_ended_jobs') and started_at is null and ended_at is null as has_lost_its_end
+    from (from staged union all by name from all_span_columns)
 ),
 
 timed as (
-    select * replace (
+    select * exclude (has_lost_its_end) replace (
         coalesce(role, 'run') as role,
+        case when not has_lost_its_end then waiting_since end as waiting_since,
+        case when has_lost_its_end then coalesce(is_failed, true) else is_failed end as is_failed,
         coalesce(held_from, started_at) as held_from,
         case when started_at is not null then coalesce(held_to, ended_at) end as held_to
     )

@@ -28,6 +28,7 @@ def spans_model(format_name: str) -> Model:
         variables={
             "format": format_name,
             "evidence": extract_format.evidence,
+            "has_only_ended_jobs": extract_format.has_only_ended_jobs,
             "when_copies_disagree": extract_format.when_copies_disagree.code,
         },
         digests="ledger/spans/digests",
