@@ -25,13 +25,18 @@ listed as not materialized (
     inner join months on snapshot_at >= month_from and snapshot_at < month_to
 ),
 
--- Only numbers are sorted, since a month may have millions of rows.
+-- Only numbers are sorted, since a month may have millions of rows. Hashes would not do: those of similar names collide.
+node_ids as materialized (
+    select *, row_number() over () as node_id from (select distinct month, cluster, node from listed)
+),
+
 sightings as (
     select
-        hash(listed.month, listed.cluster, node) as node_id,
+        node_id,
         place,
         arg_min((content, source_segment, source_line), (content, source_segment)) as chosen
     from listed
+    inner join node_ids using (month, cluster, node)
     inner join timeline using (month, cluster, snapshot_at)
     group by node_id, place
 ),
@@ -45,7 +50,7 @@ stretches as (
 select
     listed.month,
     listed.cluster,
-    node,
+    listed.node,
     kind,
     case when coalesce(kind, out_condition) is not null then coalesce(reason, state) end as reason,
     first.since as started_at,
@@ -67,8 +72,10 @@ select
     source_line,
     source_segment
 from stretches
+inner join node_ids using (node_id)
 inner join listed
-    on node_id = hash(listed.month, listed.cluster, node) and source_segment = chosen[2] and source_line = chosen[3]
+    on node_ids.month = listed.month and node_ids.cluster = listed.cluster and node_ids.node = listed.node
+    and source_segment = chosen[2] and source_line = chosen[3]
 inner join timeline as first on listed.month = first.month and listed.cluster = first.cluster and first_place = first.place
 inner join timeline as last on listed.month = last.month and listed.cluster = last.cluster and last_place = last.place
 left join timeline as following
