@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 
 from assets.billing.close import close
-from assets.graph import STAGES
 from assets.integrity.checks import check_store
 from assets.months import HOUR, month_range
 from assets.site.directory import SiteDirectory
@@ -28,7 +27,6 @@ from benchmarks.timing import (
     command,
     log_of,
     run,
-    steps_of_last_run,
     timed,
 )
 
@@ -45,20 +43,29 @@ def small(bench: Bench) -> Iterator[Ratio]:
 def lsf(bench: Bench) -> Iterator[Ratio]:
     site = bench.log_site("lsf_acct")
     costs = bench.medians(cold(site), baseline("csv_loop", site))
-    yield Ratio("cold run of LSF, against a csv.reader loop", costs, 1, profiled=site)
+    yield Ratio("cold run of LSF, against a csv.reader loop", costs, 1)
 
 
 def gridengine(bench: Bench) -> Iterator[Ratio]:
     site = bench.log_site(GRID_ENGINE)
     costs = bench.medians(cold(site), baseline("duckdb_copy", site))
-    yield Ratio("cold run of Grid Engine, against DuckDB's copy", costs, 2.5, profiled=site)
+    yield Ratio("cold run of Grid Engine, against DuckDB's copy", costs, 2.5)
+
+
+def day_to_day(bench: Bench) -> Iterator[Ratio]:
+    site = bench.log_site(GRID_ENGINE)
+    cold(site)()
     report = [COREHOURS, "report", "group-hours", "--data", str(site)]
     by_day = command(*report, "--period", "day", "--format", "csv")
-    yield Ratio("a roll-up by day of that year, against the stored report", bench.medians(by_day, command(*report)))
+    costs = bench.medians(by_day, command(*report))
+    yield Ratio("a roll-up by day of Grid Engine's year, against the stored report", costs, 1.5)
     if qacct := _program("qacct"):
         yield Ratio(
             "report, against qacct", bench.medians(command(*report), command(qacct, "-f", log_of(site), "-g")), 0.2
         )
+    with appending_days(site, GRID_ENGINE, bench.scaled(JOBS_A_DAY)) as one_more_day:
+        costs = bench.medians(one_more_day, IMPORT_DAGSTER)
+    yield Ratio("a day appended to that year, against importing Dagster", costs, 5)
 
 
 def slurm(bench: Bench) -> Iterator[Ratio]:
@@ -69,7 +76,7 @@ def slurm(bench: Bench) -> Iterator[Ratio]:
             (site / "loaded.db").unlink(missing_ok=True)
             return timed(slurm2sql, site / "loaded.db", "--csv-input", site / "for_slurm2sql.csv")
 
-        yield Ratio("500,000 Slurm jobs with steps, against slurm2sql", bench.medians(cold(site), load), 0.04)
+        yield Ratio("cold run of Slurm jobs with steps, against slurm2sql", bench.medians(cold(site), load), 0.04)
 
 
 def _program(name: str) -> str | None:
@@ -199,6 +206,7 @@ ALL = (
     lsf,
     gridengine,
     slurm,
+    day_to_day,
     daily_logs,
     stray,
     recharge,
@@ -213,30 +221,26 @@ ALL = (
 BENCHMARKS = {each.__name__: each for each in ALL}
 
 
+# Each with its ratios as recorded, on the machine that docs/performance.md describes.
+QUICK = {small: (0, 0), lsf: (0,), gridengine: (0,), slurm: (0,)}
+QUICK_SCALE = 0.2
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(BENCHMARKS)}; default: all")
+    parser.add_argument("names", nargs="*", help=f"quick, or any of {', '.join(BENCHMARKS)}; default: all")
     parser.add_argument("--folder", type=Path, default=Path(".bench"), help="keeps the inputs between runs")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    bench = Bench(arguments.folder.resolve(), arguments.scale, arguments.repeats)
-    print("| work | ratio | target | seconds | peak MB |\n| --- | --- | --- | --- | --- |")
-    profiles = {}
-    for benchmark in [BENCHMARKS[name] for name in arguments.names or BENCHMARKS]:
-        for what, (ours, theirs), target, per, profiled in benchmark(bench):
-            if profiled:
-                profiles[benchmark.__name__] = steps_of_last_run(profiled)
-            ratio = per * ours.seconds / theirs.seconds
+    is_quick = arguments.names == ["quick"]
+    bench = Bench(arguments.folder.resolve(), QUICK_SCALE if is_quick else arguments.scale, arguments.repeats)
+    print(f"| work | ratio | {'recorded' if is_quick else 'target'} | seconds | peak MB |\n{'| --- ' * 5}|")
+    for benchmark in QUICK if is_quick else [BENCHMARKS[name] for name in arguments.names or BENCHMARKS]:
+        for place, (what, (ours, theirs), target, per) in enumerate(benchmark(bench)):
+            ratio, beside = per * ours.seconds / theirs.seconds, QUICK[benchmark][place] if is_quick else target
             seconds = f"{ours.seconds:.2f} / {theirs.seconds:.2f}"
-            print(
-                f"| {what} | {ratio:.3g} | {target or ''} | {seconds} | {ours.peak_megabytes:.0f} |",
-                flush=True,
-            )
-    if profiles:
-        print(f"\n| seconds | {' | '.join(STAGES)} |\n{'| --- ' * (1 + len(STAGES))}|")
-    for name, seconds in profiles.items():
-        print(f"| {name} | {' | '.join(f'{seconds[stage]:.1f}' for stage in STAGES)} |")
+            print(f"| {what} | {ratio:.3g} | {beside or ''} | {seconds} | {ours.peak_megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

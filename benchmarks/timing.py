@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -20,7 +19,6 @@ import psutil
 
 from assets.months import DAY
 from benchmarks import workloads
-from orchestration.instance import open_instance
 
 COREHOURS = str(Path(sys.executable).with_name("corehours"))
 GRID_ENGINE = "gridengine_acct"
@@ -40,7 +38,6 @@ class Ratio(NamedTuple):
     costs: list[Cost]  # ours, and what it is measured against
     target: float | None = None
     per: float = 1  # corrects for inputs of different sizes
-    profiled: Path | None = None  # the site whose last run to break down
 
 
 def timed(*command: str | Path) -> Cost:
@@ -140,11 +137,3 @@ def appending_days(site: Path, format_name: str, jobs_a_day: int) -> Iterator[Me
 
 def log_of(site: Path) -> Path:
     return next(site.glob("raw/*/*/log"))
-
-
-def steps_of_last_run(site: Path) -> dict[str, float]:
-    """Seconds in each stage, as Dagster recorded them."""
-    with open_instance(site) as instance:
-        (run_id,) = instance.get_run_ids(limit=1)
-        steps = instance.get_run_step_stats(run_id)
-    return defaultdict(float, {each.step_key: each.end_time - each.start_time for each in steps})

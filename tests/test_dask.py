@@ -46,7 +46,8 @@ def test_a_cluster_builds_the_same_tables_even_when_a_worker_is_killed(site, tmp
         if work == "Building usage" and done < total:
             processes[0].kill()
 
-    monkeypatch.setattr("assets.engine.runner.MOST_BATCH_BYTES", 0)  # so that months are under way when it dies
+    for limit in ("LEAST_SPLIT_BYTES", "MOST_BATCH_BYTES"):  # so that months are under way when it dies
+        monkeypatch.setattr(f"assets.engine.runner.{limit}", 1)
     disturbed = TrialSite(tmp_path / "disturbed").copy_case("evidence")
     with dask_workers(address, kill_one) as workers:
         disturbed.run(workers)

@@ -55,9 +55,7 @@ def numbers(*values):
     return {"reads": (given,), "is_monthly": True, "months": lambda site: MONTHS[: len(values)]}
 
 
-@pytest.mark.parametrize("most_in_arrow", [1000, 400_000])
-def test_a_file_has_its_querys_order_and_any_reader_opens_it(build, site, monkeypatch, most_in_arrow):
-    monkeypatch.setattr("assets.engine.drafts.MOST_ROWS_IN_ARROW", most_in_arrow)
+def test_a_file_has_its_querys_order_and_any_reader_opens_it(build, site):
     build(COUNTDOWN)
     path = site.root / "reports/counted/all.parquet"
     assert read_footer(path).rows == 200_000
@@ -69,9 +67,7 @@ def test_only_a_changed_query_builds_again(build):
     assert list(map(build, (COUNTDOWN, COUNTDOWN, "select 1 as number"))) == [["all"], [], ["all"]]
 
 
-@pytest.mark.parametrize("most_in_arrow", [2, 400_000])
-def test_months_share_a_query_and_each_is_built_again_only_for_its_own_input(build, site, monkeypatch, most_in_arrow):
-    monkeypatch.setattr("assets.engine.drafts.MOST_ROWS_IN_ARROW", most_in_arrow)
+def test_months_share_a_query_and_each_is_built_again_only_for_its_own_input(build, site):
     query = "select *, (select count(*) from months)::varchar as remark from given"
     assert build(query, **numbers(1, 2, 3)) == MONTHS
     assert build(query, **numbers(1, 20, 3)) == ["2024-02"]
@@ -101,6 +97,14 @@ def test_a_months_digest_changes_only_with_its_rows(build, site):
     assert [month for month in MONTHS[:2] if before[month] != after[month]] == ["2024-02"]
 
 
+def test_digests_do_not_depend_on_which_rows_came_together(build, site):
+    def digests(order):
+        build(f"select '2024-01' as month, range as number from range(200000) order by {order}", digests=BY_OWN_MONTH)
+        return read_footer(site.root / "reports/counted/all.parquet").digests
+
+    assert digests("number") == digests("number desc") != {}
+
+
 def test_sql_sees_only_what_its_model_declares(build):
     build("from given", **numbers(1))
     with pytest.raises(Failure, match="given"):
@@ -109,7 +113,7 @@ def test_sql_sees_only_what_its_model_declares(build):
 
 def test_a_query_that_fails_midway_leaves_the_file_as_it_was(build, site):
     build("select 1 as number")
-    with pytest.raises((duckdb.Error, OSError), match="midway"):
+    with pytest.raises(Failure, match="midway"):
         build("select case when range < 3e6 then range else error('midway') end as number from range(4000000)")
     assert stored(site) == [(None, 1, None)]
 

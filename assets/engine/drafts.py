@@ -3,8 +3,9 @@
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import duckdb
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 
 from assets.engine import database as db
 from assets.engine import parquet
-from assets.engine.database import Connection, Files
+from assets.engine.database import Connection
 from assets.engine.files import Draft, draft_of
 from assets.engine.plans import Build, together
 from assets.engine.workers import Limits
@@ -21,13 +22,13 @@ from assets.errors import Failure
 from assets.tables import Table
 
 # Rows are matched to their months, which are few, by comparing: a sorting join would first hold them all.
-SCRATCH = """
-create schema scratch; set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar = false;
+SETTINGS = """
+set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar = false;
 set nested_loop_join_threshold = 2000
 """
 
-MOST_ROWS_IN_ARROW = 400_000
-ARROW_CHUNK = 8192  # rows; larger ones are copied again and again as they grow
+CHUNK_ROWS = 8192  # as they come from DuckDB; larger ones are copied again and again as they grow
+PART_ROWS = 2 * parquet.ROW_GROUP
 
 _worker = threading.local()
 
@@ -35,61 +36,56 @@ _worker = threading.local()
 def write(
     batch: Sequence[Build], table: Table, digests: str | None, folder: Path, limits: Limits, threads: int
 ) -> list[Draft]:
-    query, drafts = together([build.query for build in batch]), []
-    with _naming_the_table(table, batch), _scratch_database(limits, threads) as database:
+    """Holds one part of the rows at a time. Digests are sums, so those of the parts add up."""
+    query = together([build.query for build in batch])
+    targets = {build.name: folder / f"{build.name}.parquet" for build in batch}
+    drafts = {name: Draft(draft_of(target), target) for name, target in targets.items()}
+    sums: dict[str, dict[str, int]] = {name: defaultdict(int) for name in drafts}
+    with _naming_the_table(table, batch), _scratch_database(limits, threads) as database, ExitStack() as stack:
+        writers = {name: stack.enter_context(parquet.writer(draft.path, table)) for name, draft in drafts.items()}
         query.define_in(database)
-        rows = _hold_as_result(database, table, query.scripts[-1][0])
-        digests_of = _digests(database, digests, batch) if digests else {}
+        for rows in _in_parts(database.sql(f"from {query.scripts[-1][0]}").to_arrow_reader(CHUNK_ROWS), table):
+            for row in _digests(database, digests, rows) if digests else ():
+                sums[row["month"] if len(batch) > 1 else batch[0].name][row["reached"]] += row["digest"]
+            for name, writer in writers.items():
+                if len(own := _of_month(rows, name) if len(batch) > 1 else rows):
+                    writer.write(own, row_group_size=parquet.ROW_GROUP)
         for build in batch:
-            target = folder / f"{build.name}.parquet"
-            drafts.append(Draft(draft_of(target), target))
-            parts = _rows_of(database, rows, build.name if len(batch) > 1 else None)
-            conformed = (parquet.conformed(part, table) for part in parts)
-            parquet.write_rows(drafts[-1].path, table, conformed, build.fingerprint, digests_of.get(build.name))
-    return drafts
+            own_digests = {month: str(total) for month, total in sorted(sums[build.name].items())}
+            parquet.finish(writers[build.name], build.fingerprint, own_digests if digests else None)
+    return list(drafts.values())
 
 
-def _hold_as_result(database: Connection, table: Table, view: str) -> pa.Table | None:
-    """The rows are read twice: for digests and for files. Arrow holds them faster, but only DuckDB can spill."""
-    first_rows = database.sql(f"from {view} limit {MOST_ROWS_IN_ARROW}").to_arrow_table(ARROW_CHUNK)
-    if len(first_rows) < MOST_ROWS_IN_ARROW:
-        rows = parquet.conformed(first_rows, table)
-        database.register("result", rows)
-        return rows
-    del first_rows
-    db.offer(database, {"all_columns": Files(table, [])})
-    database.execute(f"create table result as from all_columns union all by name from {view}")
-    return None
+def _in_parts(reader: pa.RecordBatchReader, table: Table) -> Iterator[pa.Table]:
+    while chunks := list(islice(reader, PART_ROWS // CHUNK_ROWS)):
+        yield parquet.conformed(pa.Table.from_batches(chunks), table)
 
 
-def _rows_of(database: Connection, rows: pa.Table | None, month: str | None) -> Iterable[pa.Table | pa.RecordBatch]:
-    """Of one month, or all."""
-    if rows is not None:
-        return [rows.filter(pc.equal(rows["month"], month)) if month else rows]
-    chosen = database.sql("from result where $month is null or month = $month", params={"month": month})
-    reader: Iterable[pa.RecordBatch] = chosen.to_arrow_reader(parquet.ROW_GROUP)
-    return reader
+def _of_month(rows: pa.Table, month: str) -> pa.Table:
+    """Most chunks are all of one month, and need no copying."""
+    own = []
+    for chunk in rows.to_batches():
+        if (is_own := pc.equal(chunk["month"], month)).true_count:
+            own.append(chunk if is_own.true_count == len(chunk) else chunk.filter(is_own))
+    return pa.Table.from_batches(own, rows.schema)
 
 
-def _digests(database: Connection, query: str, batch: Sequence[Build]) -> dict[str, dict[str, str]]:
-    """For each file, by the month that is reached."""
-    found: dict[str, dict[str, str]] = defaultdict(dict, {build.name: {} for build in batch})
-    for row in db.fetch(database, f"from ({query}) where reached is not null order by reached"):
-        found[row["month"] if len(batch) > 1 else batch[0].name][row["reached"]] = str(row["digest"])
-    return found
+def _digests(database: Connection, query: str, rows: pa.Table) -> list[db.Row]:
+    with database.cursor() as beside:  # a second query on the same one would end the first
+        beside.execute(SETTINGS)
+        beside.register("result", rows)
+        return db.fetch(beside, f"from ({query}) where reached is not null")
 
 
 @contextmanager
 def _naming_the_table(table: Table, batch: Sequence[Build]) -> Iterator[None]:
     try:
         yield
-    except (duckdb.ProgrammingError, duckdb.DataError) as error:
-        if isinstance(error, duckdb.InvalidInputException):  # a damaged file, which the message names
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.OutOfMemoryException, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # without one, it is DuckDB's, passed on by Arrow
             raise
-        raise Failure(f"{table.name} {batch[0].name} cannot be built: {error}") from error
-    except (duckdb.OutOfMemoryException, OSError) as error:  # Arrow passes DuckDB's errors on as OSError
         if not str(error).startswith("Out of Memory"):
-            raise
+            raise Failure(f"{table.name} {batch[0].name} cannot be built: {error}") from error
         cause = f"{table.name} {batch[0].name} is too large to build in `memory_per_worker`"
         raise Failure(f"{cause}; raise that under [compute] in corehours.toml") from None
 
@@ -99,11 +95,15 @@ def _scratch_database(limits: Limits, threads: int) -> Iterator[Connection]:
     """Starting DuckDB takes longer than most builds, so each worker thread keeps its own."""
     if getattr(_worker, "limits", None) != limits:
         _worker.limits, _worker.spill = limits, limits.spill_folder / uuid.uuid4().hex
-        _worker.engine = db.connect(memory_limit=f"{limits.memory_bytes}B", temp_directory=str(_worker.spill))
+        _worker.engine = db.connect(
+            memory_limit=f"{limits.memory_bytes}B",
+            temp_directory=str(_worker.spill),
+            disabled_optimizers="compressed_materialization",  # packing short texts costs more than it saves
+        )
     _worker.spill.mkdir(parents=True, exist_ok=True)
     try:
         with _worker.engine.cursor() as database:
-            database.execute(SCRATCH)
+            database.execute(f"create schema scratch; {SETTINGS}")
             database.execute("set threads = $threads", {"threads": threads})
             yield database
     finally:

@@ -45,6 +45,7 @@ class Model(Table, Recipe):
     variants: tuple[Recipe, ...] = ()  # each builds its own `months` instead
     is_needed: Callable[["SiteDirectory"], bool] = lambda site: True  # if not, the table is empty
     # SQL over `result` that gives `month`, `reached` and `digest`: for each file, the months that its rows bear on.
+    # It sees a part of the rows at a time, so a digest must be a sum.
     digests: str | None = None
 
     @property

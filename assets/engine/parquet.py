@@ -26,10 +26,16 @@ def write_rows(
     fingerprint: str,
     digests: Mapping[str, str] | None = None,
 ) -> None:
-    """Holds one part at a time."""
+    with writer(path, table) as file:
+        for part in parts:
+            file.write(part, row_group_size=ROW_GROUP)
+        finish(file, fingerprint, digests)
+
+
+def writer(path: Path, table: Table) -> pq.ParquetWriter:
     texts = [each.name for each in table.columns if each.type == TEXT and each.name not in SELDOM_REPEATED]
     lists = [f"{each.name}.list.element" for each in table.columns if each.type == TEXTS]
-    with pq.ParquetWriter(
+    return pq.ParquetWriter(
         path,
         table.schema,
         compression="lz4" if table.is_cache else "zstd",  # in the cache, time matters more than size
@@ -38,12 +44,14 @@ def write_rows(
         column_encoding={each.name: ENCODINGS[each.type] for each in table.columns if each.type in ENCODINGS},
         write_statistics=[each.name for each in table.columns if each.type == INSTANT or each.name == "month"],
         store_schema=False,
-    ) as writer:
-        for part in parts:
-            writer.write(part, row_group_size=ROW_GROUP)
-        footer = json.dumps({"fingerprint": fingerprint, "digests": digests}).encode()
-        writer.add_key_value_metadata({FOOTER_KEY: footer, checksums.KEY: checksums.unsigned(footer)})
-    checksums.sign(path)
+    )
+
+
+def finish(file: pq.ParquetWriter, fingerprint: str, digests: Mapping[str, str] | None) -> None:
+    footer = json.dumps({"fingerprint": fingerprint, "digests": digests}).encode()
+    file.add_key_value_metadata({FOOTER_KEY: footer, checksums.KEY: checksums.unsigned(footer)})
+    file.close()
+    checksums.sign(file.where)
 
 
 def read_rows(path: Path) -> pa.Table:

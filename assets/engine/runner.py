@@ -1,7 +1,10 @@
 """Keeps a model's folder equal to its plan. A file is built again only when its fingerprint differs."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import accumulate
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,14 +22,14 @@ from assets.tables import Table
 if TYPE_CHECKING:
     from assets.site.directory import SiteDirectory
 
-MOST_BATCH_BYTES = 20_000_000  # of input files
+LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 50_000_000  # of input files
 
 
 def update(model: Model, site: "SiteDirectory", workers: Workers, force: Collection[str] = ()) -> None:
     """The months in `force` are built even if they are current. Workers write drafts; the coordinator commits."""
     folder, builds = site.store.folder(model), plan(model, site)
     stale = [build for build in builds if build.name in force or not is_current(site.store, model, build)]
-    batches = list(in_batches(stale, workers.count))
+    batches = in_batches(stale, workers.count)
     write = partial(
         drafts.write,
         table=model.plain(),
@@ -58,22 +61,17 @@ def empty_file(store: Store, table: Table) -> Path:
     return path
 
 
-def in_batches(builds: Sequence[Build], workers: int = 1) -> Iterator[list[Build]]:
-    """Planning a query takes longer than running it on a small month, so small months share one."""
-    total = sum({path: size for build in builds for path, size in _input_sizes(build).items()}.values())
-    most = min(MOST_BATCH_BYTES, max(1.1 * total / workers, MOST_BATCH_BYTES / 4))  # so that each worker has one
-    batch: list[Build] = []
-    sizes: dict[Path, int] = {}
-    for build in builds:
-        own = _input_sizes(build)
-        is_alike = batch and build.query.scripts == batch[0].query.scripts and build.name != UNDATED
-        if batch and not (is_alike and sum((sizes | own).values()) <= most):
-            yield batch
-            batch, sizes = [], {}
-        batch.append(build)
-        sizes |= own
-    if batch:
-        yield batch
+def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
+    """Planning a query takes longer than running it on a small month, so months share one. Each worker gets as many."""
+    inputs = [_input_sizes(build) for build in builds]
+    total = sum({path: size for sizes in inputs for path, size in sizes.items()}.values())
+    count = workers * ceil(total / MOST_BATCH_BYTES / workers) if total > LEAST_SPLIT_BYTES else 1
+    weights = [1 + sum(sizes.values()) for sizes in inputs]
+    batches = defaultdict(list)
+    for build, weight, so_far in zip(builds, weights, accumulate(weights), strict=True):
+        number = int(count * (so_far - weight / 2) / sum(weights))
+        batches[number, tuple(build.query.scripts), build.name == UNDATED].append(build)
+    return list(batches.values())
 
 
 def _input_sizes(build: Build) -> dict[Path, int]:

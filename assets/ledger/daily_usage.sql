@@ -1,11 +1,6 @@
 create macro job_size(cores) as
 case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end;
 
-create macro part_of(amount, started_at, ended_at, since, until) as case
-    when started_at >= since and ended_at <= until then amount
-    else amount * seconds_between(greatest(started_at, since), least(ended_at, until)) / seconds_between(started_at, ended_at)
-end;
-
 with derived as (
     select
         *,
@@ -20,20 +15,29 @@ with derived as (
     from usage
 ),
 
+cut as (
+    select
+        *,
+        started_at < slice_from or ended_at > slice_to as is_cut,
+        case when is_cut then seconds_between(greatest(started_at, slice_from), least(ended_at, slice_to)) else 1 end as part,
+        case when is_cut then seconds_between(started_at, ended_at) else 1 end as whole
+    from derived
+    inner join slices using (utc_day, month)
+    where reaches(started_at, ended_at, slice_from, slice_to) and utc_day = day_in_utc(greatest(started_at, slice_from))
+),
+
 pieces as (
     select
         month, day, slice_from, cluster, group_name, user_name, evidence,
         {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
         job_size(cores) as job_size,
         is_estimate, is_failed, is_measured, has_capacity, is_reserved_idle,
-        case when is_uneven and (started_at < slice_from or ended_at > slice_to) then started_at end as uneven_from,
+        case when is_uneven and is_cut then started_at end as uneven_from,
         case when uneven_from is not null then ended_at end as uneven_to,
-        {% for name in summed %} part_of({{ name }}, started_at, ended_at, slice_from, slice_to) as {{ name }},
+        {% for name in summed %} {{ name }} * part / whole as {{ name }},
         {% endfor %}
         1 as pieces
-    from derived
-    inner join slices using (utc_day, month)
-    where reaches(started_at, ended_at, slice_from, slice_to) and utc_day = day_in_utc(greatest(started_at, slice_from))
+    from cut
 ),
 
 -- A run with several types of GPU is counted under the first.
