@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from threading import Event
 
 from assets.billing.terms import check_sheets
 from assets.engine.files import listing
@@ -46,13 +47,24 @@ class Refresh:
 
     @contextmanager
     def running_ahead(self, steps: Sequence[Step]) -> Iterator[None]:
-        """Works through the steps before they are asked for. `build` then waits for each, and raises its failure."""
-        runner = ThreadPoolExecutor(1)
-        try:
-            self.ahead = {step.name: runner.submit(self._attempt, step, ()) for step in steps}
-            yield
-        finally:
-            runner.shutdown(cancel_futures=True)
+        """Starts each step as soon as it can. `build` then waits for it, and raises its failure."""
+        is_over = Event()
+
+        def in_turn(step: Step, earlier: list[Future[None]]) -> None:
+            for each in earlier:
+                each.result()
+            if not is_over.is_set():
+                step.update(self.site, self.workers, ())
+
+        with ThreadPoolExecutor(len(steps)) as runner:  # these only plan and wait; the workers bound the load
+            try:
+                for step in steps:
+                    # Parsing may start processes of its own, so it goes alone.
+                    awaited = [name for name in self.ahead if name in step.reads or BY_NAME[name].stage == "parsed"]
+                    self.ahead[step.name] = runner.submit(in_turn, step, [self.ahead[name] for name in awaited])
+                yield
+            finally:
+                is_over.set()
 
     def build(self, step: Step, force: Collection[str] = ()) -> None:
         """With the caches that it needs."""
@@ -79,22 +91,19 @@ class Refresh:
         self.found_whole.add(earlier.name)
 
     def _update(self, step: Step, force: Collection[str]) -> None:
-        if force:
-            wait(self.ahead.values())  # they may be reading its files
-        if step.name in self.ahead and not force:
-            self.ahead[step.name].result()
-        else:
-            self._attempt(step, force)
-        self.done.add(step.name)
-
-    def _attempt(self, step: Step, force: Collection[str]) -> None:
         if self.failure:
             raise self.failure
+        if force:
+            wait(self.ahead.values())  # they may be reading its files
         try:
-            step.update(self.site, self.workers, force)
+            if step.name in self.ahead and not force:
+                self.ahead[step.name].result()
+            else:
+                step.update(self.site, self.workers, force)
         except Exception as failure:
             self.failure = failure
             raise
+        self.done.add(step.name)
 
     @property
     def is_complete(self) -> bool:

@@ -332,6 +332,7 @@ def test_no_false_warning_of_sizes_or_of_shared_runs(site):
 
 def test_nodes_with_long_and_similar_names_all_count(site):
     names = [f"compute{rack}-node00{place}" for rack in range(10) for place in range(10)]
-    for hour in (0, 24):
+    for hour in (0, 800):
         snapshot(site, hour, **dict.fromkeys(names, "IDLE"))
-    assert site.read().value("select max(installed) from availability where scope = 'cluster'") == 1000
+    jobs(site)
+    assert march(site, "capacity_core_hours") == (1000 * 744,)
