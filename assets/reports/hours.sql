@@ -1,10 +1,10 @@
 -- Hours, jobs and users.
-with by_user as materialized (
+with by_evidence as (
     select
         period,
         heading,
-        user_name,
         evidence,
+        list(distinct user_name) as user_names,
         min(cluster) as a_cluster,
         exact_sum(shared) as shared,
         {% for each in MEASURES %} exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
@@ -20,13 +20,6 @@ with by_user as materialized (
     group by all
 ),
 
-main_evidence as (
-    select period, heading as main_of, evidence
-    from by_user
-    group by period, heading, evidence
-    qualify row_number() over (partition by period, heading order by exact_sum(core_seconds) desc, evidence) = 1
-),
-
 added_up as (
     select
         period,
@@ -38,14 +31,13 @@ added_up as (
         min(a_cluster) as a_cluster,
         exact_sum(shared) as shared,
         sum(jobs) as jobs,
-        nullif(count(distinct user_name), 0) as users,
+        nullif(list_unique(flatten(list(user_names))), 0) as users,
+        arg_min(evidence, (coalesce(-core_seconds, 'infinity'), evidence)) as evidence, -- that with the most hours
         bool_or(has_job_log) as has_job_log,
         bool_or(is_provisional) as is_provisional,
         bool_or(is_partial) as is_partial
-    from by_user
+    from by_evidence
     group by all
 )
 
-select added_up.*, evidence
 from added_up
-left join main_evidence on added_up.period = main_evidence.period and heading is not distinct from main_of
