@@ -98,6 +98,7 @@ def _scratch_database(limits: Limits, threads: int) -> Iterator[Connection]:
         _worker.engine = db.connect(
             memory_limit=f"{limits.memory_bytes}B",
             temp_directory=str(_worker.spill),
+            async_threads=0,  # handing reads to other threads only costs memory
             disabled_optimizers="compressed_materialization",  # packing short texts costs more than it saves
         )
     _worker.spill.mkdir(parents=True, exist_ok=True)
