@@ -4,13 +4,11 @@ import uuid
 
 from assets.engine.checksums import Damaged
 from assets.engine.workers import Workers
-from assets.graph import RAW, STEPS, public_steps
+from assets.graph import PAGE, RAW, STEPS, public_steps
 from assets.integrity.verify import discard_damaged_built_files
 from assets.monitoring.recording import recorded
 from assets.refresh import Refresh, prepare
 from assets.site.directory import SiteDirectory
-
-AFTER_THE_CHECKS = ("billing", "page")  # a blocking check can stop these stages
 
 
 def run_refresh(site: SiteDirectory, workers: Workers, *, reads_extracts: bool = True) -> None:
@@ -25,7 +23,8 @@ def run_refresh(site: SiteDirectory, workers: Workers, *, reads_extracts: bool =
 
 def _refresh(site: SiteDirectory, workers: Workers, reads_extracts: bool) -> None:
     refresh, run_id = Refresh(site, workers, [step.name for step in public_steps(site)]), str(uuid.uuid4())
-    ahead = [step for step in STEPS if step.stage not in AFTER_THE_CHECKS and (reads_extracts or step is not RAW)]
+    # The page waits for the checks.
+    ahead = [step for step in STEPS if step is not PAGE and (reads_extracts or step is not RAW)]
     with recorded(refresh, run_id), refresh.running_ahead(ahead):
         from orchestration.refresh_job import execute  # late: it brings Dagster
 
