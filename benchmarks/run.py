@@ -222,7 +222,7 @@ BENCHMARKS = {each.__name__: each for each in ALL}
 
 
 # Each with its ratios as recorded, on the machine that docs/performance.md describes.
-QUICK = {small: (0, 0), lsf: (0,), gridengine: (0,), slurm: (0,)}
+QUICK = {small: (5.8, 0.35), lsf: (4.5,), gridengine: (9.0,), slurm: (0.25,)}
 QUICK_SCALE = 0.2
 
 
