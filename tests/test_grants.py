@@ -58,6 +58,26 @@ def test_the_one_that_ends_first_leaves_later_use_to_one_that_begins_later(site)
     assert owed(export(site, record(1), record(2, "2024-03-20"))) == [("2024-03", "orchid", 0)]
 
 
+def test_the_earliest_use_is_covered_first_whatever_its_type_of_gpu(site):
+    granted(site, "orchid,A,2024-03-01,2024-03-20,20,core_hours,,yes", "orchid,B,2024-03-16,2024-12,99,core_hours,,yes")
+    export(site, record(1), record(2, "2024-03-18", tres=",gres/gpu:a100=1,gres/gpu=1"))
+    assert owed(site) == [("2024-03", "orchid", 100)]  # for the GPU
+
+
+def test_no_service_unit_is_spent_on_use_that_is_free(site):
+    tier, units = "orchid,Tier,2024-03-01,2024-03-31,30,core_hours,,yes", f"orchid,Units,{YEAR},30,service_units,,yes"
+    granted(site, tier, units, more="units = [{ from = 2024-01-01, core_hour = 1 }]")
+    export(site, record(1, cores=4), record(2, "2024-04-02"))
+    assert owed(site) == [("2024-03", "orchid", 0), ("2024-04", "orchid", 0)]
+
+
+def test_repricing_shows_what_it_does_to_later_months(site):
+    export(granted(site, f"orchid,Advance,{YEAR},30,money,,yes"), record(1), record(2, "2024-04-02"))
+    site.close("2024-03").close("2024-04")
+    shown = granted(site, f"orchid,Advance,{YEAR},5,money,,yes").command("reprice", "2024-03", "--dry-run").out
+    assert " 15.00" in shown and "-10.00" in shown
+
+
 def test_service_units_cover_all_usage_charges(site):
     units = "units = [{ from = 2024-01-01, core_hour = 1, gpu_hour = 3 }]"
     granted(site, f"orchid,Units,{YEAR},25,service_units,,yes", more=units)

@@ -76,7 +76,7 @@ class Drawing:
         return sorted(periods, key=lambda period: (LATER_UNITS.get(period.unit, 0), period.ends_on))
 
     def _draw(self, month: str, period: Allocation, group: str | None, uses: list[Use]) -> Iterator[Cover]:
-        """If it is too little for the month, every group and cluster has the same part of its use covered."""
+        """If it is too little for the month, every group has the same part of its use covered."""
         uses = [use for use in uses if use.amounts[period.unit] > 0 and use.draws_on(period)]
         if not uses:
             return
@@ -104,27 +104,30 @@ class Drawing:
 def _take(uses: list[Use], unit: str, part: float) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
     """Takes that part of the unit, and of what it cost. Gives each group's use, and the cost by group and cluster."""
     paid_for = list(COSTS.values()) if unit == SERVICE_UNITS.name else [COSTS[unit]] if unit in COSTS else []
-    streams = defaultdict(list)
+    by_group = defaultdict(list)
     for use in uses:
-        streams[use.stream].append(use)
-    used: dict[str, float] = defaultdict(float)
+        by_group[use.group_name].append(use)
+    used: dict[str, float] = {}
     worth: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for (group, cluster, _, _), own in streams.items():
-        used[group] += sum(use.amounts[unit] for use in own)
-        taken = {name: _take_earliest(own, name, part) for name in (unit, *paid_for)}
-        worth[group][cluster] += sum(taken[name] for name in ([unit] if unit == MONEY_UNIT else paid_for))
-        for use in own if paid_for else ():
-            use.amounts[MONEY_UNIT] = sum(use.amounts[name] for name in COSTS.values())
+    for group, own in by_group.items():
+        used[group], costs = sum(use.amounts[unit] for use in own), [use.amounts[MONEY_UNIT] for use in own]
+        for name in (unit, *paid_for):
+            _take_earliest(own, name, part)
+        for use, cost in zip(own, costs, strict=True):
+            if paid_for:
+                use.amounts[MONEY_UNIT] = sum(use.amounts[name] for name in COSTS.values())
+            if cost and unit not in LATER_UNITS:  # no service unit is spent on what is free by now
+                use.amounts[SERVICE_UNITS.name] *= use.amounts[MONEY_UNIT] / cost
+            worth[group][use.cluster] += cost - use.amounts[MONEY_UNIT]
     return used, worth
 
 
-def _take_earliest(uses: list[Use], name: str, part: float) -> float:
-    total = left = part * sum(use.amounts[name] for use in uses)
+def _take_earliest(uses: list[Use], name: str, part: float) -> None:
+    left = part * sum(use.amounts[name] for use in uses)
     for use in uses:
         taken = use.amounts[name] if part == 1 else min(use.amounts[name], left)
         use.amounts[name] -= taken
         left -= taken
-    return total
 
 
 def _in_cents(worth: dict[str, dict[str, float]], most: Decimal | None, *, is_spent: bool) -> dict[str, Decimal]:

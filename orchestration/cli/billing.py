@@ -88,7 +88,8 @@ def reprice(
         refresh(site, reads_extracts=False)
         settling = shift(max(closings(site)), 1)
         with tried_out(site, "charges", tried) if dry_run else nullcontext(site.store) as store:
-            rows = [row for row in closing.preview(store, settling).adjustments if row["for_month"] == month]
+            # What an allocation has left carries over, so later months may change too.
+            rows = [row for row in closing.preview(store, settling).adjustments if row["for_month"] >= month]
     if rows:
         write(Frame.of(rows))
     show(f"{month} stays as issued, and {'would have' if dry_run else 'has'} {len(rows)} adjustment(s) in {settling}.")
