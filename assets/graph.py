@@ -25,6 +25,7 @@ from assets.ledger.coverage.models import COVERAGE
 from assets.ledger.daily import DAILY_USAGE, DAY_CUTS
 from assets.ledger.feed_facts import FEED_DAYS, FEED_MONTHS
 from assets.ledger.jobs import JOBS
+from assets.ledger.lapses import LAPSED_WAITS
 from assets.ledger.links import LINKS
 from assets.ledger.problems import PROBLEMS
 from assets.ledger.runaways import RUNAWAYS
@@ -47,7 +48,7 @@ MODELS = {
         *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_REACH),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
         *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
-        *(DAILY_WAITS, IDLE_WHILE_WAITING),
+        *(LAPSED_WAITS, DAILY_WAITS, IDLE_WHILE_WAITING),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (PRICED, SHARED_NODES, DAILY_USE, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),

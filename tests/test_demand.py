@@ -48,6 +48,9 @@ def test_a_pending_job_waits_until_the_records_end_and_only_once_when_it_has_sta
     assert site.rows("select sum(jobs_started), sum(jobs_still_waiting) from queue_waits") == [(1, 1)]
     export(site, record(3, 745, 745, 746), name="april")
     assert site.rows(DEMAND) == [("2024-03", 1488, 1), ("2024-04", 4, 0)]
+    assert site.rows("select is_upper_bound from demand") == [(True,), (True,)]  # April's export should have listed it
+    export(site, record(1), record(3, 745, 745, 746), name="whole")
+    assert site.rows("select is_upper_bound from demand") == [(False,), (False,)]
     export(site, record(1, 0, 747, 748), name="later")
     assert site.rows(DEMAND) == [("2024-03", 1488, 0), ("2024-04", 6, 0)]
 
@@ -132,6 +135,35 @@ def test_snapshots_give_an_estimate_without_held_jobs(site):
         ("2024-03", 2 * (3 + 3 * 1.5 + 1.5), True),
         ("2024-04", 2 * 1.5, True),
     ]
+    logged = [
+        job(1, "2024-04-01T01:30", cores=2, submitted=at(since)),
+        job(9, "2024-03-30", submitted=at("2024-03-30")),
+    ]
+    site.write("raw/c/gridengine_acct/accounting", log("gridengine_acct", logged))
+    assert site.read().value("select sum(waiting_core_hours) from demand") == 2 * (4.5 + 3 * 1.5 + 1.5)  # 3 was deleted
+
+
+def test_a_rerun_waits_from_the_end_of_the_run_before_it_or_is_marked(site):
+    def runs(number, second):
+        first = job(number, "2024-03-25", hours=24, cores=1, submitted=at("2024-03-25"), queue=f"q{number}")
+        rerun = first._replace(started=at(second), ended=at(second) + HOUR)
+        return log("pbs_acct", [first]).replace(";E;", ";R;") + log("pbs_acct", [rerun]).replace("count=1", "count=2")
+
+    site.write("raw/c/pbs_acct/log", runs(1, "2024-03-26T01:00") + runs(2, "2024-04-01T01:00"))
+    rows = site.read().rows(
+        "select queue, sum(waiting_core_hours), bool_or(is_upper_bound) from demand group by 1 order by 1"
+    )
+    assert (rows[0], rows[1][2]) == (("q1", 1, False), True)
+    assert site.value("select mean_eligible_wait_seconds from queue_waits where queue = 'q1'") == HOUR / 2
+
+
+def test_a_job_that_grid_engine_sent_back_into_the_queue_was_not_given_up(site):
+    ran = job(1, "2024-03-05")
+    sent_back = log("gridengine_acct", [ran._replace(started=0)]).replace(
+        f"{ran.submitted}:0:0:0:", f"{ran.submitted}:0:0:25:"
+    )
+    site.write("raw/c/gridengine_acct/log", sent_back + log("gridengine_acct", [ran]))
+    assert site.read().rows("select sum(jobs_started), sum(jobs_given_up) from queue_waits") == [(1, 0)]
 
 
 def test_a_years_wait_costs_a_row_a_day(site):

@@ -12,6 +12,7 @@ from assets.ledger.coverage.of_clusters import coverage
 from assets.ledger.evidence import windows, windows_of
 from assets.ledger.grouping import GROUPED, GROUPING
 from assets.ledger.jobs import JOBS
+from assets.ledger.lapses import LATER, lapses, months_with_pending_jobs
 from assets.ledger.links import LINKS
 from assets.ledger.spans.table import SPANS_OF
 from assets.ledger.usage import USAGE
@@ -19,7 +20,6 @@ from assets.months import UNDATED, bounds, month_of, month_range, subtract
 from assets.site.directory import SiteDirectory
 from assets.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, integers, numbers, texts
 
-LATER = "later"  # the digest of a file's jobs that still wait
 DAY = Column("day", DATE, "In the site's zone.")
 SNAPSHOT_SPANS = reaching("spans", SPANS_OF["gridengine_qstat"])
 
@@ -45,7 +45,7 @@ def months_with_starts(site: SiteDirectory) -> set[str]:
 
 def months_with_waits(site: SiteDirectory) -> set[str]:
     months = months_with_starts(site) | set(SNAPSHOT_SPANS.choose(site, ()))
-    if still := [name for name, footer in site.store.footers(JOBS).items() if LATER in (footer.digests or {})]:
+    if still := months_with_pending_jobs(site):
         months |= set(month_range(min(still), month_of(max(each.reach for each in coverage(site).values()), site.zone)))
     return months - {UNDATED}
 
@@ -72,12 +72,12 @@ def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, .
 
 
 # Up to the view `waits`.
-WAITS_READ = (WAITING_JOBS, log_windows, SNAPSHOT_SPANS, windows, LINKS, *GROUPING)
+WAITS_READ = (WAITING_JOBS, log_windows, lapses, SNAPSHOT_SPANS, windows, LINKS, *GROUPING)
 WAITS = (script("ledger/windowed", "ungrouped", roles="('wait')"), GROUPED, "ledger/waits")
 NO_RESERVED_IDLE = no_rows(RESERVED_IDLE.name, RESERVED_IDLE)
 WAIT_HEADINGS = ("queue", "qos", "gpu_type", "job_size")
 WAIT_FLAGS = flags(
-    is_upper_bound="Some waits are from submission, and so include holds and dependencies.",
+    is_upper_bound="Some waits are from submission, or of jobs that later exports lack, and so may include holds.",
     is_estimate="Some waits are from snapshots.",
 )
 

@@ -1,5 +1,6 @@
 -- Each wait, cut to its months. One that never led to a start has `unstarted_at` in the month in which it is counted.
-with of_jobs as (
+create view of_jobs with (defer_binding) as
+with told as (
     select
         jobs.* exclude (month),
         log_windows.month,
@@ -11,23 +12,34 @@ with of_jobs as (
         -- An array's own limit holds its other tasks back.
         case when tasks is not null then least(tasks, nullif(try_cast(regexp_extract(job_id, '%(\d+)', 1) as bigint), 0)) else 1 end
             as waiting_tasks,
-        eligible_at is null as is_upper_bound
+        eligible_at is null or coalesce(started_at is null and ended_at is null and until > listed_until, false) as is_upper_bound
     from jobs
     inner join log_windows using (cluster, format)
+    left join lapses on jobs.cluster = lapses.lapsed_cluster and submitted_at = lapsed_submit
+        and case when started_at is null then split_part(job_id, '_', 1) end = lapsed_job
     where left_out is null and least(waiting_since, case when started_at is null then submitted_at end, coalesce(started_at, ended_at)) < told_to
         and coalesce(started_at, ended_at, told_to) >= told_from
-),
+)
+from told;
 
-everything as (
+-- A log lacks the jobs that were deleted while they waited, or have not ended yet. For those, snapshots count even so.
+set variable has_snapshots = (select count(*) > 0 from spans);
+create table logged_jobs as
+select distinct month, cluster, split_part(job_id, '.', 1) as job_id, true as is_logged
+from of_jobs
+where getvariable('has_snapshots') and format = 'gridengine_acct';
+
+with everything as (
     select * replace (case when waiting_since is not null then since end as since), false as is_estimate from of_jobs
     union all by name
     select
         *,
-        greatest(held_from, counted_from, member_from) as since,
+        greatest(held_from, if(is_logged, counted_from, window_from), member_from) as since,
         least(held_to, window_to, member_to) as until,
         tasks as waiting_tasks,
         false as is_upper_bound
     from grouped
+    left join logged_jobs using (month, cluster, job_id)
 )
 
 select

@@ -3,7 +3,8 @@ with waits as (
         *,
         ended_at is not null or is_failed is not null as is_over,
         case when submitted_at <= started_at then seconds_between(submitted_at, started_at) end as wait,
-        case when eligible_at <= started_at then seconds_between(eligible_at, started_at) end as eligible_wait
+        case when eligible_at <= started_at then seconds_between(greatest(eligible_at, waiting_since), started_at) end
+            as eligible_wait
     from placed
 )
 

@@ -18,6 +18,7 @@ select
     time_limit_seconds,
     case when started_at is null then 0 else nullif(slots, 0) end as cores,
     submitted_at as waiting_since,
+    case when started_at is null and failed in (24, 25) then 0 end as tasks, -- it went back into the queue
     nullif(slots, 0) as requested_cores,
     job_total(master_gpus, other_gpus, gpus_per, slots) as requested_gpus,
     case when requested_gpus = master_gpus and requested_gpus > 0 then master_model

@@ -71,6 +71,7 @@ waits as (
         'wait' as role,
         month,
         cluster,
+        job_number::varchar as job_id,
         greatest(since, told_until) as held_from,
         until as held_to,
         tasks,

@@ -48,8 +48,11 @@ select
         nullif(regexp_extract(other_fields['Resource_List.advres'], '^[^!].*'), '') -- `!name` is any but that one
     ) as reservation,
     submitted_at,
-    -- A job that waits for its rerun becomes eligible again after its start.
-    case when eligible_at <= coalesce(started_at, ended_at) then eligible_at end as eligible_at,
+    -- A job that waits for its rerun becomes eligible again after its start; or after a run that is out of sight here.
+    case
+        when coalesce(run_count, start_count) > 1 and requeued_at is null then null
+        when eligible_at <= coalesce(started_at, ended_at) then eligible_at
+    end as eligible_at,
     case
         when timed.eligible_at <= coalesce(started_at, ended_at) then greatest(timed.eligible_at, requeued_at)
         when started_at is not null then greatest(submitted_at, requeued_at)
