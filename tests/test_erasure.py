@@ -16,6 +16,7 @@ import pytest
 from assets.archive.catalog import ERASURE, open_catalog
 from assets.archive.manifest import read_manifest
 from assets.archive.packs import packs_on_disk
+from assets.months import DAY
 from scripts import invented
 from tests.support.sites import LSF_LOG, REAL, WITHOUT_DAGSTER, TrialSite, job, lsf, random_jobs
 from tests.test_crashes import FAULT, KILL, KILL_AFTER, finish
@@ -184,6 +185,57 @@ def test_uids_go_too_and_only_packs_that_hold_the_person_are_written_again(site)
     erase(site, "annika")
     assert traces(site.root, "annika", "70402", SECRET) == [] and untouched < packs_on_disk(site.site.archive).keys()
     assert "did you mean 'wren'" in site.command("erase", "wern", "--reason", "a", status=2).err
+
+
+def test_their_settings_outlast_a_rename_and_an_edit_and_closed_months_lose_their_details(site):
+    factors = 'factors = [{ from = 2024-01-01, groups = { customer = "industry" }, times = 3 }]\n'
+    site.write("corehours.toml", BILLING + factors + 'internal = [{ user_name = "annika", queue = "test" }]')
+    site.write("groups.csv", "group,lead,email,customer\nannika,Åsa Larsson,annika.l@example.org,industry\n")
+    own = job(1, "2024-01-05", user="annika", group="annika", name='one\r\n"two"\nthree')
+    later = [own._replace(number=2, started=own.started + 31 * DAY, ended=own.ended + 31 * DAY)]
+    site.write("raw/hydra/lsf_acct/annika_jobs", lsf(own, *later, later[0]._replace(number=3, queue="test")))
+    before = site.close("2024-01").rows("select month, amount from charges order by all")
+    assert "Files that are named for annika" in erase(site, "annika")
+    assert traces(site.root, "annika", "Larsson", "l@example.org", "three") == []
+    site.write("groups.csv", "group,customer\nannika,industry\n")
+    site.write("corehours.toml", BILLING + factors)
+    site.command("rename", "hydra", "lyra")
+    assert site.read().rows("select month, amount from charges order by all") == before
+
+
+def test_a_uid_that_stands_for_the_name_brings_nothing_back(site):
+    export = (
+        "JobID|User|UID|Account|Submit|Start|End|NCPUS|JobName\n1|{}|70402|lab|1709251200|1709251200|1709254800|2|{}\n"
+    )
+    site.write("raw/c/slurm_sacct/a", export.format("annika", SECRET))
+    site.command("run")
+    erase(site, "annika")
+    site.write("raw/c/slurm_sacct/b", export.format("70402", SECRET))
+    site.command("run")
+    assert traces(site.root, "70402", SECRET) == []
+
+
+def test_refused_files_and_nice_users_lose_the_name_too(site):
+    site.write("raw/c/gridengine_qstat/20261225T120000Z", real("gridengine/variants/qstat-ext-r.txt"))
+    site.write("raw/c/gridengine_qstat/20261225T130000Z", real("gridengine/variants/qstat-ext-gt.txt"))
+    site.write(
+        "raw/d/htcondor_userprio/20261225T130000Z", SAMPLES["htcondor_userprio"].replace(b'"bob', b'"nice-user.bob')
+    )
+    site.command("run")
+    erase(site, "bob")
+    assert traces(site.root, "bob", "nice-user.bob") == []
+
+
+def test_a_profile_that_has_grown_since_is_read_whole(site):
+    def profile(*seconds):
+        return invented.moab({"annika": seconds}, 1709251200, 3600).replace("group", "user")
+
+    site.write("raw/c/moab_profile/a", profile(3600, 7200))
+    site.command("run")
+    erase(site, "annika")
+    site.write("raw/c/moab_profile/b", profile(3600, 7200, 3600, 7200))
+    site.command("run")
+    assert (site.value("select sum(core_hours) from group_hours"), traces(site.root, "annika")) == (6, [])
 
 
 def test_it_changes_nothing_if_a_charge_would_change(billed):

@@ -95,5 +95,4 @@ def spellings(value: str) -> set[bytes]:
     ]
     spelled += [escape(value), escape(value, {'"': "&quot;", "'": "&apos;"})]
     found = {each.encode() for each in spelled if each}
-    found |= {ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), each) for each in found}
-    return found | {each.replace(b"\n", b"\r\n") for each in found}
+    return found | {ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), each) for each in found}

@@ -20,7 +20,7 @@ from assets.archive.segments import Root
 from assets.archive.streams import Unreadable
 from assets.formats import registry
 from assets.formats.format import Chunk, Format
-from assets.formats.personal import Record
+from assets.formats.personal import AT_A_CELLS_START, Record
 from assets.formats.tokens import Buffer
 from assets.site.directory import SiteDirectory
 from assets.site.erased import Person
@@ -28,7 +28,6 @@ from assets.site.erased import Person
 SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
 IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
-WITHIN_A_VALUE = re.compile(rb"[\w./-]")
 WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\xff.-]*")  # not within a time
 
 
@@ -139,16 +138,18 @@ class Scrubber:
         return bool(detail and row < len(rows) and rows[detail][row].as_py() and not rows["user_name"][row].as_py())
 
     def _is_theirs(self, record: Record) -> bool:
-        names = [str(record[name]) for name in self.personal.names if record[name] not in (None, "")]
-        return (
-            self.login in names if names else any(str(record[name]) in self.uids for name in self.personal.numbers[:1])
-        )
+        """Where an account has been deleted, a scheduler gives its uid for a name, or none."""
+        names = {str(record[name]) for name in self.personal.names if record[name] not in (None, "")}
+        numbers = {str(record[name]) for name in self.personal.numbers[:1]}
+        return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
 
     def _plan(self, block: Block) -> bool:
         """Notes whose each record is, and every edit that may be needed."""
         rows = self.segment.rows_on(block.first, block.last)
-        for row, record in zip(rows, block.records, strict=True):
-            is_own = self._is_theirs(record) and self.segment.times[row] <= self.person.until
+        is_old = self.segment.times[rows.start : rows.stop] <= self.person.until
+        for place, (row, record) in enumerate(zip(rows, block.records, strict=True)):
+            # Unless the line has several records, one name stands for all its rows.
+            is_own = self._is_theirs(record) and (is_old[place] if self.personal.pieces else is_old.any())
             block.owned.append(block.owned[-1] if block.owned and self._is_step(row) else bool(is_own))
         heads = [place for place, row in enumerate(rows) if not (place and self._is_step(row))]
         start, end = self._extent(block)
@@ -174,7 +175,7 @@ class Scrubber:
             yield from (Edit(at, hidden, (word, count)) for count, at in enumerate(places))
         for name in self.personal.texts:
             spelled = {each for record in own for value in _listed(record[name]) for each in spellings(value)}
-            cells = sorted((at, each) for each in spelled for at in self._cells(each, start, end))
+            cells = sorted(cell for each in spelled for cell in self._cells(each, start, end))
             yield from (Edit(at, blanked(each), (name, count)) for count, (at, each) in enumerate(cells))
         yield from self._keyed_edits(start, end) if own else ()
         textless = [each for each in own if not any(each[name] for name in self.personal.texts)]
@@ -188,12 +189,9 @@ class Scrubber:
     def _hidden(self, word: str) -> str:
         return self.person.pseudonym if word == self.login else self.person.digits[: len(word)]
 
-    def _cells(self, value: bytes, start: int, end: int) -> Iterator[int]:
-        at = start - 1
-        while (at := self.data.find(value, at + 1, end)) >= 0:
-            beside = self.data[max(at - 1, 0) : at] + self.data[at + len(value) : at + len(value) + 1]
-            if not WITHIN_A_VALUE.search(beside):
-                yield at
+    def _cells(self, value: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+        pattern = rb"(?<![\w./-])(?=(%b)(?![\w./-]))" % rb"\r?\n".join(map(re.escape, value.split(b"\n")))
+        return ((found.start(), found[1]) for found in re.compile(pattern).finditer(self.data, start, end))
 
     def _keyed_edits(self, start: int, end: int) -> Iterator[Edit]:
         counts: dict[bytes, int] = defaultdict(int)
@@ -235,8 +233,8 @@ class Scrubber:
         for name in (*personal.names, *(() if self.person.is_ordinary else personal.groups)):
             if self.login in (parts := str(record[name]).split("/")):
                 wanted[name] = "/".join(self.person.pseudonym if part == self.login else part for part in parts)
-        for name in personal.numbers:
-            if record[name] and record[name] == record[personal.numbers[0]]:
+        for name in (*personal.numbers, *personal.names) if personal.numbers else ():
+            if record[name] and str(record[name]) == str(record[personal.numbers[0]]):
                 wanted[name] = self._hidden(str(record[name]))
         return wanted
 
@@ -259,14 +257,17 @@ class Scrubber:
             return
         start, end = self._extent(block)
         places = self._places(self.login, start, end)
-        signed = [at for at in places if re.search(self.personal.sign, self.data[max(at - 60, start) : at])]
-        if not self.personal.names:
+        is_refused = not len(self.segment.rows)  # so its layout is unknown
+        sign = b"|".join([self.personal.sign, AT_A_CELLS_START]) if is_refused else self.personal.sign
+        signed = [at for at in places if re.search(sign, self.data[max(at - 60, start) : at])]
+        if not (self.personal.texts or self.personal.keyed_text):
             yield from (Edit(at, self.person.pseudonym.encode(), ("", 0)) for at in signed)
         elif signed:
             yield from self._edits([], start, end)
             keyed = list(self._keyed_edits(start, end))
-            following = () if keyed else WORDS.finditer(self.data, signed[0] + len(self.person.pseudonym), end)
-            yield from (*keyed, *(Edit(found.start(), blanked(found[0]), ("", 0)) for found in following))
+            first = start if is_refused else signed[0]
+            words = (found for found in WORDS.finditer(self.data, first, end) if found.start() not in places)
+            yield from keyed or (Edit(found.start(), blanked(found[0]), ("", 0)) for found in words)
 
     def _reads_the_same(self, one: Text, other: Text) -> bool:
         read = [each.name for each in other.rows.schema if not pa.types.is_map(each.type)]

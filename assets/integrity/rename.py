@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from assets.archive.catalog import Rename, open_catalog
+from assets.archive.catalog import ERASURE, Rename, open_catalog
 from assets.archive.closed import closings, issued
 from assets.archive.writer import open_archive
 from assets.engine import database as db
@@ -16,6 +16,7 @@ from assets.engine.files import exporting, listing
 from assets.errors import Failure, UsageError
 from assets.reports.hours import GROUP_HOURS
 from assets.site.directory import CONFIGURATION, SiteDirectory
+from assets.site.erased import with_cluster_renamed
 from assets.site.sheets import read_sheet
 from assets.site.spelling import nearest
 
@@ -39,6 +40,8 @@ def rename(site: SiteDirectory, old: str, new: str) -> None:
     _move(site.raw / old, site.raw / new)
     with open_archive(site) as archive:
         archive.catalog.save(Rename(old, new, ",".join(months)))
+        for note in archive.catalog.notes(ERASURE):
+            archive.catalog.save(note._replace(content=with_cluster_renamed(note.content, old, new)))
 
 
 def _issued_under(site: SiteDirectory, old: str, new: str) -> Iterator[str]:

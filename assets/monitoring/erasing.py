@@ -110,6 +110,8 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
     if len(elsewhere) < len(paths):
         yield f"{site.raw}: delete the files in it. The archive has all that was read."
     for each in people:
+        if named := [path for path in paths if each.hide_within(path) != path]:
+            yield f"Files that are named for {each.login}, such as {named[0]}: remove them before the next run."
         word = each.login.encode()
         for name in (name for name in CONFIGURATION if (site.root / name).exists()):
             if word in (site.root / name).read_bytes():
@@ -119,5 +121,6 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
             yield f"The word {each.login} stays in others' records, and as a shared group, queue or the like: {files}."
     if listing(site.root / "statements", "*"):
         yield f"{site.root / 'statements'}: delete them, or write them again with `corehours statement`."
+    yield "Jobs that are still queued or running may bring the name back: erase again once they have ended."
     yield "Statements, pages and exports that were sent or saved elsewhere: recall or delete them."
     yield "Backups: the next `corehours backup` to a folder removes the name there. Delete any others."

@@ -3,7 +3,7 @@
 import hmac
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from assets.site.sheets import SheetRow
@@ -32,18 +32,31 @@ class Person:
         return hmac.digest(self.salt.encode(), text.encode(errors="surrogateescape"), "sha256").hex()[:24]
 
     def mark_of_row(self, row: SheetRow) -> str:
-        return self.mark(json.dumps([row.path.name, sorted(each for each in row.cells.items() if each[1])]))
+        return self.mark(json.dumps([row.path.name, row.text("from"), row.text("month")]))
+
+    def rename_cluster(self, old: str, new: str) -> None:
+        self.memberships = [row | {"cluster": new} if row["cluster"] == old else row for row in self.memberships]
+        if old in self.internal:
+            self.internal[new] = self.internal.get(new, []) + self.internal.pop(old)
 
 
 def people_in(notes: Iterable[str]) -> list[Person]:
     return [Person(**each) for note in notes for each in json.loads(note)["people"]]
 
 
+def with_cluster_renamed(note: str, old: str, new: str) -> str:
+    people = people_in([note])
+    for person in people:
+        person.rename_cluster(old, new)
+    return json.dumps(json.loads(note) | {"people": [asdict(each) for each in people]})
+
+
 def group_of(row: SheetRow, aliases: Mapping[str, str], people: Iterable[Person]) -> str:
-    """A row that named an erased person's own group goes on to hold for it, for as long as it is not edited."""
+    """A row that named an erased person's own group goes on to hold for it, until the sheet has the pseudonym."""
     group = aliases.get(row.required("group_name"), row.cells["group_name"])
     for person in people:
-        if person.mark(group) == person.login and person.mark_of_row(row) in person.group_rows:
+        was_theirs = person.mark(group) == person.login and person.mark_of_row(row) in person.group_rows
+        if was_theirs and person.pseudonym.encode() not in row.path.read_bytes():
             return person.pseudonym
     return group
 

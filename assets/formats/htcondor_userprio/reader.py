@@ -12,7 +12,7 @@ from assets.formats import classads, values
 from assets.formats.format import Chunk, Format, Problem, Reading, Refusal
 from assets.formats.htcondor_userprio import fields, listings
 from assets.formats.htcondor_userprio.listings import Listings
-from assets.formats.personal import Personal
+from assets.formats.personal import Personal, Record
 from assets.formats.text import clean
 from assets.formats.tokens import Buffer, Mask, from_numpy
 from assets.formats.values import Floats
@@ -210,10 +210,15 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
     return lines[index : index + 1]
 
 
+def _with_login(record: Record) -> Record:
+    return record | {"login": re.sub(r"^(nice-user\.)?(group_\w+\.)?", "", record["user_name"] or "")}
+
+
 PERSONAL = Personal(
-    names=("user_name",),
-    mentions=("name", "other_attributes"),
-    since=("last_usage_at", "begin_usage_at"),
+    names=("login",),
+    mentions=("name", "user_name", "other_attributes"),
+    since=("begin_usage_at", "last_usage_at"),  # one total must keep one name, or its growth is lost
+    derive=_with_login,
     reaches_the_next=True,
 )
 

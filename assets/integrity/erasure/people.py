@@ -1,11 +1,13 @@
 """Gives a person a pseudonym, and takes over what the site's settings say of them."""
 
+import json
 import re
 import secrets
 import string
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from assets.archive.closed import closed_folders
 from assets.engine import database as db
 from assets.engine import sql
 from assets.errors import Failure
@@ -20,6 +22,7 @@ from assets.site.sheets import read_sheet
 
 LETTERS = "bcdfghjklmnpqrstvwz"  # they spell no word, and are no blanks
 MOST_TRIES = 1000
+WORD_OR_ADDRESS = r"\w+(?:[.@-]\w+)*"
 
 
 @dataclass
@@ -30,6 +33,7 @@ class Subject:
     person: Person
     uids: set[str]
     others: Collection[str]  # logins, which may hold this one
+    details: list[str] = field(default_factory=list)  # such as their full name, from groups.csv
     records: int = 0
     latest: float = 0
     mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
@@ -42,10 +46,14 @@ class Subject:
         """In free text, where a word that has another meaning too must stay."""
 
         def hidden(found: re.Match[str]) -> str:
-            word = rf"(?<!\w){re.escape(self.login)}(?!\w)"
-            return found[0] if found[0] in self.others else re.sub(word, self.person.pseudonym, found[0])
+            word = rf"(?<![^\W_]){re.escape(self.login)}(?![^\W_])"
+            if found[0] in self.others or found[0].rpartition(".")[0] in self.others or not re.search(word, found[0]):
+                return found[0]
+            return "x" * len(found[0]) if "@" in found[0] else re.sub(word, self.person.pseudonym, found[0])
 
-        return text if self.person.is_ordinary or self.login not in text else re.sub(r"\w+(?:[.-]\w+)*", hidden, text)
+        for detail in self.details:
+            text = re.sub(rf"(?<!\w){re.escape(detail)}(?!\w)", "x" * len(detail), text)
+        return text if self.person.is_ordinary or self.login not in text else re.sub(WORD_OR_ADDRESS, hidden, text)
 
 
 def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
@@ -66,7 +74,25 @@ def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
         person.is_ordinary = login.isdigit() or any(_is_shared(row, login) for row in names if row["name"] == login)
         found.append(subject := Subject(login, person, own, users - {login}))
         _take_over_settings(site, subject)
+        subject.details = [] if person.is_ordinary else _details(site, login)
     return found
+
+
+def _details(site: SiteDirectory, login: str) -> list[str]:
+    """What groups.csv says, or said, of their own group and of no other; longest first. What sets a price stays."""
+    own: set[str] = set()
+    others: set[str] = set()
+    settings = ""
+    for folder in (site.root, *closed_folders(site.closed)):
+        for row in read_sheet(folder / "groups.csv", ["group_name"]):
+            texts = {
+                text for name, text in row.cells.items() if name not in ("group_name", "from", "monthly_allowance")
+            }
+            (own if row.cells["group_name"] == login else others).update(texts)
+        for path in (folder / name for name in ("corehours.toml", "allocations.csv") if (folder / name).exists()):
+            settings += path.read_text(errors="replace")
+    details = {text for text in own - others - {login} if re.search(r"[^\W\d]{3}", text) and text not in settings}
+    return sorted({*details, *(json.dumps(text)[1:-1] for text in details)}, key=len, reverse=True)
 
 
 def _is_shared(row: db.Row, login: str) -> bool:
