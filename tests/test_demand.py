@@ -49,7 +49,7 @@ def test_a_pending_job_waits_until_the_records_end_and_only_once_when_it_has_sta
     export(site, record(3, 745, 745, 746), name="april")
     assert site.rows(DEMAND) == [("2024-03", 1488, 1), ("2024-04", 4, 0)]
     assert site.rows("select is_upper_bound from demand") == [(True,), (True,)]  # April's export should have listed it
-    export(site, record(1), record(3, 745, 745, 746), name="whole")
+    export(site, record(2, 9, 9, 10), record(1), record(3, 745, 745, 746), name="whole")
     assert site.rows("select is_upper_bound from demand") == [(False,), (False,)]
     export(site, record(1, 0, 747, 748), name="later")
     assert site.rows(DEMAND) == [("2024-03", 1488, 0), ("2024-04", 6, 0)]
