@@ -260,3 +260,8 @@ def test_an_ambiguous_cell_is_refused_by_its_place(tmp_path, row, message):
     with pytest.raises(UsageError, match=message):
         (found,) = sheet(tmp_path, f"month,group,amount\n{row}")
         found.month("month"), found.amount("amount", "EUR")
+
+
+def test_an_accent_that_is_saved_apart_from_its_letter_names_the_same_group(site):
+    site.write("groups.csv", "group\nge\u0301nome\n")
+    assert [row.cells["group_name"] for row in read_sheet(site.root / "groups.csv", ["group_name"])] == ["g\xe9nome"]

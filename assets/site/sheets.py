@@ -7,6 +7,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -121,7 +122,7 @@ def heading(cell: str) -> str:
 def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str] | None = None) -> list[SheetRow]:
     """No file, or an empty one, has no rows. With `optional`, any other column that is filled is refused."""
     try:
-        content = path.read_text(encoding="utf-8-sig")
+        content = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))  # accents as logs have them
     except FileNotFoundError:
         return []
     except UnicodeDecodeError as error:
