@@ -99,6 +99,8 @@ def test_every_job_log_tells_of_waits_and_marks_those_from_submission(site, name
     )
     rows = site.run().rows("select month, waiting_core_hours, is_partial from demand order by all")
     assert [row[:2] for row in rows] == [("2024-02", 4), ("2024-03", 8)] and rows[0][2]
+    lacks_deleted = name in ("gridengine_acct", "pbs_acct")
+    assert site.rows("select distinct is_without_deleted_jobs from demand") == [(lacks_deleted,)]
     is_bound = site.value("select eligible_at is null from jobs")
     assert site.value("select is_waiting_upper_bound from utilization") == is_bound
     for arguments in ((), ("--by", "user"), ("--wide",), ("--columns", "cores_waiting")):

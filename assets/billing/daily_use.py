@@ -92,7 +92,7 @@ def from_jobs(*cards: Table | Input) -> Recipe:
     return Recipe(
         months=_months_that_need_jobs,
         reads=(USAGE, refunds, *cards, allocated, days, ACCOUNTS),
-        sql=(*BILLED_USAGE, script("billing/drawn_by_job", "drawn"), "billing/daily_use"),
+        sql=(*BILLED_USAGE, "engine/by_utc_day", script("billing/drawn_by_job", "drawn"), "billing/daily_use"),
     )
 
 

@@ -1,8 +1,4 @@
 -- Rated usage, cut at the end of each day. A refunded job is not `kept`.
-with by_utc_day as (
-    select month, day, day_from, day_to, unnest(range(day_in_utc(day_from), day_in_utc(day_to) + 1)) as utc_day from days
-)
-
 select
     month,
     cluster,

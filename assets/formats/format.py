@@ -112,6 +112,7 @@ class Format:
     anchor: tuple[str, ...] = ()
     needed_for_seconds: float = 0  # a record is in the view `parsed` of those that are anchored up to this much later
     has_only_ended_jobs: bool = False
+    omits_deleted_jobs: bool = False  # one that is deleted while it waits has no run
     has_lone_lines: bool = False  # each line is a record that needs no other, so small files can be read together
     detail: str | None = None  # the flag of rows that only detail another row, and count as ignored
     # A record with no anchor may be the copy of one that has. The view `parsed` then has both.

@@ -1,9 +1,5 @@
-with by_utc_day as (
-    select month, day, day_from, day_to, unnest(range(day_in_utc(day_from), day_in_utc(day_to) + 1)) as utc_day from days
-),
-
 -- A wait meets the days that it reaches; one that never began, only the day on which it is counted.
-met as (
+with met as (
     select
         *,
         case when since < day_to and until >= day_from then seconds_between(greatest(since, day_from), least(until, day_to)) end
@@ -26,6 +22,7 @@ select
     {% for name in headings %} {{ name }}, {% endfor %}
     bool_or(is_upper_bound and coalesce(seconds > 0, false)) as is_upper_bound,
     bool_or(is_estimate) as is_estimate,
+    bool_or(is_without_deleted_jobs) as is_without_deleted_jobs,
     exact_sum(cores * seconds) as waiting_core_seconds,
     exact_sum(gpus * seconds) as waiting_gpu_seconds,
     sum(case when is_estimate then null when unstarted_at >= day_from and unstarted_at < day_to then tasks else 0 end)

@@ -18,7 +18,7 @@ from assets.ledger.spans.table import SPANS_OF
 from assets.ledger.usage import USAGE
 from assets.months import UNDATED, bounds, month_of, month_range, subtract
 from assets.site.directory import SiteDirectory
-from assets.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, integers, numbers, texts
+from assets.tables import CLUSTER, DATE, FLAG, INSTANT, MONTH, TEXT, Column, flags, integers, numbers, texts
 
 DAY = Column("day", DATE, "In the site's zone.")
 SNAPSHOT_SPANS = reaching("spans", SPANS_OF["gridengine_qstat"])
@@ -50,7 +50,16 @@ def months_with_waits(site: SiteDirectory) -> set[str]:
     return months - {UNDATED}
 
 
-@given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, told_from=INSTANT, told_to=INSTANT, records_end=INSTANT)
+@given(
+    COVERAGE.name,
+    month=TEXT,
+    cluster=TEXT,
+    format=TEXT,
+    told_from=INSTANT,
+    told_to=INSTANT,
+    records_end=INSTANT,
+    omits_deleted_jobs=FLAG,
+)
 def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """The time in which a job log tells who waited: all but that in which its scheduler's snapshots do."""
     for cluster in coverage(site).values():
@@ -66,9 +75,8 @@ def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, .
                     [whole], [(each.window_from, each.window_to) for each in counted if each.format in rivals]
                 )
                 end = min(max(scheduler.reach, whole[0]), whole[1])
-                yield from (
-                    (month, cluster.name, each.name, *told, end) for each in formats if each.is_log for told in left
-                )
+                for log in (each for each in formats if each.is_log):
+                    yield from ((month, cluster.name, log.name, *told, end, log.omits_deleted_jobs) for told in left)
 
 
 # Up to the view `waits`.
@@ -79,6 +87,7 @@ WAIT_HEADINGS = ("queue", "qos", "gpu_type", "job_size")
 WAIT_FLAGS = flags(
     is_upper_bound="Some waits are from submission, or of jobs that later exports lack, and so may include holds.",
     is_estimate="Some waits are from snapshots.",
+    is_without_deleted_jobs="The log lacks jobs that were deleted while they waited, so the figures may be too low.",
 )
 
 DAILY_WAITS = Model(
@@ -93,7 +102,7 @@ DAILY_WAITS = Model(
     is_monthly=True,
     months=months_with_waits,
     reads=(*WAITS_READ, NO_RESERVED_IDLE, days),
-    sql=(*WAITS, script("ledger/daily_waits", headings=WAIT_HEADINGS)),
+    sql=(*WAITS, "engine/by_utc_day", script("ledger/daily_waits", headings=WAIT_HEADINGS)),
 )
 
 IDLE_WHILE_WAITING = Model(

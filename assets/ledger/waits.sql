@@ -1,26 +1,24 @@
 -- Each wait, cut to its months. One that never led to a start has `unstarted_at` in the month in which it is counted.
 create view of_jobs with (defer_binding) as
-with told as (
-    select
-        jobs.* exclude (month),
-        log_windows.month,
-        case when reservation is null then greatest(waiting_since, told_from) end as since,
-        least(coalesce(started_at, ended_at, records_end), told_to) as until,
-        case when started_at is null and lies_in(coalesce(ended_at, submitted_at), told_from, told_to)
-            then coalesce(ended_at, submitted_at)
-        end as unstarted_at,
-        -- An array's own limit holds its other tasks back.
-        case when tasks is not null then least(tasks, nullif(try_cast(regexp_extract(job_id, '%(\d+)', 1) as bigint), 0)) else 1 end
-            as waiting_tasks,
-        eligible_at is null or coalesce(started_at is null and ended_at is null and until > listed_until, false) as is_upper_bound
-    from jobs
-    inner join log_windows using (cluster, format)
-    left join lapses on jobs.cluster = lapses.lapsed_cluster and submitted_at = lapsed_submit
-        and case when started_at is null then split_part(job_id, '_', 1) end = lapsed_job
-    where left_out is null and least(waiting_since, case when started_at is null then submitted_at end, coalesce(started_at, ended_at)) < told_to
-        and coalesce(started_at, ended_at, told_to) >= told_from
-)
-from told;
+select
+    jobs.* exclude (month),
+    log_windows.month,
+    omits_deleted_jobs,
+    case when reservation is null then greatest(waiting_since, told_from) end as since,
+    least(coalesce(started_at, ended_at, records_end), told_to) as until,
+    case when started_at is null and lies_in(coalesce(ended_at, submitted_at), told_from, told_to)
+        then coalesce(ended_at, submitted_at)
+    end as unstarted_at,
+    -- An array's own limit holds its other tasks back.
+    case when tasks is not null then least(tasks, nullif(try_cast(regexp_extract(job_id, '%(\d+)', 1) as bigint), 0)) else 1 end
+        as waiting_tasks,
+    eligible_at is null or coalesce(started_at is null and ended_at is null and until > listed_until, false) as is_upper_bound
+from jobs
+inner join log_windows using (cluster, format)
+left join lapses on jobs.cluster = lapses.lapsed_cluster and submitted_at = lapsed_submit
+    and case when started_at is null then split_part(job_id, '_', 1) end = lapsed_job
+where left_out is null and least(waiting_since, case when started_at is null then submitted_at end, coalesce(started_at, ended_at)) < told_to
+    and coalesce(started_at, ended_at, told_to) >= told_from;
 
 -- A log lacks the jobs that were deleted while they waited, or have not ended yet. For those, snapshots count even so.
 set variable has_snapshots = (select count(*) > 0 from spans);
@@ -53,6 +51,7 @@ select
     unstarted_at,
     coalesce(tasks, 1) as tasks,
     is_upper_bound,
+    coalesce(omits_deleted_jobs, false) as is_without_deleted_jobs,
     is_estimate
 from everything
 where (since <= until or unstarted_at is not null) and tasks is distinct from 0

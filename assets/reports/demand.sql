@@ -57,6 +57,7 @@ added_up as (
         sum(jobs_never_started) as jobs_never_started,
         bool_or(is_upper_bound) as is_upper_bound,
         bool_or(is_estimate) as is_estimate,
+        bool_or(is_without_deleted_jobs) as is_without_deleted_jobs,
         bool_or(is_provisional) as is_provisional,
         -- Jobs may have waited before the records begin.
         bool_or(is_partial or has_job_log is null) as is_partial

@@ -1,10 +1,6 @@
 -- Each run on the day that it started; else on which it was given up, or submitted.
 -- One with several types of GPU is counted under the first.
-with by_utc_day as (
-    select month, day, day_from, day_to, unnest(range(day_in_utc(day_from), day_in_utc(day_to) + 1)) as utc_day from days
-),
-
-timed as (
+with timed as (
     select
         * exclude (month) replace (
             split_part(if(started_at is null, requested_gpu_type, gpu_type), '+', 1) as gpu_type,

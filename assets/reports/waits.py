@@ -59,7 +59,7 @@ QUEUE_WAITS = report(
         ),
         *numbers(median_given_up_wait_seconds="Median time from submission until they were given up."),
     ),
-    source=Source(("reports/starts",), (WAITING_JOBS,), OF_THE_LEDGER),
+    source=Source(("engine/by_utc_day", "reports/starts"), (WAITING_JOBS,), OF_THE_LEDGER),
     months=months_with_starts,
     sql=("reports/queue_waits",),
     order="cluster, queue, fewest_cores",
@@ -92,7 +92,7 @@ _OF_PEOPLE = ("group_name", "user_name", "account", "project", *WAIT_HEADINGS)
 DEMAND_BY_JOBS = replace(
     DEMAND.cuts,
     source=Source(
-        (*WAITS, script("ledger/daily_waits", headings=_OF_PEOPLE), "reports/placed_waits"),
+        (*WAITS, "engine/by_utc_day", script("ledger/daily_waits", headings=_OF_PEOPLE), "reports/placed_waits"),
         (*WAITS_READ, NO_RESERVED_IDLE, AVAILABILITY, record_ends),
         ("cluster", *_OF_PEOPLE),
     ),

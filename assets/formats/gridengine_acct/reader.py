@@ -145,4 +145,5 @@ FORMAT = Format(
     group_by=("unix_group",),
     anchor=("started_at", "ended_at", "submitted_at"),
     has_only_ended_jobs=True,
+    omits_deleted_jobs=True,
 )

@@ -105,6 +105,7 @@ FORMAT = Format(
     group_by=("unix_group",),
     anchor=("started_at", "ended_at", "logged_at"),
     has_only_ended_jobs=True,
+    omits_deleted_jobs=True,
     has_lone_lines=True,
     detail="is_detail",
     boundary=records.boundary,
