@@ -19,17 +19,11 @@ ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUM
 SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id")
 
 
-def write_rows(
-    path: Path,
-    table: Table,
-    parts: Iterable[pa.Table | pa.RecordBatch],
-    fingerprint: str,
-    digests: Mapping[str, str] | None = None,
-) -> None:
+def write_rows(path: Path, table: Table, parts: Iterable[pa.Table | pa.RecordBatch], fingerprint: str) -> None:
     with writer(path, table) as file:
         for part in parts:
             file.write(part, row_group_size=ROW_GROUP)
-        finish(file, fingerprint, digests)
+        finish(file, fingerprint)
 
 
 def writer(path: Path, table: Table) -> pq.ParquetWriter:
@@ -47,7 +41,7 @@ def writer(path: Path, table: Table) -> pq.ParquetWriter:
     )
 
 
-def finish(file: pq.ParquetWriter, fingerprint: str, digests: Mapping[str, str] | None) -> None:
+def finish(file: pq.ParquetWriter, fingerprint: str, digests: Mapping[str, str] | None = None) -> None:
     footer = json.dumps({"fingerprint": fingerprint, "digests": digests}).encode()
     file.add_key_value_metadata({FOOTER_KEY: footer, checksums.KEY: checksums.unsigned(footer)})
     file.close()

@@ -67,9 +67,9 @@ def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
     total = sum({path: size for sizes in inputs for path, size in sizes.items()}.values())
     count = workers * ceil(total / MOST_BATCH_BYTES / workers) if total > LEAST_SPLIT_BYTES else 1
     weights = [1 + sum(sizes.values()) for sizes in inputs]
-    batches = defaultdict(list)
+    batches, whole = defaultdict(list), sum(weights)
     for build, weight, so_far in zip(builds, weights, accumulate(weights), strict=True):
-        number = int(count * (so_far - weight / 2) / sum(weights))
+        number = int(count * (so_far - weight / 2) / whole)
         batches[number, tuple(build.query.scripts), build.name == UNDATED].append(build)
     return list(batches.values())
 

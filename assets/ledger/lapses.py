@@ -63,4 +63,5 @@ LAPSED_WAITS = Model(
 @given(LAPSED_WAITS.name, lapsed_cluster=TEXT, lapsed_job=TEXT, lapsed_submit=INSTANT, listed_until=INSTANT)
 def lapses(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """As rows, so that an export which changes none of them rebuilds no month."""
-    yield from (tuple(row.values()) for row in site.store.rows(LAPSED_WAITS))
+    for row in site.store.rows(LAPSED_WAITS):
+        yield row["cluster"], row["job_id"], row["submitted_at"], row["listed_until"]

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from assets.errors import Failure, UsageError
-from assets.monitoring.staleness import is_up_to_date
 from assets.site.directory import SiteDirectory
 from orchestration.cli.operate import refresh
 from orchestration.cli.options import Data
@@ -29,8 +28,7 @@ def erase(
         raise UsageError("a login cannot be empty")
     site = SiteDirectory.open(data)
     with site.lock(tell), ExitStack() as stack:
-        if not is_up_to_date(site):
-            refresh(site)
+        refresh(site)
         with progress_bar() as progress:
             erasure = stack.enter_context(prepared(site, list(dict.fromkeys(users)), reason, progress))
         for each in erasure.subjects:
