@@ -1,4 +1,4 @@
 load_from:
   - python_module:
-      module_name: orchestration.definitions
+      module_name: corehours.orchestration.definitions
       location_name: corehours

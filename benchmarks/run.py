@@ -9,10 +9,6 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from assets.billing.close import close
-from assets.integrity.checks import check_store
-from assets.months import HOUR, month_range
-from assets.site.directory import SiteDirectory
 from benchmarks import workloads
 from benchmarks.timing import (
     COREHOURS,
@@ -29,6 +25,10 @@ from benchmarks.timing import (
     run,
     timed,
 )
+from corehours.billing.close import close
+from corehours.integrity.checks import check_store
+from corehours.months import HOUR, month_range
+from corehours.site.directory import SiteDirectory
 
 IMPORT_DAGSTER = command(sys.executable, "-c", "import dagster")
 

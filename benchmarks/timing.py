@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import psutil
 
-from assets.months import DAY
 from benchmarks import workloads
+from corehours.months import DAY
 
 COREHOURS = str(Path(sys.executable).with_name("corehours"))
 GRID_ENGINE = "gridengine_acct"

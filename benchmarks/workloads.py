@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from assets.archive.stamps import for_name
-from assets.months import DAY, HOUR, local_time
+from corehours.archive.stamps import for_name
+from corehours.months import DAY, HOUR, local_time
 from scripts import invented
 from scripts.invented import Job, at
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import dagster as dg
 
-from assets.site.directory import SiteDirectory
-from orchestration.build import build_definitions
+from corehours.orchestration.build import build_definitions
+from corehours.site.directory import SiteDirectory
 
 
 def definitions(site: str | os.PathLike[str], key_prefix: str | None = None) -> dg.Definitions:

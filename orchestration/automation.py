@@ -7,19 +7,19 @@ from collections.abc import Mapping
 
 import dagster as dg
 
-from assets.archive.catalog import REPAIR
-from assets.archive.extracts import find_extracts
-from assets.archive.sources import collected_sources
-from assets.engine.files import fingerprint
-from assets.errors import Failure
-from assets.integrity.verify import discard_damaged_built_files, verify
-from assets.monitoring.last_build import changed_inputs, inputs_now, read_last_build
-from assets.months import local_time
-from assets.site.config import Config, SourceEntry
-from assets.site.directory import SiteDirectory
-from orchestration.collecting import collect_source
-from orchestration.dagster_runs import alive, live_runs, prune_runs
-from orchestration.location import CATCH_UP_TAG, REFRESH, Location, current_month
+from corehours.archive.catalog import REPAIR
+from corehours.archive.extracts import find_extracts
+from corehours.archive.sources import collected_sources
+from corehours.assets.location import CATCH_UP_TAG, REFRESH, Location, current_month
+from corehours.engine.files import fingerprint
+from corehours.errors import Failure
+from corehours.integrity.verify import discard_damaged_built_files, verify
+from corehours.monitoring.collecting import collect_source
+from corehours.monitoring.last_build import changed_inputs, inputs_now, read_last_build
+from corehours.months import local_time
+from corehours.orchestration.dagster_runs import alive, live_runs, prune_runs
+from corehours.site.config import Config, SourceEntry
+from corehours.site.directory import SiteDirectory
 
 COLLECT = "collect"
 VERIFY = "verify"

@@ -5,14 +5,15 @@ from contextlib import ExitStack, suppress
 
 import dagster as dg
 
-from assets.errors import Failure
-from assets.graph import BY_NAME, public_steps
-from assets.monitoring.attempts import RUN, attempt
-from assets.monitoring.recording import recorded
-from assets.refresh import Refresh, prepare
-from assets.site.directory import SiteDirectory
-from orchestration import internals
-from orchestration.automation import (
+from corehours.assets.checks import site_checks
+from corehours.assets.location import REFRESH, Location, monthly_partitions
+from corehours.assets.stages import stage_assets
+from corehours.errors import Failure
+from corehours.graph import BY_NAME, public_steps
+from corehours.monitoring.attempts import RUN, attempt
+from corehours.monitoring.recording import recorded
+from corehours.orchestration import internals
+from corehours.orchestration.automation import (
     collect_job,
     collect_schedules,
     daily_refresh,
@@ -20,10 +21,9 @@ from orchestration.automation import (
     verify_job,
     weekly_verify,
 )
-from orchestration.checks import site_checks
-from orchestration.dagster_runs import claimed
-from orchestration.location import REFRESH, Location, monthly_partitions
-from orchestration.stages import stage_assets
+from corehours.orchestration.dagster_runs import claimed
+from corehours.refresh import Refresh, prepare
+from corehours.site.directory import SiteDirectory
 
 # The UI materializes through an asset's first job by name. With a capital, this one precedes Dagster's hidden job,
 # which would split a range into a run for each stretch of monthly and other assets.

@@ -9,9 +9,9 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
-from assets.graph import STEPS
-from orchestration import internals
-from orchestration.location import REFRESH, Location
+from corehours.assets.location import REFRESH, Location
+from corehours.graph import STEPS
+from corehours.orchestration import internals
 
 COMMAND_LINE_TAG = "corehours/command_line"
 UNFINISHED = [dg.DagsterRunStatus[name] for name in ("QUEUED", "NOT_STARTED", "STARTING", "STARTED", "CANCELING")]

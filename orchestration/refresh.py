@@ -2,13 +2,13 @@
 
 import uuid
 
-from assets.engine.checksums import Damaged
-from assets.engine.workers import Workers
-from assets.graph import PAGE, RAW, STEPS, public_steps
-from assets.integrity.verify import discard_damaged_built_files
-from assets.monitoring.recording import recorded
-from assets.refresh import Refresh, prepare
-from assets.site.directory import SiteDirectory
+from corehours.engine.checksums import Damaged
+from corehours.engine.workers import Workers
+from corehours.graph import PAGE, RAW, STEPS, public_steps
+from corehours.integrity.verify import discard_damaged_built_files
+from corehours.monitoring.recording import recorded
+from corehours.refresh import Refresh, prepare
+from corehours.site.directory import SiteDirectory
 
 
 def run_refresh(site: SiteDirectory, workers: Workers, *, reads_extracts: bool = True) -> None:
@@ -26,6 +26,6 @@ def _refresh(site: SiteDirectory, workers: Workers, reads_extracts: bool) -> Non
     # The page waits for the checks.
     ahead = [step for step in STEPS if step is not PAGE and (reads_extracts or step is not RAW)]
     with recorded(refresh, run_id), refresh.running_ahead(ahead):
-        from orchestration.refresh_job import execute  # late: it brings Dagster
+        from corehours.orchestration.refresh_job import execute  # late: it brings Dagster
 
         execute(refresh, run_id, reads_extracts=reads_extracts)

@@ -4,18 +4,18 @@ import dagster as dg
 import duckdb
 from sqlalchemy.exc import DBAPIError
 
-from assets.errors import Failure
-from assets.graph import RAW
-from assets.health.findings import Health
-from assets.refresh import Refresh
-from assets.reports.models import REPORTS
-from assets.site.directory import SiteDirectory
-from orchestration import internals
-from orchestration.build import build_definitions
-from orchestration.checks import BLOCKING
-from orchestration.dagster_runs import COMMAND_LINE_TAG, alive, live_runs, prune_runs
-from orchestration.instance import fresh_instance, instance_home, open_instance
-from orchestration.location import CATCH_UP_TAG, REFRESH, Location, current_month
+from corehours.assets.checks import BLOCKING
+from corehours.assets.location import CATCH_UP_TAG, REFRESH, Location, current_month
+from corehours.errors import Failure
+from corehours.graph import RAW
+from corehours.health.findings import Health
+from corehours.orchestration import internals
+from corehours.orchestration.build import build_definitions
+from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, alive, live_runs, prune_runs
+from corehours.orchestration.instance import fresh_instance, instance_home, open_instance
+from corehours.refresh import Refresh
+from corehours.reports.models import REPORTS
+from corehours.site.directory import SiteDirectory
 
 NOT_DAMAGE = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_READONLY", "SQLITE_CANTOPEN")
 

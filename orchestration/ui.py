@@ -13,13 +13,13 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from assets.engine.files import listing
-from assets.errors import Failure
-from assets.graph import public_steps
-from assets.site.directory import CONFIGURATION, SiteDirectory
-from orchestration.instance import instance_home, ready_home
-from orchestration.location import site_months
-from orchestration.webserver import HOST, TOKEN
+from corehours.assets.location import site_months
+from corehours.engine.files import listing
+from corehours.errors import Failure
+from corehours.graph import public_steps
+from corehours.orchestration.instance import instance_home, ready_home
+from corehours.orchestration.webserver import HOST, TOKEN
+from corehours.site.directory import CONFIGURATION, SiteDirectory
 
 WATCH_SECONDS = 2
 STOP_SECONDS = 20
@@ -44,8 +44,16 @@ def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: 
     # At `warning`, each code server that the daemon replaces, as it does every minute, reports its own end.
     quietly = ["--log-level", "warning", "--code-server-log-level", "error"]
     commands = {
-        "webserver": ["-m", "orchestration.webserver", str(port)],
-        "daemon": ["-c", RUN_SCRIPT, "dagster-daemon", "run", "--module-name", "orchestration.definitions", *quietly],
+        "webserver": ["-m", "corehours.orchestration.webserver", str(port)],
+        "daemon": [
+            "-c",
+            RUN_SCRIPT,
+            "dagster-daemon",
+            "run",
+            "--module-name",
+            "corehours.orchestration.definitions",
+            *quietly,
+        ],
     }
     shape = _shape(site.root)
     with ExitStack() as running:

@@ -1,4 +1,4 @@
-"""Dagster's webserver behind a token, as a process of its own: `python -m orchestration.webserver PORT`."""
+"""Dagster's webserver behind a token, as a process of its own: `python -m corehours.orchestration.webserver PORT`."""
 
 import hmac
 import os
@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from orchestration import internals
+from corehours.orchestration import internals
 
 HOST = "127.0.0.1"
 TOKEN = "COREHOURS_UI_TOKEN"  # in the environment, which other accounts cannot read; empty for none
@@ -58,7 +58,7 @@ class Guard:
 
 def main() -> None:
     port, token = int(sys.argv[1]), os.environ.pop(TOKEN)
-    with internals.web_app("orchestration.definitions") as app:
+    with internals.web_app("corehours.orchestration.definitions") as app:
         uvicorn.run(Guard(app, token, port) if token else app, host=HOST, port=port, log_level="warning")
 
 

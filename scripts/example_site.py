@@ -6,8 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from assets.archive.stamps import for_name
-from assets.months import DAY, HOUR, bounds, month_of, month_range
+from corehours.archive.stamps import for_name
+from corehours.months import DAY, HOUR, bounds, month_of, month_range
 from scripts import invented
 from scripts.example_slurm import cygnus
 from scripts.invented import Job, at

@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from assets.months import DAY, HOUR, subtract
+from corehours.months import DAY, HOUR, subtract
 from scripts.invented import at, clock
 
 START, EXTENDED = at("2025-01-01"), at("2025-10-06")

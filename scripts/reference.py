@@ -4,9 +4,9 @@ import io
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
-from assets.output.tables import all_tables
-from assets.problems.kinds import BY_CODE
-from orchestration.cli.app import COMMANDS, app
+from corehours.cli.app import COMMANDS, app
+from corehours.output.tables import all_tables
+from corehours.problems.kinds import BY_CODE
 
 DOCS = Path(__file__).parents[1] / "docs"
 

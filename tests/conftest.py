@@ -26,7 +26,7 @@ def settled_environment(monkeypatch):
 @pytest.fixture(autouse=True)
 def dagster_only_where_marked(request, monkeypatch):
     if not request.node.get_closest_marker("dagster"):
-        monkeypatch.setattr("orchestration.refresh.run_refresh", direct.run_refresh)
+        monkeypatch.setattr("corehours.orchestration.refresh.run_refresh", direct.run_refresh)
 
 
 @pytest.fixture(scope="session")
@@ -37,7 +37,7 @@ def example(tmp_path_factory):
     with FileLock(site.root.parent / "lock"), pytest.MonkeyPatch.context() as patch:
         if not (site.root / "reports/index.html").exists():
             patch.setenv("COREHOURS_NOW", NOW)
-            patch.setattr("orchestration.refresh.run_refresh", direct.run_refresh)
+            patch.setattr("corehours.orchestration.refresh.run_refresh", direct.run_refresh)
             write_site(site.root)
             site.command("run")
     return site

@@ -5,10 +5,10 @@ from collections import Counter
 
 import pytest
 
-from assets.health.accounts import disagreements
-from assets.health.capacity import over_capacity
-from assets.health.feeds import gaps, holes
-from assets.months import bounds, month_range
+from corehours.health.accounts import disagreements
+from corehours.health.capacity import over_capacity
+from corehours.health.feeds import gaps, holes
+from corehours.months import bounds, month_range
 from scripts import invented
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, job, lsf, random_jobs

@@ -8,11 +8,11 @@ from decimal import Decimal
 import pyarrow.parquet as pq
 import pytest
 
-from assets.archive.forget import forget
-from assets.engine.files import read_footer
-from assets.engine.parquet import write_rows
-from assets.health.readiness import objections
-from assets.reports.hours import GROUP_HOURS
+from corehours.archive.forget import forget
+from corehours.engine.files import read_footer
+from corehours.engine.parquet import write_rows
+from corehours.health.readiness import objections
+from corehours.reports.hours import GROUP_HOURS
 from scripts import invented
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 

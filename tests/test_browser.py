@@ -14,7 +14,7 @@ import dagster as dg
 import psutil
 import pytest
 
-from orchestration.instance import open_instance
+from corehours.orchestration.instance import open_instance
 from tests.support.sites import LSF_LOG, job, lsf
 
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.health.accounts import unbalanced
-from assets.health.capacity import disputed_sizes, overfull_gpu_types, short_snapshots
-from assets.reports.models import REPORTS
+from corehours.health.accounts import unbalanced
+from corehours.health.capacity import disputed_sizes, overfull_gpu_types, short_snapshots
+from corehours.reports.models import REPORTS
 from scripts.invented import at
 from tests.test_resources import HEADER, SACCT, figures, record
 

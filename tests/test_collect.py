@@ -6,7 +6,7 @@ import sys
 import dagster as dg
 import pytest
 
-from orchestration.build import build_definitions
+from corehours.orchestration.build import build_definitions
 from scripts.invented import at
 from tests.support.sites import REAL
 

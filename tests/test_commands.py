@@ -9,8 +9,8 @@ from importlib import metadata
 import duckdb
 import pytest
 
-from assets.formats import registry
 from benchmarks import timing
+from corehours.formats import registry
 from scripts.invented import at
 from tests.support.sites import CASES, LSF_LOG, REAL, job, lsf
 

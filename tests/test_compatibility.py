@@ -8,12 +8,12 @@ import pytest
 import typer
 
 import corehours.dagster
-from assets.formats import registry
-from assets.output.tables import all_tables
-from assets.problems import kinds
-from assets.site.config import Config
-from orchestration.build import build_definitions
-from orchestration.cli.app import app
+from corehours.cli.app import app
+from corehours.formats import registry
+from corehours.orchestration.build import build_definitions
+from corehours.output.tables import all_tables
+from corehours.problems import kinds
+from corehours.site.config import Config
 from tests.support.sites import TESTS, job, lsf
 
 RELEASED = TESTS / "released"
@@ -54,7 +54,7 @@ def test_the_public_surface_is_as_pinned(site):
 
 def test_dagster_can_load_the_definitions_module(site, monkeypatch):
     monkeypatch.setenv("COREHOURS_DATA", str(site.root))
-    from orchestration.definitions import defs
+    from corehours.orchestration.definitions import defs
 
     assert defs.resolve_job_def("refresh").partitions_def
 

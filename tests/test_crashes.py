@@ -6,8 +6,8 @@ import signal
 import dagster as dg
 import pytest
 
-from assets.site.directory import BUILT_FOLDERS
-from orchestration.instance import open_instance
+from corehours.orchestration.instance import open_instance
+from corehours.site.directory import BUILT_FOLDERS
 from tests.support.sites import LSF_LOG, WITHOUT_DAGSTER, TrialSite, job, lsf
 
 # Acts just before or after a draft takes its place.

@@ -7,16 +7,16 @@ import time
 import dagster as dg
 import pytest
 
-from assets.engine.files import read_footer
-from assets.engine.parquet import read_rows, write_rows
-from assets.errors import Failure
-from assets.reports.hours import GROUP_HOURS, USER_HOURS
+from corehours.assets.location import CATCH_UP_TAG, Location, current_month
 from corehours.dagster import definitions as site_definitions
-from orchestration.automation import SOURCE_TAG
-from orchestration.build import build_definitions
-from orchestration.dagster_runs import COMMAND_LINE_TAG, alive, prune_runs
-from orchestration.instance import open_instance
-from orchestration.location import CATCH_UP_TAG, Location, current_month
+from corehours.engine.files import read_footer
+from corehours.engine.parquet import read_rows, write_rows
+from corehours.errors import Failure
+from corehours.orchestration.automation import SOURCE_TAG
+from corehours.orchestration.build import build_definitions
+from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, alive, prune_runs
+from corehours.orchestration.instance import open_instance
+from corehours.reports.hours import GROUP_HOURS, USER_HOURS
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 pytestmark = pytest.mark.dagster
@@ -198,7 +198,7 @@ def test_a_month_whose_rebuild_failed_is_green_after_a_refresh(site, stored_inst
     site.write(LSF_LOG, lsf(job(1, "2026-11-05")))
     site.command("run")
     with monkeypatch.context() as patch:
-        patch.setattr("assets.engine.drafts.together", None)
+        patch.setattr("corehours.engine.drafts.together", None)
         build_definitions(site.site).resolve_job_def("Rebuild").execute_in_process(
             instance=stored_instance,
             partition_key="2026-11",
@@ -328,7 +328,7 @@ def test_two_sites_share_an_instance_with_a_foreign_job(tmp_path, instance, monk
 
     finished = foreign.execute_in_process(instance=instance).run_id
     running = instance.add_run(dg.DagsterRun("refresh", status=dg.DagsterRunStatus.STARTED)).run_id
-    monkeypatch.setattr("orchestration.dagster_runs.LAUNCH_SECONDS", 0)
+    monkeypatch.setattr("corehours.orchestration.dagster_runs.LAUNCH_SECONDS", 0)
     for prefix, cores in (("physics", 2), ("biology", 3)):
         site = TrialSite(tmp_path / prefix)
         site.write("corehours.toml", "[automation]\nkeep_runs_days = 0\nsensor_minutes = 0")

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client, LocalCluster
 
-from assets.engine.workers import dask_workers
+from corehours.engine.workers import dask_workers
 from tests.support.sites import TESTS, TrialSite
 
 
@@ -47,7 +47,7 @@ def test_a_cluster_builds_the_same_tables_even_when_a_worker_is_killed(site, tmp
             processes[0].kill()
 
     for limit in ("LEAST_SPLIT_BYTES", "MOST_BATCH_BYTES"):  # so that months are under way when it dies
-        monkeypatch.setattr(f"assets.engine.runner.{limit}", 1)
+        monkeypatch.setattr(f"corehours.engine.runner.{limit}", 1)
     disturbed = TrialSite(tmp_path / "disturbed").copy_case("evidence")
     with dask_workers(address, kill_one) as workers:
         disturbed.run(workers)

@@ -8,12 +8,12 @@ import tomllib
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from assets.archive.catalog import Catalog
-from assets.billing.statement import file_name
-from assets.errors import UsageError
-from assets.monitoring.attempts import Attempts, alert
-from assets.site.config import Mail
-from assets.site.mail import connected
+from corehours.archive.catalog import Catalog
+from corehours.billing.statement import file_name
+from corehours.errors import UsageError
+from corehours.monitoring.attempts import Attempts, alert
+from corehours.site.config import Mail
+from corehours.site.mail import connected
 from tests.test_recharge import card
 from tests.test_resources import export, record
 
@@ -65,7 +65,7 @@ def test_mail_goes_only_over_a_verified_connection(site, mail_server, tmp_path, 
         authenticator=lambda *given: AuthResult(success=given[-1].password == b"secret"),
     )
     if encryption == "ssl_context":
-        monkeypatch.setattr("assets.site.mail.TLS_PORT", tomllib.loads(mail)["mail"]["port"])
+        monkeypatch.setattr("corehours.site.mail.TLS_PORT", tomllib.loads(mail)["mail"]["port"])
     send = ["statement", "--month", "2024-03", "--group", "fern", "--send"]
     assert "COREHOURS_MAIL_PASSWORD" in closed_site(site, mail + 'user = "hpc"').command(*send, status=2).err
     monkeypatch.setenv("COREHOURS_MAIL_PASSWORD", "secret")

@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.ledger.waiting import DAILY_WAITS
-from assets.months import HOUR
+from corehours.ledger.waiting import DAILY_WAITS
+from corehours.months import HOUR
 from scripts.invented import at, log
 from tests.support.sites import job, random_jobs
 

@@ -11,10 +11,10 @@ import duckdb
 import pytest
 from pydantic import BaseModel
 
-from assets.engine import runner
-from assets.engine.sql import text as sql_text
-from assets.reports import hours
-from assets.site import config
+from corehours.engine import runner
+from corehours.engine.sql import text as sql_text
+from corehours.reports import hours
+from corehours.site import config
 from scripts import reference
 from scripts.example_site import write_site
 from scripts.invented import at
@@ -145,7 +145,7 @@ def test_a_report_is_added_as_the_architecture_shows(site, monkeypatch):
     page = (reference.DOCS / "architecture.md").read_text()
     declaration, query = re.findall(r"```(?:python|sql)\n(.*?)```", page, re.DOTALL)
     monkeypatch.setattr(
-        "assets.engine.sql.text", lambda path, **lists: query if "short_queue" in path else sql_text(path, **lists)
+        "corehours.engine.sql.text", lambda path, **lists: query if "short_queue" in path else sql_text(path, **lists)
     )
     exec(declaration, names := dict(vars(hours)))
     site.write(LSF_LOG, lsf(job(1, "2024-03-05", hours=3, queue="short"), job(2, "2024-03-06", queue="long")))

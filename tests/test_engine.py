@@ -9,17 +9,17 @@ import jinja2
 import pandas
 import pytest
 
-from assets.engine import runner, sql
-from assets.engine.database import Files, Rows, connect, opened
-from assets.engine.files import read_footer
-from assets.engine.inputs import Given
-from assets.engine.models import BY_OWN_MONTH, Model, Recipe
-from assets.engine.plans import Query, together
-from assets.engine.store import Store
-from assets.errors import Failure
-from assets.graph import BY_NAME, STEPS, upstream
-from assets.output.tables import BUILT
-from assets.tables import INSTANT, INTEGER, MONTH, NUMBER, TEXT, TEXTS, integers, texts
+from corehours.engine import runner, sql
+from corehours.engine.database import Files, Rows, connect, opened
+from corehours.engine.files import read_footer
+from corehours.engine.inputs import Given
+from corehours.engine.models import BY_OWN_MONTH, Model, Recipe
+from corehours.engine.plans import Query, together
+from corehours.engine.store import Store
+from corehours.errors import Failure
+from corehours.graph import BY_NAME, STEPS, upstream
+from corehours.output.tables import BUILT
+from corehours.tables import INSTANT, INTEGER, MONTH, NUMBER, TEXT, TEXTS, integers, texts
 from tests.support.sites import ONE_WORKER, TrialSite
 
 COUNTED = Model(
@@ -148,7 +148,7 @@ def test_a_join_hashes_its_small_side_even_if_the_first_file_is_tiny(tmp_path):
 
 
 def test_no_template_has_a_branch():
-    for path in sql.ASSETS.rglob("*.sql"):
+    for path in sql.PACKAGE.rglob("*.sql"):
         tree = jinja2.Environment().parse(path.read_text())
         branches = (jinja2.nodes.If, jinja2.nodes.CondExpr, jinja2.nodes.Include, jinja2.nodes.Macro)
         assert list(tree.find_all(branches)) == [], path

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from assets.archive.catalog import ERASURE, open_catalog
-from assets.archive.manifest import read_manifest
-from assets.archive.packs import packs_on_disk
-from assets.months import DAY
+from corehours.archive.catalog import ERASURE, open_catalog
+from corehours.archive.manifest import read_manifest
+from corehours.archive.packs import packs_on_disk
+from corehours.months import DAY
 from scripts import invented
 from tests.support.sites import LSF_LOG, REAL, WITHOUT_DAGSTER, TrialSite, job, lsf, random_jobs
 from tests.test_crashes import FAULT, KILL, KILL_AFTER, finish
@@ -263,7 +263,7 @@ def test_a_kill_or_a_full_disk_at_each_stage_leaves_all_or_nothing(billed, tmp_p
     def full(*arguments, **options):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("assets.engine.drafts.write", full)
+    monkeypatch.setattr("corehours.engine.drafts.write", full)
     assert "No space" in billed.command("erase", "annika", "--reason", "a", status=1).err
     assert bills(billed) == before and not list(billed.root.glob(".replac*"))
 

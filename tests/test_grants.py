@@ -9,8 +9,8 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from assets.billing.statement import statements
-from assets.billing.statement_lines import in_words
+from corehours.billing.statement import statements
+from corehours.billing.statement_lines import in_words
 from scripts.invented import at
 from tests.test_recharge import card, warnings
 from tests.test_resources import HEADER, SACCT, export, record

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from assets.archive import segments
-from assets.archive.extracts import find_extracts
-from assets.archive.ingest import ingest
-from assets.archive.stamps import for_name
-from assets.engine.workers import local_workers, no_progress
-from assets.formats import registry
-from assets.parsed import batches
-from assets.parsed.files import reader_version
+from corehours.archive import segments
+from corehours.archive.extracts import find_extracts
+from corehours.archive.ingest import ingest
+from corehours.archive.stamps import for_name
+from corehours.engine.workers import local_workers, no_progress
+from corehours.formats import registry
+from corehours.parsed import batches
+from corehours.parsed.files import reader_version
 from scripts import invented
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
@@ -290,9 +290,9 @@ def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch)
     live.with_name("lsb.acct.1").rename(f"{live}.2")
     live.rename(f"{live}.1")
     site.write(LSF_LOG, lsf(job(3, "2024-03-06")))
-    monkeypatch.setattr("assets.archive.ingest.TRUSTED_RENAME_BYTES", 0)
+    monkeypatch.setattr("corehours.archive.ingest.TRUSTED_RENAME_BYTES", 0)
     with monkeypatch.context() as patch:
-        patch.setattr("assets.archive.ingest.find_extracts", lambda site: listed)
+        patch.setattr("corehours.archive.ingest.find_extracts", lambda site: listed)
         take_in(site)
     assert site.read().hours() == {("2024-03", "hydra", "orchid"): 3}
 
@@ -319,7 +319,7 @@ def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, 
     monkeypatch.setattr(batches, "parse", lambda *arguments: read_alone.append(1) or parse(*arguments))
     for site, fewest, alone in zip(sites, (4, 1000), (range(2, 20), [40]), strict=True):
         read_alone.clear()
-        monkeypatch.setattr("assets.parsed.batches.FEWEST_TOGETHER", fewest)
+        monkeypatch.setattr("corehours.parsed.batches.FEWEST_TOGETHER", fewest)
         for day in range(40):
             queued = "01/20/2024 00:00:00;Q;9.head;queue=normal\n" * (day % 3)
             flaw = {7: "torn\n", 21: "\n"}.get(day, "")

@@ -9,11 +9,11 @@ from datetime import date, timedelta
 import pyarrow as pa
 import pytest
 
-from assets.engine.workers import no_progress
-from assets.errors import Failure
-from assets.integrity.rename import rename
-from assets.integrity.repair import repair
-from assets.integrity.verify import verify
+from corehours.engine.workers import no_progress
+from corehours.errors import Failure
+from corehours.integrity.rename import rename
+from corehours.integrity.repair import repair
+from corehours.integrity.verify import verify
 from tests.support.sites import LSF_LOG, TESTS, TrialSite, job, lsf
 from tests.test_crashes import FAULT, KILL, KILL_AFTER, finish
 
@@ -195,7 +195,7 @@ def test_what_cannot_be_mended_is_given_up_only_when_asked_and_comes_back_with_i
 
 @pytest.mark.dagster
 def test_damaged_built_files_and_dagsters_own_are_built_again_saying_so(billing, caplog, monkeypatch):
-    monkeypatch.setattr("assets.engine.files.ALWAYS_CHECKED_BYTES", 0)  # as if they were large
+    monkeypatch.setattr("corehours.engine.files.ALWAYS_CHECKED_BYTES", 0)  # as if they were large
     damaged = [billing.root / "cache/priced/2024-01.parquet", max(billing.root.glob("parsed/lsf_acct/*"))]
     for path in damaged:
         flip(path, 40)

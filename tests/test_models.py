@@ -2,13 +2,13 @@
 
 import pytest
 
-from assets.ledger.daily import DAILY_USAGE
-from assets.ledger.problems import PROBLEMS
-from assets.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
-from assets.reports.hours import EFFICIENCY, GROUP_HOURS, USER_HOURS
-from assets.reports.models import RECONCILIATION, SPLITS
-from assets.reports.utilization import GPU_UTILIZATION, QUEUE_UTILIZATION, UTILIZATION
-from assets.reports.waits import QUEUE_WAITS
+from corehours.ledger.daily import DAILY_USAGE
+from corehours.ledger.problems import PROBLEMS
+from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from corehours.reports.hours import EFFICIENCY, GROUP_HOURS, USER_HOURS
+from corehours.reports.models import RECONCILIATION, SPLITS
+from corehours.reports.utilization import GPU_UTILIZATION, QUEUE_UTILIZATION, UTILIZATION
+from corehours.reports.waits import QUEUE_WAITS
 from tests.support.models import rows_of
 
 WHOSE = {"cluster": "hydra", "group_name": "orchid", "user_name": "wren"}

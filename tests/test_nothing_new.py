@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from assets.engine.sql import ASSETS
+from corehours.engine.sql import PACKAGE
 from tests.support import direct
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
@@ -28,7 +28,7 @@ def refreshes(built, site, monkeypatch):
         started.append(arguments)
         direct.run_refresh(*arguments, **options)
 
-    monkeypatch.setattr("orchestration.refresh.run_refresh", counted)
+    monkeypatch.setattr("corehours.orchestration.refresh.run_refresh", counted)
     return started
 
 
@@ -53,8 +53,8 @@ def flip_a_bit(site, monkeypatch):
 
 
 def install_a_release(site, monkeypatch):
-    shutil.copytree(ASSETS / "problems", site.root.parent / "release")
-    monkeypatch.setattr("assets.monitoring.last_build.CODE", [site.root.parent / "release"])
+    shutil.copytree(PACKAGE / "problems", site.root.parent / "release")
+    monkeypatch.setattr("corehours.monitoring.last_build.PACKAGE", site.root.parent / "release")
 
 
 CHANGES = {

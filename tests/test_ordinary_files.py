@@ -11,10 +11,10 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from assets.archive import stamps
-from assets.errors import UsageError
-from assets.formats.format import MEBIBYTE
-from assets.site.sheets import read_sheet
+from corehours.archive import stamps
+from corehours.errors import UsageError
+from corehours.formats.format import MEBIBYTE
+from corehours.site.sheets import read_sheet
 from scripts import invented
 from tests.support.sites import CASES, LSF_LOG, REAL, TrialSite, job, lsf, parse_bytes, random_jobs
 

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from assets.archive.forget import forget
+from corehours.archive.forget import forget
 from tests.support.firefox import firefox_tab
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 from tests.test_reports import HOSTILE
@@ -200,7 +200,7 @@ def test_a_first_partial_month_is_not_growth_and_a_restated_month_says_so(page, 
 
 
 def test_figures_are_rounded_once_and_each_months_own_users_are_named_and_add_up(page, site, monkeypatch):
-    monkeypatch.setattr("assets.page.figures.MOST_ROWS", 2)
+    monkeypatch.setattr("corehours.pages.figures.MOST_ROWS", 2)
     large = [job(n, "2024-01-05", cores=90_000, user=f"old{n}") for n in (1, 2)]
     small = [
         job(3, "2024-02-05", hours=21935.47 / 100, cores=100, user="new"),
@@ -223,7 +223,7 @@ def test_every_value_of_a_split_is_named_and_an_unnamed_one_is_not_taken_for_zer
     show(page, site.run(), view)
     assert {row[0]: row[1:3] for row in downloaded(page, "since-before-table")}["q40"] == ["640", "14"]
 
-    monkeypatch.setattr("assets.page.figures.MOST_ROWS", 60)
+    monkeypatch.setattr("corehours.pages.figures.MOST_ROWS", 60)
     (site.root / "reports/index.html").unlink()
     site.run()
     page.reload()

@@ -7,9 +7,9 @@ from datetime import date
 import openpyxl
 import pytest
 
-from assets.archive.forget import forget
-from assets.billing.close import reprice
-from assets.health.billing import billing_warnings
+from corehours.archive.forget import forget
+from corehours.billing.close import reprice
+from corehours.health.billing import billing_warnings
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 from tests.test_resources import HEADER, SACCT, export, figures, record

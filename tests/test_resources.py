@@ -5,13 +5,13 @@ import random
 
 import pytest
 
-from assets.measures import DIMENSIONS
-from assets.measures import READ_MEASURES as MEASURES
-from assets.output.cuts import Cut
-from assets.output.frame import Frame
-from assets.output.reports import make_report
-from assets.output.selection import Filter
-from assets.output.terminal_table import write_table
+from corehours.measures import DIMENSIONS
+from corehours.measures import READ_MEASURES as MEASURES
+from corehours.output.cuts import Cut
+from corehours.output.frame import Frame
+from corehours.output.reports import make_report
+from corehours.output.selection import Filter
+from corehours.output.terminal_table import write_table
 from scripts.invented import at
 
 HEADER = "JobID|Cluster|Partition|QOS|Account|User|Submit|Eligible|Start|End|ElapsedRaw|NCPUS|State|AllocTRES|"

@@ -9,9 +9,9 @@ import stat
 
 import pytest
 
-from assets.errors import Failure, UsageError
-from assets.site.config import Config
-from assets.site.file_system import require_write_ahead_log
+from corehours.errors import Failure, UsageError
+from corehours.site.config import Config
+from corehours.site.file_system import require_write_ahead_log
 from scripts.invented import log
 from tests.support.sites import LSF_LOG, job, lsf
 from tests.test_resources import export, record

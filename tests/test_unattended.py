@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import corehours
-from assets.health.problems import worst_problems
-from assets.health.readiness import objections
+from corehours.health.problems import worst_problems
+from corehours.health.readiness import objections
 from tests.formats.test_slurm_sacct_exports import export, record, run
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 

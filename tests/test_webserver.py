@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from orchestration.webserver import Guard
+from corehours.orchestration.webserver import Guard
 
 
 def answer(kind, query="", **headers):

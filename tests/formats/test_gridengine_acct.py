@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from assets.formats import registry
+from corehours.formats import registry
 from tests.support.sites import REAL, parse_bytes
 
 ACCOUNTING = (REAL / "gridengine" / "accounting").read_bytes()

@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.formats.gridengine_qstat.reader import FORMAT
+from corehours.formats.gridengine_qstat.reader import FORMAT
 from tests.support.sites import CASES, REAL, parse_bytes
 
 VARIANTS = REAL / "gridengine" / "variants"

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from assets.archive import segments
-from assets.formats import registry
-from assets.formats.htcondor_history.reader import FORMAT
+from corehours.archive import segments
+from corehours.formats import registry
+from corehours.formats.htcondor_history.reader import FORMAT
 from tests.support.sites import REAL, parse_bytes
 
 FILES = REAL / "htcondor" / "history"

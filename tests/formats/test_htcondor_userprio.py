@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.archive import stamps
-from assets.formats.htcondor_userprio.reader import FORMAT
+from corehours.archive import stamps
+from corehours.formats.htcondor_userprio.reader import FORMAT
 from tests.support.sites import REAL, parse_bytes
 
 FILES = REAL / "htcondor" / "userprio"

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from assets.formats import registry
-from assets.formats.text import clean
+from corehours.formats import registry
+from corehours.formats.text import clean
 from scripts.invented import at
 from tests.support.sites import CASES, REAL, parse_bytes
 

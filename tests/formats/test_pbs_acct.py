@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from assets.formats import registry
+from corehours.formats import registry
 from tests.support.sites import parse_bytes
 
 STAMP = "03/10/2021 09:00:00"

@@ -8,9 +8,9 @@ from datetime import datetime
 
 import pytest
 
-from assets.formats.gridengine_acct.fields import FIELDS as GRIDENGINE_FIELDS
-from assets.formats.lsf_acct import fields as lsf_fields
-from assets.formats.tokens import Buffer
+from corehours.formats.gridengine_acct.fields import FIELDS as GRIDENGINE_FIELDS
+from corehours.formats.lsf_acct import fields as lsf_fields
+from corehours.formats.tokens import Buffer
 from scripts import invented
 from tests.support.sites import parse_bytes, random_jobs
 

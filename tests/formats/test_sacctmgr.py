@@ -2,7 +2,7 @@
 
 import pytest
 
-from assets.formats.slurm_reservations.hostlist import expand
+from corehours.formats.slurm_reservations.hostlist import expand
 from scripts.invented import at
 from tests.support.sites import REAL, parse_bytes
 

@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from assets.archive import segments
-from assets.formats import registry
-from assets.formats.slurm_sacct.reader import FORMAT
+from corehours.archive import segments
+from corehours.formats import registry
+from corehours.formats.slurm_sacct.reader import FORMAT
 from tests.support.sites import REAL, parse_bytes
 
 SLURM = REAL / "slurm"

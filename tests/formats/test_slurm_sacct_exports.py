@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from assets.archive import segments
-from assets.formats.slurm_sacct import layout
+from corehours.archive import segments
+from corehours.formats.slurm_sacct import layout
 from scripts.invented import at
 from tests.formats.test_slurm_sacct import column, parse, real, run
 from tests.support.sites import TrialSite

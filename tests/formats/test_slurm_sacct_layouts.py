@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from assets.archive import segments
-from assets.formats import registry
-from assets.formats.slurm_sacct.reader import FORMAT
+from corehours.archive import segments
+from corehours.formats import registry
+from corehours.formats.slurm_sacct.reader import FORMAT
 from tests.formats.test_slurm_sacct import ZONE, column, problems, real
 from tests.support.sites import CASES, parse_bytes
 

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from assets.formats.slurm_sacct.layout import EXPORTED
+from corehours.formats.slurm_sacct.layout import EXPORTED
 from tests.formats.test_slurm_sacct import HEADER, column, job, parse, real, run
 from tests.support.sites import CASES
 

@@ -1,7 +1,7 @@
 import pytest
 
-from assets.archive import segments
-from assets.formats import registry
+from corehours.archive import segments
+from corehours.formats import registry
 from tests.support.sites import parse_bytes
 
 MARCH, APRIL = 1709251200, 1711929600

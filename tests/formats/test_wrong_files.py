@@ -2,7 +2,7 @@
 
 import pytest
 
-from assets.archive import segments
+from corehours.archive import segments
 from tests.support.sites import CASES, LSF_LOG, REAL, job, lsf, parse_bytes
 
 BACCT = (CASES / "in_the_wild/raw/lsf_bacct_listing/lsf_acct/bacct.txt").read_text()

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 
 def run_refresh(site, workers, *, reads_extracts=True):
-    from assets.graph import RAW, STEPS
-    from assets.monitoring.recording import recorded
-    from assets.refresh import Refresh, prepare
+    from corehours.graph import RAW, STEPS
+    from corehours.monitoring.recording import recorded
+    from corehours.refresh import Refresh, prepare
 
     prepare(site)
     (site.root / "dagster").mkdir(exist_ok=True)
@@ -19,4 +19,4 @@ def run_refresh(site, workers, *, reads_extracts=True):
 
 def leave_out_dagster():
     """For a process of its own, which then never imports Dagster."""
-    sys.modules["orchestration.refresh"] = SimpleNamespace(run_refresh=run_refresh)
+    sys.modules["corehours.orchestration.refresh"] = SimpleNamespace(run_refresh=run_refresh)

@@ -1,11 +1,11 @@
 """Runs a model's SQL on a few rows in memory."""
 
-from assets.engine import database as db
-from assets.engine.database import Rows
-from assets.engine.inputs import Given
-from assets.engine.plans import MONTHS, Query
-from assets.months import bounds, days_of
-from assets.tables import INSTANT
+from corehours.engine import database as db
+from corehours.engine.database import Rows
+from corehours.engine.inputs import Given
+from corehours.engine.plans import MONTHS, Query
+from corehours.months import bounds, days_of
+from corehours.tables import INSTANT
 from scripts.invented import at
 
 

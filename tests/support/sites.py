@@ -13,20 +13,20 @@ from pathlib import Path
 
 import pytest
 
-from assets.archive.catalog import Segment
-from assets.billing.close import close
-from assets.engine.workers import Workers
-from assets.formats import registry
-from assets.graph import BY_NAME, PAGE, RAW, STEPS
-from assets.health.findings import Health
-from assets.health.readiness import objections
-from assets.ledger.feeds import survey
-from assets.output.tables import open_tables
-from assets.parsed.segments import parse
-from assets.refresh import Refresh, prepare
-from assets.reports.models import REPORTS
-from assets.site.directory import SiteDirectory
-from orchestration.cli.app import invoke
+from corehours.archive.catalog import Segment
+from corehours.billing.close import close
+from corehours.cli.app import invoke
+from corehours.engine.workers import Workers
+from corehours.formats import registry
+from corehours.graph import BY_NAME, PAGE, RAW, STEPS
+from corehours.health.findings import Health
+from corehours.health.readiness import objections
+from corehours.ledger.feeds import survey
+from corehours.output.tables import open_tables
+from corehours.parsed.segments import parse
+from corehours.refresh import Refresh, prepare
+from corehours.reports.models import REPORTS
+from corehours.site.directory import SiteDirectory
 from scripts.invented import Job, at, log
 
 TESTS = Path(__file__).parents[1]
@@ -169,7 +169,7 @@ class TrialSite:
 
     def start(self, *arguments, before=""):
         """Starts `corehours` as a process of its own, after some Python that sets a scene."""
-        code = f"{before}\nfrom orchestration.cli.app import main\nmain()"
+        code = f"{before}\nfrom corehours.cli.app import main\nmain()"
         command = [sys.executable, "-c", code, *arguments, "--data", str(self.root)]
         return subprocess.Popen(command, cwd=TESTS.parent, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 

@@ -1,0 +1,289 @@
+"""Overwrites what a segment says of a person, with text of the same length.
+
+It looks for the values of the format's personal columns in the person's records. A job's name may equal its queue,
+and a uid a count, so each change is kept only if the reader still finds all else as it was.
+"""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import pyarrow as pa
+
+from corehours.archive import stamps
+from corehours.archive.overwriting import Edit, Text, blanked, spellings
+from corehours.archive.packs import compress, erased_frame
+from corehours.archive.segments import Root
+from corehours.archive.streams import Unreadable
+from corehours.formats import registry
+from corehours.formats.format import Chunk, Format
+from corehours.formats.personal import AT_A_CELLS_START, Record
+from corehours.formats.tokens import Buffer
+from corehours.site.directory import SiteDirectory
+from corehours.site.erased import Person
+
+SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
+WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
+IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
+WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\xff.-]*")  # not within a time
+
+
+class Unerasable(Exception):
+    """A record keeps something that should go. It gives the line within the segment, and the cause."""
+
+
+@dataclass
+class Scrubbed:
+    data: bytes
+    records: list[Record] = field(default_factory=list)  # the person's, as they were
+    latest: float = 0  # time in them
+
+
+def words_of(person: Person, data: bytes) -> tuple[str | None, set[str]]:
+    """The person's login and uids, as far as they are in the text."""
+    found = {}
+    for length in {len(person.pseudonym), *person.uids.values()}:
+        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (WORD_START, IN_A_LOGIN, length, WORD_END), data)):
+            spelled = word.decode(errors="surrogateescape")
+            found[person.mark(spelled)] = spelled
+    return found.get(person.login), {found[mark] for mark in person.uids if mark in found}
+
+
+def without_people(extract_format: Format, context: Chunk, data: bytes, people: Iterable[Person]) -> bytes:
+    """For what is read after they were erased."""
+    segment = Text(extract_format, context, data)
+    for person in people:
+        if segment.earliest <= person.until:
+            scrubbed = Scrubber(segment, person, *words_of(person, segment.data)).scrub()
+            segment = segment if scrubbed.data == segment.data else replace(segment, data=scrubbed.data)
+    return segment.data
+
+
+@dataclass
+class Block:
+    """Some lines that belong together: a record with its steps, or one that gives no row."""
+
+    first: int
+    last: int
+    records: list[Record]
+    owned: list[bool] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+
+
+class Scrubber:
+    def __init__(self, segment: Text, person: Person, login: str | None, uids: Collection[str]) -> None:
+        self.segment, self.person, self.login, self.uids = segment, person, login, uids
+        self.personal, self.data = segment.format.personal, segment.data
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Of each line, and the end of the last."""
+        return [0, *(Buffer(self.data).line_ends + 1).tolist(), len(self.data)]
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self.data.decode("latin-1").replace("\r\n", "\n").split("\n")
+
+    def _extent(self, block: Block) -> tuple[int, int]:
+        return self._starts[block.first - 1], self._starts[min(block.last, len(self._starts) - 1)]
+
+    def scrub(self) -> Scrubbed:
+        words = [each for each in (self.login, *self.uids) if each]
+        blocks = list(self._blocks(sorted(at for word in words for at in self._places(word, 0, len(self.data)))))
+        with_rows = [block for block in blocks if block.records and self._plan(block)]
+        scrubbed = self._with_harmless_edits(with_rows)
+        self._require_erased(scrubbed, with_rows)
+        loose = [edit for block in blocks if not any(block.owned) for edit in self._loose_edits(block)]
+        if loose and self._reads_the_same(tried := scrubbed.edited(loose), scrubbed):
+            scrubbed = tried
+        own = [each for block in with_rows for each, is_own in zip(block.records, block.owned, strict=True) if is_own]
+        times = [value.timestamp() for each in own for name, value in each.items() if name in SEEN_AT and value]
+        return Scrubbed(scrubbed.data, own, max(times, default=0))
+
+    def _places(self, word: str, start: int, end: int) -> list[int]:
+        pattern = re.compile(re.escape(word.encode(errors="surrogateescape")) + WORD_END)
+        places = (found.start() for found in pattern.finditer(self.data, start, end))
+        return [at for at in places if not re.match(rb"\w", self.data[max(at - 1, 0) : at])]
+
+    def _blocks(self, places: list[int]) -> Iterator[Block]:
+        """Those that hold these places."""
+        segment, done = self.segment, 0
+        rejected = {each.line for each in segment.reading.problems}.difference(segment.row_lines)
+        firsts = sorted({*segment.row_lines, *rejected})
+        for line in (bisect_right(self._starts, at) for at in places):
+            if line <= done:
+                continue
+            above = bisect_right(firsts, line)
+            first = firsts[above - 1] if above else line
+            last = self._last_line(first, firsts)
+            first, last = (first, last) if line <= last else (line, line)
+            rows = segment.rows_on(first, last)
+            while rows and self._is_step(rows.stop):
+                last, rows = self._last_line(segment.row_lines[rows.stop], firsts), range(rows.start, rows.stop + 1)
+            yield Block(first, done := last, segment.records(rows))
+
+    def _last_line(self, first: int, firsts: list[int]) -> int:
+        place = bisect_right(firsts, first)
+        following = firsts[place] if place < len(firsts) else len(self._lines) + 1
+        if self.personal.reaches_the_next:
+            return following - 1
+        return min(first + len(self.segment.format.excerpt(self._lines, first - 1)), following) - 1
+
+    def _is_step(self, row: int) -> bool:
+        """It details the record above it, and names no user of its own."""
+        detail, rows = self.segment.format.detail, self.segment.rows
+        return bool(detail and row < len(rows) and rows[detail][row].as_py() and not rows["user_name"][row].as_py())
+
+    def _is_theirs(self, record: Record) -> bool:
+        """Where an account has been deleted, a scheduler gives its uid for a name, or none."""
+        names = {str(record[name]) for name in self.personal.names if record[name] not in (None, "")}
+        numbers = {str(record[name]) for name in self.personal.numbers[:1]}
+        return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
+
+    def _plan(self, block: Block) -> bool:
+        """Notes whose each record is, and every edit that may be needed."""
+        rows = self.segment.rows_on(block.first, block.last)
+        is_old = self.segment.times[rows.start : rows.stop] <= self.person.until
+        for place, (row, record) in enumerate(zip(rows, block.records, strict=True)):
+            # Unless the line has several records, one name stands for all its rows.
+            is_own = self._is_theirs(record) and (is_old[place] if self.personal.pieces else is_old.any())
+            block.owned.append(block.owned[-1] if block.owned and self._is_step(row) else bool(is_own))
+        heads = [place for place, row in enumerate(rows) if not (place and self._is_step(row))]
+        start, end = self._extent(block)
+        pieces = list(self.personal.pieces(self.data[start:end])) if self.personal.pieces and len(heads) > 1 else []
+        if len(pieces) != len(heads):
+            heads, pieces = [0], [(0, end - start)]
+        for head, following, (left, right) in zip(heads, [*heads[1:], len(rows)], pieces, strict=True):
+            own = [block.records[place] for place in range(head, following) if block.owned[place]]
+            is_actor = self.segment.times[rows[head]] <= self.person.until and self._actors(block.records[head])
+            if own or is_actor:
+                block.edits += self._edits(own, start + left, start + right)
+        return bool(block.edits)
+
+    def _actors(self, record: Record) -> list[str]:
+        return [
+            name for name in self.personal.actors if str(record[name]).partition("@")[0] in (self.login, *self.uids)
+        ]
+
+    def _edits(self, own: list[Record], start: int, end: int) -> Iterator[Edit]:
+        uids = {str(each[name]) for each in own for name in self.personal.numbers[:1] if each[name]}
+        for word in sorted({*filter(None, [self.login]), *self.uids, *uids}):
+            places, hidden = self._places(word, start, end), self._hidden(word).encode()
+            yield from (Edit(at, hidden, (word, count)) for count, at in enumerate(places))
+        for name in self.personal.texts:
+            spelled = {each for record in own for value in _listed(record[name]) for each in spellings(value)}
+            cells = sorted(cell for each in spelled for cell in self._cells(each, start, end))
+            yield from (Edit(at, blanked(each), (name, count)) for count, (at, each) in enumerate(cells))
+        yield from self._keyed_edits(start, end) if own else ()
+        textless = [each for each in own if not any(each[name] for name in self.personal.texts)]
+        yield from self._unread_words(textless, start, end) if textless and self.personal.can_lose_text else ()
+
+    def _unread_words(self, records: list[Record], start: int, end: int) -> Iterator[Edit]:
+        read = {word for each in records for word in WORDS.findall(repr(list(each.values())).encode())}
+        unread = (found for found in WORDS.finditer(self.data, start, end) if found[0] not in read)
+        yield from (Edit(found.start(), blanked(found[0]), ("unread", count)) for count, found in enumerate(unread))
+
+    def _hidden(self, word: str) -> str:
+        return self.person.pseudonym if word == self.login else self.person.digits[: len(word)]
+
+    def _cells(self, value: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+        pattern = rb"(?<![\w./-])(?=(%b)(?![\w./-]))" % rb"\r?\n".join(map(re.escape, value.split(b"\n")))
+        return ((found.start(), found[1]) for found in re.compile(pattern).finditer(self.data, start, end))
+
+    def _keyed_edits(self, start: int, end: int) -> Iterator[Edit]:
+        counts: dict[bytes, int] = defaultdict(int)
+        pattern = self.personal.keyed_text
+        for found in re.compile(pattern.encode()).finditer(self.data, start, end) if pattern else ():
+            counts[key := self.data[found.start() : found.start("value")]] += 1
+            yield Edit(found.start("value"), blanked(found["value"]), (key, counts[key]))
+
+    def _with_harmless_edits(self, blocks: list[Block]) -> Text:
+        """Nearly always, all are. Where not, each kind is tried by itself, in all such blocks at once."""
+        if not blocks:
+            return self.segment
+        tried = self.segment.edited(edit for block in blocks for edit in block.edits)
+        if not (doubted := [block for block in blocks if not self._is_sound(block, tried)]):
+            return tried
+        kinds = [list(dict.fromkeys(edit.kind for edit in block.edits)) for block in doubted]
+        for turn in range(max(map(len, kinds))):
+            trials = [(block, own[turn]) for block, own in zip(doubted, kinds, strict=True) if turn < len(own)]
+            tried = self.segment.edited(edit for block, kind in trials for edit in block.edits if edit.kind == kind)
+            for block, kind in trials:
+                if not self._is_sound(block, tried):
+                    block.edits = [edit for edit in block.edits if edit.kind != kind]
+        return self.segment.edited(edit for block in blocks for edit in block.edits)
+
+    def _is_sound(self, block: Block, tried: Text) -> bool:
+        after = tried.records(tried.rows_on(block.first, block.last))
+        if len(after) != len(block.records):
+            return False
+        for old, new, is_own in zip(block.records, after, block.owned, strict=True):
+            free = [*self._actors(old), *((*self.personal.texts, *self.personal.mentions) if is_own else ())]
+            wanted = self._wanted(old) if is_own else {}
+            if any(name not in free and new[name] != old[name] and str(new[name]) != wanted.get(name) for name in old):
+                return False
+        return True
+
+    def _wanted(self, record: Record) -> dict[str, str]:
+        """The columns of their own record that must change, each with its new value."""
+        personal, wanted = self.personal, {}
+        for name in (*personal.names, *(() if self.person.is_ordinary else personal.groups)):
+            if self.login in (parts := str(record[name]).split("/")):
+                wanted[name] = "/".join(self.person.pseudonym if part == self.login else part for part in parts)
+        for name in (*personal.numbers, *personal.names) if personal.numbers else ():
+            if record[name] and str(record[name]) == str(record[personal.numbers[0]]):
+                wanted[name] = self._hidden(str(record[name]))
+        return wanted
+
+    def _require_erased(self, scrubbed: Text, blocks: list[Block]) -> None:
+        for block in blocks:
+            if len(scrubbed.rows) != len(self.segment.rows) or not self._is_sound(block, scrubbed):
+                raise Unerasable(block.first, "it would be read differently")
+            after = scrubbed.records(scrubbed.rows_on(block.first, block.last))
+            for old, new, is_own in zip(block.records, after, block.owned, strict=True):
+                left = [name for name, value in self._wanted(old).items() if str(new[name]) != value]
+                left += [
+                    name for name in self.personal.texts if any(each.strip("x\r\n ") for each in _listed(new[name]))
+                ]
+                if is_own and left:
+                    raise Unerasable(block.first, f"its {left[0]} cannot be overwritten")
+
+    def _loose_edits(self, block: Block) -> Iterator[Edit]:
+        """Of lines that were rejected or ignored, or in a format that has no users. Only their wording tells whose."""
+        if not self.login or self.login.isdigit() or (block.records and self.personal.names):
+            return
+        start, end = self._extent(block)
+        places = self._places(self.login, start, end)
+        is_refused = not len(self.segment.rows)  # so its layout is unknown
+        sign = b"|".join([self.personal.sign, AT_A_CELLS_START]) if is_refused else self.personal.sign
+        signed = [at for at in places if re.search(sign, self.data[max(at - 60, start) : at])]
+        if not (self.personal.texts or self.personal.keyed_text):
+            yield from (Edit(at, self.person.pseudonym.encode(), ("", 0)) for at in signed)
+        elif signed:
+            yield from self._edits([], start, end)
+            keyed = list(self._keyed_edits(start, end))
+            first = start if is_refused else signed[0]
+            words = (found for found in WORDS.finditer(self.data, first, end) if found.start() not in places)
+            yield from keyed or (Edit(found.start(), blanked(found[0]), ("", 0)) for found in words)
+
+    def _reads_the_same(self, one: Text, other: Text) -> bool:
+        read = [each.name for each in other.rows.schema if not pa.types.is_map(each.type)]
+        return one.rows.schema == other.rows.schema and bool(one.rows.select(read) == other.rows.select(read))
+
+
+def _listed(value: str | list[str] | None) -> list[str]:
+    return [value] if isinstance(value, str) else value or []
+
+
+def frame_of(site: SiteDirectory, root: Root, header: bytes, data: bytes, digest: str) -> bytes:
+    """As the archive stores what was read."""
+    zone = site.config.zone_of(root.cluster)
+    context = Chunk(b"", zone, header, stamps.time_of(root.stamp, zone))
+    try:
+        scrubbed = without_people(registry.load(root.format), context, data, site.erased_people)
+    except Unerasable as error:
+        raise Unreadable(f"it has a record of a person who was erased, and {error.args[1]}") from None
+    return compress(data) if scrubbed == data else erased_frame(scrubbed, digest)

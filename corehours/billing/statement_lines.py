@@ -1,0 +1,86 @@
+"""A bill's lines as their reader gets them: in plain words, and each exactly its own product."""
+
+import re
+from collections.abc import Iterator
+from decimal import ROUND_HALF_UP, Decimal
+from itertools import groupby
+from typing import NamedTuple
+
+from corehours.engine.database import Row
+
+ROUNDING = "Rounding"
+CENT = Decimal("0.01")
+PHRASES = {
+    "gpu_type": "on {} GPUs",
+    "queue": "in the queue {}",
+    "qos": "at the service level {}",
+    "reservation": "in the reservation {}",
+    "state": "for jobs that ended as {}",
+    "account": "on the account {}",
+    "project": "for the project {}",
+    "group": "for {}",
+    "group_name": "for {}",
+}
+
+
+class Line(NamedTuple):
+    month: str
+    description: str
+    amount: Decimal | None
+    kind: str = ""
+    for_month: str = ""
+    cluster: str | None = None
+    quantity: Decimal | None = None
+    unit_price: Decimal | None = None
+    factor: Decimal | None = None
+
+
+def as_read(rows: list[Row]) -> Iterator[Line]:
+    """What a month's products leave of its bill is a line of its own."""
+    for month, own in groupby(rows, key=lambda row: row["month"]):
+        rounding = Decimal(0)
+        for row in own:
+            if row["description"] == ROUNDING:
+                rounding += row["amount"]
+                continue
+            line = _line(row)
+            rounding += (row["amount"] or 0) - (line.amount or 0)
+            yield line
+        if rounding:
+            yield Line(month, ROUNDING, rounding)
+
+
+def _line(row: Row) -> Line:
+    price, factor = (None if row[name] is None else Decimal(f"{row[name]:.10f}") for name in ("unit_price", "factor"))
+    each = abs((price or Decimal(0)) * (factor or Decimal(1)))
+    quantity = Decimal(f"{row['quantity']:.{2 if each <= 1 else 5}f}")  # enough decimals to give the cent
+    amount = None if row["amount"] is None or price is None else quantity * price * (1 if factor is None else factor)
+    return Line(
+        month=row["month"],
+        description=in_words(row["description"]) if row["measure"] else row["description"] or "",
+        amount=None if amount is None else amount.quantize(CENT, ROUND_HALF_UP),
+        kind=row["kind"],
+        for_month=row["for_month"],
+        cluster=row["cluster"],
+        quantity=quantity,
+        unit_price=price,
+        factor=factor,
+    )
+
+
+def in_words(description: str) -> str:
+    """From `GPU-hours, gpu_type h100; qos high × 2`, which names a rate's values and then the factors'."""
+    priced, _, factors = description.partition("; ")
+    measure, *named = priced.split(", ")
+    words = " ".join([measure, *map(_phrase, named)])
+    if factors == "no rate":
+        return f"{words}, not yet priced"
+    reasons = [_phrase(each) for each in re.sub(r" ?× [\d.e+-]+(?=, |$)", "", factors).split(", ") if each]
+    return f"{words}, {' and '.join(reasons)}" if reasons else words
+
+
+def _phrase(named: str) -> str:
+    name, _, value = named.partition(" ")
+    if name in PHRASES:
+        return PHRASES[name].format(value.upper() if name == "gpu_type" else value)
+    return f"for the {name.replace('_', ' ')} {value}" if value else name

@@ -1,0 +1,77 @@
+"""What `run` prints. It is kept with the record of the build, so a run with nothing new need not work it out again."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from corehours.cli.options import write
+from corehours.cli.terminal import show, tell
+from corehours.monitoring.attempts import failures
+from corehours.monitoring.last_build import read_last_build, save_last_build
+from corehours.output.frame import Frame
+from corehours.site.directory import SiteDirectory
+
+MOST_GROUPS = 20
+MOST_FINDINGS = 8
+MOST_PROBLEMS = 5
+
+GROUPS = """
+select month, cluster, group_name, core_hours, share_pct, is_provisional, is_partial
+from group_hours where month = $month order by core_hours desc
+"""
+CLUSTERS = (
+    "select month, cluster, core_hours, available_core_hours, utilization_pct from utilization where month = $month"
+)
+
+
+class RunSummary(NamedTuple):
+    groups: list[dict[str, Any]]  # the largest, in the latest month with usage
+    smaller_groups: int
+    clusters: list[dict[str, Any]]
+    findings: list[str]
+    problems: list[str]
+
+
+def show_run(site: SiteDirectory) -> bool:
+    """Whether there are problems."""
+    last = read_last_build(site)
+    summary = RunSummary(**last.summary) if last.summary else _summarize(site)
+    if not last.summary:
+        save_last_build(site, replace(last, summary=summary._asdict()))
+    if summary.groups:
+        write(Frame.of(summary.groups))
+        if summary.smaller_groups:
+            month = summary.groups[0]["month"]
+            show(f"{summary.smaller_groups} smaller groups: corehours report group-hours --month {month}")
+        show()
+        write(Frame.of(summary.clusters))
+        path = site.page.relative_to(Path.cwd()) if site.page.is_relative_to(Path.cwd()) else site.page
+        show()
+        show(f"The full report is {path}")
+    failed = [f"Warning: {text}".replace("\n", " ") for text in failures(site)]
+    for line in (*summary.findings, *failed, *summary.problems):
+        tell(line)
+    return bool(summary.problems or failed)
+
+
+def _summarize(site: SiteDirectory) -> RunSummary:
+    from corehours.cli.finding_lines import finding_lines, problem_lines
+    from corehours.health import feeds, verdicts
+    from corehours.health.advice import advice
+    from corehours.health.billing import billing_warnings
+    from corehours.health.findings import Health
+    from corehours.reports.hours import GROUP_HOURS
+    from corehours.reports.utilization import UTILIZATION
+
+    health = Health(site)
+    month = max((row["month"] for row in health.months if row["core_hours"]), default="")
+    groups = health.fetch(GROUPS, GROUP_HOURS, month=month)
+    warnings = [*feeds.holes_and_gaps(health), *verdicts.warnings(health), *billing_warnings(health)]
+    return RunSummary(
+        groups=sorted(groups[:MOST_GROUPS], key=lambda row: row["cluster"]),
+        smaller_groups=len(groups[MOST_GROUPS:]),
+        clusters=health.fetch(CLUSTERS, UTILIZATION, month=month),
+        findings=finding_lines(warnings, "Warning", MOST_FINDINGS)
+        + finding_lines(advice(health), "Note", MOST_FINDINGS),
+        problems=problem_lines(health, MOST_PROBLEMS),
+    )

@@ -1,0 +1,111 @@
+"""What a worker does: runs one query for a batch of months, and writes a draft of each month's file."""
+
+import threading
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from corehours.engine import database as db
+from corehours.engine import parquet
+from corehours.engine.database import Connection
+from corehours.engine.files import Draft, draft_of
+from corehours.engine.plans import Build, together
+from corehours.engine.workers import Limits
+from corehours.errors import Failure
+from corehours.tables import Table
+
+# Rows are matched to their months, which are few, by comparing: a sorting join would first hold them all.
+SETTINGS = """
+set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar = false;
+set nested_loop_join_threshold = 2000
+"""
+
+CHUNK_ROWS = 8192  # as they come from DuckDB; larger ones are copied again and again as they grow
+PART_ROWS = 2 * parquet.ROW_GROUP
+
+_worker = threading.local()
+
+
+def write(
+    batch: Sequence[Build], table: Table, digests: str | None, folder: Path, limits: Limits, threads: int
+) -> list[Draft]:
+    """Holds one part of the rows at a time. Digests are sums, so those of the parts add up."""
+    query = together([build.query for build in batch])
+    targets = {build.name: folder / f"{build.name}.parquet" for build in batch}
+    drafts = {name: Draft(draft_of(target), target) for name, target in targets.items()}
+    sums: dict[str, dict[str, int]] = {name: defaultdict(int) for name in drafts}
+    with _naming_the_table(table, batch), _scratch_database(limits, threads) as database, ExitStack() as stack:
+        writers = {name: stack.enter_context(parquet.writer(draft.path, table)) for name, draft in drafts.items()}
+        query.define_in(database)
+        for rows in _in_parts(database.sql(f"from {query.scripts[-1][0]}").to_arrow_reader(CHUNK_ROWS), table):
+            for row in _digests(database, digests, rows) if digests else ():
+                sums[row["month"] if len(batch) > 1 else batch[0].name][row["reached"]] += row["digest"]
+            for name, writer in writers.items():
+                if len(own := _of_month(rows, name) if len(batch) > 1 else rows):
+                    writer.write(own, row_group_size=parquet.ROW_GROUP)
+        for build in batch:
+            own_digests = {month: str(total) for month, total in sorted(sums[build.name].items())}
+            parquet.finish(writers[build.name], build.fingerprint, own_digests if digests else None)
+    return list(drafts.values())
+
+
+def _in_parts(reader: pa.RecordBatchReader, table: Table) -> Iterator[pa.Table]:
+    while chunks := list(islice(reader, PART_ROWS // CHUNK_ROWS)):
+        yield parquet.conformed(pa.Table.from_batches(chunks), table)
+
+
+def _of_month(rows: pa.Table, month: str) -> pa.Table:
+    """Most chunks are all of one month, and need no copying."""
+    own = []
+    for chunk in rows.to_batches():
+        if (is_own := pc.equal(chunk["month"], month)).true_count:
+            own.append(chunk if is_own.true_count == len(chunk) else chunk.filter(is_own))
+    return pa.Table.from_batches(own, rows.schema)
+
+
+def _digests(database: Connection, query: str, rows: pa.Table) -> list[db.Row]:
+    with database.cursor() as beside:  # a second query on the same one would end the first
+        beside.execute(SETTINGS)
+        beside.register("result", rows)
+        return db.fetch(beside, f"from ({query}) where reached is not null")
+
+
+@contextmanager
+def _naming_the_table(table: Table, batch: Sequence[Build]) -> Iterator[None]:
+    try:
+        yield
+    except (duckdb.ProgrammingError, duckdb.DataError, duckdb.OutOfMemoryException, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # without one, it is DuckDB's, passed on by Arrow
+            raise
+        if not str(error).startswith("Out of Memory"):
+            raise Failure(f"{table.name} {batch[0].name} cannot be built: {error}") from error
+        cause = f"{table.name} {batch[0].name} is too large to build in `memory_per_worker`"
+        raise Failure(f"{cause}; raise that under [compute] in corehours.toml") from None
+
+
+@contextmanager
+def _scratch_database(limits: Limits, threads: int) -> Iterator[Connection]:
+    """Starting DuckDB takes longer than most builds, so each worker thread keeps its own."""
+    if getattr(_worker, "limits", None) != limits:
+        _worker.limits, _worker.spill = limits, limits.spill_folder / uuid.uuid4().hex
+        _worker.engine = db.connect(
+            memory_limit=f"{limits.memory_bytes}B",
+            temp_directory=str(_worker.spill),
+            async_threads=0,  # handing reads to other threads only costs memory
+            disabled_optimizers="compressed_materialization",  # packing short texts costs more than it saves
+        )
+    _worker.spill.mkdir(parents=True, exist_ok=True)
+    try:
+        with _worker.engine.cursor() as database:
+            database.execute(f"create schema scratch; {SETTINGS}")
+            database.execute("set threads = $threads", {"threads": threads})
+            yield database
+    finally:
+        _worker.engine.execute("drop schema if exists scratch cascade")

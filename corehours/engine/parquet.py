@@ -1,0 +1,90 @@
+"""Reads and writes Parquet files, with the encodings that measured fastest to write and read."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from corehours.engine import checksums
+from corehours.engine.database import Row
+from corehours.engine.files import FOOTER_KEY
+from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
+
+ROW_GROUP = 64 * 1024
+ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT"}
+SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id")
+
+
+def write_rows(path: Path, table: Table, parts: Iterable[pa.Table | pa.RecordBatch], fingerprint: str) -> None:
+    with writer(path, table) as file:
+        for part in parts:
+            file.write(part, row_group_size=ROW_GROUP)
+        finish(file, fingerprint)
+
+
+def writer(path: Path, table: Table) -> pq.ParquetWriter:
+    texts = [each.name for each in table.columns if each.type == TEXT and each.name not in SELDOM_REPEATED]
+    lists = [f"{each.name}.list.element" for each in table.columns if each.type == TEXTS]
+    return pq.ParquetWriter(
+        path,
+        table.schema,
+        compression="lz4" if table.is_cache else "zstd",  # in the cache, time matters more than size
+        compression_level=1,
+        use_dictionary=texts + lists,
+        column_encoding={each.name: ENCODINGS[each.type] for each in table.columns if each.type in ENCODINGS},
+        write_statistics=[each.name for each in table.columns if each.type == INSTANT or each.name == "month"],
+        store_schema=False,
+    )
+
+
+def finish(file: pq.ParquetWriter, fingerprint: str, digests: Mapping[str, str] | None = None) -> None:
+    footer = json.dumps({"fingerprint": fingerprint, "digests": digests}).encode()
+    file.add_key_value_metadata({FOOTER_KEY: footer, checksums.KEY: checksums.unsigned(footer)})
+    file.close()
+    checksums.sign(file.where)
+
+
+def read_rows(path: Path) -> pa.Table:
+    checksums.check(path)
+    with pq.ParquetFile(path) as file:
+        return file.read(use_threads=False).replace_schema_metadata()
+
+
+def total_of(path: Path, column: str) -> float:
+    with pq.ParquetFile(path) as file:
+        return float(pc.sum(file.read([column], use_threads=False)[column]).as_py() or 0)
+
+
+def small_rows(path: Path) -> list[Row]:
+    """Instants are epoch seconds, as everywhere in Python."""
+    status = path.stat()
+    return _small_rows(path, status.st_ino, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=16384)
+def _small_rows(path: Path, *_version: int) -> list[Row]:
+    rows = read_rows(path)
+    for place, column in enumerate(rows.schema):
+        if pa.types.is_timestamp(column.type):
+            microseconds = rows[place].cast(pa.int64()).cast(pa.float64(), safe=False)
+            rows = rows.set_column(place, column.name, pc.divide(microseconds, 1e6))
+    listed: list[Row] = rows.to_pylist()
+    return listed
+
+
+def conformed(rows: pa.Table | pa.RecordBatch, table: Table) -> pa.Table:
+    """With the table's columns and types. Those that the rows lack are null."""
+    if rows.schema == table.schema:
+        return rows
+    present = set(rows.schema.names)
+    if undeclared := present - set(table.names):
+        raise ValueError(f"{table.name} declares no {', '.join(sorted(undeclared))}")
+    columns = [
+        rows[each.name].cast(each.type, safe=False) if each.name in present else pa.nulls(len(rows), each.type)
+        for each in table.schema
+    ]
+    return pa.Table.from_arrays(columns, schema=table.schema)

@@ -1,0 +1,116 @@
+"""From a model to the files that it should have, each with a fingerprint of all that it is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import duckdb
+
+from corehours.engine import database as db
+from corehours.engine import sql
+from corehours.engine.database import Connection, Files, Rows
+from corehours.engine.files import fingerprint
+from corehours.engine.inputs import Months
+from corehours.engine.models import Model, Recipe, months_with_rows
+from corehours.engine.store import WHOLE
+from corehours.months import UNDATED, bounds
+from corehours.tables import INSTANT, TEXT, Table
+
+if TYPE_CHECKING:
+    from corehours.site.directory import SiteDirectory
+
+MONTHS = {"month": TEXT, "month_from": INSTANT, "month_to": INSTANT}  # the bounds are null for undated records
+
+
+@dataclass(frozen=True)
+class Query:
+    """A recipe with its inputs found. It holds only data, so it can be sent to a worker."""
+
+    scripts: Sequence[tuple[str, str]]  # each view's name, and its SQL
+    views: Mapping[str, Files | Rows]
+    variables: Mapping[str, object]
+
+    def define_in(self, database: Connection) -> None:
+        db.set_variables(database, self.variables)
+        db.offer(database, self.views)
+        db.define(database, self.scripts)
+
+
+@dataclass(frozen=True)
+class Build:
+    """One file of a table."""
+
+    name: str  # its month, or `all`
+    query: Query
+    fingerprint: str
+
+
+def plan(model: Model, site: "SiteDirectory") -> list[Build]:
+    if not model.is_needed(site):
+        return []
+    if not model.is_monthly:
+        return _builds(model, model, site, [WHOLE])
+    recipe_of: dict[str, Recipe] = {}
+    for recipe in model.recipes:
+        recipe_of |= dict.fromkeys(_months_of(recipe, site), recipe)
+    builds = []
+    for recipe in model.recipes:
+        months = sorted(month for month in recipe_of if recipe_of[month] is recipe)
+        builds += _builds(model, recipe, site, months) if months else []
+    return builds
+
+
+def _months_of(recipe: Recipe, site: "SiteDirectory") -> set[str]:
+    find = recipe.months or months_with_rows(recipe.inputs[0].table())  # type: ignore[union-attr]
+    return set(find(site))
+
+
+def _builds(model: Model, recipe: Recipe, site: "SiteDirectory", months: Months) -> list[Build]:
+    scripts = [(each.view, each.text) for each in recipe.scripts]
+    variables = {"declared_columns": model.names, **recipe.variables}
+    digests = model.digests and sql.text(model.digests)
+    code = fingerprint(duckdb.__version__, db.MACROS, model.types, scripts, variables, digests)
+    offers = {each.name: each.offers(site, months) for each in recipe.inputs}
+    builds = []
+    for month in months:
+        own_month = _months_view([month], site.zone)
+        views = own_month | {name: offer[month].view for name, offer in offers.items()}
+        versions = {name: offer[month].version() for name, offer in offers.items()}
+        builds.append(Build(month, Query(scripts, views, variables), fingerprint(code, own_month, versions)))
+    return builds
+
+
+def _months_view(months: Months, zone: str) -> dict[str, Files | Rows]:
+    if WHOLE in months:
+        return {}
+    rows = [(month, None, None) if month == UNDATED else (month, *bounds(month, zone)) for month in months]
+    return {"months": Rows(MONTHS, rows)}
+
+
+def together(queries: Sequence[Query]) -> Query:
+    """One query for the months of several, which have the same recipe."""
+    views = {name: _united([query.views[name] for query in queries]) for name in queries[0].views}
+    return replace(queries[0], views=views)
+
+
+def _united(views: Sequence[Files | Rows]) -> Files | Rows:
+    first = views[0]
+    if isinstance(first, Files):
+        paths = {path for view in views if isinstance(view, Files) for path in view.paths}
+        # DuckDB judges all files by the first. After a small one, it would hash the large side of a join.
+        return replace(first, paths=sorted(paths, key=lambda path: (-path.stat().st_size, path)))
+    if all(view is first for view in views):
+        return first
+    return replace(first, values=[row for view in views if isinstance(view, Rows) for row in view.values])
+
+
+def opened(recipe: Recipe, site: "SiteDirectory", months: Months, table: Table | None = None) -> Connection:
+    """The recipe's scripts as views, for a question that stores nothing."""
+    months = months or [UNDATED]  # for which there are no rows, but still every view
+    views = _months_view(months, site.zone)
+    for each in recipe.inputs:
+        views[each.name] = _united([offer.view for offer in each.offers(site, months).values()])
+    variables = {"declared_columns": table.names, **recipe.variables} if table else recipe.variables
+    database = db.connect(site.zone)
+    Query([(each.view, each.text) for each in recipe.scripts], views, variables).define_in(database)
+    return database

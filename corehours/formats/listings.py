@@ -1,0 +1,15 @@
+"""Saved output of a scheduler's own reporting commands, which people mistake for its log."""
+
+import re
+
+from corehours.formats.format import HEAD_BYTES, Refusal
+
+
+class Listing(Refusal):
+    """Said once for a file, however many segments it has."""
+
+
+def refuse_listing(text: bytes, opening: bytes, advice: str) -> None:
+    """For text in which no record was found."""
+    if re.search(b"^(?:%b)" % opening, text[:HEAD_BYTES], re.MULTILINE):
+        raise Listing(advice)

@@ -1,0 +1,164 @@
+"""Steps through all records at once, field by field. Lists make each record's position its own."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
+
+from corehours.formats import values
+from corehours.formats.lsf_acct.fields import COLUMNS
+from corehours.formats.lsf_acct.records import QUOTE, Tokens
+from corehours.formats.tokens import Indices, Mask, as_lists, expand, sum_by
+from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, Column
+
+PLACES = {column.name: place for place, column in enumerate(COLUMNS)}
+NOWHERE = len(COLUMNS)
+ANY = "text, or a bare number"
+
+
+class Cursor:
+    """A record is read until its tokens run out (`stopped`) or one is of the wrong kind (`misfit`)."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens = tokens
+        self.count = len(tokens.first)
+        self.position = tokens.first.copy()
+        self.stop = tokens.stop.copy()
+        self.stopped = np.full(self.count, NOWHERE)
+        self.misfit = np.full(self.count, NOWHERE)
+        self.columns: dict[str, pa.Array] = {}
+
+    def is_bare(self, ahead: int | Indices = 0) -> Mask:
+        """Whether the token so far ahead exists and has no quotes."""
+        index = self.position + ahead
+        found: Mask = (index < self.stop) & (self.first_byte(np.minimum(index, self.stop - 1)) != QUOTE)
+        return found
+
+    def first_byte(self, indices: Indices) -> Any:
+        return self.tokens.buffer.bytes[self.tokens.separators[indices] + 1]
+
+    def read(self, columns: Sequence[Column], where: Mask | None = None) -> None:
+        """The next fields, of all records or of some."""
+        wanted = len(columns) if where is None else len(columns) * where
+        held = np.minimum(self.stop - self.position, wanted)
+        edges = self._edges(len(columns), held)
+        is_constant = self._is_constant(edges)
+        read: dict[int, pa.Array] = {}
+        is_wrong = np.zeros((len(columns), self.count), bool)
+        for kind, is_same in {(column.type, bool(same)) for column, same in zip(columns, is_constant, strict=True)}:
+            fields = np.flatnonzero((is_constant == is_same) & [column.type == kind for column in columns])
+            count = 1 if is_same else self.count
+            converted, is_wrong[fields] = self._convert(edges[fields, :count], edges[fields + 1, :count], kind)
+            for index, field in enumerate(fields.tolist()):
+                read[field] = (
+                    pa.repeat(converted[index], self.count) if is_same else converted.slice(index * count, count)
+                )
+        place = PLACES[columns[0].name]
+        self.position += held
+        self.stopped = np.where(held < wanted, np.minimum(self.stopped, place + held), self.stopped)
+        if is_wrong.any():
+            self.give_up(np.logical_or.reduce(is_wrong), place + is_wrong.argmax(axis=0))
+            read = {field: values.only(each, self.misfit > place + field) for field, each in read.items()}
+        self.columns |= {column.name: read[field] for field, column in enumerate(columns)}
+
+    def _edges(self, fields: int, held: Indices) -> Indices:
+        """The separators around the next fields: a row for each. Fields that a record lacks are empty."""
+        if (held == fields).all():
+            return np.ascontiguousarray(sliding_window_view(self.tokens.separators, fields + 1)[self.position].T)
+        return self.tokens.separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
+
+    def _is_constant(self, edges: Indices) -> Mask:
+        """Most fields are `""`, 0 or -1 in every record, and need to be converted only once."""
+        widths = np.diff(edges, axis=0)
+        is_constant: Mask = (widths[:, 0] <= 3) & (widths == widths[:, :1]).all(axis=1)
+        for field in np.flatnonzero(is_constant):
+            found = (self.tokens.buffer.bytes.take(edges[field] + step) for step in range(1, widths[field, 0]))
+            is_constant[field] = all((each == each[0]).all() for each in found)
+        return is_constant
+
+    def _convert(self, before: Indices, after: Indices, kind: str) -> tuple[pa.Array, Mask]:
+        """The tokens between these separators, and which are not of this kind."""
+        starts = np.minimum(before + 1, after)
+        if kind == TEXT:
+            return self._unquote(starts, after)
+        if kind == ANY:
+            text, is_bare = self._unquote(starts, after)
+            return text, is_bare & values.unread(text, values.numbers(text))
+        text = self._cut(starts, after)
+        read = values.numbers(text) if kind == NUMBER else values.integers(text)
+        is_wrong = values.unread(text, read).reshape(starts.shape)
+        if kind == INSTANT:
+            return values.instants(np.maximum(values.floats(read), 0)), is_wrong
+        return values.unless(read, -1), is_wrong
+
+    def _unquote(self, starts: Indices, ends: Indices) -> tuple[pa.Array, Mask]:
+        data = self.tokens.buffer.bytes
+        is_quoted = (data.take(starts) == QUOTE) & (data.take(ends - 1) == QUOTE) & (ends > starts)
+        text = self._cut(starts + is_quoted, ends - is_quoted)
+        if (np.frombuffer(text.buffers()[2] or b"", np.uint8) == QUOTE).any():
+            text = pc.replace_substring(text, '""', '"')
+        return text, ~is_quoted & (ends > starts)
+
+    def _cut(self, starts: Indices, ends: Indices) -> pa.Array:
+        """One field after the other."""
+        if starts.ndim == 1:
+            return self.tokens.buffer.cut(starts, ends)
+        if starts.shape[1] == 1:
+            return self.tokens.buffer.cut(starts.ravel(), ends.ravel())
+        return pa.concat_arrays(list(map(self.tokens.buffer.cut, starts, ends)))
+
+    def give_up(self, records: Mask, place: int | Indices) -> None:
+        self.misfit = np.where(records, np.minimum(self.misfit, place), self.misfit)
+        self.stop = np.where(records, self.position, self.stop)
+
+    def read_count(self, column: Column, width: int = 1) -> tuple[Indices, Mask]:
+        """The length of the list that follows, and whether the record has one."""
+        self.read([Column(column.name, INTEGER, "")])
+        stated = values.floats(self.columns[column.name])
+        is_known = (stated >= 0) & (stated * width <= self.stop - self.position)
+        self.give_up(~is_known & (self.stopped == NOWHERE), PLACES[column.name])
+        return np.where(is_known, stated, 0).astype(np.int64), is_known
+
+    def entries(self, column: Column, counts: Indices, kind: str, offset: int = 0, width: int = 1) -> pa.Array:
+        """One token of every entry of every record's list."""
+        indices = expand(np.minimum(self.position + offset, self.stop), counts, width)
+        read, is_wrong = self._convert(self.tokens.separators[indices], self.tokens.separators[indices + 1], kind)
+        if is_wrong.any():
+            self.misfit = np.where(
+                sum_by(is_wrong, counts) > 0, np.minimum(self.misfit, PLACES[column.name]), self.misfit
+            )
+        return read
+
+    def skip(self, tokens: Indices) -> None:
+        self.position += tokens
+        self.stop = np.where(self.misfit < NOWHERE, self.position, self.stop)
+
+    def read_list(self, column: Column, kind: str, width: int = 1) -> Indices:
+        counts, is_known = self.read_count(column, width)
+        entries = self.entries(column, counts * width, kind)
+        self.columns[column.name] = as_lists(entries, counts * width, is_known & (self.misfit == NOWHERE))
+        self.skip(counts * width)
+        return counts
+
+    def read_as_logged(self, column: Column, tokens: Indices) -> None:
+        tokens = np.minimum(tokens, self.stop - self.position)
+        before, after = self.tokens.separators[self.position], self.tokens.separators[self.position + tokens]
+        self.columns[column.name] = self.tokens.buffer.cut(np.minimum(before + 1, after), after)
+        self.skip(tokens)
+
+    def next_quoted(self) -> Indices:
+        """How far ahead each record's next quoted token is."""
+        ahead = np.zeros(self.count, np.int64)
+        searching = np.arange(self.count)
+        window = 4
+        while len(searching):
+            stop = self.stop[searching, None]
+            indices = (self.position + ahead)[searching, None] + np.arange(window)
+            is_found = (indices >= stop) | (self.first_byte(np.minimum(indices, stop - 1)) == QUOTE)
+            has_ended = is_found.any(axis=1)
+            ahead[searching] += np.where(has_ended, is_found.argmax(axis=1), window)
+            searching, window = searching[~has_ended], window * 2
+        return ahead

@@ -1,0 +1,152 @@
+"""Finds the JOB_FINISH records of `lsb.acct` and their tokens, which are bare or in double quotes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from corehours.formats.format import Reading
+from corehours.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words
+from corehours.formats.values import mask
+from corehours.problems import kinds
+
+QUOTE, BLANK = ord('"'), ord(" ")
+
+# A quote inside a string is doubled, so nothing in a string can look like this.
+OPENING = rb'"[A-Z][A-Z0-9_]+" +"[\d.]+" '
+JOB_OPENING = '"JOB_FINISH" '
+RECORD_START = re.compile(OPENING)
+# With the numbers that follow, since a job's name and its command could be the two strings.
+GLUED_START = re.compile(rb'(?=%b"[\d.]+" +\d{9,10}(?: +\d+){3} )' % JOB_OPENING.encode())
+
+
+@dataclass(frozen=True)
+class Tokens:
+    buffer: Buffer
+    separators: Indices  # token i lies between separators i and i + 1
+    first: Indices  # each record's first token
+    stop: Indices  # and the one after its last
+    lines: Indices
+
+
+def boundary(data: bytes, header: bytes) -> int:
+    if JOB_OPENING.encode() not in data and RECORD_START.search(data):
+        return 0  # the piece stays open: a warning that the file has no job must go when it grows
+    end = data.rfind(b"\n") + 1
+    start = data.rfind(b"\n" + JOB_OPENING.encode(), 0, end) + 1
+    last = data[start:end]
+    is_inside_string = last.count(b'"') % 2 and len(RECORD_START.findall(last)) == 1
+    return start if is_inside_string else end
+
+
+def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
+    end, quotes = index + 1, lines[index].count('"')
+    while quotes % 2 and end < len(lines) and not RECORD_START.match(lines[end].encode()):
+        end, quotes = end + 1, quotes + lines[end].count('"')
+    return lines[index:end]
+
+
+def tokenize(text: bytes, reading: Reading) -> Tokens:
+    """Other record types are counted in `reading`, and damaged records rejected there."""
+    buffer = Buffer(text)
+    inside = _inside_quotes(buffer.bytes)
+    is_inside_at_end = _bits_at(inside, buffer.line_ends)
+    is_whole = is_inside_at_end == np.concatenate(([False], is_inside_at_end))[:-1]
+    heads = buffer.cut(buffer.line_starts, np.minimum(buffer.line_starts + 64, buffer.line_ends)).view(pa.binary())
+    is_job = mask(pc.starts_with(heads, JOB_OPENING)) & is_whole & ~_holds_second_record(buffer)
+    lines = np.arange(1, len(is_job) + 1)
+    if not is_job.all():
+        is_record = mask(pc.match_substring_regex(heads, "^" + OPENING.decode()))
+        text, lines = _only_jobs(buffer, is_job, is_record, reading)
+        buffer = Buffer(text)
+        inside = _inside_quotes(buffer.bytes)
+    return _split(buffer, inside, lines)
+
+
+def _inside_quotes(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """One bit for each byte: whether an odd number of quotes has passed. A prefix XOR, 64 bytes at a time."""
+    words = as_words(data == QUOTE)
+    for distance in (1, 2, 4, 8, 16, 32):
+        words ^= words << np.uint64(distance)
+    carried = np.bitwise_xor.accumulate(words >> np.uint64(63))
+    words[1:] ^= np.uint64(0) - carried[:-1]
+    return words.view(np.uint8)[: (len(data) + 7) // 8]
+
+
+def _bits_at(bits: NDArray[np.uint8], offsets: Indices) -> Mask:
+    found: Mask = (bits[offsets >> 3] >> (offsets & 7) & 1).astype(bool)
+    return found
+
+
+def _holds_second_record(buffer: Buffer) -> Mask:
+    """A torn write, or files joined without a newline, put a record in the middle of a line."""
+    letters = buffer.find_word(JOB_OPENING[1:])
+    letters = letters[(letters > 1) & (buffer.bytes[letters - 1] == QUOTE) & (buffer.bytes[letters - 2] != NEWLINE)]
+    found = np.zeros(len(buffer.line_ends), bool)
+    found[buffer.line_of(letters) - 1] = True
+    return found
+
+
+def _only_jobs(buffer: Buffer, is_job: Mask, is_record: Mask, reading: Reading) -> tuple[bytes, Indices]:
+    """The slow path. It looks only at the lines that are not one whole JOB_FINISH record each."""
+    starts = np.append(buffer.line_starts, len(buffer.text))
+    edges = np.flatnonzero(np.diff(is_job, prepend=True, append=True)).reshape(-1, 2)
+    pieces: list[bytes] = []
+    numbers = []
+    done = 0
+    for first, stop in edges:
+        pieces.append(buffer.text[starts[done] : starts[first]])
+        numbers.append(np.arange(done, first) + 1)
+        lines = buffer.text[starts[first] : starts[stop] - 1].split(b"\n")
+        for index, record in _records(lines, is_record[first:stop]):
+            if _is_whole_job(record, first + index + 1, reading):
+                pieces.append(record + b"\n")
+                numbers.append(np.array([first + index + 1]))
+        done = stop
+    pieces.append(buffer.text[starts[done] :])
+    return b"".join(pieces), np.concatenate([*numbers, np.arange(done, len(is_job)) + 1])
+
+
+def _records(lines: list[bytes], is_record: Mask) -> Iterator[tuple[int, bytes]]:
+    index = 0
+    while index < len(lines):
+        *glued, last = GLUED_START.split(lines[index])
+        yield from ((index, record) for record in glued)
+        end, quotes = index + 1, last.count(b'"')
+        while quotes % 2 and RECORD_START.match(last) and end < len(lines) and not is_record[end]:
+            end, quotes = end + 1, quotes + lines[end].count(b'"')
+        end = index + 1 if quotes % 2 else end
+        yield index, b"\n".join([last, *lines[index + 1 : end]])
+        index = end
+
+
+def _is_whole_job(record: bytes, line: int, reading: Reading) -> bool:
+    if not record.strip() or record.startswith(b"#"):
+        return False
+    if not RECORD_START.match(record):
+        reading.reject([line], "this is not an lsb.acct record", kinds.STRAY_LINE)
+    elif not record.startswith(JOB_OPENING.encode()):
+        reading.ignored += 1
+    elif record.count(b'"') % 2:
+        reading.reject([line], "the record is cut off inside a quoted string")
+    else:
+        return True
+    return False
+
+
+def _split(buffer: Buffer, inside: NDArray[np.uint8], lines: Indices) -> Tokens:
+    data = buffer.bytes
+    outside = np.packbits(data == BLANK, bitorder="little") & ~inside
+    is_separator = np.unpackbits(outside, count=len(data), bitorder="little").view(bool)
+    record_ends = buffer.line_ends[~_bits_at(inside, buffer.line_ends)]
+    is_separator[record_ends] = True
+    if (is_spare := is_separator[:-1] & is_separator[1:]).any():
+        tighter = Buffer(data[np.append(~is_spare, True)].tobytes())
+        return _split(tighter, _inside_quotes(tighter.bytes), lines)
+    separators = np.concatenate(([-1], np.flatnonzero(is_separator)), dtype=np.int32)
+    stop = np.searchsorted(separators, record_ends.astype(np.int32))
+    return Tokens(buffer, separators, np.concatenate(([0], stop))[:-1], stop, lines)

@@ -1,0 +1,157 @@
+"""Every step, in the order in which data flows. Dagster's assets, their lineage and their order come from this list."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cache, partial
+
+from corehours.archive.catalog import open_catalog
+from corehours.archive.ingest import ingest
+from corehours.archive.sources import formats_of
+from corehours.billing.budgets import BUDGET_HISTORY, BUDGETS
+from corehours.billing.charges import BILLING
+from corehours.billing.daily_use import DAILY_USE
+from corehours.billing.owners import OWNER_SHARES
+from corehours.billing.priced import PRICED, SHARED_NODES
+from corehours.engine import runner
+from corehours.engine.files import digest_of_file, fingerprint, read_footer
+from corehours.engine.models import Model
+from corehours.engine.plans import plan
+from corehours.engine.workers import Workers
+from corehours.formats import registry
+from corehours.ledger.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
+from corehours.ledger.capacity.records import ACCOUNTS, CAPACITY_REACH, EVENTS, NODE_SIZES, NODE_STATES, RESERVATIONS
+from corehours.ledger.contests import CONTESTS
+from corehours.ledger.coverage.models import COVERAGE
+from corehours.ledger.daily import DAILY_USAGE, DAY_CUTS
+from corehours.ledger.feed_facts import FEED_DAYS, FEED_MONTHS
+from corehours.ledger.jobs import JOBS
+from corehours.ledger.lapses import LAPSED_WAITS
+from corehours.ledger.links import LINKS
+from corehours.ledger.problems import PROBLEMS
+from corehours.ledger.runaways import RUNAWAYS
+from corehours.ledger.spans.models import spans_model
+from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from corehours.ledger.usage import DISPLACED_HOURS, USAGE
+from corehours.ledger.waiting import DAILY_WAITS, IDLE_WHILE_WAITING
+from corehours.pages import writing as page
+from corehours.parsed.batches import is_parsed, update_parsed
+from corehours.reports.clusters import CLUSTER_MONTHS
+from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
+from corehours.reports.utilization import DAILY_UTILIZATION
+from corehours.site.directory import SiteDirectory
+from corehours.tables import Table
+
+MODELS = {
+    "ledger": (
+        *map(spans_model, registry.OF_USAGE),
+        *(FEED_DAYS, FEED_MONTHS, COVERAGE, RUNAWAYS, PROBLEMS, JOBS),
+        *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_REACH),
+        *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
+        *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
+        *(LAPSED_WAITS, DAILY_WAITS, IDLE_WHILE_WAITING),
+    ),
+    "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
+    "billing": (PRICED, SHARED_NODES, DAILY_USE, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+}
+STAGES = ("raw", "parsed", *MODELS, "page")
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """Brings one table, or the archive or the page, up to date with what is stored upstream."""
+
+    name: str
+    stage: str
+    description: str
+    reads: Collection[str]
+    update: Callable[[SiteDirectory, Workers, Collection[str]], object]  # builds the given months even if current
+    version: Callable[[SiteDirectory], str]  # changes whenever it builds something else
+    table: Table | None = None
+    is_whole: Callable[[SiteDirectory], bool] = lambda site: True  # no file is missing, though some may be stale
+
+    @property
+    def is_monthly(self) -> bool:
+        return bool(self.table and self.table.is_monthly)
+
+
+def _version(table: Table, site: SiteDirectory) -> str:
+    return fingerprint([footer.fingerprint for footer in site.store.footers(table).values()])
+
+
+def _archive_version(site: SiteDirectory) -> str:
+    with open_catalog(site.archive) as catalog:
+        return catalog.fingerprint()
+
+
+RAW = Step(
+    "raw_extracts",
+    "raw",
+    "Every byte read from the site's extracts, archived once, whatever becomes of the files.",
+    reads=(),
+    update=lambda site, workers, force: ingest(site, workers.progress),
+    version=_archive_version,
+)
+
+
+def _parsed(format_name: str) -> Step:
+    extract_format = registry.load(format_name)
+    return Step(
+        format_name,
+        "parsed",
+        f"One row for {extract_format.row}.",
+        reads=(RAW.name,),
+        update=lambda site, workers, force: update_parsed(extract_format, site, workers),
+        version=partial(_version, extract_format.table),
+        table=extract_format.table,
+        is_whole=partial(is_parsed, extract_format),
+    )
+
+
+def _modelled(stage: str, model: Model) -> Step:
+    return Step(
+        model.name,
+        stage,
+        f"One row for {model.row}.",
+        reads=model.upstream,
+        update=partial(runner.update, model),
+        version=partial(_version, model),
+        table=model,
+        is_whole=lambda site: all(read_footer(site.store.path(model, build.name)) for build in plan(model, site)),
+    )
+
+
+PAGE = Step(
+    "report_page",
+    "page",
+    "`reports/index.html`: one self-contained page for people who will not open Dagster.",
+    reads=[table.name for table in page.READS],
+    update=lambda site, workers, force: page.update_page(site),
+    version=lambda site: digest_of_file(site.page),
+)
+
+STEPS = [RAW, *map(_parsed, registry.NAMES)]
+for stage, models in MODELS.items():
+    STEPS += [_modelled(stage, model) for model in models]
+STEPS.append(PAGE)
+BY_NAME = {step.name: step for step in STEPS}
+
+
+@cache
+def upstream(name: str) -> frozenset[str]:
+    return frozenset().union(*({each, *upstream(each)} for each in BY_NAME[name].reads))
+
+
+def public_steps(site: SiteDirectory) -> list[Step]:
+    """Those that a user would ask about: no caches, and nothing that the site has no use for."""
+    formats = formats_of(site)
+
+    def is_public(step: Step) -> bool:
+        if step.stage == "parsed":
+            return step.name in formats
+        if step.table is LIFETIME_HOURS:
+            return "htcondor_userprio" in formats
+        if isinstance(step.table, Model):
+            return not step.table.is_cache and step.table.is_needed(site)
+        return True
+
+    return list(filter(is_public, STEPS))

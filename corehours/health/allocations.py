@@ -1,0 +1,57 @@
+"""Rows of `allocations.csv` that would change a bill in silence."""
+
+from collections.abc import Iterator
+
+from corehours.archive.closed import has_billing
+from corehours.billing.daily_use import DAILY_USE
+from corehours.billing.issued import settling_month
+from corehours.billing.terms import Book
+from corehours.health.findings import Finding, Health
+from corehours.measures import MEASURES
+from corehours.months import first_and_last_day
+from corehours.reports.hours import GROUP_HOURS
+from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation
+from corehours.site.spelling import nearest
+
+
+def idle_allocations(health: Health, book: Book) -> Iterator[Finding]:
+    """Those that nothing can draw on."""
+    if not book.allocations:
+        return
+    (counts,) = health.fetch("select count(columns(*)) from group_hours", GROUP_HOURS)
+    query = "select list(distinct gpu_type) as gpu_type, list(distinct top_account) as top_account from daily_use"
+    (seen,) = health.fetch(query, DAILY_USE)
+    clusters, unmeasured = health.survey.clusters, [each.name for each in MEASURES if not counts[each.name]]
+    for each in book.allocations:
+        if each.cluster and each.cluster not in clusters:
+            yield Finding(f"{each.place}: nothing has been read for {each.cluster!r}{nearest(each.cluster, clusters)}")
+        if clusters and (unit := OWNED_UNITS.get(each.unit, each.unit)) in unmeasured:
+            yield Finding(f"{each.place}: nothing draws on {unit}, since no usage has any")
+        if each.unit == MONEY_UNIT and not has_billing(health.site):
+            yield Finding(f"{each.place}: nothing draws on money, since the site has no rates")
+        if each.members == {}:
+            yield Finding(f"{each.place}: no row of groups.csv has {each.holder}", _open_months(health, book, each))
+        for name, values in seen.items():
+            if (value := getattr(each, name)) and values and value not in values:
+                yield Finding(f"{each.place}: the {name} {value!r} has no hours{nearest(value, filter(None, values))}")
+
+
+def _open_months(health: Health, book: Book, allocation: Allocation) -> tuple[str, ...]:
+    """Those whose bills it would change."""
+    months = sorted({row["month"] for row in health.months} - book.closed.keys())
+    return tuple(month for month in months if allocation.covers and allocation.overlaps(*first_and_last_day(month)))
+
+
+def renamed_allocations(book: Book) -> Iterator[Finding]:
+    """Under a new name, what closed months have drawn would be granted a second time."""
+    if not (month := settling_month(book.closed)):
+        return
+    first = first_and_last_day(month)[0]
+    todays = {each.identity: each for each in book.allocations if each.covers}
+    kept = {each.identity: each for closing in book.closed.values() for each in closing.terms.allocations}
+    gone = {(each.holder, each.unit): each for key, each in kept.items() if key not in todays and not each.is_owned}
+    for new in (each for key, each in todays.items() if key not in kept):
+        *_, period = new.periods(first)
+        if (old := gone.get((new.holder, new.unit))) and period.starts_on < first <= min(period.ends_on, old.ends_on):
+            cause = f"closed months drew on {old.name!r}, which is gone, so this would grant the same again"
+            yield Finding(f"{new.place}: {cause}; restore that row, or `reprice` those months", (month,))

@@ -1,0 +1,134 @@
+"""Whether each cluster's records reach far enough, and lack no time."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from itertools import product
+
+from corehours.archive.collect import fill_window
+from corehours.health.findings import Finding, Health
+from corehours.ledger.capacity.snapshots import node_snapshots
+from corehours.ledger.coverage.of_clusters import Hole
+from corehours.months import DAY, Stretch, bounds, describe, local_time, month_of, month_range, now
+from corehours.reports.clusters import awaited, outweighing
+
+
+def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
+    """Clusters whose evidence does not yet reach far enough for a month to be final."""
+    zone, known = health.site.zone, {(row["month"], row["cluster"]) for row in health.months}
+    for month, cluster in product(months, health.coverage.values()):
+        start, end = bounds(month, zone)
+        if start >= cluster.retired_at or ((month, cluster.name) not in known and cluster.reach >= start):
+            continue
+        for reach, needed in awaited(health.site, cluster, month):
+            settling = f"{(needed - end) / DAY:g} days past " if needed > end else ""
+            verb = "ends" if reach >= cluster.reach else "breaks off"
+            text = f"its evidence {verb} on {local_time(reach, zone):%Y-%m-%d}, short of {settling}the month's end"
+            effect = "so its hours are too low" if reach < end else "so long jobs may still add to its hours"
+            plainly = f"The records of {cluster.name} end on {health.day(reach)}, {effect}."
+            is_told_as_hole = reach < end and any(hole.started_at == reach for hole in cluster.holes)
+            if not is_told_as_hole:
+                yield Finding(f"{cluster.name} is provisional: {text}", (month,), cluster.name, plainly, True)
+
+
+def sparse_beginnings(health: Health) -> Iterator[Finding]:
+    """A sparse log shows no holes, but the page must not take a first month that it begins late in for a whole one."""
+    for cluster in health.coverage.values():
+        first = min(cluster.feeds, key=lambda each: each.start)
+        months = [row["month"] for row in health.months if row["cluster"] == cluster.name and first.is_sparse]
+        if early := tuple(each for each in months if bounds(each, health.site.zone)[0] + first.tolerance < first.start):
+            text = (
+                f"The records of {cluster.name} begin on {health.day(first.start)}, so its earlier hours are missing."
+            )
+            yield Finding(text, early, cluster.name, text, is_missing_hours=True)
+
+
+def holes(health: Health) -> Iterator[Finding]:
+    """Time for which there are no records, each with the command that would fill it."""
+    zone = health.site.zone
+    for cluster in health.coverage.values():
+        for hole in cluster.holes:
+            lack = f"{cluster.name} {hole.format.name}: no records {describe(hole.stretch, zone)}"
+            cure = f"{_filling(health, hole)}If nothing is missing: corehours acknowledge {hole.id} --reason TEXT"
+            plainly = f"There are no records of {cluster.name} {_days(health, hole.stretch)}, so its hours are too low."
+            months = _months(hole.stretch, zone)
+            yield Finding(f"{lack}. {cure}", months, cluster.name, plainly, is_missing_hours=True, problem_id=hole.id)
+
+
+def _filling(health: Health, hole: Hole) -> str:
+    adding = f"corehours add FILE --cluster {shlex.quote(hole.cluster)}"
+    if hole.format.looks_back:
+        return f"If you kept snapshots of that time: {adding}. "
+    command = [fill_window(argument, *hole.stretch) for argument in hole.format.command]
+    if command == list(hole.format.command):
+        return f"To fill it with the log of that time: {adding}. "
+    if any(
+        source.format == hole.format.name and not source.path for source in health.config.cluster(hole.cluster).sources
+    ):
+        return f"To fill it: corehours collect --since {local_time(hole.started_at, health.site.zone):%Y-%m-%d}. "
+    environment = "".join(f"{name}={shlex.quote(value)} " for name, value in hole.format.environment)
+    return f"To fill it: {environment}{shlex.join(command)} > FILE && {adding}. "
+
+
+def gaps(health: Health) -> Iterator[Finding]:
+    """Long silences within an extract."""
+    zone = health.site.zone
+    for cluster in health.coverage.values():
+        for each in cluster.feeds:
+            for start, end in each.gaps:
+                silence = f"nothing from {local_time(start, zone):%Y-%m-%d} to {local_time(end, zone):%Y-%m-%d}"
+                text = f"{cluster.name} {each.feed.format.name}: {silence}; is a file missing?"
+                days = _days(health, (start, end))
+                plainly = f"There are no records of {cluster.name} {days}, so its hours may be too low."
+                yield Finding(text, _months((start, end), zone), cluster.name, plainly, is_missing_hours=True)
+
+
+def holes_and_gaps(health: Health) -> Iterator[Finding]:
+    yield from holes(health)
+    yield from gaps(health)
+
+
+def outweighed(health: Health) -> Iterator[Finding]:
+    for row in outweighing(health.site):
+        hours = "{displaced_core_hours:,.1f} core-hours for a time in which {counted_core_hours:,.1f} are counted"
+        fact = f"{row['cluster']} {row['month']}: its {row['evidence']} give {hours.format(**row)}"
+        cure = f'add the missing records, or set evidence = "{row["evidence"]}" on the cluster'
+        plainly = f"{fact}, so its hours may be too low."
+        yield Finding(f"{fact}; {cure}", (row["month"],), row["cluster"], plainly, is_missing_hours=True)
+
+
+def _months(stretch: Stretch, zone: str) -> tuple[str, ...]:
+    return tuple(month_range(month_of(stretch[0], zone), month_of(stretch[1] - 1, zone)))
+
+
+def _days(health: Health, stretch: Stretch) -> str:
+    return f"from {health.day(stretch[0])} to {health.day(stretch[1])}"
+
+
+def strays(health: Health) -> Iterator[Finding]:
+    """A few jobs dated over a year before all the others, as by a wrong clock."""
+    for feed in health.survey.feeds:
+        for start, end in (gap for gap in feed.silences if gap[1] - gap[0] > 365 * DAY):
+            before = sum(runs for day, runs in feed.runs_a_day.items() if day * DAY <= start)
+            if 0 < before <= sum(feed.runs_a_day.values()) / 20:
+                last, following = (local_time(at, health.config.timezone) for at in (start, end))
+                text = f"{before:,} job(s) ended on or before {last:%Y-%m-%d}, and the next in {following:%Y}"
+                advice = f"check their dates with `corehours report jobs --to {last:%Y-%m}`"
+                yield Finding(f"{feed.cluster} {feed.format.name}: {text}; {advice}")
+
+
+def silent(health: Health) -> Iterator[Finding]:
+    limit, zone = health.config.checks.silent_days * DAY, health.site.zone
+    for cluster in (each for each in health.coverage.values() if now() < each.retired_at):
+        for feed in (
+            each.feed for scheduler in cluster.schedulers if not scheduler.has_ended for each in scheduler.feeds
+        ):
+            usual = max((end - start for start, end in feed.silences[-3:]), default=0) if not feed.format.is_log else 0
+            if feed.period and now() - feed.period[1] > max(limit, 1.5 * usual):
+                since = f"{local_time(feed.period[1], zone):%Y-%m-%d}"
+                yield Finding(f"{feed.cluster} {feed.format.name}: nothing new since {since}")
+
+    for name, snapshots in node_snapshots(health.store).items():
+        used_until = health.coverage[name].reach if name in health.coverage else 0
+        usual = snapshots[-1].at - snapshots[-2].at if len(snapshots) > 1 else 0
+        if used_until - snapshots[-1].at > max(limit, 1.5 * usual):
+            yield Finding(f"{name} snapshots of nodes: nothing new since {local_time(snapshots[-1].at, zone):%Y-%m-%d}")

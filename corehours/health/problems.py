@@ -1,0 +1,76 @@
+"""What the table of problems means for the figures."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from corehours.engine import database as db
+from corehours.engine import sql
+from corehours.health.findings import Finding, Health
+from corehours.html import month_name
+from corehours.ledger.jobs import JOBS
+from corehours.ledger.problems import PROBLEMS
+from corehours.months import month_of, month_range
+from corehours.problems import kinds
+from corehours.problems.kind import Effect
+
+MOST_LOST_SHARE = 0.01  # of a month's jobs; beyond it, the month is incomplete
+
+
+def worst_problems(health: Health, most: int | None) -> list[db.Row]:
+    """Those not acknowledged, by code, the most hours first."""
+    return health.fetch(sql.text("health/worst_problems"), PROBLEMS, most=most)
+
+
+def rejected(health: Health) -> Iterator[Finding]:
+    for row in health.fetch(sql.text("health/rejected"), PROBLEMS):
+        what = "{count:,} rejected, from line {source_line}".format(**row) if row["source_line"] else "set aside"
+        months = (row["month"],) if row["month"] else ()
+        text = f"{row['source_file']}: {what}" + "".join(f" ({month})" for month in months)
+        yield Finding(text, months, row["cluster"], cause=row["message"], problem_id=row["problem_id"])
+
+
+def at_stake(health: Health) -> Iterator[Finding]:
+    """Doubted records whose hours may be wrong, and that nobody has looked at."""
+    for row in health.fetch(sql.text("health/at_stake"), PROBLEMS):
+        doubt = "{cluster}: {count:,} doubted record(s) have {core_hours:,.1f} core-hours at stake ({code})".format(
+            **row
+        )
+        cure = f"see `corehours report problems --month {row['month']}`, and acknowledge them"
+        yield Finding(f"{doubt}; {cure}", (row["month"],), row["cluster"], problem_id=row["problem_id"])
+
+
+def runaways(health: Health) -> Iterator[Finding]:
+    """Jobs that are still counted as running, though later exports lack them. They bear on every month since."""
+    for row in health.fetch("from problems where code = $code order by all", PROBLEMS, code=kinds.RUNAWAY_JOB.code):
+        with db.opened({"jobs": health.store.month_file(JOBS, row["month"])}) as database:
+            query = "select epoch(min(started_at)) as since from jobs where [source_segment, source_line] = $place"
+            (job,) = db.fetch(database, query, place=[row["source_segment"], row["source_line"]])
+        first = month_of(job["since"], health.site.zone) if job["since"] else row["month"]
+        yield Finding(
+            f"{row['cluster']}: {row['message']}",
+            tuple(month_range(first, row["month"])),
+            row["cluster"],
+            Effect.NEVER_ENDED.value.format(place=row["cluster"]),
+            is_acknowledged=row["is_acknowledged"],
+            problem_id=row["problem_id"],
+        )
+
+
+def caveats(health: Health) -> Iterator[Finding]:
+    """Problems that move a figure. They do so whether or not someone has acknowledged them."""
+    by_effect = defaultdict(list)
+    for row in health.fetch(sql.text("health/problems_by_code"), PROBLEMS):
+        kind = kinds.BY_CODE.get(row["code"])
+        if kind and kind.effect and kind.effect != Effect.NEVER_ENDED:
+            by_effect[row["cluster"], row["month"], kind.effect].append(row)
+    jobs = {(row["month"], row["cluster"]): row["jobs"] or 0 for row in health.months}
+    for (cluster, month, effect), rows in by_effect.items():
+        count = sum(row["count"] for row in rows)
+        place = (cluster or "an unknown cluster") + (f" in {month_name(month)}" if month else "")
+        plainly = effect.value.format(place=place, count=count)
+        are_many_lost = effect in (Effect.UNREAD, Effect.HOURS_LOST) and count > MOST_LOST_SHARE * jobs.get(
+            (month, cluster), 0
+        )
+        is_missing = bool(month) and (effect in (Effect.RESET, Effect.TRUNCATED) or are_many_lost)
+        is_acknowledged = all(row["is_acknowledged"] for row in rows)
+        yield Finding(plainly, (month,) if month else (), cluster, plainly, is_missing, is_acknowledged)

@@ -1,0 +1,141 @@
+"""Gives a person a pseudonym, and takes over what the site's settings say of them."""
+
+import json
+import re
+import secrets
+import string
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from corehours.archive.closed import closed_folders
+from corehours.engine import database as db
+from corehours.engine import sql
+from corehours.errors import Failure
+from corehours.formats import registry
+from corehours.ledger.jobs import JOBS
+from corehours.ledger.usage import USAGE
+from corehours.months import FOREVER
+from corehours.site.directory import CONFIGURATION, SiteDirectory
+from corehours.site.erased import Person
+from corehours.site.organisation import membership_rows
+from corehours.site.sheets import read_sheet
+
+LETTERS = "bcdfghjklmnpqrstvwz"  # they spell no word, and are no blanks
+MOST_TRIES = 1000
+WORD_OR_ADDRESS = r"\w+(?:[.@-]\w+)*"
+
+
+@dataclass
+class Subject:
+    """A person who is being erased. Unlike `person`, this is never stored."""
+
+    login: str
+    person: Person
+    uids: set[str]
+    others: Collection[str]  # logins, which may hold this one
+    details: list[str] = field(default_factory=list)  # such as their full name, from groups.csv
+    records: int = 0
+    latest: float = 0
+    mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
+
+    def hide(self, value: str) -> str:
+        """In the name of a group."""
+        return self.person.pseudonym if value == self.login and not self.person.is_ordinary else value
+
+    def hide_within(self, text: str) -> str:
+        """In free text, where a word that has another meaning too must stay."""
+
+        def hidden(found: re.Match[str]) -> str:
+            word = rf"(?<![^\W_]){re.escape(self.login)}(?![^\W_])"
+            if found[0] in self.others or found[0].rpartition(".")[0] in self.others or not re.search(word, found[0]):
+                return found[0]
+            return "x" * len(found[0]) if "@" in found[0] else re.sub(word, self.person.pseudonym, found[0])
+
+        for detail in self.details:
+            text = re.sub(rf"(?<!\w){re.escape(detail)}(?!\w)", "x" * len(detail), text)
+        return text if self.person.is_ordinary or self.login not in text else re.sub(WORD_OR_ADDRESS, hidden, text)
+
+
+def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
+    with db.opened(site.store.views(JOBS, USAGE)) as database:
+        names = db.fetch(database, sql.text("integrity/erasure/names"))
+    users = {row["name"] for row in names if row["kind"] == "user"}
+    uids = _uids(site)
+    taken = {row["name"] for row in names} | {uid for _, uid in uids} | {*logins}
+    found = []
+    for login in logins:
+        pseudonym, digits = _unused(len(login.encode()), string.digits if login.isdigit() else LETTERS, taken), ""
+        own = {uid for name, uid in uids if name == login} - {uid for name, uid in uids if name not in (login, None)}
+        while not digits or any(digits[: len(uid)] in taken for uid in own if len(uid) > 2):
+            digits = _unused(20, string.digits, taken)
+        taken |= {pseudonym, *(digits[: len(uid)] for uid in own)}
+        person = Person(pseudonym, digits, secrets.token_hex(16), until=FOREVER)
+        person.login, person.uids = person.mark(login), {person.mark(uid): len(uid) for uid in own}
+        person.is_ordinary = login.isdigit() or any(_is_shared(row, login) for row in names if row["name"] == login)
+        found.append(subject := Subject(login, person, own, users - {login}))
+        _take_over_settings(site, subject)
+        subject.details = [] if person.is_ordinary else _details(site, login)
+    return found
+
+
+def _details(site: SiteDirectory, login: str) -> list[str]:
+    """What groups.csv says, or said, of their own group and of no other; longest first. What sets a price stays."""
+    own: set[str] = set()
+    others: set[str] = set()
+    settings = ""
+    for folder in (site.root, *closed_folders(site.closed)):
+        for row in read_sheet(folder / "groups.csv", ["group_name"]):
+            texts = {
+                text for name, text in row.cells.items() if name not in ("group_name", "from", "monthly_allowance")
+            }
+            (own if row.cells["group_name"] == login else others).update(texts)
+        for path in (folder / name for name in ("corehours.toml", "allocations.csv") if (folder / name).exists()):
+            settings += path.read_text(errors="replace")
+    details = {text for text in own - others - {login} if re.search(r"[^\W\d]{3}", text) and text not in settings}
+    return sorted({*details, *(json.dumps(text)[1:-1] for text in details)}, key=len, reverse=True)
+
+
+def _is_shared(row: db.Row, login: str) -> bool:
+    return bool(row["kind"] == "resource" or (row["kind"] == "group" and row["users"] != [login]))
+
+
+def _uids(site: SiteDirectory) -> set[tuple[str | None, str]]:
+    """Each with its login, where a record has both."""
+    found = set()
+    for each in registry.formats(registry.OF_USAGE):
+        for number in each.personal.numbers[:1]:
+            with db.opened({"records": site.store.files(each.table)}) as database:
+                query = f"select distinct {each.personal.names[0]}, {number}::varchar from records where {number} > 0"
+                found |= set(database.execute(query).fetchall())
+    return found
+
+
+def _unused(length: int, alphabet: str, taken: Collection[str]) -> str:
+    for _ in range(MOST_TRIES):
+        if (word := "".join(secrets.choice(alphabet) for _ in range(length))) not in taken and word[0] != "0":
+            return word
+    raise Failure(f"every pseudonym of {length} character(s) is in use; nothing was changed")
+
+
+def _take_over_settings(site: SiteDirectory, subject: Subject) -> None:
+    person, login = subject.person, subject.login
+    for row in membership_rows(site.root / "users.csv"):
+        if row.text("user_name") == login:
+            hidden = {"user_name": person.pseudonym, "group_name": subject.hide(row.cells["group_name"])}
+            person.memberships.append(
+                {name: row.text(name) or "" for name in ("cluster", "from", "applies_to")} | hidden
+            )
+    for spelling, group in site.config.aliases.items():
+        if subject.hide(spelling) != spelling or subject.hide(group) != group:
+            person.aliases[subject.hide(spelling)] = subject.hide(group)
+    for name, cluster in site.config.clusters.items():
+        for rule in (each.model_dump(exclude_none=True) for each in cluster.internal):
+            hidden = {
+                key: person.pseudonym if (key, value) == ("user_name", login) else subject.hide(value)
+                for key, value in rule.items()
+            }
+            if hidden != rule:
+                person.internal.setdefault(name, []).append(hidden)
+    for sheet in (each for each in CONFIGURATION if each.endswith(".csv")) if not person.is_ordinary else ():
+        rows = read_sheet(site.root / sheet, ["group_name"])
+        person.group_rows += [person.mark_of_row(row) for row in rows if site.group_of(row) == login]

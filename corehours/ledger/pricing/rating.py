@@ -1,0 +1,79 @@
+"""Applies rate cards to usage. Service units, charges, budgets, `explain` and `quote` all do it this way."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from itertools import pairwise
+
+from corehours.engine.inputs import Given, Months
+from corehours.measures import DIMENSIONS
+from corehours.months import FOREVER, Stretch, bounds, clip, instant
+from corehours.site.directory import SiteDirectory
+from corehours.site.prices import Factor, Rate, day_of, in_force
+from corehours.site.rate_cards import Card, members
+from corehours.tables import FLAG, INSTANT, INTEGER, TEXT, TEXTS
+
+Cards = Mapping[str, Sequence[Card]]  # by month. A later card prices only what the earlier ones leave unpriced
+
+# These turn the view `to_rate`, which has the columns of `usage`, into `rated`.
+RATED = ("ledger/pricing/tariffs", "ledger/pricing/rated")
+
+SCALE = 10**10  # whole numbers, so that money never passes through a float
+STRETCH = {"month": TEXT, "cluster": TEXT, "since": INSTANT, "until": INSTANT}
+ENTRY = {
+    "month": TEXT,
+    "cluster": TEXT,
+    "since": INSTANT,
+    "card": INTEGER,
+    "kind": TEXT,
+    "specificity": INTEGER,
+    "label": TEXT,
+    "dated": TEXT,
+    "groups": TEXTS,
+    "measure": TEXT,
+    "value": INTEGER,
+    "is_largest": FLAG,
+    **dict.fromkeys((each.name for each in DIMENSIONS), TEXT),
+}
+
+
+def rating(find_cards: Callable[[SiteDirectory, Months], Cards]) -> tuple[Given, Given]:
+    """What the scripts of `RATED` read."""
+
+    def stretches(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
+        return _all_stretches(find_cards(site, months), site.zone)
+
+    def entries(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+        cards = find_cards(site, months)
+        for month, cluster, since, _ in _all_stretches(cards, site.zone):
+            for rank, card in enumerate(cards[month]):
+                yield from ((month, cluster, since, rank, *row) for row in _entries(card, cluster, since, site.zone))
+
+    return Given("stretches", STRETCH, stretches), Given("entries", ENTRY, entries)
+
+
+def _all_stretches(cards: Cards, zone: str) -> Iterator[tuple[str, str, float, float]]:
+    for month, of_month in cards.items():
+        for cluster in sorted({name for card in of_month for name in (*card.rates, *card.units)}):
+            for since, until in _stretches(of_month, cluster, bounds(month, zone), zone):
+                yield month, cluster, since, until
+
+
+def _stretches(cards: Sequence[Card], cluster: str, month: Stretch, zone: str) -> list[Stretch]:
+    """In which no entry begins, and no group moves."""
+    changes = {at for card in cards for timeline in card.group_history.values() for at in timeline}
+    for card in cards:
+        changes |= {instant(entry.start, zone) for entries in card.entries(cluster).values() for entry in entries}
+    return clip(pairwise(sorted({-FOREVER, *changes, FOREVER})), month)
+
+
+def _entries(card: Card, cluster: str, at: float, zone: str) -> Iterator[tuple[object, ...]]:
+    for kind, entries in card.entries(cluster).items():
+        for entry in in_force(entries, at, zone):
+            values: dict[str | None, Decimal] = {None: entry.times if isinstance(entry, Factor) else Decimal(0)}
+            if isinstance(entry, Rate):
+                values |= {measure.name: price for measure, price in entry.prices.items()}
+            described = (kind, len(entry.named), entry.label, day_of(entry.start), members(card, entry, at))
+            is_largest = isinstance(entry, Rate) and entry.charge == "largest"
+            dimensions = [getattr(entry, each.name) for each in DIMENSIONS]
+            for measure, value in values.items():
+                yield *described, measure, int(value * SCALE), is_largest, *dimensions

@@ -1,0 +1,126 @@
+"""Erases people. A whole copy of the site is built without them, is checked against it, and then takes its place."""
+
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from corehours.archive.catalog import open_catalog
+from corehours.billing.charges import CHARGES, ISSUED_GROUP_HOURS, JOURNAL
+from corehours.engine import database as db
+from corehours.engine.files import listing
+from corehours.engine.workers import Progress, local_workers
+from corehours.errors import Failure, UsageError
+from corehours.graph import RAW, STEPS
+from corehours.integrity.erasure.closed_months import copy_closed_months, hidden_within
+from corehours.integrity.erasure.packs import copy_archive
+from corehours.integrity.erasure.people import Subject, subjects
+from corehours.integrity.verify import verify
+from corehours.months import local_time, now
+from corehours.refresh import Refresh, prepare
+from corehours.reports.hours import GROUP_HOURS
+from corehours.site import replacement
+from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
+from corehours.site.spelling import nearest
+from corehours.tables import TEXT, Table
+
+MUST_STAY = (GROUP_HOURS, ISSUED_GROUP_HOURS, CHARGES, JOURNAL)
+MOST_NAMED = 5
+
+
+@dataclass
+class Erasure:
+    site: SiteDirectory
+    subjects: list[Subject]
+    packs: int  # that are written again
+    left: list[str]  # what it does not change, and what to do about that
+
+    def commit(self) -> None:
+        records = [path.name for path in listing(self.site.root, "dagster*") if path.is_dir()]
+        replacement.commit(self.site.root, ["archive", "closed", "status", *BUILT_FOLDERS, *records])
+
+
+@contextmanager
+def prepared(site: SiteDirectory, logins: Collection[str], reason: str, progress: Progress) -> Iterator[Erasure]:
+    """Unless it is committed, nothing changes. The caller holds the site's lock, and has brought it up to date."""
+    people, copy = subjects(site, logins), SiteDirectory(site.root / replacement.DRAFT)
+    try:
+        copy.root.mkdir()
+        copy_closed_months(site.closed, copy.closed, people)
+        packs = copy_archive(site, copy, people, f"{local_time(int(now()), site.zone)}: {reason}", progress)
+        for each in people:
+            is_known = any(former.mark(each.login) == former.login for former in site.erased_people)
+            if not each.records and not is_known:
+                raise UsageError(f"the site has no record of {each.login!r}{nearest(each.login, each.others)}")
+        copy = SiteDirectory(copy.root)  # which now knows of them
+        _build(site, copy, progress)
+        _check(site, copy, people)
+        _copy_status(site, copy, people)
+        yield Erasure(site, people, packs, list(_left(site, people)))
+    finally:
+        shutil.rmtree(copy.root, ignore_errors=True)
+
+
+def _build(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> None:
+    for path in (site.root / name for name in CONFIGURATION if (site.root / name).exists()):
+        shutil.copyfile(path, copy.root / path.name)
+    prepare(copy)
+    with local_workers(site.config.compute.workers, progress) as workers:
+        refresh = Refresh(copy, workers, done={RAW.name})
+        for step in STEPS:
+            refresh.build(step)
+
+
+def _check(site: SiteDirectory, copy: SiteDirectory, people: Sequence[Subject]) -> None:
+    if faults := verify(copy):
+        raise Failure("\n".join(["nothing was changed, since the archive would not be sound:", *faults]))
+    for table in MUST_STAY:
+        before, after = _figures(site, table, people), _figures(copy, table, ())
+        if before != after:
+            month, group, *_ = min(set(before) ^ set(after) or before)
+            cure = (
+                "If corehours.toml names the person in a rate or a factor, match it to a column of groups.csv instead"
+            )
+            raise Failure(f"{table.name} of {group} in {month} would change, so nothing was changed. {cure}")
+
+
+def _figures(site: SiteDirectory, table: Table, renamed: Sequence[Subject]) -> list[tuple[str, ...]]:
+    """All but the words that explain a row."""
+    others = [
+        each.name for each in table.columns if each.type != TEXT or each.name not in ("note", "cause", "group_name")
+    ]
+    with db.opened({"shown": site.store.files(table)}) as database:
+        rows = database.execute(f"select group_name, {', '.join(others)} from shown").fetchall()
+    hidden = {each.login: each.hide(each.login) for each in renamed}
+    return sorted((month, hidden.get(group, group), *map(str, rest)) for group, month, *rest in rows)
+
+
+def _copy_status(site: SiteDirectory, copy: SiteDirectory, people: Sequence[Subject]) -> None:
+    """How runs and collections went. The record of the last build is made anew."""
+    for path in listing(site.root / "status", "*-*.json"):
+        (copy.root / "status").mkdir(exist_ok=True)
+        (copy.root / "status" / path.name).write_text(hidden_within(path.read_text(), people))
+
+
+def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
+    with open_catalog(site.archive) as catalog:
+        paths = [seen.path for seen in catalog.seen_files("is_present")]
+    if elsewhere := [path for path in paths if not path.startswith("raw/")]:
+        yield f"Logs that are read in place, such as {elsewhere[0]}: have their owner remove or rotate them."
+    if len(elsewhere) < len(paths):
+        yield f"{site.raw}: delete the files in it. The archive has all that was read."
+    for each in people:
+        if named := [path for path in paths if each.hide_within(path) != path]:
+            yield f"Files that are named for {each.login}, such as {named[0]}: remove them before the next run."
+        word = each.login.encode()
+        for name in (name for name in CONFIGURATION if (site.root / name).exists()):
+            if word in (site.root / name).read_bytes():
+                yield f"{site.root / name}: where it means {each.login}, write the pseudonym."
+        if each.mentioned_in:
+            files = ", ".join(sorted(each.mentioned_in)[:MOST_NAMED])
+            yield f"The word {each.login} stays in others' records, and as a shared group, queue or the like: {files}."
+    if listing(site.root / "statements", "*"):
+        yield f"{site.root / 'statements'}: delete them, or write them again with `corehours statement`."
+    yield "Jobs that are still queued or running may bring the name back: erase again once they have ended."
+    yield "Statements, pages and exports that were sent or saved elsewhere: recall or delete them."
+    yield "Backups: the next `corehours backup` to a folder removes the name there. Delete any others."

@@ -1,0 +1,104 @@
+"""Mails a group once when one of its allocations passes a share of `budget_notices`."""
+
+import json
+import smtplib
+from collections import defaultdict
+from collections.abc import Iterator
+from email.message import EmailMessage
+from typing import NamedTuple
+
+from corehours.archive.catalog import NOTICED, NOTICING, open_catalog
+from corehours.archive.writer import open_archive
+from corehours.billing.budgets import BUDGETS
+from corehours.billing.statement import file_name
+from corehours.engine.database import Row
+from corehours.engine.files import fingerprint
+from corehours.errors import Failure
+from corehours.monitoring.attempts import NOTICES, attempt
+from corehours.months import local_time, now
+from corehours.pages.writing import group_pages
+from corehours.site.allocations import MONEY_UNIT, UNITS
+from corehours.site.config import Mail, one_address
+from corehours.site.directory import SiteDirectory
+from corehours.site.mail import compose, connected
+from corehours.site.organisation import value_at
+
+TOLERANCE = 1e-9
+
+
+class Notice(NamedTuple):
+    budget: Row
+    share: float
+    key: str
+
+
+def send_notices(site: SiteDirectory) -> bool:
+    """Whether none is left to send. A failure is recorded, and does not fail the run."""
+    if not ((mail := site.config.mail) and mail.budget_notices):
+        return True
+    try:
+        with attempt(site, NOTICES):
+            _send(site, mail)
+    except Failure:  # `run` and `status` show it from the record
+        return False
+    return True
+
+
+def _passed(shares: list[float], used: float, granted: float) -> float:
+    """The highest."""
+    return max((each for each in shares if used > 0 and 100 * used >= each * granted * (1 - TOLERANCE)), default=0)
+
+
+def _due(site: SiteDirectory, shares: list[float]) -> Iterator[tuple[str, Notice]]:
+    """An allocation that was topped up passes its shares anew."""
+    with open_catalog(site.archive) as catalog:
+        sent = {note.subject: json.loads(note.content) for note in catalog.notes(NOTICED)}
+    today = local_time(now(), site.zone).date()
+    for budget in (row for row in site.store.rows(BUDGETS) if row["ends_on"] >= today):
+        share = _passed(shares, budget["used"], budget["granted"])
+        for group in budget["shared_by"] or [budget["group_name"]]:
+            key = fingerprint(group, *(str(budget[name]) for name in ("group_name", "name", "unit", "starts_on")))
+            last = sent.get(key, {"share": 0, "used": 0, "granted": 0})
+            is_topped_up = budget["granted"] > last["granted"]
+            if share > (_passed(shares, last["used"], budget["granted"]) if is_topped_up else last["share"]):
+                yield group, Notice(budget, share, key)
+
+
+def _send(site: SiteDirectory, mail: Mail) -> None:
+    due, addresses = defaultdict(list), {}
+    for group, notice in _due(site, mail.budget_notices):
+        if address := (value_at(site.groups.timelines.get(group, {}), now()) or {}).get("email"):
+            addresses[group] = address
+            due[group].append(notice)
+    if not due:
+        return
+    faults = []
+    with open_archive(site) as archive, connected(mail) as server:
+        for group, page in group_pages(site, list(due)):
+            for notice in due[group]:
+                archive.catalog.note(NOTICING, notice.key, "")
+                archive.commit()  # on a full disk this fails, so no run sends what it cannot record
+                try:
+                    server.send_message(_message(site, mail, group, one_address(addresses[group]), notice, page))
+                except (ValueError, smtplib.SMTPRecipientsRefused, smtplib.SMTPDataError) as error:
+                    faults.append(f"{group}: {error}")
+                    continue
+                told = {"share": notice.share, "used": notice.budget["used"], "granted": notice.budget["granted"]}
+                archive.catalog.note(NOTICED, notice.key, json.dumps(told))
+                archive.commit()
+    if faults:
+        raise Failure(f"the next run tries again: {'; '.join(faults)}")
+
+
+def _message(site: SiteDirectory, mail: Mail, group: str, address: str, notice: Notice, page: str) -> EmailMessage:
+    budget = notice.budget
+    unit = site.config.currency if budget["unit"] == MONEY_UNIT else UNITS[budget["unit"]]
+    lines = [f"{budget['used']:,.2f} of the {budget['granted']:,.2f} ({unit}) of {budget['name']} have been used."]
+    lines += ["Other groups share it."] if budget["shared_by"] else []
+    if budget["runs_out_on"]:
+        lines.append(f"It {'will run' if budget['remaining'] > 0 else 'ran'} out on {budget['runs_out_on']}.")
+    lines += [f"It ends on {budget['ends_on']}.", "", "The attached page shows your group's use."]
+    subject = f"{group}: {notice.share:g}% of {budget['name']} is used"
+    message = compose(mail, [address], subject, "\n".join(lines) + "\n")
+    message.add_attachment(page, subtype="html", cte="base64", filename=f"{file_name(group)}.html")
+    return message

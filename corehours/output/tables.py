@@ -1,0 +1,32 @@
+"""Every public table of a site, by name."""
+
+from corehours.billing.budgets import BUDGETING
+from corehours.billing.charges import BILLING
+from corehours.billing.owners import OWNER_SHARES
+from corehours.engine import database as db
+from corehours.formats import registry
+from corehours.ledger.capacity.models import CAPACITY_SPANS
+from corehours.ledger.coverage.models import COVERAGE
+from corehours.ledger.jobs import JOBS
+from corehours.ledger.problems import PROBLEMS
+from corehours.ledger.usage import USAGE
+from corehours.reports.models import REPORTS
+from corehours.site.directory import SiteDirectory
+from corehours.tables import Table
+
+BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING, OWNER_SHARES)
+
+# A query with one of these words may list tables that it does not name.
+LISTING_WORDS = ("show", "describe", "information_schema", "duckdb_", "pragma")
+
+
+def all_tables() -> list[Table]:
+    return [*(each.table for each in registry.formats()), *BUILT]
+
+
+def open_tables(site: SiteDirectory, query: str = "") -> db.Connection:
+    """Given a user's query, only the tables that it may name: formats are slow to import, and every file is checked."""
+    wants_all = not query or any(word in query.lower() for word in LISTING_WORDS)
+    parsed = [registry.load(name).table for name in registry.NAMES if wants_all or name in query.lower()]
+    named = [table for table in BUILT if wants_all or table.name in query.lower()]
+    return db.opened(site.store.views(*parsed, *named), site.zone)

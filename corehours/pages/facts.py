@@ -1,0 +1,109 @@
+"""All that a page says besides its figures. What can't be trusted is decided by the code that `close` uses."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from corehours.archive.closed import closings
+from corehours.health import accounts, capacity, feeds, problems
+from corehours.health.billing import overstated_budgets, running_out
+from corehours.health.findings import Finding, Health
+from corehours.health.verdicts import unreadiness
+from corehours.html import month_name
+from corehours.ledger.coverage.of_clusters import site_reach
+from corehours.measures import DIMENSIONS, JOB_SIZES, MEASURES
+from corehours.months import bounds, local_time, month_range, period_of, shift
+from corehours.reports.models import SPLITS
+from corehours.site.allocations import UNITS
+from corehours.site.directory import SiteDirectory
+
+PERIODS = {"Months": "month", "Quarters": "quarter", "Years": "year", "Fiscal years": "fiscal-year"}
+
+
+def facts_of(site: SiteDirectory) -> dict[str, Any]:
+    health = Health(site)
+    known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
+    months = month_range(known[0], known[-1]) if known else []
+    ends_at = site_reach(site) or 0
+    over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
+    caveats = (*unreadiness(health, months), *feeds.sparse_beginnings(health), *problems.caveats(health))
+    attention = (
+        *accounts.unassigned(health),
+        *accounts.disagreements(health),
+        *capacity.disputed_sizes(health),
+        *capacity.short_snapshots(health),
+        *capacity.overfull_gpu_types(health),
+        *running_out(health),
+        *overstated_budgets(health),
+    )
+    return {
+        "months": months,
+        "states": list(_states(health, months, caveats, ends_at)),
+        "periods": _periods(months, site.config.fiscal_year_start),
+        "opening": max(over or months, default=None),
+        "ends": in_words(local_time(ends_at, site.zone)),
+        "caveats": list(map(_for_page, caveats)),
+        "attention": list(map(_for_page, attention)),
+        "closed": {month: in_words(closing.closed_at) for month, closing in closings(site).items()},
+        "measures": {each.name: each.label for each in MEASURES},
+        "dimensions": [each.name for each in DIMENSIONS],
+        "units": UNITS | {"money": site.config.currency or "Money"},
+        "sizes": [size.label for size in JOB_SIZES],
+        "zone": site.zone,
+        "currency": site.config.currency,
+        "silent": sorted(site.config.clusters.keys() - health.survey.clusters.keys()),
+        "group": None,
+    }
+
+
+def _states(
+    health: Health, months: list[str], caveats: Sequence[Finding], ends_at: float
+) -> Iterator[dict[str, object]]:
+    """Each cluster in each month. Only whole months are compared, or a missing log would look like change."""
+    coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
+    lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
+    for cluster in health.survey.clusters:
+        has_begun = False
+        for month in months:
+            start, end = bounds(month, health.site.zone)
+            has_records, is_retired = (month, cluster) in coverage, start >= health.coverage[cluster].retired_at
+            has_begun |= has_records
+            lacks_hours = (month, cluster) in lacking or (month, None) in lacking
+            elapsed = max(min(end, ends_at) - start, 0)  # time that is still to come is not missing
+            yield {
+                "month": month,
+                "cluster": cluster,
+                "lacksHours": lacks_hours,
+                "isWhole": (has_records or is_retired) and not lacks_hours,
+                "expected": elapsed if has_begun and not is_retired else 0,
+                "covered": coverage.get((month, cluster), 0) / 100 * (end - start),
+            }
+
+
+def _for_page(finding: Finding) -> dict[str, object]:
+    return {"text": finding.plainly or finding.text, "months": finding.months, "cluster": finding.cluster}
+
+
+def in_words(when: datetime) -> str:
+    return f"{when.day} {when:%B %Y}"
+
+
+def _periods(months: list[str], year_start: int) -> dict[str, list[dict[str, str]]]:
+    """The page's menu, latest first. A period's first and last month may lie beyond those that have data."""
+    if not months:
+        return {}
+    around = month_range(shift(months[0], -11), shift(months[-1], 11))
+    menu: dict[str, list[dict[str, str]]] = defaultdict(list)
+    for title, period in PERIODS.items():
+        by_name = defaultdict(list)
+        for month in around if period != "fiscal-year" or year_start != 1 else ():
+            by_name[period_of(month, period, year_start)].append(month)
+        for name, own in reversed(by_name.items()):
+            if own[0] <= months[-1] and own[-1] >= months[0]:
+                shown = month_name(name) if period == "month" else name.replace("-", " ")
+                menu[title].append({"id": name, "name": shown, "first": own[0], "last": own[-1]})
+    if len(months) > 12:
+        menu["Other"].append({"id": "last-12", "name": "Last 12 months", "first": months[-12], "last": months[-1]})
+    menu["Other"].append({"id": "all", "name": "All months", "first": months[0], "last": months[-1]})
+    return menu

@@ -1,0 +1,111 @@
+"""The rows that a page holds. What its readers must not see is taken out here, and so is nowhere in its file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from corehours.billing.budgets import BUDGET_HISTORY
+from corehours.billing.charges import CHARGES, RESTATEMENTS
+from corehours.billing.covered import COVERED_USE
+from corehours.billing.owners import OWNER_SHARES
+from corehours.engine import database as db
+from corehours.engine import sql
+from corehours.engine.store import Store
+from corehours.ledger.usage import USAGE
+from corehours.measures import INTERNAL
+from corehours.reports.models import REPORTS, SPLITS
+from corehours.reports.utilization import DAILY_UTILIZATION
+
+Data = dict[str, Any]  # the facts, and under `tables` each table's rows
+
+SHOWN = (
+    *(each for each in REPORTS if each.is_monthly),
+    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGET_HISTORY, OWNER_SHARES),
+)
+MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
+MOST_WASTEFUL_JOBS = 10  # of each group and month
+OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste")
+UNNAMED = "(a user)"
+
+
+def site_tables(store: Store) -> dict[str, list[db.Row]]:
+    with db.opened(store.views(*SHOWN)) as database:
+        db.set_variables(database, {"most_rows": MOST_ROWS})
+        database.execute(sql.text("pages/figures"))
+        return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
+
+
+def _table_names(database: db.Connection) -> list[str]:
+    views = database.execute("select view_name from duckdb_views() where view_name like 'page%' order by 1")
+    return [view.removeprefix("page_") for (view,) in views.fetchall()]
+
+
+def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Data]:
+    """Each has only what is listed here: its own rows, and whether its own clusters' months are whole."""
+    own: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
+    with db.opened(store.views(*SHOWN, CHARGES, COVERED_USE, USAGE)) as database:
+        db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
+        database.execute(sql.text("pages/figures"))
+        database.execute(sql.text("pages/group_figures"))
+        names = _table_names(database)
+        for name in OF_A_GROUP:
+            for row in db.fetch(database, f"from page_{name}"):
+                for group in row.pop("shared_by", None) or [row["group"]]:
+                    own[group][name].append(row)
+    states = defaultdict(list)
+    for state in facts["states"]:
+        states[state["cluster"]].append({name: state[name] for name in ("month", "cluster", "lacksHours", "isWhole")})
+    common = ("months", "periods", "opening", "ends", "closed", "measures", "dimensions", "units", "zone", "currency")
+    for group, tables in sorted(own.items()):
+        if group != INTERNAL and (only is None or group in only) and tables.keys() - {"owners"}:
+            own_states = [
+                each for name in sorted({row["cluster"] for row in tables["groups"]}) for each in states[name]
+            ]
+            yield {name: facts[name] for name in common} | {
+                "group": group,
+                "states": own_states,
+                "caveats": list(_caveats_of(tables["groups"], own_states)),
+                **{name: [] for name in ("attention", "sizes", "silent")},
+                "tables": {name: tables[name] for name in names},
+            }
+
+
+def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:
+    lacking = {(each["month"], each["cluster"]) for each in states if each["lacksHours"]}
+    provisional = {(row["month"], row["cluster"]) for row in hours if row["is_provisional"]} - lacking
+    for months, text in (
+        (lacking, "Some records of {} are missing, so your hours there may be too low."),
+        (provisional, "More of your hours on {} may still arrive."),
+    ):
+        for name in sorted({cluster for _, cluster in months}):
+            own = sorted(month for month, cluster in months if cluster == name)
+            yield {"text": text.format(name), "months": own, "cluster": name}
+
+
+def user_names(store: Store) -> set[str]:
+    """A number that stands for a user names nobody."""
+    with db.opened(store.views(*SHOWN)) as database:
+        names = database.execute("select distinct user_name from user_hours where user_name is not null").fetchall()
+    return {name.casefold() for (name,) in names if not name.isdigit()}
+
+
+def without_names(data: Data, users: set[str]) -> Data:
+    """A group, an account or an allocation may be named after a user too."""
+
+    def unnamed(text: str) -> str:
+        if text.casefold() in users:
+            return UNNAMED
+        for word in (r"[\w.@-]*\w", r"[\w-]+", r"[^\W_]+"):
+            text = re.sub(word, lambda found: UNNAMED if found[0].casefold() in users else found[0], text)
+        return text
+
+    def cleaned(row: db.Row) -> db.Row:
+        named = {key: unnamed(row[key]) for key in ("group", "name", "text") if row.get(key)}
+        return {key: value for key, value in (row | named).items() if key not in ("user", "shared_by")}
+
+    tables = {
+        name: [cleaned(row) for row in rows if row.get("dimension") != "user"] for name, rows in data["tables"].items()
+    }
+    findings = {name: list(map(cleaned, data[name])) for name in ("caveats", "attention")}
+    return data | findings | {"tables": tables, "group": data["group"] and unnamed(data["group"])}

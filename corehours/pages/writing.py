@@ -1,0 +1,112 @@
+"""Pages: each is one file, with no network. Every rule is applied beforehand; its scripts only add and divide."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from markupsafe import Markup
+
+from corehours.billing.budgets import BUDGETS
+from corehours.billing.statement import file_name
+from corehours.engine.files import exporting, fingerprint, remove_drafts, writing
+from corehours.errors import UsageError
+from corehours.html import STYLESHEET, template, verbatim
+from corehours.ledger.capacity.models import SIZE_CHECKS
+from corehours.ledger.problems import PROBLEMS
+from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from corehours.months import local_time, now
+from corehours.pages.facts import facts_of, in_words
+from corehours.pages.figures import SHOWN, Data, of_groups, site_tables, user_names, without_names
+from corehours.site.directory import SiteDirectory
+from corehours.site.spelling import nearest
+
+FILES = Path(__file__).parent
+SCRIPTS = ("figures", "elements", "charts", "summary", "capacity", "usage", "budgets", "page")
+JUDGED_BY = (PROBLEMS, BUDGETS, SIZE_CHECKS, SHARED_RUNS, LEDGER_TOTALS)  # what its caveats come from
+READS = (*SHOWN, *JUDGED_BY)
+
+
+def update_page(site: SiteDirectory) -> None:
+    """`reports/index.html`."""
+    path, facts = site.page, facts_of(site)
+    inputs = [[footer.fingerprint for footer in site.store.footers(table).values()] for table in SHOWN]
+    wanted = fingerprint(inputs, facts, [file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
+    remove_drafts(path.parent)
+    if not _is_whole(path, wanted):
+        page = _render(facts | {"tables": site_tables(site.store)}).encode()
+        with writing(path) as draft:
+            draft.write_bytes(page + _last_line(page, wanted))
+
+
+def _last_line(page: bytes, wanted: str) -> bytes:
+    return f"\n<!-- {wanted} {zlib.crc32(page):08x} -->".encode()
+
+
+def _is_whole(path: Path, wanted: str) -> bool:
+    content = path.read_bytes() if path.exists() else b""
+    page = content.rpartition(b"\n")[0]
+    return content == page + _last_line(page, wanted)
+
+
+def group_pages(site: SiteDirectory, only: list[str] | None, *, has_names: bool = True) -> Iterator[tuple[str, str]]:
+    users = set() if has_names else user_names(site.store)
+    for data in of_groups(site.store, facts_of(site), only):
+        yield data["group"], _render(data if has_names else without_names(data, users))
+
+
+def write_site_page(site: SiteDirectory, path: Path, *, has_names: bool) -> None:
+    data = facts_of(site) | {"tables": site_tables(site.store)}
+    _export(path, _render(data if has_names else without_names(data, user_names(site.store))))
+
+
+def write_group_page(site: SiteDirectory, group: str, path: Path, *, has_names: bool) -> None:
+    if not (pages := dict(group_pages(site, [group], has_names=has_names))):
+        known = {row["group"] for row in site_tables(site.store)["groups"]}
+        raise UsageError(f"{group!r} has no hours, charges or budgets{nearest(group, known - {group})}")
+    _export(path, pages[group])
+
+
+def write_group_pages(site: SiteDirectory, folder: Path, *, has_names: bool) -> Iterator[Path]:
+    folder.mkdir(parents=True, exist_ok=True)
+    for group, page in group_pages(site, None, has_names=has_names):
+        _export(path := folder / f"{file_name(group)}.html", page)
+        yield path
+
+
+def _export(path: Path, page: str) -> None:
+    with exporting(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+
+
+def _render(data: Data) -> str:
+    made = local_time(now(), data["zone"])
+    packed = {
+        name: {"names": list(rows[0]) if rows else [], "rows": [list(row.values()) for row in rows]}
+        for name, rows in data["tables"].items()
+    }
+    month, hours = _latest_month(data)
+    return template(FILES / "index.html").render(
+        data=data | {"tables": packed},
+        month=month,
+        hours=hours,
+        made=f"{in_words(made)} at {made:%H:%M}",
+        **_style_and_scripts(),
+    )
+
+
+def _latest_month(data: Data) -> tuple[str | None, list[tuple[str, float]]]:
+    """Each group's hours, for readers without scripts."""
+    rows = data["tables"]["groups"]
+    month = max((row["month"] for row in rows if row["core_hours"]), default=None)
+    hours: dict[str, float] = defaultdict(float)
+    for row in (row for row in rows if row["month"] == month):
+        hours[row["group"]] += row["core_hours"]
+    return month, sorted(hours.items(), key=lambda item: -item[1])
+
+
+@cache
+def _style_and_scripts() -> dict[str, Markup]:
+    scripts = Markup("\n").join(verbatim(FILES / f"{name}.js") for name in SCRIPTS)
+    return {"page_style": verbatim(FILES / "page.css"), "scripts": scripts}

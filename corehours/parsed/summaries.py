@@ -1,0 +1,94 @@
+"""The two small tables that lie beside each parsed file: what each segment holds, and its problems."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from corehours.months import Stretch
+from corehours.tables import (
+    CLUSTER,
+    INTEGERS,
+    NUMBER_PAIRS,
+    SOURCE,
+    TEXTS,
+    Column,
+    Table,
+    flags,
+    integers,
+    numbers,
+    texts,
+)
+
+FINEST_SILENCE = 600  # seconds; shorter ones are not kept
+
+SEGMENTS = Table(
+    "segments",
+    "parsed",
+    "a segment of the archive, as parsed",
+    (
+        CLUSTER,
+        *integers(source_segment="Its number."),
+        *texts(
+            key="Changes with all that its rows are made from.",
+            source_id="Its source.",
+            source_file="Where it was first read.",
+            digest="Of its bytes.",
+        ),
+        *integers(
+            size="In bytes.",
+            records="Its rows in the parsed table.",
+            details="Those rows that only detail another.",
+            ignored="Records of a type that holds no usage, and has no row.",
+            rejected="Records that were set aside.",
+            problems="Rejections and warnings.",
+        ),
+        Column("covers", NUMBER_PAIRS, "The stretches that hold its runs' anchors, its intervals or its snapshots."),
+        Column("capacity", NUMBER_PAIRS, "Since when, and how many cores, where the file states that."),
+        *flags(is_dateless="Some record has no anchor."),
+        *numbers(last_at="The latest time in it, in epoch seconds."),
+        Column("ends", NUMBER_PAIRS, "The stretches in which its jobs ended, without a silence of ten minutes."),
+        *numbers(ready_at="The latest time at which one of its jobs was submitted or became eligible."),
+        Column("scheduler_names", TEXTS, "The clusters that its records name."),
+        Column("records_by_name", INTEGERS, "How many name each."),
+        Column("first_lines_by_name", INTEGERS, "Where each is first named."),
+    ),
+)
+
+
+class Summary(NamedTuple):
+    """A row of `segments`."""
+
+    cluster: str
+    source_segment: int
+    key: str
+    source_id: str
+    source_file: str
+    digest: str
+    size: int
+    records: int
+    details: int
+    ignored: int
+    rejected: int
+    problems: int
+    covers: Sequence[Stretch]
+    capacity: Sequence[tuple[float, float]]
+    is_dateless: bool
+    last_at: float | None
+    ends: Sequence[Stretch] = ()
+    ready_at: float | None = None
+    scheduler_names: Sequence[str] = ()
+    records_by_name: Sequence[int] = ()
+    first_lines_by_name: Sequence[int] = ()
+
+
+# What whoever finds a problem says of it. The rest is declared with its code.
+FOUND_PROBLEM = (
+    *texts(code="The kind of problem.", detail="For that kind's wording."),
+    *numbers(core_hours_at_stake="Where that can be told."),
+)
+
+PARSE_PROBLEMS = Table(
+    "problems",
+    "parsed",
+    "a line that a reader rejected or doubted",
+    (CLUSTER, *numbers(nearby_at="Epoch seconds of the neighbouring record."), *FOUND_PROBLEM, *SOURCE),
+)

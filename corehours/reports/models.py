@@ -1,0 +1,74 @@
+"""The reports that are no roll-up, and the list of all."""
+
+from corehours.engine.inputs import no_rows
+from corehours.engine.models import Model
+from corehours.engine.sql import script
+from corehours.ledger.columns import EVIDENCE, GROUP, USER
+from corehours.ledger.daily import DAILY_USAGE
+from corehours.ledger.grouping import GROUPED, GROUPING
+from corehours.ledger.spans.table import SPAN
+from corehours.ledger.usage import DISPLACED_HOURS
+from corehours.measures import MEASURES
+from corehours.parsed.inputs import all_records, has_records
+from corehours.reports.clusters import CLUSTER_MONTHS
+from corehours.reports.columns import COMPLETENESS, CORE_HOURS
+from corehours.reports.hours import EFFICIENCY, GROUP_HOURS, USER_HOURS
+from corehours.reports.utilization import UTILIZATIONS
+from corehours.reports.waits import DEMAND, QUEUE_WAITS
+from corehours.tables import CLUSTER, MONTH, flags, numbers, texts
+
+RECONCILIATION = Model(
+    "reconciliation",
+    "reports",
+    "what one kind of evidence says of a group in a month, counted or not",
+    (
+        *(MONTH, CLUSTER, GROUP, EVIDENCE),
+        *flags(is_counted="These hours are in `group_hours`. If not, better evidence covers the same time."),
+        *(CORE_HOURS, *COMPLETENESS),
+    ),
+    key=("month", "cluster", "group_name", "evidence", "is_counted"),
+    is_monthly=True,
+    adds_up_where="is_counted",
+    reads=(DAILY_USAGE, DISPLACED_HOURS, CLUSTER_MONTHS),
+    sql=("reports/reconciliation",),
+)
+
+LIFETIME_HOURS = Model(
+    "htcondor_lifetime_hours",
+    "reports",
+    "an HTCondor submitter's latest running total; group records are left out",
+    (
+        CLUSTER,
+        *texts(submitter="The name in `condor_userprio`."),
+        *(GROUP, USER),
+        CORE_HOURS.meaning("The total since its first use or latest reset."),
+    ),
+    key=("cluster", "submitter"),
+    is_needed=has_records("htcondor_userprio"),
+    reads=(all_records("htcondor_userprio"), no_rows("all_span_columns", SPAN), *GROUPING),
+    sql=(script("reports/latest_totals", "ungrouped"), GROUPED, "reports/htcondor_lifetime_hours"),
+)
+
+SPLITS = Model(
+    "splits",
+    "cache",
+    "a group's use of one value of a dimension in a month",
+    (
+        *(MONTH, CLUSTER, GROUP, *texts(dimension="Its name.", value="Its value; null for usage that has none.")),
+        *(*(each.in_reports for each in MEASURES), *numbers(estimated_core_hours="Part of `core_hours`.")),
+    ),
+    is_monthly=True,
+    reads=(DAILY_USAGE,),
+    sql=("reports/splits",),
+)
+
+REPORTS = (
+    GROUP_HOURS,
+    USER_HOURS,
+    *UTILIZATIONS.values(),
+    RECONCILIATION,
+    QUEUE_WAITS,
+    DEMAND,
+    EFFICIENCY,
+    LIFETIME_HOURS,
+)

@@ -1,0 +1,58 @@
+"""The one roll-up. Stored reports, `--by`, the Python door and the page all add up rows this way.
+
+A source gives rows that each lie in one day. The roll-up gives every row a `period` and a `heading`, as the view
+`placed`. A report's own SQL adds that up to one row for each period and heading.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from corehours.engine.inputs import Given, Input
+from corehours.engine.models import Recipe
+from corehours.engine.sql import Script, script
+from corehours.reports.clusters import CLUSTER_MONTHS
+from corehours.reports.rollup import periods
+from corehours.reports.rollup.headings import Heading
+from corehours.tables import Table
+
+
+@dataclass(frozen=True)
+class Source:
+    """Its last script gives rows with `month`, `day`, `placed_at`, `cluster`, `group_name` and each of `headings`."""
+
+    sql: tuple[str | Script, ...]
+    reads: tuple[Table | Input, ...]
+    headings: tuple[str, ...]
+    variables: Mapping[str, object] = field(default_factory=dict)
+
+
+def roll_up(
+    source: Source,
+    sql: Sequence[str],
+    shown: Sequence[Heading],
+    days: Given,
+    tested: Sequence[Heading] = (),
+) -> Recipe:
+    """Up to the view `figures`, which is the last of `sql`. The variables that narrow it are left to the caller."""
+    scripts = [script(each) if isinstance(each, str) else each for each in source.sql]
+    lookups = list(dict.fromkeys(each.lookup for each in (*shown, *tested) if each.lookup))
+    for lookup in lookups:
+        scripts.append(script(lookup.script, rows=scripts[-1].view))
+    subtotalled = [each for each in shown if each.field == "account_tree"]
+    lists = {"shown": fields(shown), "tested": fields(tested), "subtotalled": fields(subtotalled)}
+    scripts.append(script("reports/rollup/headed", None, rows=scripts[-1].view, **lists))
+    *first, last = sql
+    steps: list[str | Script] = [*scripts, "reports/rollup/in_periods", "reports/rollup/placed", *first]
+    return Recipe(
+        sql=(*steps, script(last, "figures")),
+        reads=(*source.reads, *(each.reads for each in lookups), CLUSTER_MONTHS, days),
+        variables=source.variables,
+    )
+
+
+def fields(headings: Sequence[Heading]) -> tuple[Heading, ...]:
+    """As a template takes them."""
+    return tuple(each._replace(name="", lookup=None) for each in headings)
+
+
+MONTHLY = periods.days("month")

@@ -1,0 +1,73 @@
+"""What a site keeps of a person whom it has erased: enough to know their records again, and not their name."""
+
+import hmac
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from corehours.site.sheets import SheetRow
+
+if TYPE_CHECKING:
+    from corehours.site.config import Config
+
+
+@dataclass
+class Person:
+    pseudonym: str  # random, and as long as the login
+    digits: str  # random; the first of them stand in for a uid
+    salt: str
+    login: str = ""  # as a mark
+    uids: dict[str, int] = field(default_factory=dict)  # as marks, each with its length. Only those that nobody shares
+    until: float = 0  # the latest time in their records. What is later is a new owner's
+    is_ordinary: bool = False  # the login also names a queue, a group that others are in, or the like
+
+    # What the site's own files said of them, under the pseudonym.
+    memberships: list[dict[str, str]] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
+    internal: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+    group_rows: list[str] = field(default_factory=list)  # marks of the sheets' rows for a group of their own
+
+    def mark(self, text: str) -> str:
+        return hmac.digest(self.salt.encode(), text.encode(errors="surrogateescape"), "sha256").hex()[:24]
+
+    def mark_of_row(self, row: SheetRow) -> str:
+        return self.mark(json.dumps([row.path.name, row.text("from"), row.text("month")]))
+
+    def rename_cluster(self, old: str, new: str) -> None:
+        self.memberships = [row | {"cluster": new} if row["cluster"] == old else row for row in self.memberships]
+        if old in self.internal:
+            self.internal[new] = self.internal.get(new, []) + self.internal.pop(old)
+
+
+def people_in(notes: Iterable[str]) -> list[Person]:
+    return [Person(**each) for note in notes for each in json.loads(note)["people"]]
+
+
+def with_cluster_renamed(note: str, old: str, new: str) -> str:
+    people = people_in([note])
+    for person in people:
+        person.rename_cluster(old, new)
+    return json.dumps(json.loads(note) | {"people": [asdict(each) for each in people]})
+
+
+def group_of(row: SheetRow, aliases: Mapping[str, str], people: Iterable[Person]) -> str:
+    """A row that named an erased person's own group goes on to hold for it, until the sheet has the pseudonym."""
+    group = aliases.get(row.required("group_name"), row.cells["group_name"])
+    for person in people:
+        was_theirs = person.mark(group) == person.login and person.mark_of_row(row) in person.group_rows
+        if was_theirs and person.pseudonym.encode() not in row.path.read_bytes():
+            return person.pseudonym
+    return group
+
+
+def with_settings_of(people: Iterable[Person], config: "Config") -> "Config":
+    from corehours.site.config import Internal
+
+    for person in people:
+        clusters: dict[str, Any] = dict(config.clusters)
+        for name in person.internal.keys() & clusters.keys():
+            rules = [*clusters[name].internal, *(Internal(**each) for each in person.internal[name])]
+            clusters[name] = clusters[name].model_copy(update={"internal": rules})
+        config = config.model_copy(update={"aliases": config.aliases | person.aliases, "clusters": clusters})
+    return config

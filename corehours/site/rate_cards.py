@@ -1,0 +1,57 @@
+"""A site's rates, units and factors, as one thing that a closed month can keep."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from corehours.site.config import Config
+from corehours.site.organisation import Groups, value_at
+from corehours.site.prices import Entry, Factor, Rate
+from corehours.site.sheets import heading
+
+KINDS = ("rates", "units", "factors")
+
+
+class Card(BaseModel):
+    """All that sets the price of usage. Entries are by cluster."""
+
+    rates: dict[str, list[Rate]] = {}
+    units: dict[str, list[Rate]] = {}
+    factors: dict[str, list[Factor]] = {}
+    group_history: dict[str, dict[float, dict[str, str]]] = {}  # the cells of groups.csv that entries name, over time
+
+    def entries(self, cluster: str) -> dict[str, Sequence[Entry]]:
+        return {kind: getattr(self, kind).get(cluster, []) for kind in KINDS}
+
+    def of_units_alone(self) -> "Card":
+        return Card(units=self.units, factors=self.factors, group_history=self.group_history)
+
+
+def card_of(config: Config, groups: Groups) -> Card:
+    card = Card(
+        rates=config.rates,
+        units={name: each.units for name, each in config.clusters.items() if each.units},
+        factors={name: each.factors for name, each in config.clusters.items() if each.factors},
+    )
+    entries = (entry for cluster in config.clusters for each in card.entries(cluster).values() for entry in each)
+    if named := {heading(column) for entry in entries for column in entry.groups}:
+        card.group_history = {
+            group: {at: {name: cell for name, cell in row.items() if name in named} for at, row in timeline.items()}
+            for group, timeline in groups.timelines.items()
+        }
+    return card
+
+
+def members(card: Card, entry: Entry, at: float) -> list[str] | None:
+    """The groups that an entry is for; None if it is for all."""
+    if not entry.groups:
+        return None
+    wanted = {heading(column): value for column, value in entry.groups.items()}
+    own_name = wanted.pop("group_name", None) or wanted.pop("group", None)
+    if own_name and not wanted:
+        return [own_name]
+    return [
+        group
+        for group, timeline in sorted(card.group_history.items())
+        if own_name in (None, group) and wanted.items() <= (value_at(timeline, at) or {}).items()
+    ]
