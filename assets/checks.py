@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import dagster as dg
 
 from corehours.assets.location import Location
+from corehours.capacity.models import SIZE_CHECKS
 from corehours.engine.models import Model
 from corehours.graph import BY_NAME
 from corehours.health import accounts, capacity, feeds, problems
 from corehours.health.billing import running_out
 from corehours.health.findings import Finding, Health
-from corehours.ledger.capacity.models import SIZE_CHECKS
-from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
 from corehours.refresh import Refresh
 from corehours.reports.models import REPORTS
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from corehours.ledger.usage import USAGE
+from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, UNDATED, month_of, month_range, shift
 from corehours.site.directory import SiteDirectory
 

@@ -8,10 +8,10 @@ from corehours.assets.location import CATCH_UP_TAG, site_months
 from corehours.engine.files import Footer
 from corehours.engine.parquet import total_of
 from corehours.graph import BY_NAME
-from corehours.ledger.feeds import survey
-from corehours.ledger.usage import USAGE
+from corehours.ledger.usage.models import USAGE
 from corehours.months import HOUR
 from corehours.orchestration import internals
+from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
@@ -34,7 +34,7 @@ def news(
         if is_news(None, version := step.version(site)) or CATCH_UP_TAG not in context.run.tags:
             yield internals.materialization(spec.key, None, version, inputs, totals)
         return
-    for month in sorted({*site_months(site, survey(site).contributions), *filter(None, told), *forced}):
+    for month in sorted({*site_months(site, feed_stats(site).month_contents), *filter(None, told), *forced}):
         footer = footers.get(month, NO_ROWS)
         if month in forced or is_news(month, footer.fingerprint):
             figures = {"dagster/partition_row_count": footer.rows, **_core_hours(site, step.table, month, footer)}

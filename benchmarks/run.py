@@ -25,7 +25,7 @@ from benchmarks.timing import (
     run,
     timed,
 )
-from corehours.billing.close import close
+from corehours.billing.closing.close import close
 from corehours.integrity.checks import check_store
 from corehours.months import HOUR, month_range
 from corehours.site.directory import SiteDirectory

@@ -13,8 +13,8 @@ import pandas as pd
 
 from corehours.errors import LOG, Failure, UsageError
 from corehours.monitoring.staleness import staleness
-from corehours.output.cuts import Cut
 from corehours.output.reports import make_report
+from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
 from corehours.output.tables import BUILT, all_tables, open_tables
 from corehours.site import directory
@@ -75,7 +75,9 @@ class Site:
             raise UsageError(f"`where` gives no value for {empty[0]}")
         conditions = tuple((key, value) for key, values in accepted.items() for value in values)
         wanted = Filter.of_months(month, first, last, cluster, group)
-        frame = make_report(self._built(), name, wanted, Cut(_several(by), conditions, period, top, measure, wide))
+        frame = make_report(
+            self._built(), name, wanted, RollupRequest(_several(by), conditions, period, top, measure, wide)
+        )
         rows = [[float(each) if isinstance(each, Decimal) else each for each in row] for row in frame.rows]
         table = pd.DataFrame(rows, columns=list(frame.names))
         table.attrs["note"] = frame.note

@@ -7,37 +7,37 @@ from functools import cache, partial
 from corehours.archive.catalog import open_catalog
 from corehours.archive.ingest import ingest
 from corehours.archive.sources import formats_of
-from corehours.billing.budgets import BUDGET_HISTORY, BUDGETS
-from corehours.billing.charges import BILLING
-from corehours.billing.daily_use import DAILY_USE
-from corehours.billing.owners import OWNER_SHARES
-from corehours.billing.priced import PRICED, SHARED_NODES
+from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
+from corehours.billing.charges.models import BILLING
+from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
+from corehours.billing.owner_shares.models import OWNER_SHARES
+from corehours.billing.prices.models import PRICED, SHARED_NODES
+from corehours.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
+from corehours.capacity.records.models import ACCOUNTS, CAPACITY_PERIODS, EVENTS, NODE_SIZES, NODE_STATES, RESERVATIONS
+from corehours.coverage.models import COVERAGE
 from corehours.engine import runner
 from corehours.engine.files import digest_of_file, fingerprint, read_footer
 from corehours.engine.models import Model
 from corehours.engine.plans import plan
 from corehours.engine.workers import Workers
 from corehours.formats import registry
-from corehours.ledger.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
-from corehours.ledger.capacity.records import ACCOUNTS, CAPACITY_REACH, EVENTS, NODE_SIZES, NODE_STATES, RESERVATIONS
-from corehours.ledger.contests import CONTESTS
-from corehours.ledger.coverage.models import COVERAGE
-from corehours.ledger.daily import DAILY_USAGE, DAY_CUTS
-from corehours.ledger.feed_facts import FEED_DAYS, FEED_MONTHS
-from corehours.ledger.jobs import JOBS
-from corehours.ledger.lapses import LAPSED_WAITS
-from corehours.ledger.links import LINKS
-from corehours.ledger.problems import PROBLEMS
-from corehours.ledger.runaways import RUNAWAYS
-from corehours.ledger.spans.models import spans_model
-from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
-from corehours.ledger.usage import DISPLACED_HOURS, USAGE
-from corehours.ledger.waiting import DAILY_WAITS, IDLE_WHILE_WAITING
+from corehours.ledger.daily_usage.models import DAILY_USAGE, DAY_CUTS
+from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
+from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
+from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
+from corehours.ledger.usage.models import DISPLACED_HOURS, USAGE
+from corehours.ledger.waits.models import DAILY_WAITS, IDLE_WHILE_WAITING
+from corehours.ledger.waits.vanished_jobs import VANISHED_JOBS
 from corehours.pages import writing as page
 from corehours.parsed.batches import is_parsed, update_parsed
-from corehours.reports.clusters import CLUSTER_MONTHS
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
-from corehours.reports.utilization import DAILY_UTILIZATION
+from corehours.reports.utilization.models import DAILY_UTILIZATION
+from corehours.runs.feed_stats.models import FEED_DAYS, FEED_MONTHS
+from corehours.runs.runaways import RUNAWAYS
+from corehours.runs.spans.models import spans_model
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
@@ -45,13 +45,22 @@ MODELS = {
     "ledger": (
         *map(spans_model, registry.OF_USAGE),
         *(FEED_DAYS, FEED_MONTHS, COVERAGE, RUNAWAYS, PROBLEMS, JOBS),
-        *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_REACH),
+        *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_PERIODS),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
-        *(LINKS, USAGE, DISPLACED_HOURS, CONTESTS, LEDGER_TOTALS, SHARED_RUNS, DAY_CUTS, DAILY_USAGE),
-        *(LAPSED_WAITS, DAILY_WAITS, IDLE_WHILE_WAITING),
+        *(
+            QSTAT_JOB_MATCHES,
+            USAGE,
+            DISPLACED_HOURS,
+            SOURCE_OVERLAPS,
+            LEDGER_TOTALS,
+            SHARED_RUNS,
+            DAY_CUTS,
+            DAILY_USAGE,
+        ),
+        *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
-    "billing": (PRICED, SHARED_NODES, DAILY_USE, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+    "billing": (PRICED, SHARED_NODES, DAILY_GROUP_COSTS, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event
 
-from corehours.billing.terms import check_sheets
+from corehours.billing.inputs import check_sheets
 from corehours.engine.files import listing
 from corehours.engine.models import Model
 from corehours.engine.plans import plan

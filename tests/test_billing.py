@@ -12,7 +12,7 @@ from corehours.archive.forget import forget
 from corehours.engine.files import read_footer
 from corehours.engine.parquet import write_rows
 from corehours.health.readiness import objections
-from corehours.reports.hours import GROUP_HOURS
+from corehours.reports.hours.models import GROUP_HOURS
 from scripts import invented
 from tests.support.sites import LSF_LOG, TESTS, job, lsf
 

@@ -16,7 +16,7 @@ from corehours.orchestration.automation import SOURCE_TAG
 from corehours.orchestration.build import build_definitions
 from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, alive, prune_runs
 from corehours.orchestration.instance import open_instance
-from corehours.reports.hours import GROUP_HOURS, USER_HOURS
+from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 pytestmark = pytest.mark.dagster

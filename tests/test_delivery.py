@@ -9,7 +9,7 @@ import pytest
 from aiosmtpd.smtp import AuthResult
 
 from corehours.archive.catalog import Catalog
-from corehours.billing.statement import file_name
+from corehours.billing.statements.statement import file_name
 from corehours.errors import UsageError
 from corehours.monitoring.attempts import Attempts, alert
 from corehours.site.config import Mail

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from corehours.ledger.waiting import DAILY_WAITS
+from corehours.ledger.waits.models import DAILY_WAITS
 from corehours.months import HOUR
 from scripts.invented import at, log
 from tests.support.sites import job, random_jobs

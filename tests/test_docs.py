@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from corehours.engine import runner
 from corehours.engine.sql import text as sql_text
-from corehours.reports import hours
+from corehours.reports.hours import models as hours
 from corehours.site import config
 from scripts import reference
 from scripts.example_site import write_site

@@ -9,8 +9,8 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from corehours.billing.statement import statements
-from corehours.billing.statement_lines import in_words
+from corehours.billing.statements.lines import in_words
+from corehours.billing.statements.statement import statements
 from scripts.invented import at
 from tests.test_recharge import card, warnings
 from tests.test_resources import HEADER, SACCT, export, record

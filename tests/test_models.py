@@ -2,13 +2,13 @@
 
 import pytest
 
-from corehours.ledger.daily import DAILY_USAGE
-from corehours.ledger.problems import PROBLEMS
-from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
-from corehours.reports.hours import EFFICIENCY, GROUP_HOURS, USER_HOURS
+from corehours.ledger.daily_usage.models import DAILY_USAGE
+from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
+from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
 from corehours.reports.models import RECONCILIATION, SPLITS
-from corehours.reports.utilization import GPU_UTILIZATION, QUEUE_UTILIZATION, UTILIZATION
-from corehours.reports.waits import QUEUE_WAITS
+from corehours.reports.utilization.models import GPU_UTILIZATION, QUEUE_UTILIZATION, UTILIZATION
+from corehours.reports.waits.models import QUEUE_WAITS
 from tests.support.models import rows_of
 
 WHOSE = {"cluster": "hydra", "group_name": "orchid", "user_name": "wren"}
@@ -40,7 +40,7 @@ def test_usage_is_cut_at_midnight_and_a_run_is_counted_on_the_day_it_ends():
 
 
 @pytest.mark.parametrize(("view", "column"), [("day_cuts", "cut_at"), ("group_moves", "moved_at")])
-def test_a_day_is_cut_where_a_heading_or_the_capacity_changes(view, column):
+def test_a_day_is_cut_where_a_breakdown_or_the_capacity_changes(view, column):
     inputs = {"usage": [piece("2024-03-05T06:00", "2024-03-05T10:00", 4)], view: [{column: "2024-03-05T09:00"}]}
     assert rows_of(DAILY_USAGE, "hour(placed_at), core_seconds / 3600", **inputs) == [(0, 3), (9, 1)]
 

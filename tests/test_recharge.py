@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from corehours.archive.forget import forget
-from corehours.billing.close import reprice
+from corehours.billing.closing.close import reprice
 from corehours.health.billing import billing_warnings
 from scripts.invented import at
 from tests.support.sites import LSF_LOG, TESTS, job, lsf

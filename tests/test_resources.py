@@ -7,9 +7,9 @@ import pytest
 
 from corehours.measures import DIMENSIONS
 from corehours.measures import READ_MEASURES as MEASURES
-from corehours.output.cuts import Cut
 from corehours.output.frame import Frame
 from corehours.output.reports import make_report
+from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
 from corehours.output.terminal_table import write_table
 from scripts.invented import at
@@ -70,10 +70,10 @@ def test_every_split_of_every_measure_adds_up_to_the_same_total(site, seed):
     (expected,) = site.rows(f"select {', '.join(sums)}, count(*) from jobs")
     names = [*(each.name for each in MEASURES), "jobs"]
     assert all(expected)
-    cuts = [Cut(), Cut(top=2)]
+    cuts = [RollupRequest(), RollupRequest(top=2)]
     for name in ("user", "faculty", "job_size", *(each.name for each in DIMENSIONS)):
         by = [name, rng.choice(["group", "faculty", "gpu_type"])]
-        cuts.append(Cut(by, period=rng.choice(["day", "week", "quarter"]), top=rng.choice([None, 1, 3])))
+        cuts.append(RollupRequest(by, period=rng.choice(["day", "week", "quarter"]), top=rng.choice([None, 1, 3])))
     for cut in cuts:
         frame = make_report(site.site, "group-hours", Filter(), cut)
         rows = [dict(zip(frame.names, row, strict=True)) for row in frame.rows]
@@ -168,7 +168,7 @@ def test_an_export_of_two_clusters_is_split_once_they_are_named(site):
     assert '`[clusters."elm"]` with `scheduler_names = ["elm"]`' in site.problems()[0][2]
     site.write("corehours.toml", '[clusters.west]\nscheduler_names = ["elm"]')
     assert site.read().hours() == {("2024-03", "birch", "orchid"): 20, ("2024-03", "west", "orchid"): 60}
-    assert (site.problems(), [feed.kept for feed in site.health.survey.feeds]) == ([], [1, 1])
+    assert (site.problems(), [feed.kept for feed in site.health.feed_stats.feeds]) == ([], [1, 1])
 
 
 def test_threads_and_internal_use_stay_out_of_groups_figures(site):

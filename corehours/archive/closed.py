@@ -19,13 +19,13 @@ from corehours.months import month_range
 from corehours.site.allocations import Allocation
 from corehours.site.config import Statement
 from corehours.site.directory import SiteDirectory
-from corehours.site.rate_cards import KINDS, Card
+from corehours.site.rate_cards import KINDS, RateCard
 from corehours.tables import Table
 
 RECORD = "closing.json"
 
 
-class Terms(Card):
+class BillingSnapshot(RateCard):
     """All that decides what a month costs a group, and who pays."""
 
     is_billed: bool = Field(default_factory=lambda fields: bool(fields.get("rates")))  # if not, it has no charges
@@ -41,14 +41,14 @@ class Terms(Card):
         self.allocations = [replace(each, cluster=new) if each.cluster == old else each for each in self.allocations]
 
 
-class Repricing(Terms):
+class Repricing(BillingSnapshot):
     reason: str
     repriced_at: datetime
     renames_before: int
     adjusted_in: str | None = None  # the month after the latest that was closed then
 
 
-class Closing(Terms):
+class Closing(BillingSnapshot):
     month: str
     closed_at: datetime
     forced_reason: str | None
@@ -66,7 +66,7 @@ class Closing(Terms):
     repricing: Repricing | None = Field(None, exclude=True)
 
     @property
-    def terms(self) -> Terms:
+    def snapshot(self) -> BillingSnapshot:
         return self.repricing or self
 
     def rename(self, old: str, new: str) -> None:
@@ -144,4 +144,4 @@ def has_billing(site: SiteDirectory) -> bool:
 
 def is_billing(site: SiteDirectory, closed: Mapping[str, Closing]) -> bool:
     """Once a site has billed, hours without a rate are unpriced, and not free."""
-    return bool(site.config.rates) or any(closing.terms.is_billed for closing in closed.values())
+    return bool(site.config.rates) or any(closing.snapshot.is_billed for closing in closed.values())

@@ -1,7 +1,7 @@
 """Columns that the tables of billing have in common."""
 
-from corehours.ledger.columns import GROUP
 from corehours.reports.columns import IS_PROVISIONAL
+from corehours.runs.columns import GROUP
 from corehours.tables import CLUSTER, MONEY, MONTH, Column, numbers, texts
 
 AMOUNT = Column(

@@ -30,7 +30,7 @@ def close(
 ) -> None:
     """Freeze a month's hours and charges as issued."""
     from corehours.archive.closed import closings
-    from corehours.billing import close as closing
+    from corehours.billing.closing import close as closing
     from corehours.health import accounts, problems
     from corehours.health.billing import billing_warnings
     from corehours.health.findings import Health
@@ -74,7 +74,7 @@ def reprice(
 ) -> None:
     """Give a closed month today's rates, factors, allocations, allowances and funding."""
     from corehours.archive.closed import closings
-    from corehours.billing import close as closing
+    from corehours.billing.closing import close as closing
     from corehours.refresh import prepare, tried_out
 
     if not reason.strip() and not dry_run:
@@ -132,7 +132,7 @@ def statement(
     data: Data = None,
 ) -> None:
     """Write a printable page for each group, or mail it."""
-    from corehours.billing.statement import write_statements
+    from corehours.billing.statements.statement import write_statements
 
     wanted = Filter.of_months(month, first, last, None, None)
     if not (wanted.first and wanted.last):
@@ -148,7 +148,7 @@ def statement(
 def _deliver(
     site: SiteDirectory, months: list[str], group: str | None, output: Path | None, *, is_dry: bool, again: bool
 ) -> None:
-    from corehours.billing import delivery
+    from corehours.billing.statements import delivery
     from corehours.integrity.checks import check_store
 
     with site.lock(tell):

@@ -91,7 +91,7 @@ def acknowledge(
     """Record that a problem was looked at. It stays listed, and stops failing --strict, checks and close."""
     from corehours.health.findings import Health
     from corehours.health.readiness import acknowledgeable
-    from corehours.ledger.acknowledge import acknowledge as record
+    from corehours.ledger.problems.acknowledge import acknowledge as record
     from corehours.refresh import prepare
 
     if not reason.strip():

@@ -29,13 +29,13 @@ from corehours.errors import Failure, UsageError
 from corehours.monitoring.staleness import staleness
 from corehours.output import explain as explaining
 from corehours.output.capacity import explain_capacity
-from corehours.output.cuts import Cut
 from corehours.output.frame import frame_of
 from corehours.output.reports import REPORT_NAMES, make_report
+from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
 from corehours.output.tables import open_tables
 from corehours.output.writers import printable, readable
-from corehours.reports.rollup.headings import OF_THE_LEDGER, OF_THE_TREE, short_name
+from corehours.reports.rollup.breakdowns import OF_THE_LEDGER, OF_THE_TREE, short_name
 from corehours.site.directory import SiteDirectory
 
 
@@ -48,7 +48,7 @@ class Period(StrEnum):
     fiscal_year = "fiscal-year"
 
 
-HEADINGS = ", ".join([*map(short_name, OF_THE_LEDGER), *OF_THE_TREE])
+BREAKDOWNS = ", ".join([*map(short_name, OF_THE_LEDGER), *OF_THE_TREE])
 
 
 def open_built(data: Data) -> SiteDirectory:
@@ -68,10 +68,11 @@ def report(
     user: OneUser = None,
     by: Annotated[
         list[str] | None,
-        typer.Option(metavar="HEADING", help=f"Add up by {HEADINGS} or a column of groups.csv. Repeatable."),
+        typer.Option(metavar="NAME", help=f"Add up by {BREAKDOWNS} or a column of groups.csv. Repeatable."),
     ] = None,
     where: Annotated[
-        list[str] | None, typer.Option(metavar="HEADING=VALUE", help="Only this value of a heading. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Only the rows in which a NAME of --by has this value. Repeatable."),
     ] = None,
     period: Annotated[Period | None, typer.Option(help="Add up over this period.")] = None,
     top: Annotated[
@@ -80,7 +81,7 @@ def report(
     measure: Annotated[
         str | None, typer.Option(metavar="NAME", help="The figure to rank by, and to show wide. Default: core_hours.")
     ] = None,
-    wide: Annotated[bool, typer.Option("--wide", help="One figure, with headings down and periods across.")] = False,
+    wide: Annotated[bool, typer.Option("--wide", help="One figure, with a column for each period.")] = False,
     columns: Columns = None,
     style: Format = None,
     output: Output = None,
@@ -88,9 +89,9 @@ def report(
 ) -> None:
     """Show a report, as stored or cut another way."""
     wanted = replace(Filter.of_months(month, first, last, cluster, group), user_name=user)
-    headings = tuple(name for each in by or () for name in each.split(","))
-    cut = Cut(headings, tuple(map(_condition, where or ())), period, top, measure, wide)
-    frame = make_report(open_built(data), table, wanted, cut)
+    breakdowns = tuple(name for each in by or () for name in each.split(","))
+    request = RollupRequest(breakdowns, tuple(map(_condition, where or ())), period, top, measure, wide)
+    frame = make_report(open_built(data), table, wanted, request)
     write(with_columns(frame, columns), style, output)
 
 

@@ -60,8 +60,8 @@ def _summarize(site: SiteDirectory) -> RunSummary:
     from corehours.health.advice import advice
     from corehours.health.billing import billing_warnings
     from corehours.health.findings import Health
-    from corehours.reports.hours import GROUP_HOURS
-    from corehours.reports.utilization import UTILIZATION
+    from corehours.reports.hours.models import GROUP_HOURS
+    from corehours.reports.utilization.models import UTILIZATION
 
     health = Health(site)
     month = max((row["month"] for row in health.months if row["core_hours"]), default="")

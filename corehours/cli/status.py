@@ -11,6 +11,7 @@ from corehours.archive.catalog import SeenFile, Source, open_catalog
 from corehours.cli.finding_lines import finding_lines, problem_lines
 from corehours.cli.options import write
 from corehours.cli.terminal import show, tell
+from corehours.coverage.models import COVERAGE
 from corehours.engine import database as db
 from corehours.errors import UsageError
 from corehours.formats import registry
@@ -20,13 +21,12 @@ from corehours.health.billing import billing_warnings
 from corehours.health.feeds import gaps, holes, silent
 from corehours.health.findings import Finding, Health
 from corehours.health.problems import worst_problems
-from corehours.ledger.coverage.models import COVERAGE
-from corehours.ledger.feeds import parsed_feeds
-from corehours.ledger.problems import PROBLEMS
+from corehours.ledger.problems.models import PROBLEMS
 from corehours.monitoring.attempts import all_attempts
 from corehours.monitoring.staleness import staleness
 from corehours.months import local_time
 from corehours.output.frame import Frame
+from corehours.runs.feed_stats.stats import parsed_feeds
 from corehours.site.directory import SiteDirectory
 
 MOST_SOURCES = 5  # for each cluster and format
@@ -43,7 +43,7 @@ def _feeds(site: SiteDirectory, health: Health) -> list[db.Row]:
             "last_data": feed.period and local_time(feed.period[1], site.zone),
             **{name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")},
         }
-        for feed in chain(health.survey.feeds, *of_capacity)
+        for feed in chain(health.feed_stats.feeds, *of_capacity)
     ]
 
 

@@ -100,7 +100,7 @@ class Format:
     # Matches at the start of the first line of this format's output, in layouts that are refused too.
     opening: bytes
 
-    # From `records` to spans, as paths within `formats/`; and the views of `ledger/spans/settings.py` they read.
+    # From `records` to spans, as paths within `formats/`; and the views of `runs/spans/settings.py` they read.
     sql: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
 
@@ -109,13 +109,15 @@ class Format:
 
     # Job logs: the first of these columns that has a value places a run in a month for de-duplication,
     # so every copy of a run must agree on it.
-    anchor: tuple[str, ...] = ()
-    needed_for_seconds: float = 0  # a record is in the view `parsed` of those that are anchored up to this much later
+    dedupe_time: tuple[str, ...] = ()
+    needed_for_seconds: float = (
+        0  # a record is in the view `parsed` of those that have a dedupe time up to this much later
+    )
     has_only_ended_jobs: bool = False
     omits_deleted_jobs: bool = False  # one that is deleted while it waits has no run
     has_lone_lines: bool = False  # each line is a record that needs no other, so small files can be read together
     detail: str | None = None  # the flag of rows that only detail another row, and count as ignored
-    # A record with no anchor may be the copy of one that has. The view `parsed` then has both.
+    # A record with no dedupe time may be the copy of one that has. The view `parsed` then has both.
     has_undated_copies: bool = False
     when_copies_disagree: ProblemKind = kinds.COPIES_DISAGREE
 

@@ -5,8 +5,8 @@ from itertools import combinations
 
 from corehours.engine.models import Model
 from corehours.health.findings import Finding, Health
-from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
-from corehours.reports.utilization import UTILIZATION
+from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
+from corehours.reports.utilization.models import UTILIZATION
 
 COUNTED_TWICE = "if they are one cluster, `corehours rename OLD NEW`; if not, `corehours forget` the wrong file"
 
@@ -63,7 +63,7 @@ def disagreements(health: Health) -> Iterator[Finding]:
 
 
 def shared_content(health: Health) -> Iterator[Finding]:
-    for one, other in combinations(health.survey.feeds, 2):
+    for one, other in combinations(health.feed_stats.feeds, 2):
         if not one.digests.isdisjoint(other.digests):
             yield Finding(f"{one.cluster} and {other.cluster} were given the same extract; {COUNTED_TWICE}")
 

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from corehours.health.findings import Finding, Health
-from corehours.ledger.totals import LEDGER_TOTALS
+from corehours.ledger.totals.models import LEDGER_TOTALS
 from corehours.months import bounds
 from corehours.site.spelling import nearest, toml_key
 
 
 def advice(health: Health) -> Iterator[Finding]:
-    if not health.survey.clusters:
+    if not health.feed_stats.clusters:
         yield Finding("No usage has been read yet. Add an extract: corehours add FILE --cluster NAME")
         return
     if "timezone" not in health.config.model_fields_set:
@@ -22,7 +22,7 @@ def advice(health: Health) -> Iterator[Finding]:
 
 
 def _single_snapshots(health: Health) -> Iterator[str]:
-    for feed in health.survey.feeds:
+    for feed in health.feed_stats.feeds:
         if feed.format.evidence in ("counters", "snapshots") and len(set(feed.covers)) == 1:
             text = (
                 f"{feed.cluster}: one snapshot is too few for a month's hours. Save `{shlex.join(feed.format.command)}`"
@@ -48,7 +48,7 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
 
 
 def _unknown_clusters(health: Health) -> Iterator[str]:
-    known = set(health.survey.clusters)
+    known = set(health.feed_stats.clusters)
     in_users = set()
     for by_cluster in health.site.memberships.timelines.values():
         in_users |= {name for name in by_cluster if name}

@@ -3,26 +3,28 @@
 from collections.abc import Iterator
 
 from corehours.archive.closed import has_billing
-from corehours.billing.daily_use import DAILY_USE
-from corehours.billing.issued import settling_month
-from corehours.billing.terms import Book
+from corehours.billing.charges.issued import settling_month
+from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
+from corehours.billing.inputs import BillingInputs
 from corehours.health.findings import Finding, Health
 from corehours.measures import MEASURES
 from corehours.months import first_and_last_day
-from corehours.reports.hours import GROUP_HOURS
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation
 from corehours.site.spelling import nearest
 
 
-def idle_allocations(health: Health, book: Book) -> Iterator[Finding]:
+def idle_allocations(health: Health, billing: BillingInputs) -> Iterator[Finding]:
     """Those that nothing can draw on."""
-    if not book.allocations:
+    if not billing.allocations:
         return
     (counts,) = health.fetch("select count(columns(*)) from group_hours", GROUP_HOURS)
-    query = "select list(distinct gpu_type) as gpu_type, list(distinct top_account) as top_account from daily_use"
-    (seen,) = health.fetch(query, DAILY_USE)
-    clusters, unmeasured = health.survey.clusters, [each.name for each in MEASURES if not counts[each.name]]
-    for each in book.allocations:
+    query = (
+        "select list(distinct gpu_type) as gpu_type, list(distinct top_account) as top_account from daily_group_costs"
+    )
+    (seen,) = health.fetch(query, DAILY_GROUP_COSTS)
+    clusters, unmeasured = health.feed_stats.clusters, [each.name for each in MEASURES if not counts[each.name]]
+    for each in billing.allocations:
         if each.cluster and each.cluster not in clusters:
             yield Finding(f"{each.place}: nothing has been read for {each.cluster!r}{nearest(each.cluster, clusters)}")
         if clusters and (unit := OWNED_UNITS.get(each.unit, each.unit)) in unmeasured:
@@ -30,25 +32,25 @@ def idle_allocations(health: Health, book: Book) -> Iterator[Finding]:
         if each.unit == MONEY_UNIT and not has_billing(health.site):
             yield Finding(f"{each.place}: nothing draws on money, since the site has no rates")
         if each.members == {}:
-            yield Finding(f"{each.place}: no row of groups.csv has {each.holder}", _open_months(health, book, each))
+            yield Finding(f"{each.place}: no row of groups.csv has {each.holder}", _open_months(health, billing, each))
         for name, values in seen.items():
             if (value := getattr(each, name)) and values and value not in values:
                 yield Finding(f"{each.place}: the {name} {value!r} has no hours{nearest(value, filter(None, values))}")
 
 
-def _open_months(health: Health, book: Book, allocation: Allocation) -> tuple[str, ...]:
+def _open_months(health: Health, billing: BillingInputs, allocation: Allocation) -> tuple[str, ...]:
     """Those whose bills it would change."""
-    months = sorted({row["month"] for row in health.months} - book.closed.keys())
+    months = sorted({row["month"] for row in health.months} - billing.closed.keys())
     return tuple(month for month in months if allocation.covers and allocation.overlaps(*first_and_last_day(month)))
 
 
-def renamed_allocations(book: Book) -> Iterator[Finding]:
+def renamed_allocations(billing: BillingInputs) -> Iterator[Finding]:
     """Under a new name, what closed months have drawn would be granted a second time."""
-    if not (month := settling_month(book.closed)):
+    if not (month := settling_month(billing.closed)):
         return
     first = first_and_last_day(month)[0]
-    todays = {each.identity: each for each in book.allocations if each.covers}
-    kept = {each.identity: each for closing in book.closed.values() for each in closing.terms.allocations}
+    todays = {each.identity: each for each in billing.allocations if each.covers}
+    kept = {each.identity: each for closing in billing.closed.values() for each in closing.snapshot.allocations}
     gone = {(each.holder, each.unit): each for key, each in kept.items() if key not in todays and not each.is_owned}
     for new in (each for key, each in todays.items() if key not in kept):
         *_, period = new.periods(first)

@@ -6,25 +6,25 @@ from itertools import count
 
 from corehours.archive.catalog import open_catalog
 from corehours.archive.closed import Closing, has_billing
-from corehours.billing.budgets import BUDGETS, latest_evidence
-from corehours.billing.charges import CHARGES
-from corehours.billing.priced import PRICED, SHARED_NODES
+from corehours.billing.budgets.models import BUDGETS, latest_evidence
+from corehours.billing.charges.models import CHARGES
+from corehours.billing.inputs import BillingInputs
+from corehours.billing.prices.models import PRICED, SHARED_NODES
 from corehours.billing.sheets import Credit
-from corehours.billing.terms import Book
 from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.files import fingerprint
 from corehours.health.allocations import idle_allocations, renamed_allocations
 from corehours.health.findings import Finding, Health
-from corehours.ledger.usage import USAGE
+from corehours.ledger.usage.models import USAGE
 from corehours.measures import MEASURES
 from corehours.months import FOREVER, month_range, shift
-from corehours.reports.hours import GROUP_HOURS
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import SPLITS
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 from corehours.site.prices import Entry
-from corehours.site.rate_cards import Card, members
+from corehours.site.rate_cards import RateCard, members
 from corehours.site.sheets import heading, read_sheet
 from corehours.site.spelling import nearest
 
@@ -37,7 +37,7 @@ def billing_warnings(health: Health) -> Iterator[Finding]:
     yield from shared_nodes(health)
     yield from running_out(health)
     yield from overstated_budgets(health)
-    if closed := Book(health.site).closed:
+    if closed := BillingInputs(health.site).closed:
         yield from _from_upgrade(health)
         yield from _never_billed(health.site, closed)
         yield from _late_for_unbilled_months(health.site, closed[min(closed)])
@@ -70,8 +70,10 @@ def _from_upgrade(health: Health) -> Iterator[Finding]:
 
 def _never_billed(site: SiteDirectory, closed: dict[str, Closing]) -> Iterator[Finding]:
     """Months before the first closed one can never be closed."""
-    first, book = min(closed), Book(site)
-    dated = [(each.place, each.month) for each in book.credits] + [(each.place, each.last) for each in book.extras]
+    first, billing = min(closed), BillingInputs(site)
+    dated = [(each.place, each.month) for each in billing.credits] + [
+        (each.place, each.last) for each in billing.extras
+    ]
     for place, month in dated:
         if month and month < first:
             yield Finding(f"{place}: {month} is before the first closed month, {first}, so this is never billed")
@@ -88,14 +90,14 @@ def _late_for_unbilled_months(site: SiteDirectory, first: Closing) -> Iterator[F
 def unknown_names(health: Health) -> Iterator[Finding]:
     """Those with months would bill the wrong party in them."""
     site = health.site
-    book, is_billed = Book(site), has_billing(site)
-    if not (is_billed or book.allocations):
+    billing, is_billed = BillingInputs(site), has_billing(site)
+    if not (is_billed or billing.allocations):
         return
     groups = {row["group_name"] for row in health.fetch("select distinct group_name from group_hours", GROUP_HOURS)}
     # A row that only lists a group is harmless, but a misspelt one loses its group's factor or allowance.
     priced_by_row = {
-        *site.card.group_history,
-        *(group for group, each in book.allowances.items() if any(each.values())),
+        *site.rate_card.group_history,
+        *(group for group, each in billing.allowances.items() if any(each.values())),
     }
     for row in read_sheet(site.root / "groups.csv", ["group_name"]) if priced_by_row - groups else ():
         group, unlisted = site.group_of(row), groups - site.groups.timelines.keys()
@@ -104,26 +106,28 @@ def unknown_names(health: Health) -> Iterator[Finding]:
     groups |= site.groups.timelines.keys()
     latest = f"{latest_evidence(site):%Y-%m}"
     named: list[tuple[str, str, list[str]]] = [
-        (each.place, each.holder, []) for each in book.allocations if each.groups == [each.holder]
+        (each.place, each.holder, []) for each in billing.allocations if each.groups == [each.holder]
     ]
-    named += [(each.place, each.group_name, []) for each in book.shares]
+    named += [(each.place, each.group_name, []) for each in billing.shares]
     if is_billed:
-        named += [(each.place, each.group_name, [each.month]) for each in book.credits]
-        named += [(each.place, each.group_name, month_range(each.first, each.last or latest)) for each in book.extras]
+        named += [(each.place, each.group_name, [each.month]) for each in billing.credits]
+        named += [
+            (each.place, each.group_name, month_range(each.first, each.last or latest)) for each in billing.extras
+        ]
     for place, group, months in named:
         if group not in groups:
             text = f"{place}: the group {group!r} has no hours, and is not in groups.csv{nearest(group, groups)}"
             yield Finding(text, tuple(months))
-    yield from idle_allocations(health, book)
-    yield from renamed_allocations(book)
-    yield from _unmatched_refunds(health, book)
+    yield from idle_allocations(health, billing)
+    yield from renamed_allocations(billing)
+    yield from _unmatched_refunds(health, billing)
     yield from unseen_values(health)
     for cluster, kind, entry in _card_entries(health):
-        yield from _unmatched_groups(site.card, cluster, kind, entry)
+        yield from _unmatched_groups(site.rate_card, cluster, kind, entry)
 
 
-def _unmatched_refunds(health: Health, book: Book) -> Iterator[Finding]:
-    refunds = [each for each in book.credits if each.job_id]
+def _unmatched_refunds(health: Health, billing: BillingInputs) -> Iterator[Finding]:
+    refunds = [each for each in billing.credits if each.job_id]
     query = "select month, cluster, refunded_job, list(distinct group_name) as groups from priced group by all"
     charged = {
         (row["month"], row["cluster"], row["refunded_job"]): row["groups"] for row in health.fetch(query, PRICED)
@@ -146,7 +150,7 @@ def _names_several_jobs(site: SiteDirectory, refund: Credit) -> bool:
 
 def _card_entries(health: Health) -> Iterator[tuple[str, str, Entry]]:
     for cluster in health.config.clusters:
-        for kind, entries in health.site.card.entries(cluster).items():
+        for kind, entries in health.site.rate_card.entries(cluster).items():
             yield from ((cluster, kind, entry) for entry in {each.named: each for each in entries}.values())
 
 
@@ -168,15 +172,15 @@ def unseen_values(health: Health) -> Iterator[Finding]:
                 yield Finding(f"{text} ({cure})", cluster=cluster, problem_id=finding_id)
 
 
-def _unmatched_groups(card: Card, cluster: str, kind: str, entry: Entry) -> Iterator[Finding]:
+def _unmatched_groups(rate_card: RateCard, cluster: str, kind: str, entry: Entry) -> Iterator[Finding]:
     if not entry.groups:
         return
     changes = {FOREVER}
     rows: list[dict[str, str]] = []
-    for timeline in card.group_history.values():
+    for timeline in rate_card.group_history.values():
         changes |= timeline.keys()
         rows += timeline.values()
-    if not any(members(card, entry, at) for at in changes):
+    if not any(members(rate_card, entry, at) for at in changes):
         yield Finding(f"{cluster} has `{kind}` for {entry.label}, which no row of groups.csv matches")
     for column, value in entry.groups.items():
         for cell in sorted({row.get(heading(column), "") for row in rows}):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from corehours.capacity.models import SIZE_CHECKS
+from corehours.capacity.snapshots import node_snapshots
 from corehours.health.findings import Finding, Health
-from corehours.ledger.capacity.models import SIZE_CHECKS
-from corehours.ledger.capacity.snapshots import node_snapshots
-from corehours.reports.utilization import GPU_UTILIZATION
+from corehours.reports.utilization.models import GPU_UTILIZATION
 
 
 def over_capacity(health: Health) -> Iterator[Finding]:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from corehours.archive.collect import fill_window
+from corehours.capacity.snapshots import node_snapshots
+from corehours.coverage.of_clusters import Hole
 from corehours.health.findings import Finding, Health
-from corehours.ledger.capacity.snapshots import node_snapshots
-from corehours.ledger.coverage.of_clusters import Hole
 from corehours.months import DAY, Stretch, bounds, describe, local_time, month_of, month_range, now
-from corehours.reports.clusters import awaited, outweighing
+from corehours.reports.cluster_months.models import awaited, outweighing
 
 
 def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
@@ -17,15 +17,17 @@ def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
     zone, known = health.site.zone, {(row["month"], row["cluster"]) for row in health.months}
     for month, cluster in product(months, health.coverage.values()):
         start, end = bounds(month, zone)
-        if start >= cluster.retired_at or ((month, cluster.name) not in known and cluster.reach >= start):
+        if start >= cluster.retired_at or ((month, cluster.name) not in known and cluster.latest_record_at >= start):
             continue
-        for reach, needed in awaited(health.site, cluster, month):
+        for records_end, needed in awaited(health.site, cluster, month):
             settling = f"{(needed - end) / DAY:g} days past " if needed > end else ""
-            verb = "ends" if reach >= cluster.reach else "breaks off"
-            text = f"its evidence {verb} on {local_time(reach, zone):%Y-%m-%d}, short of {settling}the month's end"
-            effect = "so its hours are too low" if reach < end else "so long jobs may still add to its hours"
-            plainly = f"The records of {cluster.name} end on {health.day(reach)}, {effect}."
-            is_told_as_hole = reach < end and any(hole.started_at == reach for hole in cluster.holes)
+            verb = "ends" if records_end >= cluster.latest_record_at else "breaks off"
+            text = (
+                f"its evidence {verb} on {local_time(records_end, zone):%Y-%m-%d}, short of {settling}the month's end"
+            )
+            effect = "so its hours are too low" if records_end < end else "so long jobs may still add to its hours"
+            plainly = f"The records of {cluster.name} end on {health.day(records_end)}, {effect}."
+            is_told_as_hole = records_end < end and any(hole.started_at == records_end for hole in cluster.holes)
             if not is_told_as_hole:
                 yield Finding(f"{cluster.name} is provisional: {text}", (month,), cluster.name, plainly, True)
 
@@ -106,7 +108,7 @@ def _days(health: Health, stretch: Stretch) -> str:
 
 def strays(health: Health) -> Iterator[Finding]:
     """A few jobs dated over a year before all the others, as by a wrong clock."""
-    for feed in health.survey.feeds:
+    for feed in health.feed_stats.feeds:
         for start, end in (gap for gap in feed.silences if gap[1] - gap[0] > 365 * DAY):
             before = sum(runs for day, runs in feed.runs_a_day.items() if day * DAY <= start)
             if 0 < before <= sum(feed.runs_a_day.values()) / 20:
@@ -128,7 +130,7 @@ def silent(health: Health) -> Iterator[Finding]:
                 yield Finding(f"{feed.cluster} {feed.format.name}: nothing new since {since}")
 
     for name, snapshots in node_snapshots(health.store).items():
-        used_until = health.coverage[name].reach if name in health.coverage else 0
+        used_until = health.coverage[name].latest_record_at if name in health.coverage else 0
         usual = snapshots[-1].at - snapshots[-2].at if len(snapshots) > 1 else 0
         if used_until - snapshots[-1].at > max(limit, 1.5 * usual):
             yield Finding(f"{name} snapshots of nodes: nothing new since {local_time(snapshots[-1].at, zone):%Y-%m-%d}")

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from corehours.coverage.of_clusters import ClusterCoverage, coverage
 from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.store import Store
-from corehours.ledger.coverage.of_clusters import ClusterCoverage, coverage
-from corehours.ledger.feeds import Survey, survey
 from corehours.months import local_time
-from corehours.reports.hours import GROUP_HOURS
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import RECONCILIATION
-from corehours.reports.utilization import UTILIZATION
+from corehours.reports.utilization.models import UTILIZATION
+from corehours.runs.feed_stats.stats import FeedStats, feed_stats
 from corehours.site.config import Config
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
@@ -44,8 +44,8 @@ class Health:
         return self.site.config
 
     @cached_property
-    def survey(self) -> Survey:
-        return survey(self.site)
+    def feed_stats(self) -> FeedStats:
+        return feed_stats(self.site)
 
     @cached_property
     def coverage(self) -> dict[str, ClusterCoverage]:

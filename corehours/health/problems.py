@@ -7,8 +7,8 @@ from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.health.findings import Finding, Health
 from corehours.html import month_name
-from corehours.ledger.jobs import JOBS
-from corehours.ledger.problems import PROBLEMS
+from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.problems.models import PROBLEMS
 from corehours.months import month_of, month_range
 from corehours.problems import kinds
 from corehours.problems.kind import Effect

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from corehours.archive.closed import closings
-from corehours.billing.charges import CHARGES, JOURNAL
-from corehours.billing.close import preview
+from corehours.billing.charges.models import CHARGES, JOURNAL
+from corehours.billing.closing.close import preview
 from corehours.engine import database as db
 from corehours.health.accounts import unassigned
 from corehours.health.billing import shared_nodes, unknown_names, unseen_values

@@ -117,7 +117,7 @@ def _has_manifest(site: SiteDirectory, pack: Pack, on_disk: list[str]) -> bool:
 
 def signs_of_loss(site: SiteDirectory, catalog: Catalog) -> Iterator[str]:
     """Files elsewhere that were made from more than the archive holds."""
-    from corehours.billing.charges import ISSUED_GROUP_HOURS  # late: a run with nothing new never gets here
+    from corehours.billing.charges.models import ISSUED_GROUP_HOURS  # late: a run with nothing new never gets here
     from corehours.engine.parquet import small_rows
 
     archived = {segment.stamp for segment in catalog.closed_files()}

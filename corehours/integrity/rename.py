@@ -14,7 +14,7 @@ from corehours.archive.writer import open_archive
 from corehours.engine import database as db
 from corehours.engine.files import exporting, listing
 from corehours.errors import Failure, UsageError
-from corehours.reports.hours import GROUP_HOURS
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 from corehours.site.erased import with_cluster_renamed
 from corehours.site.sheets import read_sheet

@@ -26,7 +26,7 @@ from corehours.archive.scrubbing import frame_of
 from corehours.archive.segments import SEGMENT_BYTES, Root, prefixes
 from corehours.archive.streams import Stream, Unreadable, open_stream
 from corehours.archive.writer import ArchiveWriter, finish_commit, open_archive, seal_path
-from corehours.billing.charges import ISSUED_GROUP_HOURS
+from corehours.billing.charges.models import ISSUED_GROUP_HOURS
 from corehours.engine.files import digest_of_file, listing, writing
 from corehours.engine.workers import Progress
 from corehours.errors import LOG, Failure

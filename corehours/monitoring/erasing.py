@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from corehours.archive.catalog import open_catalog
-from corehours.billing.charges import CHARGES, ISSUED_GROUP_HOURS, JOURNAL
+from corehours.billing.charges.models import CHARGES, ISSUED_GROUP_HOURS, JOURNAL
 from corehours.engine import database as db
 from corehours.engine.files import listing
 from corehours.engine.workers import Progress, local_workers
@@ -18,7 +18,7 @@ from corehours.integrity.erasure.people import Subject, subjects
 from corehours.integrity.verify import verify
 from corehours.months import local_time, now
 from corehours.refresh import Refresh, prepare
-from corehours.reports.hours import GROUP_HOURS
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.site import replacement
 from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 from corehours.site.spelling import nearest

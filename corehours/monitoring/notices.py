@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from corehours.archive.catalog import NOTICED, NOTICING, open_catalog
 from corehours.archive.writer import open_archive
-from corehours.billing.budgets import BUDGETS
-from corehours.billing.statement import file_name
+from corehours.billing.budgets.models import BUDGETS
+from corehours.billing.statements.statement import file_name
 from corehours.engine.database import Row
 from corehours.engine.files import fingerprint
 from corehours.errors import Failure

@@ -1,7 +1,7 @@
 """What was installed, down and reserved, with the records that say so."""
 
+from corehours.capacity.models import CAPACITY_SPANS
 from corehours.engine import database as db
-from corehours.ledger.capacity.models import CAPACITY_SPANS
 from corehours.output.explain import records_at
 from corehours.output.frame import Frame
 from corehours.output.selection import Filter

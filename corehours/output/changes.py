@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from corehours.engine import database as db
 from corehours.engine.store import Store
-from corehours.ledger.problems import PROBLEMS
-from corehours.reports.hours import GROUP_HOURS
+from corehours.ledger.problems.models import PROBLEMS
+from corehours.reports.hours.models import GROUP_HOURS
 
 
 class Figures(NamedTuple):

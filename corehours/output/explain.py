@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from corehours.archive.catalog import open_catalog
 from corehours.archive.packs import read_segment
-from corehours.billing.covered import COVERED_USE
-from corehours.billing.priced import BILLED_USAGE, billing_cards, refunds
+from corehours.billing.allocation_credits.models import COVERED_USE
+from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
 from corehours.engine import database as db
 from corehours.engine import plans
 from corehours.engine.inputs import stored
@@ -17,9 +17,9 @@ from corehours.engine.models import Recipe
 from corehours.engine.sql import script
 from corehours.errors import UsageError
 from corehours.formats import registry
-from corehours.ledger.jobs import JOBS
+from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.pricing.rating import rating
-from corehours.ledger.usage import USAGE
+from corehours.ledger.usage.models import USAGE
 from corehours.measures import DIMENSIONS, MEASURES
 from corehours.output.frame import Frame, frame_of, summed_columns
 from corehours.output.selection import Filter
@@ -44,11 +44,11 @@ class Run(NamedTuple):
 
 def explain(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Frame:
     frame = frame_of(_pieces(site, wanted, after_segment, SHOWN), "explain")
-    covers = _covers(site, [(wanted.first, wanted.group_name)])
+    covers = _credits(site, [(wanted.first, wanted.group_name)])
     return replace(frame, main=MAIN, note="\n".join(text for _, text in covers))
 
 
-def _covers(site: SiteDirectory, bills: Iterable[tuple[str | None, str | None]]) -> list[tuple[str, str]]:
+def _credits(site: SiteDirectory, bills: Iterable[tuple[str | None, str | None]]) -> list[tuple[str, str]]:
     """What comes off these months' charges to these groups. It goes by the month, so no job has a part of its own."""
     found = []
     for month, group in dict.fromkeys(bills):
@@ -103,7 +103,7 @@ def _by_month(site: SiteDirectory, pieces: list[db.Row]) -> list[Frame]:
     names = [name for name in pieces[0] if name not in ("cluster", "job_id", "priced_by", *PLACE)] if pieces else []
     rows = [[piece[name] for name in names] for piece in pieces]
     prices = list(dict.fromkeys((piece["month"], entry) for piece in pieces for entry in piece["priced_by"] or ()))
-    prices += _covers(site, [(piece["month"], piece["group_name"]) for piece in pieces])
+    prices += _credits(site, [(piece["month"], piece["group_name"]) for piece in pieces])
     frames = [Frame("", names, rows, summed_columns(names), main=names), Frame("", ["month", "priced_by"], prices)]
     return [frame for frame in frames if frame.rows]
 
@@ -145,7 +145,7 @@ def _explained(site: SiteDirectory, wanted: Filter, after_segment: int) -> db.Co
     """The chosen pieces of usage as the view `explained`, each with its unrounded amount."""
     chosen = {name: value for name, value in vars(wanted).items() if name not in ("first", "last")}
     recipe = Recipe(
-        reads=(stored(USAGE, "ledger"), refunds, *rating(billing_cards)),
+        reads=(stored(USAGE, "ledger"), refunds, *rating(billing_rate_cards)),
         sql=(script("output/chosen_usage", "usage"), *BILLED_USAGE, "output/explained"),
         variables=chosen | {"after_segment": after_segment},
     )

@@ -5,25 +5,25 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from corehours.billing.covered import COVER, COVERED_USE, cover_rows
-from corehours.billing.daily_use import from_jobs, uses_in
-from corehours.billing.priced import PRICED, refunds
-from corehours.billing.terms import Book
+from corehours.billing.allocation_credits.models import COVERED_USE, CREDIT_COLUMNS, credit_rows
+from corehours.billing.daily_group_costs.models import from_jobs, uses_in
+from corehours.billing.inputs import BillingInputs
+from corehours.billing.prices.models import PRICED, refunds
 from corehours.engine import plans
 from corehours.engine.inputs import Given
 from corehours.engine.models import Recipe
 from corehours.errors import UsageError
-from corehours.ledger.feeds import survey
 from corehours.ledger.pricing.rating import rating
-from corehours.ledger.usage import USAGE
+from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, FOREVER, bounds, instant, local_time
 from corehours.output.frame import Frame
 from corehours.output.selection import Filter
+from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.config import Cluster
 from corehours.site.config_file import load_config
 from corehours.site.directory import SiteDirectory
 from corehours.site.prices import day_of, in_force
-from corehours.site.rate_cards import KINDS, Card, card_of
+from corehours.site.rate_cards import KINDS, RateCard, rate_card_of
 from corehours.site.spelling import nearest
 
 BY_GROUP = """
@@ -52,9 +52,9 @@ class Cost:
 
 
 def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
-    """Charges for usage, and what allocations leave of them. A cluster that is not in the proposal keeps its card."""
+    """Charges for usage, and what allocations leave of them. A cluster that the proposal lacks keeps its rates."""
     months = wanted.months_among(site.store.months(USAGE))
-    proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), survey(site).clusters
+    proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), feed_stats(site).clusters
     if not (named := {name: each for name, each in proposed.clusters.items() if each.model_fields_set & {*KINDS}}):
         raise UsageError(f"{proposal} has no `rates`; write them under [clusters.NAME], as in corehours.toml")
     for name in named.keys() - {*clusters, *site.config.clusters}:
@@ -65,20 +65,20 @@ def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
     named = {name: _over(site.config.cluster(name), each) for name, each in named.items()}
     ahead = {name: _brought_forward(each, site.zone) for name, each in named.items() if _begins(each, site.zone) >= end}
     named |= ahead
-    card = card_of(site.config.model_copy(update={"clusters": site.config.clusters | named}), site.groups)
-    now, quoted = (_costs(site, each, months, wanted) for each in (site.card, card))
-    rows, is_covered = [], any(cost.covered for cost in (*now.values(), *quoted.values()))
+    rate_card = rate_card_of(site.config.model_copy(update={"clusters": site.config.clusters | named}), site.groups)
+    now, quoted = (_costs(site, each, months, wanted) for each in (site.rate_card, rate_card))
+    rows, has_credits = [], any(cost.covered for cost in (*now.values(), *quoted.values()))
     for group in sorted({*now, *quoted}, key=lambda group: (-quoted[group].amount, group)):
         before, after = now[group], quoted[group]
         change = after.amount - before.amount
         percent = float(100 * change / before.amount) if before.amount else None
         unpriced = (each.unpriced or None for each in (before, after))
-        owed = (each.amount - each.covered if is_covered else None for each in (before, after))
+        owed = (each.amount - each.covered if has_credits else None for each in (before, after))
         rows.append((group, before.amount, after.amount, change, percent, *unpriced, *owed))
     notes = [f"{name}: the rates begin after these months, and are applied as they will then stand." for name in ahead]
     for name in named:
         late = set()
-        for entries in card.entries(name).values():
+        for entries in rate_card.entries(name).values():
             late |= {day_of(entry.start) for entry in entries if instant(entry.start, site.zone) >= end}
         notes += [f"{name}: entries {day} begin after these months, and are not used." for day in sorted(late)]
     return Frame(
@@ -95,7 +95,7 @@ def _begins(cluster: Cluster, zone: str) -> float:
 
 
 def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
-    """As the card will stand once all its entries have begun."""
+    """As the rate card will stand once all its entries have begun."""
     always = {"start": local_time(EARLIEST, "UTC")}
     latest = {kind: in_force(getattr(cluster, kind), FOREVER, zone) for kind in KINDS}
     return cluster.model_copy(
@@ -103,16 +103,16 @@ def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
     )
 
 
-def _costs(site: SiteDirectory, card: Card, months: list[str], wanted: Filter) -> dict[str, Cost]:
-    cards, book = rating(lambda site, months: {each: [card] for each in months}), Book(site)
+def _costs(site: SiteDirectory, rate_card: RateCard, months: list[str], wanted: Filter) -> dict[str, Cost]:
+    rate_cards, billing = rating(lambda site, months: {each: [rate_card] for each in months}), BillingInputs(site)
     uses = []
     for month in site.store.months(USAGE):  # earlier ones too, since they draw on the same allocations
-        if months and month <= months[-1] and book.todays_terms(month).allocations:
-            with plans.opened(from_jobs(*cards), site, [month]) as database:
+        if months and month <= months[-1] and billing.todays_snapshot(month).allocations:
+            with plans.opened(from_jobs(*rate_cards), site, [month]) as database:
                 uses += uses_in(database)
-    rows = list(cover_rows(site, months, uses, book.todays_terms))
-    covers = Given("covers", COVER, lambda site, months: rows)
-    recipe = Recipe(reads=(USAGE, refunds, *cards, covers), sql=(*PRICED.sql, *COVERED_USE.sql))
+    rows = list(credit_rows(site, months, uses, billing.todays_snapshot))
+    credits = Given("allocation_credits", CREDIT_COLUMNS, lambda site, months: rows)
+    recipe = Recipe(reads=(USAGE, refunds, *rate_cards, credits), sql=(*PRICED.sql, *COVERED_USE.sql))
     narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name}
     costs: dict[str, Cost] = defaultdict(Cost)
     for month in months:  # one at a time, so that memory stays level

@@ -8,7 +8,7 @@ from corehours.engine import database as db
 from corehours.errors import UsageError
 from corehours.months import read_month
 from corehours.output.frame import Frame, frame_of
-from corehours.reports.rollup.headings import SHORT_NAMES
+from corehours.reports.rollup.breakdowns import SHORT_NAMES
 from corehours.site.directory import SiteDirectory
 from corehours.site.sheets import heading
 from corehours.site.spelling import nearest

@@ -1,15 +1,15 @@
 """Every public table of a site, by name."""
 
-from corehours.billing.budgets import BUDGETING
-from corehours.billing.charges import BILLING
-from corehours.billing.owners import OWNER_SHARES
+from corehours.billing.budgets.models import BUDGETING
+from corehours.billing.charges.models import BILLING
+from corehours.billing.owner_shares.models import OWNER_SHARES
+from corehours.capacity.models import CAPACITY_SPANS
+from corehours.coverage.models import COVERAGE
 from corehours.engine import database as db
 from corehours.formats import registry
-from corehours.ledger.capacity.models import CAPACITY_SPANS
-from corehours.ledger.coverage.models import COVERAGE
-from corehours.ledger.jobs import JOBS
-from corehours.ledger.problems import PROBLEMS
-from corehours.ledger.usage import USAGE
+from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.usage.models import USAGE
 from corehours.reports.models import REPORTS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table

@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any
 
 from corehours.archive.closed import closings
+from corehours.coverage.of_clusters import latest_record_of_site
 from corehours.health import accounts, capacity, feeds, problems
 from corehours.health.billing import overstated_budgets, running_out
 from corehours.health.findings import Finding, Health
 from corehours.health.verdicts import unreadiness
 from corehours.html import month_name
-from corehours.ledger.coverage.of_clusters import site_reach
 from corehours.measures import DIMENSIONS, JOB_SIZES, MEASURES
 from corehours.months import bounds, local_time, month_range, period_of, shift
 from corehours.reports.models import SPLITS
@@ -25,7 +25,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
     health = Health(site)
     known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
     months = month_range(known[0], known[-1]) if known else []
-    ends_at = site_reach(site) or 0
+    ends_at = latest_record_of_site(site) or 0
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
     caveats = (*unreadiness(health, months), *feeds.sparse_beginnings(health), *problems.caveats(health))
     attention = (
@@ -52,7 +52,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
         "sizes": [size.label for size in JOB_SIZES],
         "zone": site.zone,
         "currency": site.config.currency,
-        "silent": sorted(site.config.clusters.keys() - health.survey.clusters.keys()),
+        "silent": sorted(site.config.clusters.keys() - health.feed_stats.clusters.keys()),
         "group": None,
     }
 
@@ -63,7 +63,7 @@ def _states(
     """Each cluster in each month. Only whole months are compared, or a missing log would look like change."""
     coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
     lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
-    for cluster in health.survey.clusters:
+    for cluster in health.feed_stats.clusters:
         has_begun = False
         for month in months:
             start, end = bounds(month, health.site.zone)

@@ -5,17 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from corehours.billing.budgets import BUDGET_HISTORY
-from corehours.billing.charges import CHARGES, RESTATEMENTS
-from corehours.billing.covered import COVERED_USE
-from corehours.billing.owners import OWNER_SHARES
+from corehours.billing.allocation_credits.models import COVERED_USE
+from corehours.billing.budgets.models import BUDGET_HISTORY
+from corehours.billing.charges.models import CHARGES, RESTATEMENTS
+from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.store import Store
-from corehours.ledger.usage import USAGE
+from corehours.ledger.usage.models import USAGE
 from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
-from corehours.reports.utilization import DAILY_UTILIZATION
+from corehours.reports.utilization.models import DAILY_UTILIZATION
 
 Data = dict[str, Any]  # the facts, and under `tables` each table's rows
 

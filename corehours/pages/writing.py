@@ -8,14 +8,14 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from corehours.billing.budgets import BUDGETS
-from corehours.billing.statement import file_name
+from corehours.billing.budgets.models import BUDGETS
+from corehours.billing.statements.statement import file_name
+from corehours.capacity.models import SIZE_CHECKS
 from corehours.engine.files import exporting, fingerprint, remove_drafts, writing
 from corehours.errors import UsageError
 from corehours.html import STYLESHEET, template, verbatim
-from corehours.ledger.capacity.models import SIZE_CHECKS
-from corehours.ledger.problems import PROBLEMS
-from corehours.ledger.totals import LEDGER_TOTALS, SHARED_RUNS
+from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
 from corehours.months import local_time, now
 from corehours.pages.facts import facts_of, in_words
 from corehours.pages.figures import SHOWN, Data, of_groups, site_tables, user_names, without_names

@@ -25,7 +25,7 @@ def all_records(format_name: str, view: str | None = None) -> Stored:
 
 
 def records_by_month(format_name: str, view: str | None = None) -> Stored:
-    """The files with a record that is anchored in the month; and earlier ones, if the format looks back."""
+    """The files with a record whose dedupe time is in the month; and earlier ones, if the format looks back."""
     return _input(format_name, view, lambda site, months: _parts_by_month(site, format_name))
 
 
@@ -90,7 +90,7 @@ def _with_earlier_months(keys: KeysByFile) -> Parts:
 
 
 def _share_dateless(keys: KeysByFile, files: list[ParsedFile], zone: str) -> None:
-    """A record with no anchor may have a copy that is anchored in any month up to its own last time."""
+    """A record with no dedupe time may have a copy whose dedupe time is in any month up to its own last time."""
     segments = [(file.path, each) for file in files for each in file.segments]
     dateless = [(path, each) for path, each in segments if each.is_dateless]
     last = max(each.last_at or 0 for _, each in dateless)

@@ -34,7 +34,7 @@ class RecordTimes(NamedTuple):
     """For each record, in epoch seconds."""
 
     latest: values.Floats
-    anchor: values.Floats
+    dedupe_time: values.Floats
     end: values.Floats  # of a job
     ready: values.Floats  # when it was submitted, or became eligible if that is later
 
@@ -45,7 +45,7 @@ class RecordTimes(NamedTuple):
         if extract_format.detail and len(records):
             is_detail = values.mask(records[extract_format.detail].combine_chunks())
             end, ready = np.where(is_detail, np.nan, end), np.where(is_detail, np.nan, ready)
-        return cls(times_of(records, CHECKED_TIMES[::-1]), times_of(records, extract_format.anchor), end, ready)
+        return cls(times_of(records, CHECKED_TIMES[::-1]), times_of(records, extract_format.dedupe_time), end, ready)
 
     def rows(self, first: int, end: int) -> "RecordTimes":
         return RecordTimes(*(each[first:end] for each in self))
@@ -111,11 +111,11 @@ def summary_of(segment: Segment, key: str, times: RecordTimes) -> Summary:
         ignored=0,
         rejected=0,
         problems=0,
-        covers=_stretches(times.anchor, 7 * DAY),  # close enough to tell which months have any
+        covers=_stretches(times.dedupe_time, 7 * DAY),  # close enough to tell which months have any
         ends=_stretches(times.end, FINEST_SILENCE),
         ready_at=_latest(times.ready[times.ready <= segment.read_at + DAY]),
         capacity=[],
-        is_dateless=bool(np.isnan(times.anchor).any()),
+        is_dateless=bool(np.isnan(times.dedupe_time).any()),
         last_at=_latest(times.latest),
     )
 

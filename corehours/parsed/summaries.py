@@ -41,9 +41,11 @@ SEGMENTS = Table(
             rejected="Records that were set aside.",
             problems="Rejections and warnings.",
         ),
-        Column("covers", NUMBER_PAIRS, "The stretches that hold its runs' anchors, its intervals or its snapshots."),
+        Column(
+            "covers", NUMBER_PAIRS, "The stretches that hold its runs' dedupe times, its intervals or its snapshots."
+        ),
         Column("capacity", NUMBER_PAIRS, "Since when, and how many cores, where the file states that."),
-        *flags(is_dateless="Some record has no anchor."),
+        *flags(is_dateless="Some record has no dedupe time."),
         *numbers(last_at="The latest time in it, in epoch seconds."),
         Column("ends", NUMBER_PAIRS, "The stretches in which its jobs ended, without a silence of ten minutes."),
         *numbers(ready_at="The latest time at which one of its jobs was submitted or became eligible."),

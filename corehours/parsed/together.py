@@ -39,13 +39,13 @@ def parse_together(
         summaries.append(
             summary._replace(details=int(is_detail[first:end].sum()), ignored=segment.lines - summary.records)
         )
-    owners = np.repeat(np.arange(len(segments)), np.diff(firsts))
+    segment_places = np.repeat(np.arange(len(segments)), np.diff(firsts))
     first_lines = np.array([segment.first_line for segment in segments])
     origin = {
-        "source_line": from_numpy(lines - above[owners] + first_lines[owners] - 1),
-        "source_id": pa.array([segment.source_id for segment in segments]).take(owners),
-        "source_file": pa.array([segment.file for segment in segments]).take(owners),
-        "source_segment": pa.array([segment.id for segment in segments]).take(owners),
+        "source_line": from_numpy(lines - above[segment_places] + first_lines[segment_places] - 1),
+        "source_id": pa.array([segment.source_id for segment in segments]).take(segment_places),
+        "source_file": pa.array([segment.file for segment in segments]).take(segment_places),
+        "source_segment": pa.array([segment.id for segment in segments]).take(segment_places),
     }
     for name, column in origin.items():
         records = records.set_column(records.schema.get_field_index(name), name, column)

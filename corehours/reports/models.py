@@ -3,18 +3,18 @@
 from corehours.engine.inputs import no_rows
 from corehours.engine.models import Model
 from corehours.engine.sql import script
-from corehours.ledger.columns import EVIDENCE, GROUP, USER
-from corehours.ledger.daily import DAILY_USAGE
-from corehours.ledger.grouping import GROUPED, GROUPING
-from corehours.ledger.spans.table import SPAN
-from corehours.ledger.usage import DISPLACED_HOURS
+from corehours.ledger.daily_usage.models import DAILY_USAGE
+from corehours.ledger.groups.grouping import GROUPED, GROUPING
+from corehours.ledger.usage.models import DISPLACED_HOURS
 from corehours.measures import MEASURES
 from corehours.parsed.inputs import all_records, has_records
-from corehours.reports.clusters import CLUSTER_MONTHS
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS, CORE_HOURS
-from corehours.reports.hours import EFFICIENCY, GROUP_HOURS, USER_HOURS
-from corehours.reports.utilization import UTILIZATIONS
-from corehours.reports.waits import DEMAND, QUEUE_WAITS
+from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
+from corehours.reports.utilization.models import UTILIZATIONS
+from corehours.reports.waits.models import DEMAND, QUEUE_WAITS
+from corehours.runs.columns import EVIDENCE, GROUP, USER
+from corehours.runs.spans.table import SPAN
 from corehours.tables import CLUSTER, MONTH, flags, numbers, texts
 
 RECONCILIATION = Model(

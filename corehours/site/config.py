@@ -228,12 +228,14 @@ class Config(Section):
     def scheduler_names_have_one_owner(self) -> Self:
         for cluster, settings in self.clusters.items():
             for name in settings.scheduler_names:
-                if self.owners[name] != cluster:
-                    raise ValueError(f"both {cluster} and {self.owners[name]} list {name!r} in `scheduler_names`")
+                if self.cluster_of_name[name] != cluster:
+                    raise ValueError(
+                        f"both {cluster} and {self.cluster_of_name[name]} list {name!r} in `scheduler_names`"
+                    )
         return self
 
     @property
-    def owners(self) -> dict[str, str]:
+    def cluster_of_name(self) -> dict[str, str]:
         """The cluster that each of the schedulers' own names stands for."""
         return {name: cluster for cluster, settings in self.clusters.items() for name in settings.scheduler_names}
 

@@ -17,7 +17,7 @@ from corehours.site.sheets import SheetRow
 
 if TYPE_CHECKING:
     from corehours.site.config import Config
-    from corehours.site.rate_cards import Card
+    from corehours.site.rate_cards import RateCard
 
 # Of `archive/` and `closed/`. Raise it only together with a migration.
 FORMAT_VERSION = 2
@@ -117,10 +117,10 @@ class SiteDirectory:
         return read_groups(self.root / "groups.csv", self.zone, self.group_of)
 
     @cached_property
-    def card(self) -> "Card":
-        from corehours.site.rate_cards import card_of
+    def rate_card(self) -> "RateCard":
+        from corehours.site.rate_cards import rate_card_of
 
-        return card_of(self.config, self.groups)
+        return rate_card_of(self.config, self.groups)
 
     def workers(
         self, progress: Progress = no_progress, scheduler: str | None = None

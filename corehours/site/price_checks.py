@@ -1,4 +1,4 @@
-"""Refuses a card that could give a job two prices, or none by a slip. The work grows in line with the entries."""
+"""Refuses a rate card that could give a job two prices, or none by a slip. The work grows in line with the entries."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

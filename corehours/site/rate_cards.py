@@ -12,7 +12,7 @@ from corehours.site.sheets import heading
 KINDS = ("rates", "units", "factors")
 
 
-class Card(BaseModel):
+class RateCard(BaseModel):
     """All that sets the price of usage. Entries are by cluster."""
 
     rates: dict[str, list[Rate]] = {}
@@ -23,26 +23,26 @@ class Card(BaseModel):
     def entries(self, cluster: str) -> dict[str, Sequence[Entry]]:
         return {kind: getattr(self, kind).get(cluster, []) for kind in KINDS}
 
-    def of_units_alone(self) -> "Card":
-        return Card(units=self.units, factors=self.factors, group_history=self.group_history)
+    def of_units_alone(self) -> "RateCard":
+        return RateCard(units=self.units, factors=self.factors, group_history=self.group_history)
 
 
-def card_of(config: Config, groups: Groups) -> Card:
-    card = Card(
+def rate_card_of(config: Config, groups: Groups) -> RateCard:
+    rate_card = RateCard(
         rates=config.rates,
         units={name: each.units for name, each in config.clusters.items() if each.units},
         factors={name: each.factors for name, each in config.clusters.items() if each.factors},
     )
-    entries = (entry for cluster in config.clusters for each in card.entries(cluster).values() for entry in each)
+    entries = (entry for cluster in config.clusters for each in rate_card.entries(cluster).values() for entry in each)
     if named := {heading(column) for entry in entries for column in entry.groups}:
-        card.group_history = {
+        rate_card.group_history = {
             group: {at: {name: cell for name, cell in row.items() if name in named} for at, row in timeline.items()}
             for group, timeline in groups.timelines.items()
         }
-    return card
+    return rate_card
 
 
-def members(card: Card, entry: Entry, at: float) -> list[str] | None:
+def members(rate_card: RateCard, entry: Entry, at: float) -> list[str] | None:
     """The groups that an entry is for; None if it is for all."""
     if not entry.groups:
         return None
@@ -52,6 +52,6 @@ def members(card: Card, entry: Entry, at: float) -> list[str] | None:
         return [own_name]
     return [
         group
-        for group, timeline in sorted(card.group_history.items())
+        for group, timeline in sorted(rate_card.group_history.items())
         if own_name in (None, group) and wanted.items() <= (value_at(timeline, at) or {}).items()
     ]

@@ -14,18 +14,18 @@ from pathlib import Path
 import pytest
 
 from corehours.archive.catalog import Segment
-from corehours.billing.close import close
+from corehours.billing.closing.close import close
 from corehours.cli.app import invoke
 from corehours.engine.workers import Workers
 from corehours.formats import registry
 from corehours.graph import BY_NAME, PAGE, RAW, STEPS
 from corehours.health.findings import Health
 from corehours.health.readiness import objections
-from corehours.ledger.feeds import survey
 from corehours.output.tables import open_tables
 from corehours.parsed.segments import parse
 from corehours.refresh import Refresh, prepare
 from corehours.reports.models import REPORTS
+from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from scripts.invented import Job, at, log
 
@@ -140,7 +140,7 @@ class TrialSite:
         return {str(path.relative_to(self.root)): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
     def counts(self):
-        (feed,) = survey(self.build("feed_days", "feed_months").site).feeds
+        (feed,) = feed_stats(self.build("feed_days", "feed_months").site).feeds
         return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
 
     def command(self, *arguments, status=0):

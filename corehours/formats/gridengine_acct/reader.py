@@ -143,7 +143,7 @@ FORMAT = Format(
     settings=("reader_settings",),
     opening=OPENING.encode(),
     group_by=("unix_group",),
-    anchor=("started_at", "ended_at", "submitted_at"),
+    dedupe_time=("started_at", "ended_at", "submitted_at"),
     has_only_ended_jobs=True,
     omits_deleted_jobs=True,
 )

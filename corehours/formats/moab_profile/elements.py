@@ -11,7 +11,7 @@ from corehours.problems import kinds
 
 CREDENTIAL_TYPES = ("group", "user", "acct", "class", "qos", "sched")
 
-_CUTS = re.compile(rb"(</?Data\b[^<>]*>)|(?=<(?:%b)[\s>/])" % "|".join(CREDENTIAL_TYPES).encode())
+_ROLLUP = re.compile(rb"(</?Data\b[^<>]*>)|(?=<(?:%b)[\s>/])" % "|".join(CREDENTIAL_TYPES).encode())
 
 
 @dataclass
@@ -69,7 +69,7 @@ class _Collector:
 
 def read(text: bytes, reading: Reading) -> Iterator[Element]:
     line, unclosed = 1, 0
-    for index, piece in enumerate(_CUTS.split(markup.elements_only(text))):
+    for index, piece in enumerate(_ROLLUP.split(markup.elements_only(text))):
         if index % 2 and piece:
             unclosed += -1 if piece.startswith(b"</") else not piece.endswith(b"/>")
         elif piece and not piece.isspace():

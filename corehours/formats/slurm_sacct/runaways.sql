@@ -29,7 +29,7 @@ listed as not materialized (
 -- One file may hold several exports, each below its header.
 exports as (
     select
-        coalesce(owner, cluster) as cluster,
+        coalesce(named_cluster, cluster) as cluster,
         slurm_cluster,
         source_id,
         opening_line,
@@ -42,7 +42,7 @@ exports as (
     from listed
     asof left join (select source_id as opened_in, source_line as opening_line from listed where opens_export)
         on source_id = opened_in and source_line >= opening_line
-    left join owners on slurm_cluster = scheduler_name
+    left join scheduler_names on slurm_cluster = scheduler_name
     group by all
 )
 

@@ -1,9 +1,9 @@
 -- A record with no Submit takes that of a copy that has one, and is counted in that copy's month. Without such a copy
 -- it is `is_undated`, and the moment at which it began to hold cores stands in for Submit in its key.
 create view any_month as
-select parsed.* replace (coalesce(owner, cluster) as cluster)
+select parsed.* replace (coalesce(named_cluster, cluster) as cluster)
 from parsed
-left join owners on slurm_cluster = scheduler_name
+left join scheduler_names on slurm_cluster = scheduler_name
 where not is_step;
 
 create table without_submit as

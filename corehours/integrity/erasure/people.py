@@ -12,8 +12,8 @@ from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.errors import Failure
 from corehours.formats import registry
-from corehours.ledger.jobs import JOBS
-from corehours.ledger.usage import USAGE
+from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.usage.models import USAGE
 from corehours.months import FOREVER
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 from corehours.site.erased import Person

@@ -1,5 +1,5 @@
--- The usage `to_rate`, cut wherever its tariff changes, with its service units, prices and factor.
--- Its `amount` is a float, for showing. Bills are made from whole numbers, in billing/priced.sql.
+-- The usage `to_rate`, cut wherever its rate changes, with its service units, prices and factor.
+-- Its `amount` is a float, for showing. Bills are made from whole numbers, in billing/prices/priced.sql.
 with cut as (
     select
         to_rate.* replace (
@@ -9,10 +9,10 @@ with cut as (
             greatest(started_at, since) as started_at,
             least(ended_at, until) as ended_at
         ),
-        tariffs.* exclude (month, cluster, group_name)
+        resolved_rates.* exclude (month, cluster, group_name)
     from to_rate
-    left join tariffs
-        on to_rate.month = tariffs.month and to_rate.cluster = tariffs.cluster and to_rate.group_name = tariffs.group_name
+    left join resolved_rates
+        on to_rate.month = resolved_rates.month and to_rate.cluster = resolved_rates.cluster and to_rate.group_name = resolved_rates.group_name
         {% for each in DIMENSIONS %} and if_named('{{ each.name }}', {{ each.name }}) is not distinct from class_{{ each.name }}
         {% endfor %}
     where reaches(started_at, ended_at, since, until)
@@ -37,11 +37,11 @@ with_units as (
     from weighed
 ),
 
-covered as (
+with_whole_job_price as (
     select
         *,
         {% for each in WHOLE_JOB_MEASURES %} (price_of_{{ each.name }} is not null and {{ each.stored_as }} is not null) or
-        {% endfor %} false as is_covered
+        {% endfor %} false as has_whole_job_price
     from with_units
 ),
 
@@ -49,12 +49,12 @@ costed as (
     select
         *,
         {% for each in PRICED_MEASURES %}
-        case when not (is_late_{{ each.name }} and is_covered) then
+        case when not (is_late_{{ each.name }} and has_whole_job_price) then
             {{ each.stored_as }} / {{ each.stored_per_unit }} * (price_of_{{ each.name }} / 1e10)
             * if({{ each.takes_factors }}, millionths / 1e6, 1)
         end as cost_of_{{ each.name }},
         {% endfor %}
-    from covered
+    from with_whole_job_price
 )
 
 select

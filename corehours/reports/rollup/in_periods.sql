@@ -29,17 +29,17 @@ group by all;
 create table lacking_periods as
 select period, bool_or(has_provisional_month) as any_is_provisional, bool_or(lacks_records) as any_lacks_records
 from cluster_periods
-where 'cluster' not in getvariable('headings') and getvariable('cluster') is null
+where 'cluster' not in getvariable('breakdowns') and getvariable('cluster') is null
 group by period;
 
 select
     *,
     coalesce(has_partial_month or any_lacks_records, false) as is_partial,
     coalesce(has_provisional_month, true) or coalesce(any_is_provisional, false) or is_unfinished as is_provisional,
-    -- The stretch in which neither the period nor a heading changes.
+    -- The stretch in which neither the period nor a breakdown changes.
     greatest(*columns('^(period|groups|accounts)_from$')) as unchanged_from,
     least(*columns('^(period|groups|accounts)_to$')) as unchanged_to
-from headed
+from broken_down
 inner join periods using (month, day)
 left join cluster_periods using (period, cluster)
 left join lacking_periods using (period)

@@ -1,7 +1,7 @@
 """The one roll-up. Stored reports, `--by`, the Python door and the page all add up rows this way.
 
-A source gives rows that each lie in one day. The roll-up gives every row a `period` and a `heading`, as the view
-`placed`. A report's own SQL adds that up to one row for each period and heading.
+A source gives rows that each lie in one day. The roll-up gives every row a `period` and a `breakdown`, as the view
+`placed`. A report's own SQL adds that up to one row for each period and breakdown.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,28 +10,28 @@ from dataclasses import dataclass, field
 from corehours.engine.inputs import Given, Input
 from corehours.engine.models import Recipe
 from corehours.engine.sql import Script, script
-from corehours.reports.clusters import CLUSTER_MONTHS
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.rollup import periods
-from corehours.reports.rollup.headings import Heading
+from corehours.reports.rollup.breakdowns import Breakdown
 from corehours.tables import Table
 
 
 @dataclass(frozen=True)
 class Source:
-    """Its last script gives rows with `month`, `day`, `placed_at`, `cluster`, `group_name` and each of `headings`."""
+    """Its last script gives rows with `month`, `day`, `placed_at`, `cluster`, `group_name` and each of `breakdowns`."""
 
     sql: tuple[str | Script, ...]
     reads: tuple[Table | Input, ...]
-    headings: tuple[str, ...]
+    breakdowns: tuple[str, ...]
     variables: Mapping[str, object] = field(default_factory=dict)
 
 
 def roll_up(
     source: Source,
     sql: Sequence[str],
-    shown: Sequence[Heading],
+    shown: Sequence[Breakdown],
     days: Given,
-    tested: Sequence[Heading] = (),
+    tested: Sequence[Breakdown] = (),
 ) -> Recipe:
     """Up to the view `figures`, which is the last of `sql`. The variables that narrow it are left to the caller."""
     scripts = [script(each) if isinstance(each, str) else each for each in source.sql]
@@ -40,7 +40,7 @@ def roll_up(
         scripts.append(script(lookup.script, rows=scripts[-1].view))
     subtotalled = [each for each in shown if each.field == "account_tree"]
     lists = {"shown": fields(shown), "tested": fields(tested), "subtotalled": fields(subtotalled)}
-    scripts.append(script("reports/rollup/headed", None, rows=scripts[-1].view, **lists))
+    scripts.append(script("reports/rollup/broken_down", None, rows=scripts[-1].view, **lists))
     *first, last = sql
     steps: list[str | Script] = [*scripts, "reports/rollup/in_periods", "reports/rollup/placed", *first]
     return Recipe(
@@ -50,9 +50,9 @@ def roll_up(
     )
 
 
-def fields(headings: Sequence[Heading]) -> tuple[Heading, ...]:
+def fields(breakdowns: Sequence[Breakdown]) -> tuple[Breakdown, ...]:
     """As a template takes them."""
-    return tuple(each._replace(name="", lookup=None) for each in headings)
+    return tuple(each._replace(name="", lookup=None) for each in breakdowns)
 
 
 MONTHLY = periods.days("month")

@@ -6,13 +6,13 @@ from corehours.engine.inputs import Input
 from corehours.engine.models import FindMonths, Model
 from corehours.engine.sql import script
 from corehours.reports.rollup import periods
-from corehours.reports.rollup.headings import Heading
+from corehours.reports.rollup.breakdowns import Breakdown
 from corehours.reports.rollup.recipe import MONTHLY, Source, roll_up
 from corehours.tables import Column, Table
 
 
 @dataclass(frozen=True)
-class Cuts:
+class Rollup:
     """How a report is added up, and what `corehours report` may do with it."""
 
     source: Source
@@ -20,7 +20,7 @@ class Cuts:
     by: tuple[str, ...]  # unless --by says otherwise
     figures: tuple[str, ...]
     measure: str  # unless --measure says otherwise
-    is_ranked: bool = True  # by the measure; if not, rows stand in the order of their headings, and --top is refused
+    is_ranked: bool = True  # by the measure; if not, rows stand in the order of their breakdowns, and --top is refused
     periods: tuple[str, ...] = ("month", *periods.NAMES)  # the first, unless --period says otherwise
 
 
@@ -28,7 +28,7 @@ class Cuts:
 class Report(Model):
     """A monthly table that is the roll-up by its own key."""
 
-    cuts: Cuts
+    rollup: Rollup
 
 
 def report(
@@ -40,7 +40,7 @@ def report(
     source: Source,
     sql: tuple[str, ...],
     order: str,
-    cuts: Cuts | None = None,
+    rollup: Rollup | None = None,
     measure: str | None = None,
     is_ranked: bool = True,
     also_reads: tuple[Table | Input, ...] = (),
@@ -48,10 +48,10 @@ def report(
     adds_up_where: str | None = None,
     is_frozen: bool = False,
 ) -> Report:
-    """`key` begins with the month. Without `cuts`, any other cut has the same SQL and the same figures."""
+    """`key` begins with the month. Without `rollup`, any other roll-up has the same SQL and the same figures."""
     by = tuple(column.name for column in key[1:])
     names = tuple(column.name for column in figures)
-    recipe = roll_up(source, sql, [Heading.of(each) for each in by], MONTHLY)
+    recipe = roll_up(source, sql, [Breakdown.of(each) for each in by], MONTHLY)
     return Report(
         name,
         "reports",
@@ -65,5 +65,5 @@ def report(
         reads=(*recipe.reads, *also_reads),
         sql=(*recipe.sql, script("reports/rollup/stored", order=order)),
         variables=recipe.variables,
-        cuts=cuts or Cuts(source, sql, by, names, measure or names[0], is_ranked),
+        rollup=rollup or Rollup(source, sql, by, names, measure or names[0], is_ranked),
     )

@@ -1,3 +1,3 @@
-select period, {% for each in shown %} heading.{{ each.field }}, {% endfor %} {{ figures | join(", ") }}
+select period, {% for each in shown %} breakdown.{{ each.field }}, {% endfor %} {{ figures | join(", ") }}
 from figures
-order by period, heading.is_rest, {% for name in ranked_by %} {{ name }} desc nulls last, {% endfor %} heading
+order by period, breakdown.is_rest, {% for name in ranked_by %} {{ name }} desc nulls last, {% endfor %} breakdown

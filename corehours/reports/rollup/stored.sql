@@ -1,3 +1,3 @@
 select columns(getvariable('declared_columns'))
-from (select period as month, unnest(heading), * from figures)
+from (select period as month, unnest(breakdown), * from figures)
 order by {{ order }}

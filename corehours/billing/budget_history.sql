@@ -1,1 +1,0 @@
-from drawn_down

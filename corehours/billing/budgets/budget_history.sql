@@ -1,0 +1,1 @@
+from burn_down_rows

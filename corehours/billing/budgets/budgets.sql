@@ -1,0 +1,11 @@
+select
+    * exclude (day, line, today, only_cluster),
+    percent(used, granted) as used_pct,
+    percent(least(greatest(today - starts_on + 1, 0), ends_on - starts_on + 1), ends_on - starts_on + 1)
+        as elapsed_pct,
+    missing_records is not null as is_partial
+from (select *, coalesce(cluster, '') as only_cluster from budget_history)
+cross join latest_day
+left join missing_records_of using (only_cluster, starts_on, ends_on)
+qualify day = max(day) over (partition by line)
+order by group_name, starts_on, name, line

@@ -1,0 +1,128 @@
+"""What an open month's bill is made from, besides prices. A row is billed in one month, and may be for another."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from corehours.billing.charges.issued import closed_for, settling_month
+from corehours.billing.inputs import BillingInputs
+from corehours.billing.prices.models import PRICED
+from corehours.engine.inputs import Months, Part, Parts, Stored, given
+from corehours.months import month_of, month_range, now
+from corehours.site.directory import SiteDirectory
+from corehours.tables import DATE, FLAG, INTEGER, NUMBER, TEXT, Table
+
+Rows = Iterator[tuple[object, ...]]
+
+
+class Listed(NamedTuple):
+    """A credit or an extra. Figures are text, so that they stay exact."""
+
+    for_month: str
+    group_name: str
+    for_kind: str
+    description: str | None
+    quantity: str
+    unit_price: str
+
+
+def open_months(site: SiteDirectory) -> set[str]:
+    billing = BillingInputs(site)
+    months = {
+        *site.store.months(PRICED),
+        *(each.for_month for each in _listed(billing)),
+        settling_month(billing.closed),
+    }
+    return {month for month in months if month and month not in billing.closed}
+
+
+def unbilled_months(site: SiteDirectory) -> set[str]:
+    """Those before the first closed one, which can never be closed."""
+    first = min(BillingInputs(site).closed, default="")
+    return {month for month in open_months(site) if month < first}
+
+
+@given(PRICED.name, month=TEXT)
+def unbilled(site: SiteDirectory, months: Months) -> Rows:
+    return ((month,) for month in unbilled_months(site))
+
+
+def _settled(billing: BillingInputs, months: Months) -> Iterator[tuple[str, str]]:
+    for month in months:
+        yield from ((month, closing.month) for closing in closed_for(billing.closed, month))
+        yield month, month
+
+
+@given(month=TEXT, for_month=TEXT, is_repriced=FLAG, repriced_for=TEXT)
+def settled(site: SiteDirectory, months: Months) -> Rows:
+    """The months that each one bills for, with the reason if one was repriced since the latest close."""
+    billing = BillingInputs(site)
+    for month, for_month in _settled(billing, months):
+        repricing = billing.closed[for_month].repricing if for_month in billing.closed else None
+        if repricing is None:
+            yield month, for_month, False, None
+        elif repricing.adjusted_in:
+            yield month, for_month, True, repricing.reason if repricing.adjusted_in == month else None
+        else:
+            is_new = repricing.repriced_at >= billing.closed[max(billing.closed)].closed_at
+            yield month, for_month, True, repricing.reason if is_new else None
+
+
+def of_settled_months(table: Table) -> Stored:
+    def choose(site: SiteDirectory, months: Months) -> Parts:
+        stored = site.store.months(table)
+        parts: dict[str, list[Part]] = {month: [] for month in months}
+        for month, for_month in _settled(BillingInputs(site), months):
+            if for_month in stored:
+                parts[month].append(Part(site.store.path(table, for_month)))
+        return parts
+
+    return Stored(table.name, lambda: table, choose, (table.name,))
+
+
+def _listed(billing: BillingInputs) -> Iterator[Listed]:
+    """An extra with no end goes on to the latest month of usage, and none is charged ahead of time."""
+    latest, today = max(billing.site.store.months(PRICED), default=""), month_of(now(), billing.site.zone)
+    for credit in billing.credits:
+        if credit.amount is not None:
+            yield Listed(credit.month, credit.group_name, "credit", credit.reason, "1", f"{-credit.amount:f}")
+    for extra in billing.extras:
+        figures = f"{extra.quantity:f}", f"{extra.unit_price:f}"
+        for month in month_range(extra.first, min(extra.last or latest, today)):
+            yield Listed(month, extra.group_name, "extra", extra.description, *figures)
+
+
+@given(PRICED.name, month=TEXT, **dict.fromkeys(Listed._fields, TEXT), rounded_with=INTEGER)
+def listed(site: SiteDirectory, months: Months) -> Rows:
+    billing = BillingInputs(site)
+    entries = list(_listed(billing))
+    for month, for_month in _settled(billing, months):
+        own = [each for each in entries if each.for_month == for_month]
+        yield from ((month, *each, number) for number, each in enumerate(own, start=1))
+
+
+@given(month=TEXT, for_month=TEXT, cluster=TEXT, job_id=TEXT, reason=TEXT)
+def refund_reasons(site: SiteDirectory, months: Months) -> Rows:
+    billing = BillingInputs(site)
+    for month, for_month in _settled(billing, months):
+        yield from (
+            (month, for_month, each.cluster, each.refunded_job, each.reason) for each in billing.refunds(for_month)
+        )
+
+
+@given(month=TEXT, for_month=TEXT, group_name=TEXT, fund=TEXT, share_pct=TEXT, is_kept=FLAG)
+def shares(site: SiteDirectory, months: Months) -> Rows:
+    billing = BillingInputs(site)
+    for month, for_month in _settled(billing, months):
+        kept = billing.snapshot(for_month).funding
+        for group, funds in billing.funding(for_month).items():
+            yield from ((month, for_month, group, fund, str(share), group in kept) for fund, share in funds.items())
+
+
+@given(month=TEXT, for_month=TEXT, group_name=TEXT, day=DATE, fund=TEXT, share_pct=NUMBER)
+def daily_shares(site: SiteDirectory, months: Months) -> Rows:
+    """Of the groups whose shares change within a month."""
+    billing = BillingInputs(site)
+    for month, for_month in _settled(billing, months):
+        for group, days in billing.snapshot(for_month).funding_by_day.items():
+            for day, funds in days.items():
+                yield from ((month, for_month, group, str(day), fund, float(share)) for fund, share in funds.items())

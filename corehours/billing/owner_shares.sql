@@ -1,4 +1,0 @@
-select ownings.*, percent(used_hours, entitled_hours) as used_pct, is_provisional, is_partial or missing is not null as is_partial
-from ownings
-inner join cluster_months using (month, cluster)
-order by cluster, group_name, name, unit, gpu_type, owned

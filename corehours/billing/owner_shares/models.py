@@ -1,0 +1,143 @@
+"""What the owner of some cores or GPUs is entitled to, and what it used."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from typing import NamedTuple
+
+from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, Use, stored_uses
+from corehours.capacity.models import AVAILABILITY
+from corehours.engine import database as db
+from corehours.engine import plans
+from corehours.engine.calendar import days
+from corehours.engine.inputs import Months, given
+from corehours.engine.models import Model, Recipe
+from corehours.months import HOUR, first_and_last_day, instant
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS
+from corehours.reports.columns import COMPLETENESS
+from corehours.reports.rollup.periods import WHOLE_MONTHS
+from corehours.reports.rollup.recipe import Source
+from corehours.reports.rollup.report import Rollup
+from corehours.runs.columns import GROUP
+from corehours.site.allocations import EVERY_GROUP, OWNED_UNITS, Allocation, read_allocations
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
+
+
+class Entitlement(NamedTuple):
+    first: date
+    last: date
+    hours: float
+    is_upper_bound: bool
+
+
+@dataclass(frozen=True)
+class Entitlements:
+    site: SiteDirectory
+
+    @cached_property
+    def _days(self) -> dict[tuple[str, str, str | None], list[db.Row]]:
+        found = defaultdict(list)
+        recipe = Recipe(reads=(AVAILABILITY, days), sql=("billing/owner_shares/available_by_day",))
+        with plans.opened(recipe, self.site, self.site.store.months(AVAILABILITY)) as database:
+            for row in db.fetch(database, "from available_by_day"):
+                found[row["cluster"], row["resource"], row["gpu_type"]].append(row)
+        return found
+
+    def entitlement(self, owned: Allocation, month: str) -> Entitlement:
+        """Where capacity is unknown, all of it is taken to have been available."""
+        first, last = first_and_last_day(month)
+        first, last = max(first, owned.starts_on), min(last, owned.ends_on)
+        hours = (instant(last + timedelta(1), self.site.zone) - instant(first, self.site.zone)) / HOUR
+        known = self._days.get((str(owned.cluster), owned.unit, owned.gpu_type), [])
+        installed, available = (
+            sum(row[name] for row in known if first <= row["day"] <= last) for name in ("installed", "available")
+        )
+        share = available / installed if installed else 1
+        return Entitlement(first, last, owned.granted * hours * share, not installed)
+
+
+def _owned(site: SiteDirectory) -> list[Allocation]:
+    return [each for each in read_allocations(site) if each.is_owned]
+
+
+def _months_of(site: SiteDirectory, owned: Allocation) -> list[str]:
+    rows = (row for row in site.store.rows(CLUSTER_MONTHS) if row["cluster"] == owned.cluster)
+    return [row["month"] for row in rows if owned.overlaps(*first_and_last_day(row["month"]))]
+
+
+def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str], float]:
+    """By place in `owned`, holder and month. Use that several purchases could claim is split by their sizes."""
+    by_group = defaultdict(list)
+    for place, each in enumerate(owned):
+        for group in [None] if each.groups is None else each.groups:
+            by_group[group, each.unit].append((place, each))
+    used: dict[tuple[int, str, str], float] = defaultdict(float)
+    for use in uses:
+        for unit, measure in OWNED_UNITS.items():
+            rivals = (*by_group[use.group_name, unit], *by_group[None, unit])
+            claims = [(place, each) for place, each in rivals if use.draws_on(each) and each.granted]
+            for place, each in claims:
+                share = each.granted / sum(other.granted for _, other in claims)
+                holder = use.group_name if each.holder == EVERY_GROUP else each.holder
+                used[place, holder, f"{use.day:%Y-%m}"] += use.amounts[measure] * share
+    return used
+
+
+@given(
+    *(DAILY_GROUP_COSTS.name, AVAILABILITY.name, CLUSTER_MONTHS.name),
+    **dict.fromkeys(("month", "cluster", "group_name", "name", "unit", "gpu_type"), TEXT),
+    **dict.fromkeys(("owned", "entitled_hours", "used_hours"), NUMBER),
+    is_upper_bound=FLAG,
+)
+def entitlements(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    owned, entitled = _owned(site), Entitlements(site)
+    used = _used(owned, stored_uses(site))
+    for place, each in enumerate(owned):
+        holders = sorted({key[1] for key in used if key[0] == place}) if each.holder == EVERY_GROUP else [each.holder]
+        for month in _months_of(site, each):
+            due = entitled.entitlement(each, month)
+            for holder in holders:
+                named = month, each.cluster, holder, each.name, each.unit, each.gpu_type
+                yield *named, each.granted, due.hours, used.get((place, holder, month), 0), due.is_upper_bound
+
+
+OWNER_SHARES = Model(
+    "owner_shares",
+    "reports",
+    "the cores or GPUs that a group owns, in a month",
+    (
+        *(MONTH, CLUSTER, GROUP.meaning("The owner, or `NAME=VALUE` for groups that own together.")),
+        *texts(name="The allocation's name.", unit="`cores` or `gpus`."),
+        *numbers(
+            owned="How many. In a roll-up, the most at one time.",
+            entitled_hours="`owned` × the hours in force × the share of capacity that was available.",
+            used_hours="The core-hours or GPU-hours that the owner used there.",
+            used_pct="Used over entitled. Under 100 it lends to others, and over 100 it borrows.",
+        ),
+        *texts(gpu_type="The type that is owned; null for any."),
+        *flags(is_upper_bound="Capacity is unknown, so `entitled_hours` allows for no downtime."),
+        *COMPLETENESS,
+    ),
+    is_monthly=True,
+    is_needed=lambda site: bool(_owned(site)),
+    months=lambda site: {month for each in _owned(site) for month in _months_of(site, each)},
+    reads=(entitlements, CLUSTER_MONTHS),
+    sql=("billing/owner_shares/owner_shares",),
+)
+
+ROLLUP_OF_SHARES = Rollup(
+    Source(
+        ("billing/owner_shares/shares_at_month_end",),
+        (OWNER_SHARES,),
+        ("cluster", "group_name", "name", "unit", "gpu_type"),
+    ),
+    sql=("billing/owner_shares/shares_added_up",),
+    by=("cluster", "group_name", "name", "unit"),
+    figures=("owned", "entitled_hours", "used_hours", "used_pct", "is_upper_bound", "is_provisional", "is_partial"),
+    measure="used_pct",
+    is_ranked=False,
+    periods=WHOLE_MONTHS,
+)

@@ -1,0 +1,17 @@
+with added_up as (
+    select
+        period,
+        breakdown,
+        min(group_name) as a_group,
+        {% for each in BILLED_MEASURES %} exact_sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+        sum(amount) as amount,
+        bool_or(is_open) as is_provisional,
+        coalesce(bool_or(was_partial), false) as is_partial
+    from placed
+    group by period, breakdown
+)
+
+-- Parts of a charge have fractions of a cent. Rounding their running total loses none.
+select * replace ((round(sum(amount) over so_far + 0.00001, 2) - round(sum(amount) over so_far - amount + 0.00001, 2))::decimal(18, 2) as amount)
+from added_up
+window so_far as (partition by period order by a_group, breakdown rows unbounded preceding)

@@ -1,0 +1,84 @@
+"""Charges and the journal by other breakdowns and periods."""
+
+from dataclasses import replace
+
+from corehours.archive.closed import closings, issued
+from corehours.billing.charges.issued import renamed, renames
+from corehours.billing.charges.models import CHARGES, JOURNAL
+from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
+from corehours.engine.inputs import Months, Part, Parts, Stored, no_rows, stored
+from corehours.engine.models import Recipe
+from corehours.engine.sql import script
+from corehours.ledger.pricing.rating import rating
+from corehours.ledger.usage.models import USAGE
+from corehours.measures import BILLED_MEASURES, DIMENSIONS
+from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
+from corehours.reports.rollup.periods import WHOLE_MONTHS
+from corehours.reports.rollup.recipe import Source
+from corehours.reports.rollup.report import Rollup
+from corehours.runs.columns import GROUP, USER
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, MONTH, Table, numbers, texts
+
+CHARGE_PARTS = Table(
+    "charge_parts",
+    "closed",
+    "what one user's jobs with one value of each dimension cost, or got refunded, in a month",
+    (
+        *(MONTH, CLUSTER, GROUP, *texts(kind="`usage` or `credit`."), USER, *DIMENSIONS, *texts(job_size="Its band.")),
+        *(*(each.in_reports for each in BILLED_MEASURES), *numbers(amount="Unrounded.")),
+    ),
+)
+# It is worked out when it is asked for, and when a month is closed.
+PARTS = Recipe(reads=(USAGE, refunds, *rating(billing_rate_cards)), sql=(*BILLED_USAGE, "billing/rollups/charge_parts"))
+
+
+def _frozen_parts(site: SiteDirectory, months: Months) -> Parts:
+    return {month: list(map(Part, issued(site.closed, CHARGE_PARTS, [month]).paths)) for month in closings(site)}
+
+
+def _other_usage(site: SiteDirectory, months: Months) -> Parts:
+    frozen = _frozen_parts(site, months)
+    return {month: parts for month, parts in stored(USAGE).choose(site, months).items() if not frozen.get(month)}
+
+
+ROLLUP_OF_CHARGES = Rollup(
+    Source(
+        (script("billing/rollups/at_month_end", bills="charges"),),
+        (CHARGES,),
+        ("cluster", "group_name", "kind", "for_month", "for_kind", "cause"),
+    ),
+    sql=("billing/rollups/amounts",),
+    by=("group_name",),
+    figures=(*(each.name for each in BILLED_MEASURES), "amount", "is_provisional", "is_partial"),
+    measure="amount",
+    periods=WHOLE_MONTHS,
+)
+CHARGES_BY_JOBS = replace(
+    ROLLUP_OF_CHARGES,
+    source=Source(
+        (
+            *PARTS.sql,
+            renamed("frozen_parts", "issued_parts"),
+            "billing/rollups/split_charges",
+            script("billing/rollups/at_month_end", bills="split_charges"),
+        ),
+        (
+            *(CHARGES, Stored(USAGE.name, lambda: USAGE, _other_usage), *PARTS.reads[1:], renames),
+            Stored("frozen_parts", lambda: CHARGE_PARTS, _frozen_parts, may_be_older=True),
+        ),
+        tuple(dict.fromkeys((*ROLLUP_OF_CHARGES.source.breakdowns, *OF_THE_LEDGER))),
+    ),
+)
+ROLLUP_OF_JOURNAL = Rollup(
+    Source(
+        (script("billing/rollups/at_month_end", bills="(from journal union all by name from charges)"),),
+        (JOURNAL, no_rows(CHARGES.name, CHARGES)),
+        ("group_name", "fund", "for_month"),
+    ),
+    sql=("billing/rollups/amounts",),
+    by=("group_name", "fund"),
+    figures=("amount",),
+    measure="amount",
+    periods=WHOLE_MONTHS,
+)

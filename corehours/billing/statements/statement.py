@@ -1,0 +1,142 @@
+"""One printable page for a group and some months. Closed ones come from `closed/` alone, so they never change."""
+
+import hashlib
+import re
+import unicodedata
+from collections import defaultdict
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from corehours.archive.closed import closings, issued
+from corehours.billing.budgets.models import BUDGET_HISTORY
+from corehours.billing.charges.models import BILLING
+from corehours.billing.statements.lines import as_read
+from corehours.engine import database as db
+from corehours.engine import sql
+from corehours.engine.database import Files
+from corehours.engine.files import exporting
+from corehours.errors import Failure, UsageError
+from corehours.html import month_name, template
+from corehours.measures import INTERNAL
+from corehours.months import bounds, first_and_last_day, month_range, shift
+from corehours.reports.hours.models import GROUP_HOURS
+from corehours.reports.models import REPORTS
+from corehours.site.allocations import UNITS
+from corehours.site.directory import SiteDirectory
+from corehours.site.organisation import Groups, value_at
+from corehours.site.sheets import heading
+from corehours.site.spelling import nearest
+
+HISTORY = replace(GROUP_HOURS.plain(), name="history")  # the twelve months of a statement's chart
+FROZEN = [table for table in (*REPORTS, *BILLING) if table.is_frozen]
+
+
+def statement_views(site: SiteDirectory, month: str) -> dict[str, Files]:
+    closed = closings(site)
+    if month in closed:
+        return {table.name: issued(site.closed, table, [month]) for table in (*FROZEN, HISTORY, BUDGET_HISTORY)}
+    history: list[Path] = []
+    for each in month_range(shift(month, -11), month):
+        files = issued(site.closed, GROUP_HOURS, [each]) if each in closed else site.store.month_file(GROUP_HOURS, each)
+        history += files.paths
+    views = {table.name: site.store.month_file(table, month) for table in FROZEN} | site.store.views(BUDGET_HISTORY)
+    return views | {HISTORY.name: Files(HISTORY, history, may_be_older=True)}
+
+
+def group_details(groups: Groups, month: str, zone: str) -> dict[str, dict[str, str]]:
+    end = bounds(month, zone)[1] - 1
+    return {group: row for group, timeline in groups.timelines.items() if (row := value_at(timeline, end))}
+
+
+def period_name(months: list[str]) -> str:
+    return months[0] if len(months) == 1 else f"{months[0]}_{months[-1]}"
+
+
+def period_title(months: list[str]) -> str:
+    return " to ".join(map(month_name, dict.fromkeys((months[0], months[-1]))))
+
+
+def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str, list[db.Row]]]:
+    """Then by table."""
+    parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
+    for month in months:
+        with db.opened(statement_views(site, month)) as database:
+            database.execute("create view billed as from charges; create view billed_lines as from charge_lines")
+            queries = {table.name: f"from {table.name}" for table in FROZEN}
+            for name, query in (queries | {"charge_lines": sql.text("archive/migrations/format_1_lines")}).items():
+                for row in db.fetch(database, query):
+                    parts[row["group_name"]][name].append(row)
+    parts.pop(INTERNAL, None)
+    return parts
+
+
+def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict[str, str]:
+    """Each group's page. Its budgets, chart and issuer are those of the last month."""
+    closed, month = closings(site), months[-1]
+    for unclosed in sorted(set(months) - closed.keys()) if len(months) > 1 else ():
+        raise Failure(f"{unclosed} is not closed, and a statement for several months has only closed ones")
+    closing, parts = closed.get(month), _rows_by_group(site, months)
+    if not parts:
+        raise UsageError(f"there are no hours or charges in {' to '.join(dict.fromkeys((months[0], month)))}")
+    if only is not None and only not in parts:
+        raise UsageError(f"{only!r} has no hours or charges in {period_title(months)}{nearest(only, parts)}")
+    budgets = defaultdict(list)
+    with db.opened(statement_views(site, month)) as database:
+        days = {"first": first_and_last_day(months[0])[0], "last": first_and_last_day(month)[1]}
+        for row in db.fetch(database, sql.text("billing/statements/budget_charts"), **days):
+            for group in row["shared_by"] or [row["group_name"]]:
+                budgets[group].append(row)
+        totals = database.execute("select group_name, month, exact_sum(core_hours) from history group by all")
+        history = {(group, each): hours for group, each, hours in totals.fetchall()}
+    details = closing.groups if closing else group_details(site.groups, month, site.zone)
+    first_known = min((each for _, each in history), default=month)
+    issuer = (closing and closing.statement) or site.config.statement
+    shown = list(map(heading, issuer.show or site.config.statement.show))
+    shared: dict[str, Any] = {
+        "months": months,
+        "title": period_title(months),
+        "closing": closing,
+        "currency": closing.currency if closing else site.config.currency,
+        "issuer": issuer,
+        "units": UNITS,
+    }
+    return {
+        group: template(Path(__file__).with_name("statement.html")).render(
+            shared | {table.name: parts[group][table.name] for table in FROZEN},
+            group=group,
+            number=f"{period_name(months)}-{place:04}",
+            details={name: details[group].get(name) for name in shown} if group in details else {},
+            history=[
+                (each, history.get((group, each), 0) if each >= first_known else None)
+                for each in month_range(shift(month, -11), month)
+            ],
+            budgets=budgets[group],
+            lines=list(as_read(parts[group]["charge_lines"])),
+        )
+        for place, group in enumerate(sorted(parts), start=1)
+        if only in (None, group)
+    }
+
+
+def write_statements(site: SiteDirectory, months: list[str], only: str | None, elsewhere: Path | None) -> list[Path]:
+    pages, folder = statements(site, months, only), elsewhere or site.root / "statements" / period_name(months)
+    paths = [folder / f"{file_name(group)}.html" for group in pages]
+    with nullcontext() if elsewhere else site.privately():
+        folder.mkdir(parents=True, exist_ok=True)
+        for path, page in zip(paths, pages.values(), strict=True):
+            with exporting(path) as draft:
+                draft.write_text(page, encoding="utf-8")
+    if only is None and elsewhere is None:  # a group that has since lost its hours must not be sent its old draft
+        for outdated in set(folder.glob("*.html")) - set(paths):
+            outdated.unlink()
+    return paths
+
+
+def file_name(group: str) -> str:
+    """A name from a log can't lead out of the folder, nor collide with another where case is ignored."""
+    if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,80}", group):
+        return group
+    letters = "".join(each if each in "_-" or unicodedata.category(each)[0] in "LMN" else " " for each in group)
+    return f"{'_'.join(letters.split())[:55].strip('_-')}+{hashlib.sha256(group.encode()).hexdigest()[:8]}"

@@ -1,0 +1,100 @@
+"""What was installed, down and reserved in each month, and what follows from that."""
+
+from corehours.capacity.columns import CAPACITY_SPAN, STRETCH
+from corehours.capacity.configured import configured, configured_queues, stated
+from corehours.capacity.extents import (
+    NEAR_STATES,
+    all_extents,
+    between_holes,
+    days_of_usage,
+    exports,
+    extents,
+    months_with_events,
+    near,
+    purges,
+)
+from corehours.capacity.records.models import EVENTS, NODE_SIZES, SLURM_RUNS
+from corehours.engine.inputs import reaching
+from corehours.engine.models import Model
+from corehours.parsed.inputs import has_records
+from corehours.runs.feed_stats.stats import feed_stats
+from corehours.runs.spans.table import REACHING_SPANS, SPAN, SPANS_OF
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, MONTH, flags, numbers, texts
+
+NODES = (NEAR_STATES, NODE_SIZES, near, extents)
+SIZES_READ = (*NODES, reaching(EVENTS.name, EVENTS), exports, configured)
+
+
+def _months_with_records(site: SiteDirectory) -> set[str]:
+    """Of the scheduler's own."""
+    months = sorted({each.month for each in all_extents(site)})
+    return {str(month) for month, _ in near.rows(site, months)} | (months_with_events(site) & set(months))
+
+
+def _months_with_capacity(site: SiteDirectory) -> set[str]:
+    from_settings = {str(row[0]) for given in (configured, stated) for row in given.rows(site, ())}
+    profiled = {
+        month for month, held in feed_stats(site).month_contents.items() if any(each.has_capacity for each in held)
+    }
+    return _months_with_records(site) | from_settings | (profiled & {each.month for each in all_extents(site)})
+
+
+CAPACITY_SPANS = Model(
+    "capacity_spans",
+    "ledger",
+    "a stretch of a month in which something was installed, down or reserved",
+    (MONTH, *CAPACITY_SPAN),
+    is_monthly=True,
+    months=_months_with_capacity,
+    reads=(*SIZES_READ, purges, stated, reaching("profiles", SPANS_OF["moab_profile"])),
+    sql=("capacity/nodes", "capacity/sizes_read", "capacity/capacity_spans"),
+)
+
+SIZE_CHECKS = Model(
+    "size_checks",
+    "cache",
+    "two accounts of a cluster's size in a month",
+    (
+        *(MONTH, CLUSTER),
+        *numbers(configured_cores="On average, while both are known.", scheduler_cores="Likewise."),
+        *numbers(snapshot_cores="By the month's latest snapshot.", event_cores="By the events, at that instant."),
+    ),
+    is_monthly=True,
+    months=_months_with_records,
+    reads=SIZES_READ,
+    sql=("capacity/nodes", "capacity/sizes_read", "capacity/size_checks"),
+)
+
+
+def _months_with_availability(site: SiteDirectory) -> set[str]:
+    return {*site.store.months(CAPACITY_SPANS), *(str(row[0]) for row in configured_queues.rows(site, ()))}
+
+
+AVAILABILITY = Model(
+    "availability",
+    "cache",
+    "a stretch in which the cores or GPUs of a cluster, a queue or a type of GPU did not change",
+    (
+        *(MONTH, CLUSTER),
+        *texts(scope="`cluster`, `queue` or `gpu_type`.", name="The queue or type.", resource="`cores` or `gpus`."),
+        *(*STRETCH, *numbers(installed="How many.", down="Of those.", planned_down="Of those.", asleep="Of the rest.")),
+        *texts(origin="Where `installed` comes from."),
+        *flags(is_by_interval="Only usage that has its capacity beside it counts against this (Moab)."),
+    ),
+    is_monthly=True,
+    months=_months_with_availability,
+    reads=(CAPACITY_SPANS, *NODES, SLURM_RUNS, configured_queues, between_holes),
+    sql=("capacity/nodes", "capacity/working", "capacity/availability"),
+)
+
+RESERVED_IDLE = Model(
+    "reserved_idle",
+    "cache",
+    "a reservation's unused time on a day, as a span",
+    SPAN.columns,
+    is_monthly=True,
+    is_needed=has_records("slurm_reservations"),
+    reads=(CAPACITY_SPANS, REACHING_SPANS, days_of_usage),
+    sql=("capacity/reserved_idle",),
+)

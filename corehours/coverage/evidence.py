@@ -1,0 +1,84 @@
+"""Which kind of evidence counts when a scheduler has several. Two kinds are never added for the same time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from corehours.coverage.models import COVERAGE
+from corehours.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, rank
+from corehours.engine.inputs import Months, given
+from corehours.months import DAY, Stretch, between, bounds, clip, joined, subtract
+from corehours.runs.feed_stats.stats import MonthContents
+from corehours.site.directory import SiteDirectory
+from corehours.tables import FLAG, INSTANT, TEXT
+
+RESERVATIONS = "slurm_reservations"
+
+
+class Window(NamedTuple):
+    cluster: str
+    format: str
+    window_from: float
+    window_to: float
+    is_counted: bool
+
+
+@given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
+def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    for month in months:
+        yield from ((month, *window) for window in windows_in(site, month))
+
+
+def windows_in(site: SiteDirectory, month: str) -> Iterator[Window]:
+    for cluster in coverage(site).values():
+        yield from windows_of(site, cluster, month)
+
+
+def windows_of(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Window]:
+    """For each feed, the whole month in stretches that count and stretches that don't."""
+    whole = bounds(month, site.zone)
+    held = cluster.held.get(month, [])
+    for scheduler in cluster.schedulers:
+        for name, counted in _counted(site, cluster, scheduler, held, whole).items():
+            yield from (Window(cluster.name, name, *stretch, True) for stretch in counted)
+            yield from (Window(cluster.name, name, *stretch, False) for stretch in subtract([whole], counted))
+    if site.config.cluster(cluster.name).charge_reservations:
+        yield Window(cluster.name, RESERVATIONS, *whole, True)
+
+
+def _counted(
+    site: SiteDirectory, cluster: ClusterCoverage, scheduler: Scheduler, held: list[MonthContents], month: Stretch
+) -> dict[str, list[Stretch]]:
+    """By format."""
+    names = {each.feed.format.name for each in scheduler.feeds}
+    own = [each for each in held if each.format.name in names]
+    if not own:
+        return {}
+    preferred = site.config.cluster(cluster.name).evidence
+    kinds = sorted({each.format.evidence for each in own}, key=lambda kind: rank(kind, preferred))
+    used = [kind for kind in kinds if any(each.has_usage for each in own if each.format.evidence == kind)]
+    counted = share_out(month, {kind: covered_by(scheduler, kind) for kind in used}) or {kinds[0]: [month]}
+    return {each.format.name: counted.get(each.format.evidence, []) for each in own}
+
+
+def covered_by(scheduler: Scheduler, kind: str) -> list[Stretch]:
+    """From its first to its last record, but for its holes."""
+    stretches = []
+    for each in scheduler.feeds:
+        if each.feed.format.evidence == kind and each.feed.period:
+            holes = between(each.covered)
+            stretches += subtract([each.feed.period], holes) if holes else [each.feed.period]
+    return joined(stretches)
+
+
+def share_out(month: Stretch, covered: dict[str, list[Stretch]]) -> dict[str, list[Stretch]]:
+    """The first kind has the month, but for stretches of over a day that only a later kind covers."""
+    if not covered:
+        return {}
+    best, *lesser = covered
+    counted: dict[str, list[Stretch]] = {}
+    filled: list[Stretch] = []
+    for kind in lesser:
+        left = subtract(clip(covered[kind], month), [*covered[best], *filled])
+        counted[kind] = [(start, end) for start, end in left if end - start > DAY]
+        filled += counted[kind]
+    return counted | {best: subtract([month], filled)}

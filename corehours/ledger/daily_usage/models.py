@@ -1,0 +1,80 @@
+"""Usage added up by day. Every report, roll-up and page starts from here, and not from the runs."""
+
+from collections.abc import Iterator
+
+from corehours.capacity.models import AVAILABILITY
+from corehours.capacity.records.models import ACCOUNTS
+from corehours.coverage.models import uncovered
+from corehours.engine.calendar import calendar, days
+from corehours.engine.inputs import Months, given
+from corehours.engine.models import BY_OWN_MONTH, Model, months_with_rows
+from corehours.engine.sql import script
+from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.usage.models import USAGE
+from corehours.measures import DIMENSIONS, MEASURES
+from corehours.months import instant, local_time
+from corehours.runs.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
+from corehours.site.directory import SiteDirectory
+from corehours.site.organisation import ALWAYS
+from corehours.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, instants, integers, numbers, texts
+
+
+@given(zone=TEXT)
+def site_zone(site: SiteDirectory, months: Months) -> list[tuple[str]]:
+    return [(site.zone,)]
+
+
+DAY_CUTS = Model(
+    "day_cuts",
+    "cache",
+    "an instant, other than midnight, at which capacity begins to be known or an account moves",
+    (MONTH, *instants(cut_at="When.")),
+    is_needed=lambda site: bool(site.store.footers(AVAILABILITY) or site.store.footers(ACCOUNTS)),
+    reads=(AVAILABILITY, ACCOUNTS, calendar, site_zone),
+    sql=("ledger/daily_usage/day_cuts",),
+    digests=BY_OWN_MONTH,
+)
+
+
+@given(month=TEXT, moved_at=INSTANT)
+def group_moves(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float]]:
+    """Rows of groups.csv that begin other than at midnight."""
+    for at in sorted({at for timeline in site.groups.timelines.values() for at in timeline} - {ALWAYS}):
+        day = local_time(at, site.zone).date()
+        if at != instant(day, site.zone):
+            yield f"{day:%Y-%m}", at
+
+
+SUMMED = (
+    *(each.in_usage for each in MEASURES),
+    *numbers(
+        excess_seconds="CPU time beyond what was held.",
+        peak_gib_seconds="Peak memory × time.",
+        allocated_gib_seconds="Allocated memory × time, of the runs whose peak is known.",
+        limited_seconds="Core-seconds of ended runs that had a time limit.",
+        allowed_seconds="What those limits allowed.",
+    ),
+)
+
+DAILY_USAGE = Model(
+    "daily_usage",
+    "cache",
+    "what one user held on one day, with one value of each dimension",
+    (
+        *(MONTH, Column("day", DATE, "In the site's zone.")),
+        *instants(placed_at="The start of the day, or of its part if a breakdown, capacity or coverage changes."),
+        *(CLUSTER, GROUP, USER, EVIDENCE, *DIMENSIONS, *texts(job_size="The runs' band of cores.")),
+        *(IS_ESTIMATE, IS_FAILED, *flags(is_measured="CPU time is known."), HAS_CAPACITY, IS_RESERVED_IDLE),
+        *flags(is_covered="The cluster's records cover this time."),
+        *instants(uneven_from="Where an uneven piece begins that was cut to get this row.", uneven_to="Its end."),
+        *SUMMED,
+        *integers(pieces="Rows of `usage` that have a part in it.", jobs="Runs that ended."),
+    ),
+    is_monthly=True,
+    months=months_with_rows(USAGE, JOBS),
+    reads=(USAGE, JOBS, days, DAY_CUTS, group_moves, uncovered),
+    sql=(
+        "ledger/daily_usage/slices",
+        script("ledger/daily_usage/daily_usage", summed=tuple(each.name for each in SUMMED)),
+    ),
+)

@@ -1,0 +1,27 @@
+-- Days, cut where a breakdown, the capacity or the coverage changes within one. Each comes once for every day of UTC that it touches,
+-- since instants are matched to it by that number.
+create table day_parts as
+with cuts as (
+    select cut_at from day_cuts
+    union
+    select moved_at from group_moves
+    union
+    select unnest([uncovered_from, uncovered_to]) from uncovered
+),
+
+starts as (
+    select month, day, day_from as slice_from, day_to from days
+    union
+    select days.month, day, cut_at, day_to
+    from days
+    inner join cuts on cut_at >= day_from and cut_at < day_to
+),
+
+bounded as (
+    select month, day, slice_from, coalesce(lead(slice_from) over (partition by day order by slice_from), day_to) as slice_to
+    from starts
+)
+
+select *, unnest(range(day_in_utc(slice_from), day_in_utc(plus_seconds(slice_to, -1e-6)) + 1)) as utc_day from bounded;
+
+from day_parts

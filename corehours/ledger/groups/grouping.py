@@ -1,0 +1,85 @@
+"""What decides a span's group: `internal`, `users.csv`, `group_by` and aliases. `grouped.sql` reads these views."""
+
+from collections.abc import Iterator, Sequence
+
+from corehours.engine.inputs import Months, given
+from corehours.engine.sql import script
+from corehours.engine.store import WHOLE
+from corehours.measures import DIMENSIONS
+from corehours.months import FOREVER, UNDATED, bounds
+from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS, Feed, feed_stats
+from corehours.site.directory import SiteDirectory
+from corehours.tables import INSTANT, INTEGER, TEXT
+
+ATTRIBUTES = ("unix_group", "project", "account", "department", "user_group", "user_name")
+MATCHED_BY_INTERNAL = ("user_name", *(each.name for each in DIMENSIONS))
+
+Rows = Iterator[tuple[object, ...]]
+
+
+def _feeds_in(site: SiteDirectory, months: Months) -> dict[str, list[Feed]]:
+    """So that a cluster's settings rebuild only the months in which it has records."""
+    found, feeds = feed_stats(site), {}
+    for month in months:
+        present = {(each.cluster, each.format.name) for each in found.month_contents.get(month, [])}
+        feeds[month] = [
+            feed
+            for feed in found.feeds
+            if month == WHOLE
+            or (feed.cluster, feed.format.name) in present
+            or site.config.cluster(feed.cluster).charge_reservations
+        ]
+    return feeds
+
+
+def _clusters_in(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str]]:
+    for month, feeds in _feeds_in(site, months).items():
+        yield from ((month, cluster) for cluster in sorted({feed.cluster for feed in feeds}))
+
+
+@given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, format=TEXT, **{f"{name}_rank": INTEGER for name in ATTRIBUTES})
+def group_by(site: SiteDirectory, months: Months) -> Rows:
+    for month, feeds in _feeds_in(site, months).items():
+        chosen: dict[tuple[str, str], Sequence[str]] = {
+            (feed.cluster, feed.format.name): site.config.cluster(feed.cluster).group_by or feed.format.group_by
+            for feed in feeds
+        }
+        for feed in feeds:
+            if site.config.cluster(feed.cluster).charge_reservations:
+                chosen[feed.cluster, "slurm_reservations"] = ["account"]  # all that a reservation's unused time has
+        for (cluster, format_name), names in chosen.items():
+            yield month, cluster, format_name, *(names.index(each) if each in names else None for each in ATTRIBUTES)
+
+
+@given(
+    *FEED_STATS_INPUTS,
+    month=TEXT,
+    cluster=TEXT,
+    user_name=TEXT,
+    member_of=TEXT,
+    else_member_of=TEXT,
+    member_from=INSTANT,
+    member_to=INSTANT,
+)
+def memberships(site: SiteDirectory, months: Months) -> Rows:
+    for month, cluster in _clusters_in(site, months):
+        # What has no time goes to the group that its user is in last.
+        stretch = (FOREVER - 1, FOREVER) if month in (UNDATED, WHOLE) else bounds(month, site.zone)
+        yield from ((month, cluster, *row) for row in site.memberships.during(cluster, stretch))
+
+
+@given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
+def internal(site: SiteDirectory, months: Months) -> Rows:
+    for month, cluster in _clusters_in(site, months):
+        for rule in site.config.cluster(cluster).internal:
+            yield month, cluster, *(getattr(rule, name) for name in MATCHED_BY_INTERNAL)
+
+
+@given(spelling=TEXT, alias_of=TEXT)
+def aliases(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
+    return sorted(site.config.aliases.items())
+
+
+MATCHED_WHOLE = tuple(name for name in MATCHED_BY_INTERNAL if name != "gpu_type")  # a job may have several of those
+GROUPING = (group_by, memberships, internal, aliases)
+GROUPED = script("ledger/groups/grouped", attributes=ATTRIBUTES, matched=MATCHED_WHOLE)

@@ -1,4 +1,0 @@
--- A record that names its cluster belongs to the one whose `scheduler_names` lists that name.
-select as_read.* replace (coalesce(owner, cluster) as cluster), {{ column }} as scheduler_name
-from {{ source }} as as_read
-left join owners on {{ column }} = owners.scheduler_name

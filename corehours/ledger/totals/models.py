@@ -1,0 +1,33 @@
+"""What the checks need to know of the ledger, which is too large to read on every run."""
+
+from corehours.engine.models import Model
+from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.usage.models import USAGE
+from corehours.runs.feed_stats.stats import feed_stats
+from corehours.tables import CLUSTER, MONTH, integers, numbers, texts
+
+LEDGER_TOTALS = Model(
+    "ledger_totals",
+    "cache",
+    "a cluster's hours in a month, its repeated keys, or its runs that are left out for one reason",
+    (
+        *(MONTH, CLUSTER, *numbers(core_hours="All of `usage`.", reserved_idle_core_hours="A part of that.")),
+        *integers(repeated_keys="In `jobs`.", jobs_left_out="How many."),
+        *texts(left_out="Why."),
+    ),
+    is_monthly=True,
+    months=lambda site: {*site.store.footers(USAGE), *site.store.footers(JOBS)},
+    reads=(USAGE, JOBS),
+    sql=("ledger/totals/ledger_totals",),
+)
+
+SHARED_RUNS = Model(
+    "shared_runs",
+    "cache",
+    "two clusters that count the same runs in a month",
+    (MONTH, *texts(one="A cluster.", other="Another."), *integers(runs="How many."), *numbers(core_hours="Theirs.")),
+    is_monthly=True,
+    is_needed=lambda site: len(feed_stats(site).clusters) > 1,
+    reads=(USAGE,),
+    sql=("ledger/totals/shared_runs",),
+)

@@ -1,0 +1,118 @@
+"""The table of usage, and what better evidence displaced from it."""
+
+from collections.abc import Iterator
+
+from corehours.archive.closed import closings
+from corehours.capacity.models import RESERVED_IDLE
+from corehours.capacity.records.models import NODE_SIZES
+from corehours.coverage.evidence import windows, windows_in
+from corehours.engine.inputs import Months, Parts, Stored, stored
+from corehours.engine.models import Model, Recipe
+from corehours.engine.sql import script
+from corehours.ledger.groups.grouping import GROUPED, GROUPING
+from corehours.ledger.pricing.rating import RATED, RateCards, rating
+from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
+from corehours.measures import CORE_HOURS, DIMENSIONS, MEASURES
+from corehours.months import UNDATED
+from corehours.runs.columns import (
+    EVIDENCE,
+    GROUP,
+    GROUP_SOURCE,
+    HAS_CAPACITY,
+    IS_ESTIMATE,
+    IS_FAILED,
+    IS_RESERVED_IDLE,
+    IS_UNEVEN,
+    JOB,
+    USER,
+)
+from corehours.runs.feed_stats.stats import feed_stats
+from corehours.runs.spans.table import REACHING_SPANS
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, MONTH, SOURCE, instants, numbers
+
+
+def _charged_idle_time(site: SiteDirectory, months: Months) -> Parts:
+    is_charged = any(cluster.charge_reservations for cluster in site.config.clusters.values())
+    return stored(RESERVED_IDLE).choose(site, months) if is_charged else {}
+
+
+SPANS_TO_CUT = (
+    REACHING_SPANS,
+    Stored(RESERVED_IDLE.name, lambda: RESERVED_IDLE, _charged_idle_time, (RESERVED_IDLE.name,)),
+    *(windows, QSTAT_JOB_MATCHES, NODE_SIZES, *GROUPING),
+)
+GROUPED_IN_WINDOWS = (
+    "ledger/usage/host_sizes",
+    script("ledger/usage/windowed", "ungrouped", roles=("run", "subtask", "usage")),
+    GROUPED,
+)
+COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/usage/counted", "to_cut"))
+
+
+def months_with_spans(site: SiteDirectory) -> set[str]:
+    return {*feed_stats(site).month_contents, *_charged_idle_time(site, ())} - {UNDATED}
+
+
+def unit_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
+    """A closed month keeps the service units that it was closed with, if it had any."""
+    closed, rate_cards = closings(site), {}
+    for month in months:
+        rate_card = closed[month].snapshot if month in closed and closed[month].snapshot.units else site.rate_card
+        if rate_card.units:
+            rate_cards[month] = [rate_card.of_units_alone()]
+    return rate_cards
+
+
+USAGE = Model(
+    "usage",
+    "ledger",
+    "the piece of a counted span that lies in one month and one group, for one type of GPU",
+    (
+        *(MONTH, CLUSTER, GROUP, USER, JOB, *DIMENSIONS),
+        *instants(started_at="Where this piece begins.", ended_at="Where it ends."),
+        *(EVIDENCE, IS_ESTIMATE, *(each.in_usage for each in MEASURES)),
+        CORE_HOURS.in_jobs.meaning("Cores that the whole run held."),
+        *numbers(
+            node_share="The part of its hosts' cores that the run held. Under 1, `node_seconds` and `energy_joules` "
+            "are estimates: that part of the hosts'. Null if their size is unknown; those two are then upper bounds.",
+            memory_used_pct="The run's peak memory over its allocation.",
+            time_limit_used_pct="The run's wall time over its limit, once it has ended.",
+        ),
+        *(IS_FAILED, HAS_CAPACITY, IS_RESERVED_IDLE, IS_UNEVEN, GROUP_SOURCE, *SOURCE),
+    ),
+    is_monthly=True,
+    months=months_with_spans,
+    reads=SPANS_TO_CUT,
+    sql=(*COUNTED, "ledger/usage/pieces"),
+    variants=(
+        Recipe(
+            months=lambda site: unit_rate_cards(site, sorted(months_with_spans(site))),
+            reads=(*SPANS_TO_CUT, *rating(unit_rate_cards)),
+            sql=(*COUNTED, script("ledger/usage/pieces", "to_rate"), *RATED, "ledger/usage/usage_with_units"),
+        ),
+    ),
+)
+
+
+def months_with_displaced_evidence(site: SiteDirectory) -> Iterator[str]:
+    for month in months_with_spans(site):
+        if not all(window.is_counted for window in windows_in(site, month)):
+            yield month
+
+
+DISPLACED_HOURS = Model(
+    "displaced_hours",
+    "cache",
+    "what one kind of evidence says of a group, for time in which a better kind counts",
+    (MONTH, CLUSTER, GROUP, EVIDENCE, CORE_HOURS.in_reports),
+    is_monthly=True,
+    months=months_with_displaced_evidence,
+    reads=SPANS_TO_CUT,
+    sql=(
+        *GROUPED_IN_WINDOWS,
+        script("ledger/usage/displaced", "to_cut"),
+        "ledger/usage/pieces",
+        "ledger/usage/displaced_hours",
+    ),
+)

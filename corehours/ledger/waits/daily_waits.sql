@@ -1,0 +1,32 @@
+-- A wait meets the days that it reaches; one that never began, only the day on which it is counted.
+with met as (
+    select
+        *,
+        case when since < day_to and until >= day_from then seconds_between(greatest(since, day_from), least(until, day_to)) end
+            as seconds
+    from (
+        select
+            *,
+            least(since, unstarted_at) as first_at,
+            unnest(range(day_in_utc(first_at), day_in_utc(greatest(case when since is not null then until end, unstarted_at)) + 1)) as utc_day
+        from waits
+    )
+    inner join by_utc_day using (utc_day, month)
+    where utc_day = day_in_utc(greatest(first_at, day_from))
+)
+
+select
+    month,
+    day,
+    cluster,
+    {% for name in breakdowns %} {{ name }}, {% endfor %}
+    bool_or(is_upper_bound and coalesce(seconds > 0, false)) as is_upper_bound,
+    bool_or(is_estimate) as is_estimate,
+    bool_or(is_without_deleted_jobs) as is_without_deleted_jobs,
+    exact_sum(cores * seconds) as waiting_core_seconds,
+    exact_sum(gpus * seconds) as waiting_gpu_seconds,
+    sum(case when is_estimate then null when unstarted_at >= day_from and unstarted_at < day_to then tasks else 0 end)
+        as jobs_never_started
+from met
+where seconds is not null or (unstarted_at >= day_from and unstarted_at < day_to)
+group by all

@@ -1,0 +1,139 @@
+"""What is known of each cluster in each month besides its usage: whether hours are missing, or may still come."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from corehours.coverage.evidence import windows_of
+from corehours.coverage.models import COVERAGE
+from corehours.coverage.of_clusters import ClusterCoverage, coverage, latest_record_of_site
+from corehours.engine.inputs import Months, given
+from corehours.engine.models import BY_OWN_MONTH, Model
+from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
+from corehours.months import (
+    DAY,
+    Stretch,
+    bounds,
+    clip,
+    describe,
+    joined,
+    length,
+    local_time,
+    month_of,
+    month_range,
+    subtract,
+)
+from corehours.runs.feed_stats.stats import feed_stats
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
+
+
+class State(NamedTuple):
+    month: str
+    cluster: str
+    coverage_pct: float | None
+    is_provisional: bool
+    is_partial: bool
+    has_job_log: bool
+    missing: str | None
+
+
+@given(
+    COVERAGE.name,
+    SOURCE_OVERLAPS.name,
+    **dict(zip(State._fields, (TEXT, TEXT, NUMBER, FLAG, FLAG, FLAG, TEXT), strict=True)),
+)
+def states(site: SiteDirectory, months: Months) -> Iterator[State]:
+    """From each cluster's first usage to its latest evidence; and on to that of the others, if it lags behind."""
+    found, records_end = feed_stats(site), latest_record_of_site(site) or 0
+    outweighed = {(row["month"], row["cluster"]): row["evidence"] for row in outweighing(site)}
+    for cluster in coverage(site).values():
+        if not (used := found.used_months(cluster.name)):
+            continue
+        without_gaps = [stretch for each in cluster.feeds for stretch in subtract(each.covered, each.gaps)]
+        known = joined([*without_gaps, *cluster.excused])
+        last = max(_last_month(cluster, site.zone), used[-1])
+        for month in month_range(used[0], max(last, month_of(records_end - 1, site.zone))):
+            whole = bounds(month, site.zone)
+            missing = describe_missing(cluster, records_end, whole, site.zone)
+            if month > last:
+                yield from [State(month, cluster.name, None, True, False, False, missing)] if missing else ()
+                continue
+            holes = clip((hole.stretch for hole in cluster.holes), whole)
+            coverage_pct = 100 * length(subtract(clip(known, whole), holes)) / length([whole])
+            if rival := outweighed.get((month, cluster.name)):
+                missing = missing or f"{cluster.name} has more hours by its {rival} than are counted in {month}"
+            is_partial = bool(holes or rival)
+            has_job_log = any(each.has_runs for each in cluster.held.get(month, []))
+            is_provisional = is_partial or any(awaited(site, cluster, month))
+            yield State(month, cluster.name, coverage_pct, is_provisional, is_partial, has_job_log, missing)
+
+
+CLUSTER_MONTHS = Model(
+    "cluster_months",
+    "cache",
+    "a cluster in a month",
+    (
+        *(MONTH, CLUSTER, *numbers(coverage_pct="As in `utilization`. Null after the month of its latest record.")),
+        *flags(is_provisional="More hours may still arrive.", is_partial="Some are known to be missing."),
+        *flags(has_job_log="So its jobs can be counted."),
+        *texts(missing="What a total with other clusters lacks, in words."),
+    ),
+    reads=(states,),
+    sql=("reports/cluster_months/cluster_months",),
+    digests=BY_OWN_MONTH,
+)
+
+
+def outweighing(site: SiteDirectory) -> list[dict[str, str]]:
+    """Evidence that is not counted, and has clearly more hours than that which is."""
+    factor = 1 + site.config.checks.reconciliation_pct / 100
+    return [
+        row
+        for row in site.store.rows(SOURCE_OVERLAPS)
+        if row["displaced_core_hours"] > factor * row["counted_core_hours"]
+    ]
+
+
+class Awaited(NamedTuple):
+    """Records that a month waits for."""
+
+    latest_record_at: float
+    needed: float
+
+
+def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Awaited]:
+    """A job is logged when it ends, so a hole soon after a month may hold hours of that month."""
+    end = bounds(month, site.zone)[1]
+    has_ended = cluster.latest_record_at >= cluster.retired_at - site.config.checks.gap_days * DAY
+    counted = {each.format for each in windows_of(site, cluster, month) if each.is_counted}
+    begun = [each for each in cluster.schedulers if each.start < end] or cluster.schedulers
+    for scheduler in begun:
+        feeds = [each for each in scheduler.feeds if each.feed.format.name in counted] or scheduler.feeds
+        needed = end + max(each.settle_seconds for each in feeds)
+        later_holes = [hole.started_at for hole in scheduler.holes if end < hole.ended_at and hole.started_at < needed]
+        own_ends = [each.latest_record_at for each in feeds if each.settle_seconds and not each.is_sparse]
+        records_end = (
+            cluster.latest_record_at if scheduler.has_ended else max(own_ends, default=scheduler.latest_record_at)
+        )
+        if needed > end and later_holes:
+            yield Awaited(min(later_holes), needed)
+        elif records_end < needed and not has_ended:
+            yield Awaited(records_end, needed)
+
+
+def describe_missing(cluster: ClusterCoverage, records_end: float, within: Stretch, zone: str) -> str | None:
+    parts = []
+    for start, end in cluster.missing(records_end):
+        is_lag = start == cluster.latest_record_at
+        if length(clip([(start, end)], within)) > (DAY if is_lag and start > within[0] else 0):
+            parts.append(f"since {local_time(start, zone):%Y-%m-%d}" if is_lag else describe((start, end), zone))
+    return f"{cluster.name} has no records {', and '.join(parts)}" if parts else None
+
+
+def _last_month(cluster: ClusterCoverage, zone: str) -> str:
+    """An interval or a window that ends as a month begins says nothing of that month."""
+    months = [month_of(cluster.latest_record_at - 1, zone)]
+    for each in cluster.feeds:
+        if each.feed.period and each.feed.format.evidence != "profiles":
+            months.append(month_of(each.feed.period[1], zone))
+    return max(months)

@@ -1,3 +1,0 @@
-select columns(getvariable('declared_columns'))
-from (select left(period, 7) as month, heading.cluster, * from figures)
-order by period, cluster

@@ -1,0 +1,87 @@
+-- Who was active in each period, and in the same months a year before. It looks at all months, so not at `placed`.
+with compared as (
+    select distinct period, month, false as is_year_before, is_unfinished from days
+    union all
+    select distinct period, strftime(day - interval 1 year, '%Y-%m'), true, false from days
+),
+
+sighted as (
+    select
+        *,
+        case when 'cluster' in getvariable('breakdowns') then cluster end as shown_cluster,
+        nullif(group_name, 'unassigned') as named_group,
+        month = min(month) over (partition by breakdown, user_name) as is_users_first,
+        month = min(month) over (partition by breakdown, group_name) as is_groups_first
+    from broken_down
+    where (core_hours > 0 or jobs > 0) and group_name <> '{{ INTERNAL }}'
+        and (getvariable('group_name') is null or group_name = getvariable('group_name'))
+),
+
+counted as (
+    select
+        period,
+        breakdown,
+        shown_cluster,
+        is_year_before,
+        nullif(count(distinct user_name), 0) as active_users,
+        case when count(user_name) > 0 then count(distinct user_name) filter (is_users_first) end as new_users,
+        count(distinct named_group) as active_groups,
+        count(distinct named_group) filter (is_groups_first) as new_groups,
+        sum(jobs) as jobs,
+        exact_sum(core_hours) as core_hours,
+        exact_sum(gpu_hours) as gpu_hours,
+        bool_or(was_provisional) as is_provisional
+    from sighted
+    inner join compared using (month)
+    group by all
+),
+
+lengths as (
+    select period, count(*) filter (not is_year_before) as months, bool_or(is_unfinished) as is_unfinished
+    from compared
+    group by period
+),
+
+-- Only whole months of the same clusters are compared, or a missing log would look like change.
+of_clusters as (
+    select
+        period,
+        cluster,
+        count(*) filter (is_year_before) as months_before,
+        count(*) filter (not is_year_before) as months_now,
+        bool_or(missing is not null) as lacks_hours,
+        bool_or(missing is not null and not is_year_before) as lacks_hours_now
+    from cluster_months
+    inner join compared using (month)
+    where getvariable('cluster') is null or cluster = getvariable('cluster')
+    group by all
+),
+
+covered as (
+    select
+        period,
+        case when 'cluster' in getvariable('breakdowns') then cluster end as covered_cluster,
+        bool_and(not lacks_hours and (months_before = months or months_now = 0)) and max(months_before = months)
+            as is_comparable,
+        bool_or(lacks_hours_now) as is_partial
+    from of_clusters
+    inner join lengths using (period)
+    group by all
+)
+
+select
+    counted.period,
+    breakdown,
+    months,
+    {% for figure, nothing in {"active_users": "null", "new_users": "null", "active_groups": 0, "new_groups": 0,
+        "jobs": "null", "core_hours": 0, "gpu_hours": "null"}.items() %}
+    coalesce(any_value({{ figure }}) filter (not is_year_before), {{ nothing }}) as {{ figure }},
+    case when is_comparable then coalesce(any_value({{ figure }}) filter (is_year_before), {{ nothing }}) end
+        as {{ figure }}_year_before,
+    {% endfor %}
+    is_unfinished or coalesce(is_partial or bool_or(is_provisional) filter (not is_year_before), false) as is_provisional,
+    coalesce(is_partial, false) as is_partial
+from counted
+inner join lengths using (period)
+left join covered on counted.period = covered.period and shown_cluster is not distinct from covered_cluster
+group by counted.period, breakdown, months, is_comparable, covered.is_partial, is_unfinished

@@ -1,0 +1,20 @@
+-- Each row's part of all that was used on its clusters in its period, whatever is filtered out.
+with of_clusters as (
+    select period, cluster, exact_sum(shared) as used
+    from daily
+    inner join days using (month, day)
+    where getvariable('clusters') is null or cluster in getvariable('clusters')
+    group by all
+),
+
+of_periods as (
+    select period, exact_sum(used) as used from of_clusters group by all
+)
+
+select
+    with_jobs.*,
+    coalesce('cluster' in getvariable('breakdowns'), true) and not breakdown.is_rest as is_of_one_cluster,
+    percent(shared, case when is_of_one_cluster then of_clusters.used else of_periods.used end) as share_pct
+from with_jobs
+left join of_periods using (period)
+left join of_clusters on with_jobs.period = of_clusters.period and a_cluster = of_clusters.cluster

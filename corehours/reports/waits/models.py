@@ -1,0 +1,110 @@
+"""Who waited, for what, and for how long."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from corehours import measures
+from corehours.capacity.models import AVAILABILITY
+from corehours.coverage.models import COVERAGE
+from corehours.coverage.of_clusters import coverage
+from corehours.engine.inputs import Months, given
+from corehours.engine.sql import script
+from corehours.ledger.waits.models import (
+    DAILY_WAITS,
+    NO_RESERVED_IDLE,
+    WAIT_BREAKDOWNS,
+    WAIT_FLAGS,
+    WAITING_JOBS,
+    WAITS,
+    WAITS_READ,
+    months_with_starts,
+)
+from corehours.months import UNDATED, bounds
+from corehours.reports.columns import COMPLETENESS, QUEUE, WAITING
+from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
+from corehours.reports.rollup.recipe import Source
+from corehours.reports.rollup.report import report
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, integers, numbers, texts
+
+(JOB_SIZE,) = texts(job_size=f"Cores: {', '.join(f'`{size.name}`' for size in measures.JOB_SIZES)}.")
+
+
+@given(COVERAGE.name, month=TEXT, cluster=TEXT, records_end=INSTANT)
+def record_ends(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
+    """No later than the month's end, so that new records leave earlier months alone."""
+    for month in sorted(set(months) - {UNDATED}):
+        start, end = bounds(month, site.zone)
+        yield from (
+            (month, name, min(each.latest_record_at, end))
+            for name, each in coverage(site).items()
+            if each.latest_record_at >= start
+        )
+
+
+QUEUE_WAITS = report(
+    "queue_waits",
+    "the jobs of one size that started in a queue in a month, or that never did",
+    key=(MONTH, CLUSTER, QUEUE, JOB_SIZE),
+    figures=(
+        *integers(jobs_started="Runs that started in the month."),
+        *numbers(
+            median_wait_seconds="Median time from submission to start, holds and dependencies included.",
+            p90_wait_seconds="Its 90th percentile, interpolated.",
+            mean_wait_seconds="Its mean.",
+            median_eligible_wait_seconds="Median time from eligibility to start, of the runs where that is known.",
+            p90_eligible_wait_seconds="Its 90th percentile, interpolated.",
+            mean_eligible_wait_seconds="Its mean.",
+        ),
+        *COMPLETENESS,
+        *integers(
+            jobs_given_up="Jobs that ended in the month without having started. Their size is what they asked for.",
+            jobs_still_waiting="Jobs that were submitted in the month, and are pending where the records end.",
+        ),
+        *numbers(median_given_up_wait_seconds="Median time from submission until they were given up."),
+    ),
+    source=Source(("engine/by_utc_day", "reports/waits/starts"), (WAITING_JOBS,), OF_THE_LEDGER),
+    months=months_with_starts,
+    sql=("reports/waits/queue_waits",),
+    order="cluster, queue, fewest_cores",
+)
+
+DEMAND = report(
+    "demand",
+    "the work that waited in a queue in a month",
+    key=(MONTH, CLUSTER, QUEUE),
+    figures=(
+        *WAITING,
+        *integers(
+            jobs_never_started="Given up in the month; or submitted in it, and still pending. Null from snapshots."
+        ),
+        *numbers(
+            cores_waiting="On average, over the time up to the end of the records.",
+            gpus_waiting="Likewise.",
+            waiting_cores_pct="Waiting core-hours over those that were available on the cluster, where that is known.",
+            waiting_gpus_pct="Likewise. By type of GPU, it is over those of that type.",
+        ),
+        *(*WAIT_FLAGS, *COMPLETENESS),
+    ),
+    source=Source(
+        ("reports/waits/stored_waits",), (DAILY_WAITS, AVAILABILITY, record_ends), ("cluster", *WAIT_BREAKDOWNS)
+    ),
+    sql=("reports/waits/demand",),
+    order="cluster, queue",
+)
+
+# Who waited is not stored, and comes from the jobs when it is asked for.
+_OF_PEOPLE = ("group_name", "user_name", "account", "project", *WAIT_BREAKDOWNS)
+DEMAND_BY_JOBS = replace(
+    DEMAND.rollup,
+    source=Source(
+        (
+            *WAITS,
+            "engine/by_utc_day",
+            script("ledger/waits/daily_waits", breakdowns=_OF_PEOPLE),
+            "reports/waits/placed_waits",
+        ),
+        (*WAITS_READ, NO_RESERVED_IDLE, AVAILABILITY, record_ends),
+        ("cluster", *_OF_PEOPLE),
+    ),
+)

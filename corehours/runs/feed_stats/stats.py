@@ -1,0 +1,164 @@
+"""What each feed holds, and what became of its records, from the small tables that say so."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from corehours.engine.store import Store
+from corehours.formats import registry
+from corehours.formats.format import Format
+from corehours.months import DAY, FOREVER, HOUR, UNDATED, Stretch, between
+from corehours.parsed.files import parsed_files
+from corehours.runs.feed_stats.models import FEED_DAYS, FEED_MONTHS
+from corehours.site.directory import SiteDirectory
+
+# The tables that `feed_stats` reads.
+FEED_STATS_INPUTS = (FEED_DAYS.name, FEED_MONTHS.name, *registry.OF_USAGE)
+
+BUSY_RUNS_A_DAY = 100  # a log this busy is never silent for a whole day by chance
+
+
+class RunLength(NamedTuple):
+    ended_at: float
+    days: int
+    core_seconds: float
+
+
+@dataclass
+class Feed:
+    """One format on one cluster."""
+
+    cluster: str
+    format: Format
+    covers: list[Stretch] = field(default_factory=list)  # days with job ends, intervals, or snapshots
+    runs_a_day: dict[int, int] = field(default_factory=lambda: defaultdict(int))
+    run_lengths: list[RunLength] = field(default_factory=list)
+    capacity: list[tuple[float, float]] = field(default_factory=list)
+    digests: set[str] = field(default_factory=set)  # of its segments that hold records
+    read: int = 0
+    duplicate: int = 0
+    ignored: int = 0
+    rejected: int = 0
+    running: int = 0
+
+    @property
+    def kept(self) -> int:
+        return self.read - self.duplicate - self.ignored - self.rejected
+
+    @cached_property
+    def period(self) -> Stretch | None:
+        return (min(self.covers)[0], max(end for _, end in self.covers)) if self.covers else None
+
+    @cached_property
+    def silences(self) -> list[Stretch]:
+        return between(self.covers)
+
+    def longest_silence(self, gap_days: int) -> float:
+        """In a longer one, usage may be missing."""
+        match self.format.evidence:
+            case "counters":
+                return FOREVER  # the next total makes up for it
+            case "profiles" | "snapshots":
+                return DAY + HOUR
+        days = sorted(self.runs_a_day)
+        if len(days) < 2:
+            return FOREVER
+        if median(self.runs_a_day.values()) >= BUSY_RUNS_A_DAY:
+            return DAY
+        return max(gap_days, 3 * median(later - earlier for earlier, later in pairwise(days))) * DAY
+
+
+class MonthContents(NamedTuple):
+    """What some of a feed's spans hold for one month."""
+
+    cluster: str
+    format: Format
+    has_runs: bool
+    has_usage: bool
+    has_capacity: bool
+
+
+@dataclass(frozen=True, eq=False)
+class FeedStats:
+    """Every feed, and what it holds for each month."""
+
+    feeds: list[Feed]
+    month_contents: dict[str, list[MonthContents]]  # by month
+
+    @cached_property
+    def clusters(self) -> dict[str, list[Feed]]:
+        """Those that have evidence."""
+        found = defaultdict(list)
+        for feed in self.feeds:
+            if feed.period:
+                found[feed.cluster].append(feed)
+        return dict(found)
+
+    def used_months(self, cluster: str, formats: Collection[Format] = ()) -> list[str]:
+        """By any format, or by one of those."""
+        months = []
+        for month, held in self.month_contents.items():
+            used = [each.format for each in held if each.has_usage and each.cluster == cluster]
+            if month != UNDATED and any(each in formats or not formats for each in used):
+                months.append(month)
+        return months
+
+
+def feed_stats(site: SiteDirectory) -> FeedStats:
+    parsed = [file.path.name for name in registry.OF_USAGE for file in parsed_files(site.store, name)]
+    facts = [footer.fingerprint for table in (FEED_DAYS, FEED_MONTHS) for footer in site.store.footers(table).values()]
+    return _feed_stats(site.store, tuple(site.config.cluster_of_name.items()), *parsed, *facts)
+
+
+@lru_cache(maxsize=1)  # the ledger, the reports, the checks, the page and the run's summary all ask
+def _feed_stats(store: Store, cluster_of_name: tuple[tuple[str, str], ...], *_versions: str) -> FeedStats:
+    feeds = {
+        (feed.cluster, name): feed
+        for name in registry.OF_USAGE
+        for feed in parsed_feeds(store, name, dict(cluster_of_name))
+    }
+    month_contents = defaultdict(list)
+    # Between two steps of a run, these tables may outlive their cluster's parsed files.
+    for row in store.rows(FEED_MONTHS):
+        feed = feeds.get((row["cluster"], row["format"]))
+        if feed and row["reached_month"]:
+            held = row["has_runs"], row["has_usage"], row["has_capacity"]
+            month_contents[row["reached_month"]].append(MonthContents(feed.cluster, feed.format, *held))
+        elif feed:
+            feed.duplicate += row["duplicates"]
+            feed.rejected += row["rejected"]
+            feed.running += row["running"]
+    for row in store.rows(FEED_DAYS):
+        if feed := feeds.get((row["cluster"], row["format"])):
+            feed.covers.append((row["first_at"], row["last_at"]))
+            feed.runs_a_day[int(row["first_at"] // DAY)] += row["runs"]
+            feed.run_lengths.append(RunLength(row["last_at"], row["days"], row["core_seconds"]))
+    return FeedStats([feeds[key] for key in sorted(feeds)], dict(sorted(month_contents.items())))
+
+
+def parsed_feeds(store: Store, format_name: str, cluster_of_name: dict[str, str]) -> list[Feed]:
+    """`cluster_of_name` has the cluster that each of the schedulers' own names stands for."""
+    feeds: dict[str, Feed] = {}
+
+    def feed_of(cluster: str) -> Feed:
+        return feeds.get(cluster) or feeds.setdefault(cluster, Feed(cluster, registry.load(format_name)))
+
+    for file in parsed_files(store, format_name):
+        feed = feed_of(file.cluster)
+        for summary in file.segments:
+            feed.read += summary.records + summary.ignored + summary.rejected
+            feed.ignored += summary.ignored + summary.details
+            feed.rejected += summary.rejected
+            feed.capacity += [(since, cores) for since, cores in summary.capacity]
+            if summary.records:
+                feed.digests.add(summary.digest)
+            if not feed.format.is_log:
+                feed.covers += [(start, end) for start, end in summary.covers]
+            for name, records in zip(summary.scheduler_names, summary.records_by_name, strict=True):
+                feed.read -= records
+                feed_of(cluster_of_name.get(name, file.cluster)).read += records
+    return list(feeds.values())

@@ -1,0 +1,63 @@
+"""Reduces each format's parsed records to spans. Copies of a record share a dedupe time, so they meet in one file."""
+
+from collections.abc import Iterator
+
+from corehours.engine.calendar import calendar
+from corehours.engine.inputs import Input, no_rows
+from corehours.engine.models import Model
+from corehours.engine.sql import Script, script
+from corehours.formats import registry
+from corehours.formats.format import Format
+from corehours.parsed.inputs import months_of_records, records_by_month, segments_by_month
+from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
+from corehours.runs.spans.settings import settings_view
+from corehours.runs.spans.table import SPAN, SPANS_OF
+
+
+def spans_model(format_name: str) -> Model:
+    extract_format, table = registry.load(format_name), SPANS_OF[format_name]
+    return Model(
+        table.name,
+        table.stage,
+        table.row,
+        table.columns,
+        is_monthly=True,
+        months=months_of_records(format_name),
+        reads=tuple(_inputs(extract_format)),
+        sql=(*_scripts(extract_format), "runs/spans/labelled"),
+        variables={
+            "format": format_name,
+            "evidence": extract_format.evidence,
+            "has_only_ended_jobs": extract_format.has_only_ended_jobs,
+            "when_copies_disagree": extract_format.when_copies_disagree.code,
+        },
+        digests="runs/spans/digests",
+    )
+
+
+def _inputs(extract_format: Format) -> Iterator[Input]:
+    yield records_by_month(extract_format.name, "parsed" if extract_format.is_log else "records")
+    yield from (no_rows("all_span_columns", SPAN), calendar, threaded)
+    yield from (settings_view(name, extract_format.name) for name in extract_format.settings)
+    if extract_format.cluster_column:
+        yield scheduler_names
+    if extract_format.looks_back:
+        yield segments_by_month(extract_format.name)
+
+
+def _scripts(extract_format: Format) -> Iterator[Script]:
+    """Up to the view `reduced`."""
+    *first, last = (f"formats/{path}" for path in extract_format.sql)
+    if extract_format.looks_back:
+        yield script("runs/spans/snapshots")
+    if extract_format.cluster_column:
+        yield script("runs/spans/in_dedupe_month", dedupe_time=extract_format.dedupe_time)
+        yield in_named_cluster("in_dedupe_month", extract_format.cluster_column, "records")
+    elif extract_format.is_log:
+        yield script("runs/spans/in_dedupe_month", "records", dedupe_time=extract_format.dedupe_time)
+    yield from map(script, first)
+    if extract_format.is_log:
+        yield script(last, "staged")
+        yield script("runs/spans/each_run_once", "reduced")
+    else:
+        yield script(last, "reduced")
