@@ -1,4 +1,4 @@
--- How much was installed and out of use at each moment: of the cluster, of each queue, and of each type of GPU.
+-- One row per stretch in which a cluster, queue or GPU type had the same amount installed and down in `capacity_spans`.
 create view spans as
 from capacity_spans
 left join (

@@ -1,4 +1,5 @@
--- What counts in each month, of all that the configuration, events, snapshots and job logs say.
+-- One row per stretch of a month in which something was installed, down or reserved, by the source that counts then.
+-- The sources are `configured`, events in `exact`, snapshots in `sighted`, and the logs' `stated` and `profiles`.
 with exact_outages as (
     from exact where kind <> 'installed'
 ),

@@ -1,4 +1,5 @@
--- Nodes' states in each month. A node that is missing from one snapshot, or for up to a week, was there all the same.
+-- One row per node and stretch of a month in which its state stayed the same, from `node_states`.
+-- A node that is missing from one snapshot, or for up to a week, was there all the same.
 -- It keeps its state, since a snapshot may be cut off; or is down, where the scheduler lists no machine that is down.
 with followed as (
     select

@@ -1,4 +1,5 @@
--- The core-time of each reservation that no job used, day by day, shared equally among its accounts.
+-- One row per reservation in `capacity_spans`, day and account: the core-time that no job in `spans` used.
+-- A reservation's accounts share it equally.
 with by_day as (
     select
         capacity_spans.month,

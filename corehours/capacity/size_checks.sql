@@ -1,4 +1,5 @@
--- The configured cores and the scheduler's, on average over the time for which both are known.
+-- Per month and cluster, a row that compares `configured` cores with `sizes_read`, and one for `nodes` against events.
+-- The configured cores and the scheduler's are averaged over the time for which both are known.
 with scheduler_times as (
     select month, cluster, min(started_at) as since, max(ended_at) as until from sizes_read group by all
 ),

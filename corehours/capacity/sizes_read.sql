@@ -1,4 +1,5 @@
--- The cluster's size by its scheduler. It leaves `exact` events and `sighted` nodes, each cut to the time when it counts.
+-- One row per stretch in which the scheduler gives a size: the cluster's from `events`, else each node's from `nodes`.
+-- It also leaves the tables `exact`, of events, and `sighted`, of nodes, each cut to the time when it counts.
 
 -- Snapshots yield to events from the first that gives the cluster's size. They take over again once the latest export
 -- of events is out of date.

@@ -1,3 +1,4 @@
+-- One row per job in `runs` and outage in `capacity_spans` that it ran through, with the cores and GPUs that it held.
 -- Slurm's jobs go on while the controller is away, and may run during maintenance. What they hold then is not out of use.
 with outages as (
     select

@@ -1,4 +1,5 @@
--- Each submitter's latest running total, in the shape of a span so that it finds its group like any other.
+-- One row per cluster and submitter in `htcondor_userprio`, with its latest running total.
+-- It has the shape of a span, so that it finds its group like any other.
 with latest as (
     select
         cluster,

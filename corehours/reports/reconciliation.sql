@@ -1,3 +1,4 @@
+-- One row per month, cluster, group and evidence: counted hours from `daily_usage`, others from `displaced_hours`.
 with both_sides as (
     select month, cluster, group_name, evidence, true as is_counted, sum_hours(core_seconds) as core_hours
     from daily_usage

@@ -1,3 +1,4 @@
+-- One row per month, cluster, group, dimension and value of it, with the measures added up from `daily_usage`.
 with combined as (
     select
         month,

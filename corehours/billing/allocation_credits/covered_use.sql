@@ -1,3 +1,4 @@
+-- One row per month, group and allocation in `allocation_credits`: what it takes off the charges in `priced`.
 -- Each takes off what it is worth, but never more than the month's usage charges still come to after refunds.
 with rounded as (
     select month, group_name, money(in_cents(sum(cost::hugeint))) as amount

@@ -1,3 +1,4 @@
+-- One row per budget: its latest day in `budget_history`, with the parts of its amount and its time that are gone.
 select
     * exclude (day, line, today, only_cluster),
     percent(used, granted) as used_pct,

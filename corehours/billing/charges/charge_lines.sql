@@ -1,3 +1,4 @@
+-- One row per line of a statement: each charge in `owed`, split into its `items` and any remainder.
 -- `whose` tells the row of `charges` that a line belongs to.
 create macro whose(for_month, cluster, group_name, for_kind, rounded_with, is_unpriced) as
 {for_month: for_month, cluster: cluster, group_name: group_name, for_kind: for_kind, rounded_with: rounded_with::bigint, is_unpriced: is_unpriced};

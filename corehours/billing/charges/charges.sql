@@ -1,3 +1,4 @@
+-- One row per charge of an open month in `owed`, marked if its month is `unbilled` or one of `partial_months`.
 select
     owed.* exclude (rounded_with, is_unpriced) replace (
         case when owed.month in (from unbilled) then concat_ws('; ', 'Not billed: before the first closed month', note)

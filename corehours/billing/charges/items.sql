@@ -1,4 +1,5 @@
--- Every line of what the open months, and the closed ones that they settle, now come to.
+-- One row per line of what a month now comes to: usage and refunds in `priced`, `covered_use`, and what is `listed`.
+-- The months are the open ones, and the closed ones that they settle.
 -- Lines with the same `rounded_with` are rounded together.
 create table all_items as
 with of_usage as (

@@ -1,3 +1,4 @@
+-- One row per month, group, fund and month billed for: `charges`, split by the funds' `shares` or `daily_shares`.
 -- Where a group's shares change within a month, each fund has the part of its usage that was charged in the fund's time.
 with by_time as (
     select distinct for_month, group_name, true as is_by_time from daily_shares

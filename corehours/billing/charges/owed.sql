@@ -1,4 +1,5 @@
--- An open month's charges. `billed` has rows only for the month after the latest closed one.
+-- One row per charge of an open month: its own `items` added up, and adjustments to what was `billed` before.
+-- `billed` has rows only for the month after the latest closed one.
 with due as (
     select
         month,

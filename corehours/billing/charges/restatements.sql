@@ -1,3 +1,4 @@
+-- One row per closed month, cluster and group whose hours as now `known` differ from those `issued`.
 select
     month,
     cluster,

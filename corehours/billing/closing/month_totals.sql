@@ -1,3 +1,4 @@
+-- One row per month asked for, with its core-hours from `group_hours` and its amounts from `charges`.
 with used as (
     select month, exact_sum(core_hours) as core_hours from group_hours group by month
 ),

@@ -1,3 +1,4 @@
+-- One row per `allocated` group, day, cluster, GPU type and top account: its use and cost, from `drawn`.
 select
     month,
     group_name,

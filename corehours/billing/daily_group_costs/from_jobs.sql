@@ -1,4 +1,4 @@
--- Rated usage, cut at the end of each day. A refunded job is not `kept`.
+-- One row per piece of `rated` usage and day that it reaches, with that day's part. A refunded job is not `kept`.
 select
     month,
     cluster,

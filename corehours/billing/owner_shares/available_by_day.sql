@@ -1,3 +1,4 @@
+-- One row per day and a cluster's cores, GPUs or GPU type: the seconds installed and available, from `availability`.
 select
     cluster,
     resource,

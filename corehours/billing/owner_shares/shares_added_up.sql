@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `placed`: the most owned in one month, and the hours entitled to and used.
 with by_month as (
     select
         period,

@@ -1,3 +1,5 @@
+-- One row per month, cluster, group, measure, price and refunded job: the quantity and exact cost of `rated` usage.
+-- Rows with no group count the hours whose records lack a measure that has a price.
 create table by_rate as
 select
     month,

@@ -1,4 +1,5 @@
--- Runs that pay for whole nodes or their energy, for want of the nodes' size, while another run is on one of them.
+-- One row per month and cluster: how many runs in `rated` pay for a whole node that another run in `spans` shares.
+-- They pay for whole nodes or their energy for want of the nodes' size.
 with paying as (
     select distinct month, cluster, source_segment, source_line
     from rated

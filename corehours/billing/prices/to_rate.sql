@@ -1,4 +1,4 @@
--- Usage that is billed, with the refund that covers it, if any.
+-- One row per piece of `usage` that is billed, with the one of `refunds` that covers it, if any.
 select usage.*, refunded_job
 from usage
 left join (

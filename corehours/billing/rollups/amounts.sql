@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `placed`, with its hours and its amount in whole cents.
 with added_up as (
     select
         period,

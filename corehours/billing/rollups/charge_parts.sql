@@ -1,3 +1,5 @@
+-- One row per month, cluster, group, user and value of each dimension: the cost of `rated` usage.
+-- What was refunded of it is a second, negative row.
 with added_up as (
     select
         month, cluster, group_name, user_name,

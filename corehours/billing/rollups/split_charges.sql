@@ -1,4 +1,5 @@
--- Charges for usage, and refunds, as the parts that make them up. All else keeps its own row, which has no user.
+-- One row per part of each usage charge or refund in `charges`, from `charge_parts` and `issued_parts`.
+-- All else keeps its own row, which has no user.
 with whole as (
     select month, cluster, group_name, kind, sum(amount) as billed, bool_or(is_provisional) as is_provisional, bool_or(is_partial) as is_partial
     from charges

@@ -1,4 +1,5 @@
--- The allocations in force in a month as they stood at its end, each with the points of its burn-down in a 100 × 100 box.
+-- One row per budget in `budget_history` that is in force in a statement's months, as it stood at their end.
+-- Each has the points of its burn-down in a 100 × 100 box.
 select
     group_name,
     name,

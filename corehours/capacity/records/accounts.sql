@@ -1,3 +1,4 @@
+-- One row per account and version of its cluster's tree in `records`, with the accounts above it.
 -- A snapshot holds until the next, and an account's earliest also tells of the time before it.
 create table parents as
 select cluster, account, parent_account, case when is_first then to_timestamp(0) else snapshot_at end as since

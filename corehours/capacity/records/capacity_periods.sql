@@ -1,3 +1,4 @@
+-- One row per cluster and month of `node_states`, and one per cluster of `events`: the first and last time told of.
 select month, cluster, min(started_at) as first_at, max(last_seen_at) as last_at from node_states group by all
 union all by name
 select

@@ -1,4 +1,5 @@
--- A digest of what bears on each month, so that a new export rebuilds only the months that it changes.
+-- One row per month, with a digest of the events in `result` that bear on it.
+-- So a new export rebuilds only the months that it changes.
 select
     calendar_month as reached,
     sum(hash(

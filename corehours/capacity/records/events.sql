@@ -1,4 +1,4 @@
--- Slurm's events and reservations, each once, and a reservation node by node.
+-- One row per Slurm event in `event_records`, without copies, and one per node of each of `reservation_starts`.
 create table changes as
 with once as (
     from event_records

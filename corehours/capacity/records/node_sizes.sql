@@ -1,3 +1,4 @@
+-- One row per machine in `node_states` and range of months in which its cores stayed the same.
 -- A size lasts until the month in which another is seen. The machines of a cluster's first month had theirs before it too.
 with by_month as (
     select month, cluster, machine_name(node) as machine, max(cores) as machine_cores

@@ -1,3 +1,4 @@
+-- One row per node and stretch in which a month's `snapshots` show it unchanged, from the records of each node format.
 -- Each snapshot holds from midway since the one before to midway until the next. Equal states in a row are one stretch.
 with timeline as (
     select

@@ -1,3 +1,4 @@
+-- One row per reservation in `reservations`, numbered, with the time at which it really began to hold its nodes.
 -- With FORCE_START a reservation may start in the past, yet holds its nodes only from when it was made. Slurm counts
 -- UnusedWall from then, up to the last whole hour.
 with numbered as (

@@ -1,4 +1,5 @@
--- Each reservation as the latest export has it. Without times in the files' names, the later copy has gone unused for longer.
+-- One row per reservation and start in `records`, as the latest export has it.
+-- Without times in the files' names, the later copy has gone unused for longer.
 with dated as (
     select * from records left join exports_of_reservations using (source_id) where cores > 0
 ),

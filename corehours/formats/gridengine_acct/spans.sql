@@ -1,3 +1,4 @@
+-- One row per accounting record in `records`, as a run or a sub-task, with the GPUs and memory of its `requests`.
 select
     month,
     cluster,

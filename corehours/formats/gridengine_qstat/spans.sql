@@ -1,4 +1,5 @@
--- Spans between each month's snapshots and those before them. `records` and `snapshots` hold all earlier months too.
+-- One row per stretch in which a task held slots, from `records` and `snapshots`, plus notes of problems and copies.
+-- A month has the time between its snapshots and those before them, so both views hold all earlier months too.
 create table times as
 select
     month,

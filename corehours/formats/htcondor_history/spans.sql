@@ -1,3 +1,4 @@
+-- One row per job in `records`, with all its runs as one. Parts of a parallel job take their times from `parsed`.
 -- Each `queue` statement of a parallel job is a job of its own, and all run together, but only the first is timed.
 create view parallel_parts as
 select *, split_part(global_job_id, '#', 1) as schedd from records where job_universe in (8, 11);

@@ -1,4 +1,5 @@
--- Gains as spans, with what resets and deletions hid.
+-- One row per submitter and interval in `gains` in which its total grew, plus notes of problems and copies.
+-- What resets and deletions hid is a row of the group's own.
 with users as not materialized (
     from gains where not is_group
 ),

@@ -1,3 +1,4 @@
+-- One row per JOB_FINISH record in `records`, as a run, with the GPUs and memory of its `requests`.
 create macro times_reserved(per, tasks, hosts) as case per when 'job' then 1 when 'host' then hosts else tasks end;
 
 -- From `GPU_MODELS=""A40-46068{0[0,1]1[0]}""`: each model without its memory, and its devices on each host.

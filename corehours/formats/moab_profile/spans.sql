@@ -1,4 +1,5 @@
--- The intervals that begin in each month, each once, and the machine's size where the profile gives it.
+-- One row per credential and interval of use in `records`, plus the machine's size in each interval, and notes.
+-- A month has the intervals that begin in it, each once. The size is there only where the profile gives it.
 with stretches as (
     select
         records.*,

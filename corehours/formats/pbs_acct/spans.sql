@@ -1,3 +1,4 @@
+-- One row per E or R record in `runs`, as a run, with the time for which it held cores and any doubt about that.
 -- The count and the model, if it names one, of each chunk with GPUs.
 create macro gpu_chunks(request, resource) as [
     {

@@ -1,3 +1,4 @@
+-- One row per job record in `spanned`, as a run, with the array tasks that it stands for from `unstarted_tasks`.
 select
     month,
     cluster,

@@ -1,3 +1,4 @@
+-- One row per job, or piece of one, in `records`, as a run or a sub-task.
 -- A checkpointed job may have both pieces and a summary line. The summary counts, unless it has no hours.
 with summed_up as (
     select distinct cluster, job_number, submitted_at, true as has_summary

@@ -1,3 +1,4 @@
+-- One row per user, group, cluster, day in `slices` and value of each dimension: `usage` held, and `jobs` ended.
 create macro job_size(cores) as
 case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end;
 

@@ -1,3 +1,4 @@
+-- One row per instant, other than midnight, at which `availability` begins or the tree of `accounts` changes.
 with moments as (
     select min(started_at) as cut_at from availability group by month, cluster, scope, name, resource
     union

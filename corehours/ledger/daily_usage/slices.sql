@@ -1,4 +1,5 @@
--- Days, cut where a breakdown, the capacity or the coverage changes within one. Each comes once for every day of UTC that it touches,
+-- One row per part of a day in `days`, cut at `day_cuts`, `group_moves` and the edges of `uncovered` time.
+-- There a breakdown, the capacity or the coverage changes. Each part comes once for every day of UTC that it touches,
 -- since instants are matched to it by that number.
 create table day_parts as
 with cuts as (

@@ -1,4 +1,5 @@
--- `ungrouped` spans with their group: `(internal)`, else from `users.csv`, else from their attributes; then by its alias.
+-- One row per `ungrouped` span and membership of its user, with its group.
+-- That is `(internal)`, else from `users.csv`, else from the span's attributes, and then goes by its alias.
 -- A user who changes group gives a span one row for each membership, which holds from `member_from` to `member_to`.
 
 create macro stated(attribute) as case

@@ -1,4 +1,4 @@
--- For each month in which a file's jobs waited or started, a digest of what their waits are made from.
+-- One row per file of jobs in `result` and month in which they waited or started: a digest of what makes their waits.
 -- Those that still wait bear on every `later` month too.
 with waits as (
     select

@@ -1,3 +1,4 @@
+-- One row per run in `grouped`, under the group that it had at its end, with the CPU time of its `subtasks`.
 with runs as not materialized (
     from grouped where coalesce(filed_at >= member_from and filed_at < member_to, true)
 ),

@@ -1,4 +1,4 @@
--- Each run under the month in which it ended, or was last seen.
+-- One row per run in `spans`, under the month in which it ended, or was last seen.
 select spans.* exclude (month), months.month
 from spans
 inner join months on lies_in(filed_at, month_from, month_to)

@@ -1,4 +1,4 @@
--- The usage `to_rate`, cut wherever its rate changes, with its service units, prices and factor.
+-- One row per piece of usage in `to_rate` and stretch of `resolved_rates`, with its service units, prices and factor.
 -- Its `amount` is a float, for showing. Bills are made from whole numbers, in billing/prices/priced.sql.
 with cut as (
     select

@@ -1,4 +1,4 @@
--- The prices, weights and factor of each class of usage, in each stretch of time.
+-- One row per class of usage in `to_rate` and time in `stretches`, with the prices, weights and factor of `entries`.
 -- Entries are matched to classes, which are few, and not to rows. Only dimensions that an entry names tell classes apart.
 set variable named = (
     select [{% for each in DIMENSIONS %} case when count({{ each.name }}) > 0 then '{{ each.name }}' else '' end, {% endfor %}]

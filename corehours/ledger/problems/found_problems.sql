@@ -1,3 +1,4 @@
+-- One row per problem in `of_lines`, `spans`, `runaways` and `of_files`, with its month, id and wording.
 create macro worded(wording, job_id, core_hours, detail) as format(
     replace(replace(replace(wording, '{job}', '{0}'), '{hours}', '{1}'), '{detail}', '{2}'),
     coalesce(job_id, ''),

@@ -1,3 +1,4 @@
+-- One row per problem in `found_problems`, with its message and whether it was `acknowledged`.
 select
     * exclude (job_id, detail, file_version, wording, reason),
     worded(coalesce(wording, error('no problem is declared as ' || code)), job_id, core_hours_at_stake, detail) as message,

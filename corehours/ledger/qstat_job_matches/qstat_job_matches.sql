@@ -1,3 +1,4 @@
+-- From `spans`, one row per month and user in snapshots, with the logged Unix group, and one per task still running.
 with sightings as not materialized (
     select spans.*, latest_snapshot_at
     from spans

@@ -1,3 +1,4 @@
+-- One row per month, cluster and kind of evidence in `displaced_hours`, with the hours of `spans` that count instead.
 with displaced as (
     select month, cluster, evidence, exact_sum(core_hours) as displaced_core_hours from displaced_hours group by all
 ),

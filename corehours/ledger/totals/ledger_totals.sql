@@ -1,3 +1,4 @@
+-- Per month and cluster, a row of `usage` hours, one of repeated keys in `jobs`, and one per reason to leave jobs out.
 -- Numbers are quicker to compare than text, so `run_id` goes first.
 with repeated as (
     select month, cluster

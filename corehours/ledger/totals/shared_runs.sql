@@ -1,4 +1,5 @@
--- Clusters that hold the very same pieces of usage, as when a folder was renamed and read again.
+-- One row per month and pair of clusters that hold the very same pieces of `usage`.
+-- That happens when a folder was renamed and read again.
 with shared as (
     select month, min(cluster) as one, max(cluster) as other, min(core_seconds) as core_seconds
     from usage

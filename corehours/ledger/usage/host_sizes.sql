@@ -1,4 +1,4 @@
--- The cores of all the machines in each list of hosts, where snapshots give the size of every one.
+-- One row per month, cluster and list of hosts in `spans`, with their cores, if `node_sizes` has every machine.
 create table sizes_by_month as
 select month, cluster, machine, machine_cores
 from node_sizes

@@ -1,4 +1,4 @@
--- The spans `to_cut`, cut to their limits and by type of GPU.
+-- One row per span in `to_cut` and type of GPU, with its times and measures cut to the span's limits.
 create table gpu_shares as
 select
     typed_gpus,

@@ -1,4 +1,4 @@
--- Each span once for every month that it reaches, and every window of its feed in that month.
+-- One row per span in `spans` or `reserved_idle`, month that it reaches, and stretch of its feed in `windows`.
 with all_spans as (
     select * exclude (month) from (from spans union all from reserved_idle)
 )

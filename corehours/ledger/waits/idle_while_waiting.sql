@@ -1,3 +1,5 @@
+-- One row per day and cores or GPUs of a cluster, queue or GPU type: the time that they stood idle while jobs waited.
+-- It comes from `availability`, `usage` and `waits`.
 -- Nothing is cut into hours, which a long wait has thousands of. Each stretch only raises a level, and lowers it again.
 create macro hour_of(instant, month_from) as floor(seconds_between(month_from, instant) / 3600)::bigint;
 

@@ -1,3 +1,4 @@
+-- One row per job that is pending in `jobs`, and that the latest of the `parsed` sacct exports no longer lists so.
 -- sacct lists a pending job in every later window, unless it is on hold or Slurm has lost it.
 with pending as (
     select coalesce(named_cluster, cluster) as cluster, coalesce(job_id, job_id_raw) as job_id, submitted_at, source_id

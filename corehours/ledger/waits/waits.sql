@@ -1,4 +1,5 @@
--- Each wait, cut to its months. One that never led to a start has `unstarted_at` in the month in which it is counted.
+-- One row per wait and month that it reaches, from `jobs` and from the snapshots in `grouped`.
+-- One that never led to a start has `unstarted_at` in the month in which it is counted.
 create view of_jobs with (defer_binding) as
 select
     jobs.* exclude (month),

@@ -1,1 +1,2 @@
+-- One row per cluster and month, as `states` gives it.
 from states order by all

@@ -1,4 +1,5 @@
--- Who was active in each period, and in the same months a year before. It looks at all months, so not at `placed`.
+-- One row per period and breakdown: who was active in `broken_down`, then and in the same months a year before.
+-- It looks at all months, so not at `placed`.
 with compared as (
     select distinct period, month, false as is_year_before, is_unfinished from days
     union all

@@ -1,3 +1,4 @@
+-- Each row of `daily_usage`, with the column `shared` added.
 -- `shared` is what `share_pct` is a part of: the chosen measure, without the centre's own use.
 select
     *,

@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `placed`: how much was used of the cores, memory and time that jobs held.
 with by_kind as (
     select
         period,

@@ -1,4 +1,4 @@
--- A group's part of the hours that were available on its cluster.
+-- One row per month, cluster and group in `with_shares`, with its part of the cluster's hours in `availability`.
 with available as (
     select
         month,

@@ -1,4 +1,4 @@
--- Hours, jobs and users.
+-- One row per period and breakdown of `placed`: its hours of each measure, jobs and users.
 with by_evidence as (
     select
         period,
@@ -9,7 +9,7 @@ with by_evidence as (
         exact_sum(shared) as shared,
         {% for each in MEASURES %} exact_sum({{ each.stored_as }}) as {{ each.stored_as }},
         {% endfor %}
-        -- Uneven usage becomes an estimate wherever a period or a breakdown rollup it.
+        -- Uneven usage becomes an estimate wherever a period or a breakdown cuts it.
         exact_sum(case when is_estimate or uneven_from < unchanged_from or uneven_to > unchanged_to then core_seconds end)
             as estimated_seconds,
         sum(jobs) as jobs,

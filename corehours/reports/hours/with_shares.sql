@@ -1,4 +1,5 @@
--- Each row's part of all that was used on its clusters in its period, whatever is filtered out.
+-- One row per period and breakdown of `with_jobs`, with its part of all `daily` use on its clusters in that period.
+-- That whole stays the same whatever is filtered out.
 with of_clusters as (
     select period, cluster, exact_sum(shared) as used
     from daily

@@ -1,3 +1,4 @@
+-- Each row of the roll-up's source that the filters leave, with the struct `breakdown`.
 -- Asked only if --where may have named a value that nothing has.
 create view tested_values with (defer_binding) as
 select {% for each in tested %} list(distinct coalesce({{ each.expression }}, '')), {% endfor %} 1 from {{ rows }};

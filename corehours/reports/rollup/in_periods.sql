@@ -1,4 +1,4 @@
--- Each row with its period, and with what is known of its cluster in that period.
+-- Each row of `broken_down`, with its period from `days`, and what `cluster_months` says of that period.
 create table periods as
 select
     month,

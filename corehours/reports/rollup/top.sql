@@ -1,4 +1,5 @@
--- Takes the place of `placed`: all but the largest of each period get one breakdown, and are added up afresh.
+-- Each row of `in_periods`, where all but the largest of each period in `figures` get one breakdown.
+-- It takes the place of `placed`, so that those are added up afresh.
 create table leaders as
 select period as led_in, breakdown as leader
 from figures

@@ -1,3 +1,4 @@
+-- One row per period, cluster and type of GPU in `used_and_offered`, with its utilization.
 -- A type's use is unknown if the records tell of no GPUs, or name no type for over a hundredth of them.
 with judged as (
     select

@@ -1,4 +1,5 @@
--- What was used and what was on offer each day: of the cluster, of each queue or of each type of GPU, as `scope` says.
+-- For each day, separate rows of use from `daily_usage`, capacity from `availability` and waits from `daily_waits`.
+-- They are of the cluster, of each queue or of each type of GPU, as `scope` says.
 with levels as (
     from availability where scope = getvariable('scope')
 ),

@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `placed`: the hours that were used, installed, down and waited for.
 select
     period,
     breakdown,

@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `used_and_offered`, with its utilization and its idle hours.
 select
     *,
     coalesce(used_core_hours, 0) as core_hours,

@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `placed`: the work that waited, also as a part of `availability`.
 -- Averages and shares are of all the clusters whose waits are known and chosen, or of the row's own.
 with offered as (
     select

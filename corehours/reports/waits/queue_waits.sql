@@ -1,3 +1,4 @@
+-- One row per period and breakdown of `placed`: how many jobs started, were given up or still wait, and their waits.
 with waits as (
     select
         *,

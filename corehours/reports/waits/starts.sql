@@ -1,4 +1,4 @@
--- Each run on the day that it started; else on which it was given up, or submitted.
+-- One row per run in `jobs`, on the day that it started, else on which it was given up, or submitted.
 -- One with several types of GPU is counted under the first.
 with timed as (
     select

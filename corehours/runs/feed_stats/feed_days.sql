@@ -1,4 +1,5 @@
--- How many runs ended on each day (in UTC), for a job log's gaps and the time that it needs to settle.
+-- One row per job log, day (in UTC) and length of run: how many runs of `spans` ended then.
+-- They tell a job log's gaps, and the time that it needs to settle.
 select
     month,
     cluster,

@@ -1,3 +1,4 @@
+-- One row per feed, month of `spans` and month that they reach, plus a row of counts per feed and month.
 with placed as (
     select
         *,

@@ -1,4 +1,5 @@
--- What each file of spans holds for every month that it bears on. So a change that lies outside a month leaves it alone.
+-- One row per file of spans in `result` and month that it bears on, with a digest of what it holds for that month.
+-- So a change that lies outside a month leaves it alone.
 with placed as (
     select
         month,

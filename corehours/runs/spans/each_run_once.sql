@@ -1,4 +1,4 @@
--- From a job log's `staged` records to spans: each run once, with the defaults that all job logs share.
+-- One span per run in a job log's `staged` records: copies are dropped, and the defaults of all job logs filled in.
 
 create view copies as
 with complete as (

@@ -1,4 +1,4 @@
--- Every format's rows in one layout, each with a digest of all that the ledger reads.
+-- One row per span of `reduced`, in the layout of all formats, with a digest of all that the ledger reads.
 with labelled as (
     select * exclude (digest, threads_per_core) replace (
         getvariable('format') as format,
