@@ -87,7 +87,7 @@ class Source(NamedTuple):
 
 
 class Signature(NamedTuple):
-    """A file is not read again while this stays the same."""
+    """A file's size, times and inode. The file is not read again while these stay the same."""
 
     size: int = 0
     mtime_ns: int = 0
@@ -169,7 +169,7 @@ class Catalog:
         self.changes: list[Row] = []  # since the last commit
 
     def rows(self) -> list[Row]:
-        """All of them."""
+        """Every row of every table of the catalog."""
         return [
             kind._make(row)
             for kind, table in TABLES.items()
@@ -198,7 +198,7 @@ class Catalog:
         return list(map(Note._make, self.connection.execute("select * from notes where kind = ? order by 1", (kind,))))
 
     def acknowledged(self) -> dict[str, str]:
-        """The reason, by the id of each problem or hole."""
+        """The reason given for each acknowledged problem or hole, by its id."""
         return {each: note.content for note in self.notes(ACKNOWLEDGED) for each in note.subject.split()}
 
     def note(self, kind: str, subject: str, content: str) -> None:
@@ -221,7 +221,10 @@ class Catalog:
         return list(map(SeenFile._make, rows))
 
     def present_files(self) -> list[tuple[object, ...]]:
-        """Only what tells whether they have changed, since there may be very many."""
+        """The cluster, format, path, size and modification time of each file that was there at the last look.
+
+        It is only what tells whether they have changed, since there may be very many.
+        """
         return self.connection.execute(
             "select cluster, format, path, size, mtime_ns from paths where is_present"
         ).fetchall()
@@ -233,12 +236,15 @@ class Catalog:
         return b"" if segment.parent == START else self.segment(segment.parent).header
 
     def children(self, cluster: str, format_name: str, stamp: str, parent: int) -> list[Segment]:
-        """What may follow a segment. Files of one open segment are left out: they can be too many to try in turn."""
+        """The known segments that may follow `parent`.
+
+        Files of one open segment are left out: they can be too many to try in turn.
+        """
         where = "cluster = ? and format = ? and stamp = ? and parent = ? and is_open in (0, ?)"
         return self.segments(where, cluster, format_name, stamp, parent, parent != START)
 
     def chain(self, head: int) -> list[Segment]:
-        """From the file's first segment to `head`."""
+        """The segments of a file, in order from its first to `head`."""
         chain = []
         while head != START:
             chain.append(self.segment(head))
@@ -255,7 +261,7 @@ class Catalog:
         return self.sources("forgotten_head is not null")
 
     def decisions(self) -> object:
-        """Changes with what an operator has told the archive."""
+        """A value that changes with what an operator has told the archive: forgotten files, renames and notes."""
         return self.withdrawn(), self.renames(), self.connection.execute("select count(*) from notes").fetchone()
 
     def fingerprint(self) -> str:
@@ -331,7 +337,7 @@ def catalog_path(archive: Path) -> Path:
 
 
 def catalog_version(archive: Path) -> tuple[int, int] | None:
-    """Changes whenever it is written."""
+    """A value that changes whenever the catalog is written; None if there is no catalog."""
     with suppress(FileNotFoundError):
         status = catalog_path(archive).stat()
         return status.st_ctime_ns, status.st_size
@@ -340,7 +346,7 @@ def catalog_version(archive: Path) -> tuple[int, int] | None:
 
 @contextmanager
 def open_catalog(archive: Path) -> Iterator[Catalog]:
-    """To read. An archive that has none yet gets an empty one, in memory."""
+    """Opens the catalog for reading. An archive that has none yet gets an empty one, in memory."""
     path = catalog_path(archive)
     is_there = path in listing(archive, path.name)
     if not is_there and any(archive.glob("*/*.zst")):
@@ -351,7 +357,7 @@ def open_catalog(archive: Path) -> Iterator[Catalog]:
 
 @contextmanager
 def catalog_at(path: Path | None) -> Iterator[Catalog]:
-    """Whatever is not committed is dropped."""
+    """Opens the catalog at a path, or an empty one in memory. Whatever is not committed is dropped."""
     try:
         with closing(sqlite3.connect(path or ":memory:", timeout=600, isolation_level=None)) as connection:
             connection.executescript(SCHEMA)

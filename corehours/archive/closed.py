@@ -75,7 +75,7 @@ class Closing(BillingSnapshot):
 
 
 def closings(site: SiteDirectory) -> dict[str, Closing]:
-    """Checked, and with their rates under the clusters' present names."""
+    """The record of each closed month, checked against the archive, with its rates under today's cluster names."""
     with open_catalog(site.archive) as catalog:
         if faults := list(closed_faults(site.closed, catalog)):
             raise Failure("\n".join([*faults, REPAIR]))
@@ -133,7 +133,7 @@ def closed_faults(closed: Path, catalog: Catalog) -> Iterator[str]:
 
 
 def issued(closed: Path, table: Table, months: Sequence[str]) -> Files:
-    """A month that an earlier release closed may lack the table."""
+    """A table's files in these closed months, as issued. A month that an earlier release closed may lack the table."""
     paths = [path for month in months for path in listing(closed / month, f"{table.name}.parquet")]
     return Files(table, paths, may_be_older=True)
 
@@ -143,5 +143,8 @@ def has_billing(site: SiteDirectory) -> bool:
 
 
 def is_billing(site: SiteDirectory, closed: Mapping[str, Closing]) -> bool:
-    """Once a site has billed, hours without a rate are unpriced, and not free."""
+    """Whether the site has rates, or has closed a month that was billed.
+
+    Once a site has billed, hours without a rate are unpriced, and not free.
+    """
     return bool(site.config.rates) or any(closing.snapshot.is_billed for closing in closed.values())

@@ -60,7 +60,10 @@ class Collector:
         return self.has_window and any(Path(argument).name == "sacct" for argument in self.command)
 
     def collect(self, since: float | None = None) -> Iterator[Path]:
-        """From a day before the last collection, so that nothing falls between two; and what is missing `since`."""
+        """Fetches what is new, and what is missing `since`, and gives each file that it writes.
+
+        It starts a day before the last collection, so that nothing falls between two.
+        """
         self._require_rights()
         first = BEFORE_ANY_EVENT if self.format.evidence == CAPACITY else since or self.now - WIDEST_WINDOW
         start = self.latest - OVERLAP if self.latest else first
@@ -72,7 +75,10 @@ class Collector:
         yield from self._in_windows(start, self.now)
 
     def ask_again(self, starts: Mapping[str, float]) -> Iterator[Path]:
-        """For Slurm jobs held as running. Fixing a runaway job puts its end back in time, out of any later window."""
+        """Asks sacct again for the jobs that were last seen running, by their ids.
+
+        Fixing a runaway job puts its end back in time, out of any later window.
+        """
         oldest_first = sorted(starts, key=starts.__getitem__)
         for place in range(0, len(oldest_first), JOBS_AT_ONCE):
             job_ids = oldest_first[place : place + JOBS_AT_ONCE]
@@ -80,7 +86,10 @@ class Collector:
             yield self._file(window, stamps.RUNNING, "--jobs", ",".join(job_ids))
 
     def _require_rights(self) -> None:
-        """Slurm is asked in the way that the command reaches it, such as through ssh or sudo."""
+        """Fails if Slurm would hide some of the data from this account.
+
+        Slurm is asked in the way that the command reaches it, such as through ssh or sudo.
+        """
         place = next((at for at, each in enumerate(self.command) if Path(each).name in SLURM_PROGRAMS), None)
         if place is None or not self.format.private_data:
             return
@@ -133,7 +142,10 @@ class Collector:
             raise Failure(f"{self.cluster}: {arguments[0]} {complaint}; nothing was filed")
 
     def _check(self, program: str, output: Path) -> None:
-        """A scheduler that hides its nodes from this user may say so, or say nothing, and still exit with 0."""
+        """Fails if the reader refuses what the command printed.
+
+        A scheduler that hides its nodes from this user may say so, or say nothing, and still exit with 0.
+        """
         try:
             self.format.read(Chunk(text.clean(output.read_bytes()), stamp=self.now))
         except Refusal as refusal:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 def execute(arguments: Sequence[str], environment: dict[str, str], output: Path, timeout: float) -> str | None:
-    """What went wrong, if anything."""
+    """Runs a command with its output going to a file. Returns what went wrong, if anything."""
     with output.open("wb") as file:
         try:
             process = subprocess.Popen(

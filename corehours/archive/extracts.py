@@ -44,7 +44,7 @@ def find_extracts(site: SiteDirectory) -> list[Extract]:
 
 
 def name_in(root: Path, location: str) -> str:
-    """Any bytes can be in a path, but only text in a table."""
+    """A path as text, relative to the site if it is inside. Any bytes can be in a path, but only text in a table."""
     name = location.removeprefix(f"{root}/")
     return name if name.isascii() else os.fsencode(name).decode("utf-8", "backslashreplace")
 

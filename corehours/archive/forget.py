@@ -13,7 +13,10 @@ from corehours.site.directory import SiteDirectory
 
 
 def forget(site: SiteDirectory, targets: list[str], cluster: str | None, *, undo: bool) -> list[str]:
-    """Targets are paths or sources' ids; with none, the whole cluster. Returns what was touched, in words."""
+    """Withdraws the targets' records, or with `undo` restores them, and returns what was touched, in words.
+
+    Targets are paths or sources' ids; with none, the whole cluster.
+    """
     with open_archive(site) as archive:
         catalog = archive.catalog
         found = [_find(site.root, catalog, target, cluster) for target in targets] or [_whole_cluster(catalog, cluster)]
@@ -37,7 +40,10 @@ Found = tuple[list[tuple[str, int]], list[SeenFile]]  # sources, each up to a se
 
 
 def _end_for_good(archive: Path, catalog: Catalog, last: Segment) -> None:
-    """Growth replaces an open segment, which would bring a log's last forgotten record back."""
+    """Closes a log's last segment, if it ends with a whole line.
+
+    Growth replaces an open segment, which would bring the log's last forgotten record back.
+    """
     is_open_log = last.is_open and registry.load(last.format).is_log
     if is_open_log and last.pack != LOST and read_segment(archive, last).endswith(b"\n"):
         catalog.save(last._replace(is_open=False))

@@ -58,7 +58,10 @@ def ingest(site: SiteDirectory, progress: Progress) -> int:
 
 
 def _is_unchanged(extract: Extract, seen: SeenFile | None) -> bool:
-    """A file that could not be read is tried again every time: the cause may lie outside it."""
+    """Whether an extract is as it was last seen, and so need not be read.
+
+    A file that could not be read is tried again every time: the cause may lie outside it.
+    """
     return bool(
         seen and seen.is_present and not seen.problem and not extract.problem and seen.signature == extract.signature
     )
@@ -173,7 +176,7 @@ class Archiver:
         return added
 
     def _source_of(self, root: Root, match: Match, extract: Extract, seen: SeenFile | None) -> Source:
-        """A copy of a known source, a known source that has grown, or a new one."""
+        """The source that a file belongs to: a known one that it copies, a known one that has grown, or a new one."""
         for source in self.catalog.sources("id in (select source_id from versions where head = ?)", match.head):
             # What is left when a forgotten file's wrong end is cut off is a corrected file.
             if source.forgotten_head is None or source.forgotten_head in match.passed:

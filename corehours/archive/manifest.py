@@ -32,7 +32,7 @@ def encode(manifest: Manifest) -> bytes:
 
 
 def read_manifest(archive: Path, name: str) -> Manifest | None:
-    """None if it is damaged, or the pack is of format 1."""
+    """The manifest at the end of a pack; None if it is damaged, or the pack is of format 1."""
     size = (archive / name).stat().st_size
     with (archive / name).open("rb") as file:
         file.seek(max(size - TAIL.size, 0))

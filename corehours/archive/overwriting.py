@@ -52,7 +52,7 @@ class Text:
 
     @cached_property
     def times(self) -> values.Floats:
-        """Of each row, for `Person.until`. One that has none is taken to be old."""
+        """The time of each row, to compare with `Person.until`. A row that has none is taken to be old."""
         times = np.full(len(self.rows), np.nan)
         for name in (each for each in self.format.personal.since if each in self.rows.column_names):
             times = np.where(np.isnan(times), values.epoch_seconds(self.rows[name].combine_chunks()), times)

@@ -32,7 +32,10 @@ def compress(data: bytes) -> bytes:
 
 
 def erased_frame(content: bytes, digest_as_read: str) -> bytes:
-    """A segment keeps the digest of what was read, by which its log is known. A second one vouches for what is left."""
+    """The frame that stores a segment from which someone was erased.
+
+    It keeps the digest of what was read, by which its log is known. A second one vouches for what is left.
+    """
     return ERASED + bytes.fromhex(digest_as_read + digest_of(content)) + compress(content)
 
 
@@ -58,7 +61,7 @@ def read_segment(archive: Path, segment: Segment) -> bytes:
 
 
 def packs_on_disk(archive: Path) -> dict[str, int]:
-    """Their sizes, by name."""
+    """The size of each pack in the archive's folders, by its name."""
     years = listing(archive, "[0-9][0-9][0-9][0-9]")
     return {f"{year.name}/{path.name}": path.stat().st_size for year in years for path in listing(year, "[0-9]*.zst")}
 
@@ -72,7 +75,7 @@ def digest_of_frames(path: Path, size: int) -> str:
 
 
 def is_whole(archive: Path, pack: Pack) -> bool:
-    """Reads every byte."""
+    """Whether a pack has its recorded size and digest, and a sound manifest. It reads every byte."""
     try:
         return (
             (archive / pack.name).stat().st_size == pack.size

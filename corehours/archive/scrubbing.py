@@ -32,7 +32,10 @@ WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\x
 
 
 class Unerasable(Exception):
-    """A record keeps something that should go. It gives the line within the segment, and the cause."""
+    """Raised when a record keeps something that should be erased.
+
+    It gives the line within the segment, and the cause.
+    """
 
 
 @dataclass
@@ -53,7 +56,7 @@ def words_of(person: Person, data: bytes) -> tuple[str | None, set[str]]:
 
 
 def without_people(extract_format: Format, context: Chunk, data: bytes, people: Iterable[Person]) -> bytes:
-    """For what is read after they were erased."""
+    """A segment's bytes with the erased people overwritten, for what is read after they were erased."""
     segment = Text(extract_format, context, data)
     for person in people:
         if segment.earliest <= person.until:
@@ -80,7 +83,7 @@ class Scrubber:
 
     @cached_property
     def _starts(self) -> list[int]:
-        """Of each line, and the end of the last."""
+        """The offset at which each line starts, and that at which the last ends."""
         return [0, *(Buffer(self.data).line_ends + 1).tolist(), len(self.data)]
 
     @cached_property
@@ -109,7 +112,7 @@ class Scrubber:
         return [at for at in places if not re.match(rb"\w", self.data[max(at - 1, 0) : at])]
 
     def _blocks(self, places: list[int]) -> Iterator[Block]:
-        """Those that hold these places."""
+        """The blocks of lines that hold these offsets."""
         segment, done = self.segment, 0
         rejected = {each.line for each in segment.reading.problems}.difference(segment.row_lines)
         firsts = sorted({*segment.row_lines, *rejected})
@@ -133,12 +136,15 @@ class Scrubber:
         return min(first + len(self.segment.format.excerpt(self._lines, first - 1)), following) - 1
 
     def _is_step(self, row: int) -> bool:
-        """It details the record above it, and names no user of its own."""
+        """Whether a row is a job step: it details the record above it, and names no user of its own."""
         detail, rows = self.segment.format.detail, self.segment.rows
         return bool(detail and row < len(rows) and rows[detail][row].as_py() and not rows["user_name"][row].as_py())
 
     def _is_theirs(self, record: Record) -> bool:
-        """Where an account has been deleted, a scheduler gives its uid for a name, or none."""
+        """Whether a record is the person's own.
+
+        Where an account has been deleted, a scheduler gives its uid for a name, or none.
+        """
         names = {str(record[name]) for name in self.personal.names if record[name] not in (None, "")}
         numbers = {str(record[name]) for name in self.personal.numbers[:1]}
         return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
@@ -201,7 +207,10 @@ class Scrubber:
             yield Edit(found.start("value"), blanked(found["value"]), (key, counts[key]))
 
     def _with_harmless_edits(self, blocks: list[Block]) -> Text:
-        """Nearly always, all are. Where not, each kind is tried by itself, in all such blocks at once."""
+        """The segment with those of the blocks' edits that change nothing else that is read.
+
+        Nearly always, that is all of them. Where not, each kind is tried by itself, in all such blocks at once.
+        """
         if not blocks:
             return self.segment
         tried = self.segment.edited(edit for block in blocks for edit in block.edits)
@@ -252,7 +261,10 @@ class Scrubber:
                     raise Unerasable(block.first, f"its {left[0]} cannot be overwritten")
 
     def _loose_edits(self, block: Block) -> Iterator[Edit]:
-        """Of lines that were rejected or ignored, or in a format that has no users. Only their wording tells whose."""
+        """The edits for lines that were rejected or ignored, or are in a format that has no users.
+
+        Only their wording tells whose they are.
+        """
         if not self.login or self.login.isdigit() or (block.records and self.personal.names):
             return
         start, end = self._extent(block)
@@ -279,7 +291,7 @@ def _listed(value: str | list[str] | None) -> list[str]:
 
 
 def frame_of(site: SiteDirectory, root: Root, header: bytes, data: bytes, digest: str) -> bytes:
-    """As the archive stores what was read."""
+    """The compressed frame in which the archive stores what was read, with any erased people overwritten."""
     zone = site.config.zone_of(root.cluster)
     context = Chunk(b"", zone, header, stamps.time_of(root.stamp, zone))
     try:

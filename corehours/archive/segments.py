@@ -21,7 +21,7 @@ RECHECK_BYTES = 32 * MEBIBYTE
 
 
 class Root(NamedTuple):
-    """Files share segments only if they have the same root."""
+    """A file's cluster, format and time stamp. Files share segments only if they have the same root."""
 
     cluster: str
     format: str
@@ -60,7 +60,7 @@ class Openings:
         self.lines.append(segment.lines)
 
     def possible(self, stream: Stream) -> list[Segment]:
-        """Those that have as many lines as the stream has in as many bytes."""
+        """The first segments that the stream may begin with: those with as many lines as it has in as many bytes."""
         if not self.ids:
             return []
         sizes = np.array(self.sizes)
@@ -73,7 +73,7 @@ class Openings:
 
 
 def match_known(openings: Openings, stream: Stream, displaced: list[Segment], former: list[Segment]) -> Match:
-    """Leaves the stream at the first unseen byte.
+    """Finds how much of the stream the archive already holds, and leaves the stream at the first unseen byte.
 
     `displaced` are files of one segment that are no longer where they were, and may have grown into this one. `former`
     is what this same file held before it grew.
@@ -110,7 +110,7 @@ def _resume(stream: Stream, former: list[Segment]) -> Match | None:
 
 
 def prefixes(stream: Stream, candidates: list[Segment]) -> list[Segment]:
-    """Those that the stream goes on with, shortest first."""
+    """The candidate segments whose bytes the stream goes on with, shortest first."""
     ahead = memoryview(stream.peek(max((segment.size for segment in candidates), default=0)))
     running, hashed = hashlib.sha256(), 0
     found = []

@@ -9,7 +9,7 @@ PRIVILEGED = ("operator", "administrator")
 
 
 def lack_of_rights(ask: Ask, kinds: Collection[str], account: Callable[[], str]) -> str | None:
-    """The cause and its cure, if any of these kinds of data is hidden."""
+    """A message with the cause and its cure, if Slurm hides any of these kinds of data from the account."""
     programs = ("scontrol",) if "nodes" in kinds else ("sacctmgr", "scontrol")
     settings = next((told for each in programs if "PrivateData" in (told := ask(each, "show", "config"))), "")
     # sacctmgr lists the database's own settings last, and those decide.

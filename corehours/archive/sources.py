@@ -11,7 +11,7 @@ from corehours.site.directory import SiteDirectory
 
 
 def formats_of(site: SiteDirectory) -> set[str]:
-    """Those that it has read, or is about to."""
+    """The formats that the site has read, or is about to."""
     with open_catalog(site.archive) as catalog:
         names = catalog.formats()
     for cluster in listing(site.raw, "*") if site.raw.is_dir() else ():
@@ -26,7 +26,10 @@ def collected_sources(config: Config) -> list[tuple[str, SourceEntry]]:
 
 
 def companions(source: SourceEntry, listed: Sequence[SourceEntry]) -> list[SourceEntry]:
-    """The capacity formats of the source's scheduler. A command of the site's own may reach another cluster."""
+    """The sources of capacity to collect beside a source of usage: its scheduler's, unless they are listed already.
+
+    A command of the site's own gets none, since it may reach another cluster.
+    """
     extract_format = registry.load(source.format)
     if source.command or extract_format.evidence == CAPACITY:
         return []

@@ -16,7 +16,7 @@ _EPOCH = re.compile(r"(?<!\d)(1\d{9}|[7-9]\d{8})(?:\d{3})?(?!\d)")
 
 
 def stamp_in(name: str) -> str | None:
-    """In ISO form, with a zone only if the name gives one."""
+    """The time in a file's name, in ISO form, with a zone only if the name gives one."""
     for found in _CALENDAR.finditer(name):
         parts = {key: value or "00" for key, value in found.groupdict().items()}
         try:
@@ -41,7 +41,7 @@ def for_name(at: float) -> str:
 
 
 def day_in(name: str) -> date | None:
-    """If the name has one date, and no time."""
+    """The day in a file's name, if the name has one date and no time."""
     found, stamp = list(_CALENDAR.finditer(name)), stamp_in(name)
     return date.fromisoformat(stamp[:10]) if stamp and len(found) == 1 and not found[0]["hour"] else None
 

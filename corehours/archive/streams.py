@@ -28,7 +28,7 @@ DECOMPRESSORS: dict[bytes, Callable[[BinaryIO], Any]] = {
 
 
 class Unreadable(Exception):
-    """The file is set aside whole."""
+    """Raised when a file cannot be read, so that it is set aside whole."""
 
 
 @contextmanager
@@ -54,7 +54,7 @@ class Stream:
         self._expanded = 0
 
     def peek(self, size: int) -> bytes:
-        """At least `size` bytes, unless the content ends first."""
+        """The bytes ahead, without taking them: at least `size`, unless the content ends first."""
         with _reading():
             while len(self._ahead) < size and (more := self._content.read(size - len(self._ahead))):
                 self._ahead += more
@@ -68,7 +68,7 @@ class Stream:
         return taken
 
     def seek(self, offset: int) -> None:
-        """Only in a plain file."""
+        """Moves to an offset. It works only in a file that is not compressed."""
         self._file.seek(offset)
         self._ahead = b""
 

@@ -22,7 +22,7 @@ from corehours.site.directory import SiteDirectory
 
 
 class Seal(NamedTuple):
-    """The catalog as a writer last left it."""
+    """The catalog's checksum and last pack number, as a writer last left them."""
 
     checksum: int = -1
     last_pack_number: int = 0
@@ -51,7 +51,7 @@ class ArchiveWriter:
         return Place(self._name, self.size - len(frame), len(frame))
 
     def place_of(self, digest: str, frame: bytes) -> Place:
-        """Equal content is stored once."""
+        """Where the archive holds the content with this digest. The frame is added only if that content is new."""
         query = "select pack, pack_offset, pack_size from segments where digest = ? and pack <> ?"
         stored = self.catalog.connection.execute(query, (digest, LOST)).fetchone()
         return Place(*stored) if stored else self.add(frame)
@@ -89,7 +89,7 @@ def finish_commit(archive: Path, packs: list[Pack]) -> None:
 
 @contextmanager
 def open_archive(site: SiteDirectory) -> Iterator[ArchiveWriter]:
-    """Commits at the end, unless there is an error."""
+    """Opens the archive for writing. It commits at the end, unless there is an error."""
     site.record_version()
     remove_drafts(site.archive)
     path = catalog_path(site.archive)
@@ -116,5 +116,8 @@ def read_seal(site: SiteDirectory) -> Seal:
 
 
 def catalog_checksum(archive: Path) -> int:
-    """Only while no connection is open, since closing the file would drop SQLite's locks."""
+    """The checksum of the catalog's file.
+
+    Take it only while no connection is open, since closing the file would drop SQLite's locks.
+    """
     return zlib.crc32(b"".join(path.read_bytes() for path in listing(archive, catalog_path(archive).name)))

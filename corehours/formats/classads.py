@@ -84,14 +84,17 @@ def spread(text: pa.Array, records: Indices, places: Indices, known: Sequence[st
 
 
 def strings(text: pa.Array) -> pa.Array:
-    r"""Only `\"` is an escape, and the closing quote is one even after a backslash."""
+    r"""The contents of quoted ClassAd strings; null for any other value.
+
+    Only `\"` is an escape, and the closing quote is one even after a backslash.
+    """
     is_string = pc.and_(pc.starts_with(text, '"'), pc.ends_with(text, '"'))
     inner = pc.utf8_slice_codeunits(values.only(text, is_string), 1, -1)
     return values.unless(pc.replace_substring(inner, '\\"', '"'), "")
 
 
 def typed(raw: Mapping[str, pa.Array], fields: Mapping[str, Column]) -> dict[str, pa.Array]:
-    """Expressions, and values of another type, are null."""
+    """The attributes' text as typed columns. Expressions, and values of another type, are null."""
     return {column.name: _convert(raw[name], column) for name, column in fields.items()}
 
 
@@ -109,7 +112,7 @@ def _convert(text: pa.Array, column: Column) -> pa.Array:
 
 
 def run_starts(*keys: Indices | Mask) -> Mask:
-    """True at the first item, and wherever a key differs from the one before."""
+    """A mask that is true at the first item, and wherever a key differs from the one before."""
     changes = np.zeros(len(keys[0]), bool)
     changes[:1] = True
     for key in keys:

@@ -43,7 +43,7 @@ def add_typed_gpus(lists: Iterable[str | None]) -> str | None:
 
 
 def from_tres(tres: str) -> Equipment:
-    """In Slurm's TRES, `gres/gpu` is the total, which entries with a type only break down."""
+    """The cores and GPUs in a Slurm TRES string. `gres/gpu` is the total, which entries with a type only break down."""
     entries = [(name, kind, float(amount) * MULTIPLES[unit]) for name, kind, amount, unit in TRES.findall(tres)]
     totals = {name: amount for name, kind, amount in entries if not kind}
     typed = [(kind, amount) for name, kind, amount in entries if kind]
@@ -52,7 +52,10 @@ def from_tres(tres: str) -> Equipment:
 
 
 def columns_from(text: "pa.Array", convert: Callable[[str], Equipment]) -> dict[str, "pa.Array"]:
-    """Converts each different value once: a cluster has few kinds of machine."""
+    """The columns of cores and GPUs, from a column of text.
+
+    Each different value is converted once: a cluster has few kinds of machine.
+    """
     import pyarrow as pa  # late: declaring the ledger's tables needs no Arrow
 
     schema = pa.struct([(column.name, column.arrow_type) for column in EQUIPMENT_COLUMNS])

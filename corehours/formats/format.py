@@ -20,7 +20,7 @@ HEAD_BYTES = 256 * 1024  # how far into a file its format must show
 
 
 class Refusal(Exception):
-    """The whole chunk cannot be read. The message says why, and what to do instead."""
+    """Raised when the whole chunk cannot be read. The message says why, and what to do instead."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Problem:
 
     @property
     def message(self) -> str:
-        """As the table of problems will have it."""
+        """The problem's message, as the table of problems will have it."""
         hours = "its hours" if self.core_hours is None else f"{self.core_hours:.2f} core-hours"
         return self.kind.wording.format(detail=self.detail, hours=hours)
 
@@ -148,12 +148,12 @@ class Format:
 
     @property
     def looks_back(self) -> bool:
-        """A snapshot or a counter means something only against those before it."""
+        """Whether a record means something only against those before it, as a snapshot or a running total does."""
         return self.evidence in ("snapshots", "counters")
 
     @property
     def record_limit(self) -> int:
-        """In bytes. A snapshot or a profile document is one record."""
+        """The most bytes that one record may have. A snapshot or a profile document is one record."""
         return (16 if self.is_log else 256) * MEBIBYTE
 
     @cached_property

@@ -13,7 +13,7 @@ _ASIDES = re.compile(rb"<(?:\?[^<>]*\?|!--[^<>]*--)>")
 
 
 def elements_only(text: bytes) -> bytes:
-    """Without declarations and comments, on the same lines, so that joined documents can be read as one."""
+    """The XML without declarations and comments, on the same lines, so that joined documents can be read as one."""
     text = _ASIDES.sub(lambda found: blank(found[0]), text)
     if b"!" in text and re.search(rb"<!(?:DOCTYPE|ENTITY)", text):
         raise Refusal("the XML has a DOCTYPE or declares entities, which are never expanded; use the output as written")

@@ -59,7 +59,7 @@ class States:
     silent: Collection[str] = ()  # those of `down` that are to be expected of a node that sleeps or boots
 
     def condition(self, state: str, has_jobs: bool) -> str | None:
-        """None if no word is known."""
+        """The condition, such as up or down, that a scheduler's state means. It is None if no word is known."""
         words = set(re.findall(self.word, state))
         if not words.isdisjoint({*self.asleep, *self.booting}):
             return self._switched_off(words.difference(self.silent), has_jobs)
@@ -85,7 +85,7 @@ class States:
 
 
 class Node(NamedTuple):
-    """For readers that go machine by machine. A count that cannot be read is NaN."""
+    """One machine in a snapshot, for readers that go machine by machine. A count that cannot be read is NaN."""
 
     source_line: int
     node: str | None
@@ -122,7 +122,7 @@ def joined(names: Iterable[str]) -> str | None:
 
 
 def best(conditions: Iterable[str | None]) -> str | None:
-    """An unknown state is taken to be up, so it is second only to that."""
+    """The most usable of these conditions. An unknown state is taken to be up, so it is second only to that."""
     return min(conditions, key=[UP, None, DRAINING, ASLEEP, PLANNED_DOWN, DOWN].index)
 
 
@@ -175,7 +175,7 @@ def time_of(chunk: Chunk) -> float:
 
 
 def count(value: object) -> float | None:
-    """None where the scheduler gives no count, and NaN where it cannot be read."""
+    """A scheduler's count as a number: None where it gives none, and NaN where it cannot be read."""
     return None if value is None or value == "-" else _count(str(value))
 
 
@@ -211,7 +211,7 @@ def node_format(
 
 
 def _read(list_nodes: ListNodes, own_time: Callable[[bytes], float | None], advice: str, chunk: Chunk) -> Reading:
-    """A snapshot with no nodes is refused, since it would say that the whole cluster was gone."""
+    """Reads one snapshot of nodes. One with no nodes is refused, since it would say that the whole cluster was gone."""
     at, reading = own_time(chunk.text) or time_of(chunk), Reading()
     if not chunk.text or chunk.text.isspace():
         raise Refusal("the snapshot is empty, so it is not used")
@@ -251,7 +251,10 @@ def _sound_nodes(columns: Columns, reading: Reading) -> Columns:
 
 
 def _warn_of_unknowns(columns: Columns, reading: Reading) -> None:
-    """Once for each snapshot. A node that is down often has no size, and adds nothing to what is available."""
+    """Warns, once for each snapshot, of an unknown state and of a node that is up but has no count of cores.
+
+    A node that is down often has no size, and adds nothing to what is available.
+    """
     lines = columns["source_line"].to_numpy()
     if columns["condition"].null_count:
         first = pc.index(columns["condition"].is_null(), True).as_py()

@@ -35,7 +35,7 @@ class Personal:
 
 
 def json_objects(key: str) -> Callable[[bytes], Iterable[tuple[int, int]]]:
-    """The outermost ones that have this key."""
+    """A function that finds where, in a line, the outermost JSON objects that have this key begin and end."""
 
     def pieces(line: bytes) -> Iterable[tuple[int, int]]:
         text, decoder, end = line.decode("latin-1"), json.JSONDecoder(strict=False), 0

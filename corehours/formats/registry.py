@@ -23,7 +23,7 @@ NAMES = OF_USAGE + OF_CAPACITY
 
 
 def load(name: str) -> "Format":
-    """Readers are imported on demand, since they bring NumPy and Arrow with them."""
+    """The format of this name. Readers are imported on demand, since they bring NumPy and Arrow with them."""
     found: Format = import_module(f"corehours.formats.{name}.reader").FORMAT
     return found
 

@@ -25,7 +25,7 @@ NOT_YET = ["Unknown", "None"]
 
 
 def opening(*titles: str) -> bytes:
-    """A header with all these titles, each a pattern. One of fixed width matches too, to be refused."""
+    """A pattern for a header with all these titles, each a pattern. One of fixed width matches too, to be refused."""
     has_titles = "".join(rf"(?=.*\b(?:{title})\b)" for title in titles)
     return rf"(?=[A-Za-z |]{{9,2000}}\r?$)(?!.*JobID){has_titles}".encode()
 
@@ -55,7 +55,10 @@ class Rows:
         return read
 
     def stretch(self) -> tuple[pa.Array, pa.Array]:
-        """TimeStart and TimeEnd. A local time that a clock change repeats is the earlier one, if that is possible."""
+        """Each row's TimeStart and TimeEnd.
+
+        A local time that a clock change repeats is the earlier one, if that is possible.
+        """
         starts, ends = self._seconds("timestart", fold=0), self._seconds("timeend", fold=0)
         ends = np.where(ends < starts, self._seconds("timeend", fold=1), ends)
         is_open = values.mask(pc.is_in(self.text["timeend"], pa.array(NOT_YET)))

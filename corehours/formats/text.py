@@ -11,7 +11,10 @@ BARE_PROMPT = re.compile(rb"[^\n\d]{0,3}\w+@[\w.-]+[^\n]{0,80}[$#>%] ?$")
 
 
 def clean(data: bytes) -> bytes:
-    """Valid UTF-8 with plain newlines, on the same line numbers. Other bytes become escapes, so names stay distinct."""
+    """The bytes as valid UTF-8 with plain newlines, on the same line numbers.
+
+    Other bytes become escapes, so names stay distinct.
+    """
     if not data.isascii():
         data = data.decode("utf-8", "backslashreplace").replace("\ufeff", "").encode()
     if b"\r" in data:

@@ -26,7 +26,7 @@ class Buffer:
         return np.flatnonzero(self.bytes == ord(character))
 
     def find_word(self, word: str) -> Indices:
-        """Quick where its first letter is rare."""
+        """The offsets at which a word begins. It is quick where the first letter is rare."""
         found = self.find(word[0])
         found = found[found + len(word) <= len(self.text)]
         for place, byte in enumerate(word.encode()):
@@ -34,7 +34,10 @@ class Buffer:
         return found
 
     def count_by_line(self, character: str) -> Indices:
-        """Counts bits, 64 at a time, which is several times faster than finding each place."""
+        """How often a character is on each line.
+
+        It counts bits, 64 at a time, which is several times faster than finding each place.
+        """
         words = as_words(self.bytes == ord(character))
         word, bit = np.divmod(self.line_ends, 64)
         later = np.bitwise_count(words[word] >> bit.astype(np.uint64))
@@ -50,7 +53,7 @@ class Buffer:
         return np.concatenate(([0], self.line_ends + 1))[:-1]
 
     def line_of(self, offsets: Indices) -> Indices:
-        """Line numbers, from 1."""
+        """The line on which each offset lies, from 1."""
         return np.searchsorted(self.line_ends, offsets) + 1
 
     def lines(self) -> pa.Array:
@@ -74,7 +77,7 @@ class Buffer:
 
 
 def as_words(flags: Mask) -> NDArray[np.uint64]:
-    """One bit for each flag, the first in the lowest."""
+    """The flags packed into 64-bit words: one bit for each, the first in the lowest."""
     packed = np.packbits(flags, bitorder="little")
     return np.concatenate((packed, np.zeros(-len(packed) % 8, np.uint8))).view("<u8")
 

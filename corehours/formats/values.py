@@ -38,7 +38,7 @@ def unread(text: pa.Array, read: pa.Array) -> Mask:
 
 
 def only(values: pa.Array, keep: pa.Array | Mask) -> pa.Array:
-    """Null wherever `keep` is not true."""
+    """The values, with null wherever `keep` is not true."""
     keep = from_numpy(keep) if isinstance(keep, np.ndarray) else keep
     if keep.true_count == len(values):
         return values
@@ -46,7 +46,7 @@ def only(values: pa.Array, keep: pa.Array | Mask) -> pa.Array:
 
 
 def unless(values: pa.Array, filler: object) -> pa.Array:
-    """Null in place of what a format writes for no value."""
+    """The values, with null in place of `filler`, which is what a format writes for no value."""
     return only(values, pc.not_equal(values, filler))
 
 
@@ -55,13 +55,13 @@ def rows_where(columns: dict[str, pa.Array], keep: Mask) -> dict[str, pa.Array]:
 
 
 def mask(flags: pa.Array) -> Mask:
-    """Null is false."""
+    """A column of flags as a NumPy mask, in which null is false."""
     found: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
     return found
 
 
 def floats(values: pa.Array) -> Floats:
-    """For arithmetic: null is NaN."""
+    """A column as NumPy floats for arithmetic, in which null is NaN."""
     found: Floats = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     return found
 
@@ -76,7 +76,10 @@ def integer_column(values: Floats) -> pa.Array:
 
 
 def instants(seconds: Floats) -> pa.Array:
-    """From epoch seconds. Zero and NaN mean never. Absurd values stay absurd, for the check of times to find."""
+    """A column of instants, from epoch seconds.
+
+    Zero and NaN mean never. Absurd values stay absurd, for the check of times to find.
+    """
     is_known = ~np.isnan(seconds) & (seconds != 0)
     micros = np.rint(np.clip(np.where(is_known, seconds, 0), 0, FOREVER) * 1e6).astype(np.int64)
     return from_numpy(micros, is_known).view(pa.timestamp("us", "UTC"))
@@ -92,7 +95,10 @@ def wall_clock(text: pa.Array, layout: str) -> Floats:
 
 
 def from_wall_clock(shown: Floats, zone: str, fold: int = 0) -> Floats:
-    """Epoch seconds. In an hour that a clock change repeats, `fold` 0 is the earlier reading and 1 the later."""
+    """Epoch seconds, from what a zone's clocks showed.
+
+    In an hour that a clock change repeats, `fold` 0 is the earlier reading and 1 the later.
+    """
     is_known = (shown > DAY) & (shown < FOREVER - DAY)
     known = np.where(is_known, shown, DAY)
     midnights = known // DAY * DAY
@@ -113,7 +119,7 @@ def _lags(shown: Floats, zone: str, fold: int) -> Floats:
 
 
 def by_value(text: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Does costly work once for each different value."""
+    """Converts a column, doing the costly work only once for each different value."""
     encoded = text.dictionary_encode()
     return convert(encoded.dictionary).take(encoded.indices)
 
@@ -137,7 +143,7 @@ def durations(text: pa.Array) -> Floats:
 
 
 def sizes(text: pa.Array) -> pa.Array:
-    """From a number with a suffix such as `K` or `mb`; each step is 1024."""
+    """Whole numbers, from sizes with a suffix such as `K` or `mb`; each step is 1024."""
 
     def convert(each: pa.Array) -> pa.Array:
         size = pc.ascii_rtrim(pc.ascii_lower(each), "b")

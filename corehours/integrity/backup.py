@@ -1,4 +1,7 @@
-"""Copies what is precious. The copy is a site. The caller holds the site's lock, and has checked the site."""
+"""Backs up what cannot be built again: the archive, closed months and settings.
+
+The copy is a site. The caller holds the site's lock, and has checked the site.
+"""
 
 import filecmp
 import json
@@ -29,7 +32,7 @@ def check_destination(site: SiteDirectory, copy: SiteDirectory) -> None:
 
 
 def back_up(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> int:
-    """Returns how many files it had to copy."""
+    """Brings the backup up to date and verifies it. Returns how many files it had to copy."""
     with open_catalog(site.archive) as catalog:
         packs = [pack for pack in catalog.packs() if not pack.is_retired]
         erased = [name for note in catalog.notes(ERASURE) for name in json.loads(note.content)["packs"]]
@@ -57,7 +60,10 @@ def back_up(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> int
 
 
 def _remove_erased(copy: SiteDirectory, packs: list[str]) -> None:
-    """The packs go last, so that after a kill they still show that there is more to remove."""
+    """Removes from a backup the packs that an erasure replaced, and all that was built from them.
+
+    The packs go last, so that after a kill they still show that there is more to remove.
+    """
     if held := [copy.archive / name for name in packs if (copy.archive / name).exists()]:
         for folder in (
             *BUILT_FOLDERS,

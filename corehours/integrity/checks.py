@@ -1,4 +1,4 @@
-"""What is precious is checked before it is believed. These are the cheap checks, which come before all work."""
+"""The cheap checks of the archive and the closed months, which come before all work."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,7 +28,10 @@ from corehours.site.directory import SiteDirectory
 
 
 def check_store(site: SiteDirectory) -> None:
-    """Also completes what a kill interrupted, and migrates from format 1. The caller holds the site's lock."""
+    """Fails if the archive or a closed month is damaged.
+
+    It also completes what a kill interrupted, and migrates from format 1. The caller holds the site's lock.
+    """
     if faults := list(archive_faults(site)):
         raise Failure("\n".join([*faults, f"Nothing was changed. {REPAIR}"]))
     take_in_closed_months(site)
@@ -116,7 +119,7 @@ def _has_manifest(site: SiteDirectory, pack: Pack, on_disk: list[str]) -> bool:
 
 
 def signs_of_loss(site: SiteDirectory, catalog: Catalog) -> Iterator[str]:
-    """Files elsewhere that were made from more than the archive holds."""
+    """Messages about files elsewhere in the site that were made from more than the archive now holds."""
     from corehours.billing.charges.models import ISSUED_GROUP_HOURS  # late: a run with nothing new never gets here
     from corehours.engine.parquet import small_rows
 

@@ -11,7 +11,7 @@ from corehours.site.directory import SiteDirectory
 
 
 def edited_logs(site: SiteDirectory) -> dict[SeenFile, int]:
-    """Each with the first line of the part that differs from the archive."""
+    """The logs that were edited, each with the first line of the part that differs from the archive."""
     found = {}
     with open_catalog(site.archive) as catalog:
         for seen in catalog.seen_files("is_present and problem is null and head is not null"):
@@ -21,7 +21,7 @@ def edited_logs(site: SiteDirectory) -> dict[SeenFile, int]:
 
 
 def read_again(site: SiteDirectory, progress: Progress) -> None:
-    """Whole, as a run reads any other file that has changed."""
+    """Archives each edited log again, whole, as a run reads any other file that has changed."""
     if edited := edited_logs(site):
         with open_archive(site) as archive:
             for seen in edited:

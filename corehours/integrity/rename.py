@@ -24,7 +24,10 @@ BYTE_ORDER_MARK = "\ufeff"
 
 
 def rename(site: SiteDirectory, old: str, new: str) -> None:
-    """The caller holds the site's lock, and has checked the site."""
+    """Renames a cluster in the configuration, `raw/` and the archive.
+
+    The caller holds the site's lock, and has checked the site.
+    """
     with open_catalog(site.archive) as catalog:
         known = {source.cluster for source in catalog.sources()}
     known |= {*site.config.clusters, *(path.name for path in listing(site.raw, "*"))}
@@ -56,7 +59,7 @@ def _issued_under(site: SiteDirectory, old: str, new: str) -> Iterator[str]:
 
 
 def _rename_in_configuration(path: Path, old: str, new: str) -> None:
-    """Comments and layout stay."""
+    """Renames the cluster in corehours.toml. Comments and layout stay."""
     text = path.read_bytes().decode()
     mark = BYTE_ORDER_MARK if text.startswith(BYTE_ORDER_MARK) else ""
     document = tomlkit.parse(text.removeprefix(mark))
@@ -74,7 +77,10 @@ def _rename_in_configuration(path: Path, old: str, new: str) -> None:
 
 
 def _rename_entry(table: Any, old: str, new: str) -> None:
-    """tomlkit adds only at the end, so the entries that follow are put back too."""
+    """Renames a key of a TOML table in its place.
+
+    tomlkit adds only at the end, so the entries that follow are put back too.
+    """
     names = list(table)
     moved = {name: table.pop(name) for name in names[names.index(old) :]} if old in names else {}
     for name, entry in moved.items():
@@ -82,7 +88,10 @@ def _rename_entry(table: Any, old: str, new: str) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
-    """Into what is there. A file whose name is taken goes into a numbered folder, since a name may hold a time."""
+    """Moves a file or a folder, merging it into what is there.
+
+    A file whose name is taken goes into a numbered folder, since a name may hold a time.
+    """
     if source.is_dir() and target.is_dir() and not source.is_symlink():
         for path in listing(source, "*"):
             _move(path, target / path.name)

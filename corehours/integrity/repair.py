@@ -37,7 +37,10 @@ from corehours.site.privacy import make_read_only
 
 
 def repair(site: SiteDirectory, progress: Progress, *, accepts_loss: bool) -> None:
-    """Nothing is deleted: what it replaces goes to `archive/damaged/`. The caller holds the site's lock."""
+    """Mends the catalog, the packs and the closed months, as far as it can.
+
+    Nothing is deleted: what it replaces goes to `archive/damaged/`. The caller holds the site's lock.
+    """
     _rebuild_catalog(site)
     try:
         with open_catalog(site.archive) as catalog:
@@ -68,7 +71,7 @@ def repair(site: SiteDirectory, progress: Progress, *, accepts_loss: bool) -> No
 
 
 def _what_is_cut_off(site: SiteDirectory, packs: list[str]) -> Iterator[str]:
-    """Manifests after a missing one cannot be replayed."""
+    """Lines that say what would be lost with these packs, since manifests after a missing one cannot be replayed."""
     if packs:
         yield f"A pack from before {site.archive / packs[0]} is missing or damaged. These depend on it:"
     for manifest in filter(None, (read_manifest(site.archive, name) for name in packs)):
@@ -82,7 +85,7 @@ def _what_is_cut_off(site: SiteDirectory, packs: list[str]) -> Iterator[str]:
 
 
 def _rebuild_catalog(site: SiteDirectory) -> None:
-    """Unless it is sound, or knows of more than the packs can still tell."""
+    """Makes the catalog again from the packs, unless it is sound, or knows of more than the packs can still tell."""
     path, known, is_sound = catalog_path(site.archive), 0, False
     with catalog_at(None) as replayed:
         with suppress(Failure), open_catalog(site.archive) as stored:
@@ -141,7 +144,7 @@ def _mend_packs(site: SiteDirectory, archive: ArchiveWriter, progress: Progress,
 
 
 def _found_again(site: SiteDirectory, catalog: Catalog, segments: list[Segment]) -> Iterator[tuple[str, bytes]]:
-    """Their digests and frames, from what is still whole in their packs, from closed months, and from extracts."""
+    """The digests and frames of those segments that can be found again: in their packs, closed months or extracts."""
     wanted: dict[str, dict[int, list[Segment]]] = defaultdict(lambda: defaultdict(list))  # by format and offset
     for segment in segments:
         try:

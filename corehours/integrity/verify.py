@@ -1,4 +1,4 @@
-"""Reads everything that is precious against its digest, and every built file against its checksum."""
+"""Checks the archive and the closed months against their digests, and every built file against its checksum."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from corehours.site.directory import BUILT_FOLDERS, SiteDirectory
 
 
 def verify(site: SiteDirectory, progress: Progress = no_progress) -> list[str]:
-    """What is damaged, and what would be lost. The caller holds the site's lock."""
+    """Messages that say what is damaged, and what would be lost. The caller holds the site's lock."""
     if not any(path.exists() for path in (site.archive, site.closed, site.cache, site.root / "parsed")):
         return [f"{site.archive} is missing, so there is nothing to verify"]
     faults: list[str] = []
@@ -61,7 +61,7 @@ def unreadable(archive: Path, segments: list[Segment]) -> list[Segment]:
 
 
 def needed(segments: list[Segment], catalog: Catalog) -> list[Segment]:
-    """Without the former ends of files that have since grown."""
+    """Those of the segments that a source still holds, which leaves out the former ends of files that have grown."""
     formats = {segment.format for segment in segments}
     sources = [source for source in catalog.sources() if source.format in formats]
     held = {segment.id for source in sources for segment in catalog.chain(source.head)}

@@ -55,7 +55,7 @@ class Batch:
 
 
 def update_parsed(extract_format: Format, site: SiteDirectory, workers: Workers) -> int:
-    """Returns how many segments it had to parse."""
+    """Brings a format's parsed files up to date, and returns how many segments it had to parse."""
     folder = site.store.folder(extract_format.table)
     kept, loose = _sort_out(parsed_files(site.store, extract_format.name), _wanted(site, extract_format))
     batches = [
@@ -134,7 +134,7 @@ def _cost(size: int) -> int:
 
 
 def _in_batches(segments: list[Wanted], workers: int) -> Iterator[list[Wanted]]:
-    """Of one size, and as many for each worker, so that all finish together."""
+    """Divides segments into batches of one size, and as many for each worker, so that all finish together."""
     share = sum(_cost(each.segment.size) for each in segments) / workers
     batches_each = 1 + share // BATCH_BYTES
     full = max(2 * SMALL_BYTES, share / batches_each)  # so that even one that falls short needs no merging
@@ -154,7 +154,10 @@ def _in_batches(segments: list[Wanted], workers: int) -> Iterator[list[Wanted]]:
 
 
 def write_drafts(batch: Batch) -> list[Draft]:
-    """In the order to commit them: the records last, since their file vouches for the others."""
+    """Writes a batch's parsed files as drafts, and returns them in the order to commit them.
+
+    The records come last, since their file vouches for the others.
+    """
     records, problems, summaries = [], [], []
     for together, own in _small_ones_together(batch):
         records.append(together)
@@ -211,7 +214,10 @@ def _problem_rows(segment: Segment, problems: list[Problem]) -> pa.Table:
 
 
 def _small_ones_together(batch: Batch) -> Iterator[tuple[pa.Table, list[Summary]]]:
-    """A group with a flaw is halved, until the flawed ones are few enough to be read one by one."""
+    """The records and summaries of a batch's small segments, parsed many at a time.
+
+    A group with a flaw is halved, until the flawed ones are few enough to be read one by one.
+    """
     if not registry.load(batch.segments[0].segment.format).has_lone_lines:
         return
     small = [

@@ -29,7 +29,7 @@ class ParsedFile:
 
 @cache
 def reader_version(format_name: str) -> str:
-    """Changes with the code that makes this format's parsed files, so that no one has to remember to raise it."""
+    """A hash of the code that makes this format's parsed files, so that no one has to remember to raise a version."""
     patterns = (f"formats/{format_name}/*.py", *SHARED_CODE)
     code = [path for pattern in patterns for path in sorted(PACKAGE.glob(pattern))]
     return fingerprint([path.read_bytes() for path in code if path.name != "registry.py"])
@@ -41,7 +41,7 @@ def version_of(format_name: str, records_file: Path) -> str:
 
 
 def parsed_files(store: Store, format_name: str) -> list[ParsedFile]:
-    """Without those of another version of the reader, and those that lack a file beside them."""
+    """A format's parsed files, without those of another version of the reader, or that lack a file beside them."""
     found = []
     for path, footer in footers(store.root / "parsed" / format_name).items():
         if footer.fingerprint != version_of(format_name, path) or not _lies_beside(path, SEGMENTS):
@@ -53,7 +53,10 @@ def parsed_files(store: Store, format_name: str) -> list[ParsedFile]:
 
 
 def beside(records_file: Path, table: Table) -> Path:
-    """In a folder apart, so that each folder holds one table."""
+    """The path of the file of `table` that goes with a parsed file.
+
+    It is in a folder apart, so that each folder holds one table.
+    """
     return records_file.parents[1] / table.name / records_file.parent.name / records_file.name
 
 

@@ -25,12 +25,15 @@ def all_records(format_name: str, view: str | None = None) -> Stored:
 
 
 def records_by_month(format_name: str, view: str | None = None) -> Stored:
-    """The files with a record whose dedupe time is in the month; and earlier ones, if the format looks back."""
+    """An input that gives each month the parsed files with a record whose dedupe time is in it.
+
+    If the format looks back, it gives the earlier ones too.
+    """
     return _input(format_name, view, lambda site, months: _parts_by_month(site, format_name))
 
 
 def segments_by_month(format_name: str) -> Stored:
-    """The summaries of those same files."""
+    """An input that gives each month the segments' summaries of the files that `records_by_month` gives it."""
 
     def choose(site: SiteDirectory, months: Months) -> Parts:
         chosen = _parts_by_month(site, format_name)
@@ -79,7 +82,10 @@ def _months_of(summary: Summary, zone: str, later_by: float) -> set[str]:
 
 
 def _with_earlier_months(keys: KeysByFile) -> Parts:
-    """One version stands for all segments so far, which may be very many."""
+    """For each month, its own files and those of all earlier months.
+
+    One version stands for all segments so far, which may be very many.
+    """
     parts, paths, so_far = {}, dict[Path, None](), ""
     for month in sorted(keys):
         paths |= dict.fromkeys(keys[month])
@@ -90,7 +96,10 @@ def _with_earlier_months(keys: KeysByFile) -> Parts:
 
 
 def _share_dateless(keys: KeysByFile, files: list[ParsedFile], zone: str) -> None:
-    """A record with no dedupe time may have a copy whose dedupe time is in any month up to its own last time."""
+    """Adds to `keys` the segments that bring records with no dedupe time together with their copies.
+
+    Such a record may have a copy whose dedupe time is in any month up to its own last time.
+    """
     segments = [(file.path, each) for file in files for each in file.segments]
     dateless = [(path, each) for path, each in segments if each.is_dateless]
     last = max(each.last_at or 0 for _, each in dateless)

@@ -31,7 +31,7 @@ def refuse_other_content(expected: Format, cleaned: bytes) -> None:
 
 
 def _as_listing(extract_format: Format, head: bytes) -> Listing | None:
-    """Moving a listing to another folder would not help."""
+    """The reader's refusal, if the text is only a listing of jobs. Moving that to another folder would not help."""
     try:
         if extract_format.evidence != CAPACITY:
             extract_format.read(Chunk(head[: head.rfind(b"\n") + 1]))
@@ -41,7 +41,10 @@ def _as_listing(extract_format: Format, head: bytes) -> Listing | None:
 
 
 def warn_of_no_jobs(extract_format: Format, records: pa.Table, reading: Reading, file: str) -> None:
-    """For a file's first segment. Where a live log can begin like this, its `boundary` keeps that segment open."""
+    """Warns if a file's first segment has records, but none of a job.
+
+    Where a live log can begin like this, its `boundary` keeps that segment open.
+    """
     if extract_format.name not in (*NO_JOBS, "gridengine_acct") or reading.problems:
         return
     if extract_format.name == "pbs_acct" and PBS_DAY.search(file):

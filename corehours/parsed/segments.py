@@ -31,7 +31,7 @@ class Parsed:
 
 
 class RecordTimes(NamedTuple):
-    """For each record, in epoch seconds."""
+    """The times of each record that a summary is made from, in epoch seconds."""
 
     latest: values.Floats
     dedupe_time: values.Floats
@@ -97,7 +97,7 @@ def _with_scheduler_names(summary: Summary, records: pa.Table, column: str, deta
 
 
 def summary_of(segment: Segment, key: str, times: RecordTimes) -> Summary:
-    """Of a job log's segment that holds nothing but sound runs."""
+    """A segment's summary, as for a job log that holds nothing but sound runs. Callers fill in what differs."""
     return Summary(
         cluster=segment.cluster,
         source_segment=segment.id,
@@ -158,7 +158,10 @@ def as_table(table: Table, reading: Reading, segment: Segment) -> pa.Table:
 
 
 def _hold_back_unfinished(records: pa.Table, reading: Reading, data: bytes) -> pa.Table:
-    """The end of a live log may be half written. Once the file grows, this segment is replaced."""
+    """Drops a live log's half-written last record, with a warning in place of its rejection.
+
+    Once the file grows, this segment is replaced.
+    """
     last_line = None if data.endswith(b"\n") else data.count(b"\n") + 1
     waiting = {
         problem.line
@@ -224,7 +227,7 @@ def _place_in_time(
 
 
 def _stretches(times: values.Floats, silence: float) -> list[Stretch]:
-    """Joined, unless they are further apart than `silence`."""
+    """The stretches that these times form, joined unless they are further apart than `silence`."""
     times = np.sort(times[~np.isnan(times)])
     is_first, is_last = np.diff(times, prepend=-np.inf) > silence, np.diff(times, append=np.inf) > silence
     return list(zip(times[is_first].tolist(), times[is_last].tolist(), strict=True))

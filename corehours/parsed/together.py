@@ -17,7 +17,10 @@ from corehours.parsed.summaries import Summary
 def parse_together(
     segments: Sequence[Segment], contents: Sequence[bytes], keys: Sequence[str], zone: str
 ) -> tuple[pa.Table, list[Summary]] | None:
-    """What `parse` would give for each. None if any has something to remark on, which only `parse` can do."""
+    """The records and summaries that `parse` would give for these segments, from one reading.
+
+    It gives None if any has something to remark on, which only `parse` can do.
+    """
     extract_format = registry.load(segments[0].format)
     if not all(re.match(extract_format.opening, each) and each.endswith(b"\n") for each in contents):
         return None

@@ -51,21 +51,21 @@ class Allocation:
 
     @property
     def groups(self) -> list[str] | None:
-        """Those that can draw on it; None if any can."""
+        """The groups that can draw on the allocation; None if any can."""
         if self.members is not None:
             return list(self.members)
         return None if self.holder == EVERY_GROUP or self.top_account else [self.holder]
 
     @property
     def identity(self) -> tuple[str | None, ...]:
-        """It stays the same allocation when its amount or its dates are changed."""
+        """What tells this allocation from others. It stays the same when the amount or the dates are changed."""
         return self.holder, self.name, self.unit, self.cluster, self.gpu_type
 
     def overlaps(self, first: date, last: date) -> bool:
         return self.starts_on <= last and first <= self.ends_on
 
     def periods(self, until: date) -> Iterator["Allocation"]:
-        """The first, and each renewal up to that day."""
+        """The allocation's first period, and each renewal that begins by `until`."""
         if not self.renews:
             yield self
             return
@@ -134,7 +134,10 @@ def _with_sharers(site: SiteDirectory, row: SheetRow, allocation: Allocation) ->
 
 
 def _members(site: SiteDirectory, column: str, value: str) -> dict[str, list[tuple[date, date]]]:
-    """A group that moves within a day is a member of where it ends that day."""
+    """The groups that have this value in a column of groups.csv, each with the ranges of days on which they do.
+
+    A group that moves within a day is a member of where it ends that day.
+    """
     members = defaultdict(list)
     for group, timeline in site.groups.timelines.items():
         for cells, *stretch in stretches(timeline, (EARLIEST, FOREVER - DAY)):

@@ -176,7 +176,10 @@ class Statement(Section):
 
 
 def one_address(text: str) -> str:
-    """Strict, so that nothing in it can add a header or a recipient."""
+    """Returns the text if it is exactly one mail address, and refuses it otherwise.
+
+    It is strict, so that nothing in it can add a header or a recipient.
+    """
     if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*", text, re.ASCII) or "=?" in text:
         raise ValueError(f"{text!r} is not one mail address, like pi@example.org")
     return text

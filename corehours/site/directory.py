@@ -37,7 +37,10 @@ CONFIGURATION = (
 
 
 class SiteDirectory:
-    """Reads its configuration once, so that one piece of work sees one configuration."""
+    """A site's folders, settings and lock.
+
+    It reads its configuration once, so that one piece of work sees one configuration.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -67,7 +70,7 @@ class SiteDirectory:
         return site
 
     def privately(self) -> AbstractContextManager[None]:
-        """For what is written in the site without its lock."""
+        """A context in which new files are closed to other accounts, for writing in the site without its lock."""
         return privacy.writing_privately(self.root)
 
     def _stored_version(self) -> int:
@@ -136,7 +139,10 @@ class SiteDirectory:
 
     @contextmanager
     def lock(self, on_wait: Callable[[str], object]) -> Iterator[None]:
-        """One writer at a time. The system releases the lock of a killed process; a thread may take it twice."""
+        """Holds the site's lock, so that there is one writer at a time.
+
+        The system releases the lock of a killed process; a thread may take it twice.
+        """
         from filelock import FileLock, Timeout
 
         with self.privately():

@@ -52,7 +52,10 @@ def with_cluster_renamed(note: str, old: str, new: str) -> str:
 
 
 def group_of(row: SheetRow, aliases: Mapping[str, str], people: Iterable[Person]) -> str:
-    """A row that named an erased person's own group goes on to hold for it, until the sheet has the pseudonym."""
+    """The group that a sheet's row is for, after aliases and erasures.
+
+    A row that named an erased person's own group goes on to hold for it, until the sheet has the pseudonym.
+    """
     group = aliases.get(row.required("group_name"), row.cells["group_name"])
     for person in people:
         was_theirs = person.mark(group) == person.login and person.mark_of_row(row) in person.group_rows

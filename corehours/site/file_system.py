@@ -17,7 +17,10 @@ LOCKS_CURE = (
 
 
 def require_locks(folder: Path) -> None:
-    """Runs are kept apart by one kind of lock, and SQLite uses the other."""
+    """Fails unless the folder's file system has both `flock` and `lockf`.
+
+    Runs are kept apart by the first, and SQLite uses the second.
+    """
     with tempfile.TemporaryFile(dir=folder) as trial:
         try:
             fcntl.flock(trial, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -30,7 +33,10 @@ def require_locks(folder: Path) -> None:
 
 
 def require_write_ahead_log(home: Path) -> None:
-    """Dagster keeps its records in SQLite's WAL mode, which needs a file that processes can share as memory."""
+    """Fails if SQLite's write-ahead log does not work in Dagster's folder.
+
+    Dagster keeps its records in that mode, which needs a file that processes can share as memory.
+    """
     with tempfile.TemporaryDirectory(dir=home if home.exists() else home.parent, prefix=".trial-") as folder:
         try:
             with closing(sqlite3.connect(Path(folder, "trial.db"))) as trial:

@@ -42,7 +42,7 @@ class Memberships:
     if_unassigned: ByUser
 
     def during(self, cluster: str, month: Stretch) -> Iterator[Membership]:
-        """With no gaps."""
+        """The groups that users.csv gives each user on a cluster, in stretches that cover the month with no gaps."""
         for user in sorted({*self.timelines, *self.if_unassigned}):
             always, unassigned = (_on(cluster, each.get(user, {})) for each in (self.timelines, self.if_unassigned))
             both = {at: (value_at(always, at), value_at(unassigned, at)) for at in {*always, *unassigned}}
@@ -55,7 +55,7 @@ class Memberships:
 
 
 def _on(cluster: str, by_cluster: Mapping[str | None, Timeline[str]]) -> Timeline[str | None]:
-    """A row for the cluster outranks one for every cluster."""
+    """A user's groups over time on one cluster. A row for the cluster outranks one for every cluster."""
     own, general = by_cluster.get(cluster, {}), by_cluster.get(None, {})
     return {at: value_at(own, at) or value_at(general, at) for at in {*own, *general}}
 
@@ -82,7 +82,7 @@ def membership_rows(path: Path, *, is_strict: bool = True) -> list[SheetRow]:
 
 
 def read_memberships(path: Path, zone: str, of_erased: Iterable[dict[str, str]] = ()) -> Memberships:
-    """An erased person keeps the rows that they had, unless the file has some for their pseudonym."""
+    """Reads users.csv. An erased person keeps the rows that they had, unless the file has some for their pseudonym."""
     rows = membership_rows(path)
     listed = {row.text("user_name") for row in rows}
     rows += [SheetRow(path, 0, cells) for cells in of_erased if cells["user_name"] not in listed]

@@ -47,7 +47,7 @@ class InForce:
         self.rates[named] = rate
 
     def rivals(self, named: Named) -> Iterator[Named]:
-        """The others that are as specific, and could match the same job."""
+        """The other entries that are as specific as this one, and could match the same job."""
         for keys, entries in self.by_keys.items():
             if len(keys) == len(named) and keys != dict(named).keys():
                 shared = {value for value in named if value[0] in keys}

@@ -52,7 +52,10 @@ Dated = TypeVar("Dated", bound=Entry)
 
 
 def in_force(entries: Sequence[Dated], at: float, zone: str) -> list[Dated]:
-    """Among entries that name the same values, the latest replaces the earlier ones."""
+    """The entries in force at an instant.
+
+    Among those that name the same values, the latest replaces the earlier ones.
+    """
     begun = sorted(
         (each for each in entries if instant(each.start, zone) <= at), key=lambda each: instant(each.start, zone)
     )

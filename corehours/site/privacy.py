@@ -13,7 +13,7 @@ WRITTEN = (
 
 
 def closed_bits(root: Path) -> int:
-    """As a umask."""
+    """The permissions that the site's files must not have, as a umask."""
     mode = root.stat().st_mode if root.exists() else 0
     if not mode & stat.S_ISGID:
         return stat.S_IRWXG | stat.S_IRWXO
@@ -30,7 +30,10 @@ def writing_privately(root: Path) -> Iterator[None]:
 
 
 def close_what_is_open(root: Path) -> None:
-    """Each folder is closed last, so one that is closed needs no look inside."""
+    """Takes from what corehours has written the permissions that the site does not allow.
+
+    Each folder is closed last, so one that is closed needs no look inside.
+    """
     bits = closed_bits(root)
     for pattern in WRITTEN:
         for top in (each for each in root.glob(pattern) if each.exists() and each.stat().st_mode & bits):

@@ -38,7 +38,7 @@ def is_under_way(root: Path) -> bool:
 
 
 def finish(root: Path) -> None:
-    """Each step can be repeated. A draft that was not committed is dropped."""
+    """Completes a replacement that was committed, and drops a draft that was not. Each step can be repeated."""
     shutil.rmtree(root / DRAFT, ignore_errors=True)
     if not is_under_way(root):
         return

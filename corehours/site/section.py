@@ -9,7 +9,10 @@ from corehours.measures import DIMENSIONS
 
 
 def calendar_time(value: object) -> object:
-    """A bare number would be taken for epoch seconds, so that `from = 2024` meant 1970."""
+    """Accepts a date or a time, and refuses all else.
+
+    A bare number would be taken for epoch seconds, so that `from = 2024` meant 1970.
+    """
     value = datetime.fromisoformat(value) if isinstance(value, str) else value
     if not isinstance(value, date) or not 1900 <= value.year < 9000:
         raise ValueError("write a date such as 2024-03-10, or a time such as 2024-03-10T08:00:00")

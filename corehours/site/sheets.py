@@ -57,7 +57,7 @@ class SheetRow:
         return self.cells[column]
 
     def days(self) -> tuple[date, date]:
-        """The first and the last that `from` and `to` include."""
+        """The first and the last day that the row's `from` and `to` include."""
         first, last = self.date("from"), self.last_day("to")
         if first and last and last.date() < first.date():
             raise self.refuse("to", "it is before `from`")
@@ -67,7 +67,7 @@ class SheetRow:
         return self._read_date(column, "2024-04-03") if self.text(column) else None
 
     def last_day(self, column: str) -> datetime | None:
-        """A month alone stands for its last day."""
+        """A cell read as the last day of a range, so that a month alone stands for its last day."""
         return self._read_date(column, "2024-04-30", day=31) if self.text(column) else None
 
     def month(self, column: str) -> str:
@@ -91,7 +91,7 @@ class SheetRow:
         return readings.pop()
 
     def number(self, column: str, sign: str = "") -> Decimal:
-        """With any number of decimals, where they can't be taken for thousands."""
+        """A cell read as a number, with any number of decimals where they can't be taken for thousands."""
         bare = self._bare(column, sign)
         if re.fullmatch(r"0?[.,]\d{3}|\d{4,9}[.,]\d{3}|\d{0,9}[.,]\d{4,20}", bare) or (
             sign == "%" and re.fullmatch(r"\d{1,3}[.,]\d{3}", bare)
@@ -120,7 +120,10 @@ def heading(cell: str) -> str:
 
 
 def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str] | None = None) -> list[SheetRow]:
-    """No file, or an empty one, has no rows. With `optional`, any other column that is filled is refused."""
+    """The rows of a CSV file; none if it is missing or empty.
+
+    With `optional`, any other column that is filled is refused.
+    """
     try:
         content = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))  # accents as logs have them
     except FileNotFoundError:
@@ -141,7 +144,7 @@ def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str] | None
 
 
 def _headings(cells: list[str]) -> list[str]:
-    """Other headings stand for ours, unless ours are there too."""
+    """The column names that a header's cells stand for. Other headings stand for ours, unless ours are there too."""
     written = [heading(cell) for cell in cells]
     return [each if OTHER_HEADINGS.get(each) in written else OTHER_HEADINGS.get(each, each) for each in written]
 
@@ -185,7 +188,10 @@ def _not_understood(name: str, known: Sequence[str]) -> str:
 
 
 def refuse_misnamed_sheets(folder: Path, names: Sequence[str]) -> None:
-    """A workbook beside the sheet that was saved from it is no mistake."""
+    """Refuses a file that is named almost like a sheet, and so would not be read.
+
+    A workbook beside the sheet that was saved from it is no mistake.
+    """
     present = os.listdir(folder)  # noqa: PTH208
     for name in (each for each in names if each.endswith(".csv")):
         stem = name.removesuffix(".csv").removesuffix("s")

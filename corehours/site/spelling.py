@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """The end of a sentence that says a word is wrong."""
+    """A hint to end an error message with: the valid word that is nearest, else a short list of them, else nothing."""
     by_folded = {choice.casefold(): choice for choice in sorted(valid)}
     begun = [choice for choice in by_folded if word and choice.startswith(word.casefold())]
     if close := get_close_matches(word.casefold(), begun or by_folded, n=1, cutoff=0 if begun else 0.6):

@@ -20,7 +20,10 @@ def awaits_migration(catalog: Catalog) -> bool:
 
 
 def packs(archive: Path, catalog: Catalog) -> list[Pack]:
-    """As the catalog will list them, less their digests. A missing one has no size, so a repair replaces it."""
+    """The packs of format 1 as the catalog will list them, less their digests.
+
+    A missing one has no size, so a repair replaces it.
+    """
     sizes = {name: size for name, size in packs_on_disk(archive).items() if read_manifest(archive, name) is None}
     names = {*sizes, *(segment.pack for segment in catalog.segments())} - {LOST}
     return [Pack(name, 0, sizes.get(name, 0), "", sizes.get(name, 0)) for name in sorted(names)]
@@ -36,7 +39,10 @@ def migrate(archive: ArchiveWriter) -> None:
 
 
 def closed_month_faults(folder: Path) -> Iterator[str]:
-    """With no digests, all that can be asked of its files is that they can be read."""
+    """A message for each file of a month closed in format 1 that cannot be read.
+
+    With no digests, that is all that can be asked of them.
+    """
     import pyarrow.parquet as pq
 
     for path in (folder / name for name in ALWAYS_FROZEN):

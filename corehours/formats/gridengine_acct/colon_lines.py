@@ -98,7 +98,7 @@ def _match(buffer: Buffer, rows: Indices, pattern: str) -> Mask:
 
 
 def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
-    """The ranges that `AFTER_NAME` and `AFTER_CATEGORY` allow, for values that are already typed."""
+    """Which rows have values in the ranges that `AFTER_NAME` and `AFTER_CATEGORY` allow, for columns already typed."""
     number, priority, failed, iow, maxvmem = (
         values.floats(columns[name]) for name in ("job_number", "priority", "failed", "iow_seconds", "maxvmem_bytes")
     )
@@ -111,7 +111,7 @@ def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
 
 
 def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
-    """Lines with colons in their text, with a value of the wrong type, or of a rare length."""
+    """Reads the lines that have colons in their text, a value of the wrong type, or a rare length."""
     has_two_readings = _match(lines.buffer, lines.rows, TWO_RECORDS)
     reading.reject(lines.rows[has_two_readings] + 1, "the line holds the times of two runs, so it has two readings")
     lines = lines.where(~has_two_readings)
@@ -147,7 +147,7 @@ def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int)
 
 
 def _read_plain(buffer: Buffer, rows: Indices, count: int) -> dict[str, pa.Array] | None:
-    """The usual path, for lines of one length with no stray colon. None if any value is not of its type."""
+    """Reads lines of one length with no stray colon, as most are. It gives None if any value is not of its type."""
     fields = FIELDS[:count]
     starts, ends = buffer.line_starts[rows], buffer.line_ends[rows] + 1
     if rows[-1] - rows[0] == len(rows) - 1:
@@ -181,7 +181,10 @@ def _read_plain(buffer: Buffer, rows: Indices, count: int) -> dict[str, pa.Array
 
 
 def _read_any(lines: Lines, surplus: dict[int, Indices], reading: Reading) -> dict[str, pa.Array]:
-    """`surplus` counts the colons within the fields that may have some."""
+    """Reads lines field by field, whatever their length.
+
+    `surplus` counts the colons within the fields that may have some.
+    """
     columns = {"source_line": from_numpy(lines.rows + 1)}
     is_kept = np.ones(len(lines.rows), bool)
     first = np.zeros_like(lines.rows)

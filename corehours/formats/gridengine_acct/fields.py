@@ -77,5 +77,5 @@ PLACES = {column.name: place for place, column in enumerate(FIELDS)}
 
 
 def raw_type(column: Column) -> pa.DataType:
-    """Times stay numbers until their unit is known."""
+    """The Arrow type that a field is first read as. Times stay numbers until their unit is known."""
     return pa.float64() if column.type == INSTANT else column.arrow_type

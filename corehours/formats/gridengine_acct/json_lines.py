@@ -53,7 +53,10 @@ WHOLE_NUMBERS = [field.name for field in RECORD if field.type == pa.int64()]
 
 
 def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, pa.Array]]:
-    """Halves the lines a few times, so that one bad line sends few others down the slow path."""
+    """Reads the JSON lines into columns.
+
+    If they fail together, it halves them a few times, so that one bad line sends few others down the slow path.
+    """
     pending = [rows]
     while pending:
         rows = pending.pop()

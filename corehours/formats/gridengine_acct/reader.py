@@ -56,7 +56,7 @@ def read(chunk: Chunk) -> Reading:
 
 
 def _record_rows(buffer: Buffer, reading: Reading) -> Indices:
-    """Lines from 0, less comments, and less those of one character, which the format allows."""
+    """The lines that may be records, from 0: not comments, nor those of one character, which the format allows."""
     first = buffer.bytes[buffer.line_starts]
     is_record = (buffer.line_ends - buffer.line_starts > 1) & (first != ord("#"))
     is_record &= ~_matches(buffer, is_record & (first <= ord(" ")), r"\s*$")

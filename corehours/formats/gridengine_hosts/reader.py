@@ -48,7 +48,10 @@ def _is_open(queue: listings.Queue) -> bool:
 
 
 def _cores(host: listings.Host, used: float) -> float | None:
-    """Queues overlap, so their slots are only a limit: as on a host that has a slot for every second thread."""
+    """The cores that a host offers: its processors, up to the slots of its queues.
+
+    Queues overlap, so their slots are only a limit: as on a host that has a slot for every second thread.
+    """
     processors = nodes.count(host.processors)
     slots = [nodes.count(queue.slots) or 0 for queue in host.queues]
     if not slots:
@@ -59,7 +62,7 @@ def _cores(host: listings.Host, used: float) -> float | None:
 
 
 def _condition(host: listings.Host, has_jobs: bool) -> str | None:
-    """That of its best queue."""
+    """A host's condition, which is that of its best queue."""
     if not host.queues:
         return nodes.DOWN if host.load == "-" else nodes.UP
     states = [queue.state.replace(SUBORDINATED, "") for queue in host.queues]

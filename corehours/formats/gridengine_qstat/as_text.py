@@ -85,7 +85,7 @@ def read(text: bytes, reading: Reading) -> Listing:
 
 
 def _header(lines: pa.Array, is_row: Mask, reading: Reading) -> tuple[str, Indices]:
-    """Also reports the lines that are no part of a table."""
+    """The table's header, and the lines on which it stands. It also reports the lines that are no part of a table."""
     numbers = np.flatnonzero(~is_row)
     others = lines.take(from_numpy(numbers))
     is_header = values.mask(pc.match_substring_regex(others, f"^{HEADER}"))
@@ -130,7 +130,10 @@ def _cells(buffer: Buffer, words: Words, names: list[str]) -> dict[str, pa.Array
 
 
 def _refuse_cut_off(buffer: Buffer, rows: Indices, has_slots: Mask, header: str, header_row: int) -> None:
-    """Jobs missing from the end would pass for finished. qstat pads every row at least to the end of `slots`."""
+    """Refuses a table that is cut off, since jobs missing from the end would pass for finished.
+
+    qstat pads every row at least to the end of `slots`.
+    """
     last_line = buffer.text.rstrip().count(b"\n")
     is_cut = last_line == header_row
     if len(rows) and rows[-1] == last_line:

@@ -18,7 +18,7 @@ TAG = re.compile(r"""([^\s/]*)(?:.*?\bname=["']([^"']*))?""", re.DOTALL)
 
 
 class Elements:
-    """Every element, in the order they open."""
+    """Every element of an XML text, in the order they open."""
 
     def __init__(self, text: bytes) -> None:
         self.buffer = buffer = Buffer(text)
@@ -86,7 +86,10 @@ def read(text: bytes, reading: Reading) -> Listing:
 
 
 def _well_formed(text: bytes, reading: Reading) -> bytes:
-    """Damage inside a job costs only that job. Elsewhere it may hide any number of them."""
+    """The XML with its damaged jobs blanked out and reported.
+
+    Damage outside a job may hide any number of them, so the snapshot is then refused.
+    """
     if b"<job_info" not in text:
         raise Refusal(f"the XML holds no list of jobs; {ADVICE}")
     if _fault_in(text) is None:
@@ -132,7 +135,7 @@ def _reject_strays(elements: Elements, reading: Reading) -> None:
 
 
 def _cells(elements: Elements, owners: Indices, texts: pa.Array, count: int) -> tuple[dict[str, pa.Array], Mask]:
-    """Also tells which elements these came from."""
+    """The text of each job's fields, by column, and which elements these came from."""
     present = {name for name, _ in elements.tags} | {
         "JB_job_number",
         "JB_owner",
@@ -153,7 +156,7 @@ def _cells(elements: Elements, owners: Indices, texts: pa.Array, count: int) -> 
 
 
 def _take_queues_from_lists(elements: Elements, jobs: Indices, texts: pa.Array, cells: dict[str, pa.Array]) -> Mask:
-    """With `-f`, a job sits inside each queue instance that it has slots in."""
+    """Gives each job the queue instance that it is listed inside, as with `-f`, and returns which jobs are."""
     lists = np.flatnonzero(elements.named("Queue-List"))
     if not len(lists):
         return np.zeros(len(jobs), bool)

@@ -56,7 +56,10 @@ def read(chunk: Chunk) -> Reading:
 
 
 def _listing(text: bytes, reading: Reading) -> Listing | None:
-    """None for an idle cluster, of which qstat prints nothing at all."""
+    """The jobs in qstat's output, be it text or XML.
+
+    It is None for an idle cluster, of which qstat prints nothing at all.
+    """
     head = text[:HEAD_BYTES]
     if found := re.search(rb"^(?:(%b)|%b)" % (TABLE, XML), head, re.MULTILINE):
         return as_text.read(text, reading) if found[1] else as_xml.read(text, reading)
@@ -71,7 +74,10 @@ def _listing(text: bytes, reading: Reading) -> Listing | None:
 
 
 def _lost_jobs(reading: Reading, text: bytes) -> bool:
-    """A listing of which nothing could be read is no sign of an idle cluster."""
+    """Whether any line with a problem is more than a shell prompt.
+
+    A listing of which nothing could be read is no sign of an idle cluster.
+    """
     lines = text.split(b"\n")
     return not all(is_prompt(lines[problem.line - 1]) for problem in reading.problems)
 

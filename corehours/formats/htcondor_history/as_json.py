@@ -76,7 +76,10 @@ def _quotes(buffer: Buffer, is_json: Mask) -> tuple[Indices, Indices]:
 
 
 def _depths(buffer: Buffer, braces: Indices, is_opening: Mask) -> Indices:
-    """After each brace. One that opens a line begins a job whatever came before, so damage does not spread."""
+    """How deeply the JSON is nested after each brace.
+
+    One that opens a line begins a job whatever came before, so damage does not spread.
+    """
     steps = np.where(is_opening, 1, -1)
     totals = np.cumsum(steps)
     is_fresh = is_opening & (buffer.bytes[braces - 1] == ord("\n"))

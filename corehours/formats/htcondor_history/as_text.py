@@ -61,7 +61,10 @@ def record_starts(attributes: Attributes, places: Indices) -> tuple[Mask, Indice
 
 
 def _lacks_banner(attributes: Attributes, last_start: int, follows_banner: bool) -> bool:
-    """In a history file the banner is written last, so a record without one may be missing anything."""
+    """Whether the last record lacks the `***` line that should close it.
+
+    In a history file that banner is written last, so a record without one may be missing anything.
+    """
     if len(attributes.breaks) and attributes.breaks[-1] > last_start:
         return False
     earlier = attributes.lines[attributes.lines < last_start]

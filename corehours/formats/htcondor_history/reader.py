@@ -81,7 +81,10 @@ def _keep_sound(found: Jobs, reading: Reading) -> dict[str, pa.Array]:
 
 
 def _doubt_expressions(found: Jobs, columns: dict[str, pa.Array], among: Mask, reading: Reading) -> None:
-    """They are not worked out. An AccountingGroup that is made from AcctGroup says nothing new."""
+    """Warns of jobs whose RequestGPUs or AccountingGroup is an expression, since those are not worked out.
+
+    An AccountingGroup that is made from AcctGroup says nothing new.
+    """
 
     def is_expression(name: str, harmless: str) -> Mask:
         is_unread = values.unread(found.raw[name], columns[fields.FIELDS[name].name])
@@ -102,7 +105,10 @@ def boundary(data: bytes, header: bytes) -> int:
 
 
 def _last_joined_record(data: bytes) -> int:
-    """Per-job files joined with `cat` have no separator, and must still be cut between two jobs."""
+    """The offset at which the last job begins, in per-job files that were joined with `cat`.
+
+    They have no separator, and must still be cut between two jobs.
+    """
     start = data.find(b"\n", len(data) - MEBIBYTE) + 1
     # Only names matter here, and as ASCII each byte keeps its place.
     buffer = Buffer(data[start : data.rfind(b"\n") + 1].decode("latin-1").encode("ascii", "replace"))
@@ -113,7 +119,7 @@ def _last_joined_record(data: bytes) -> int:
 
 
 def header(data: bytes, earlier: bytes) -> bytes:
-    """Whether records here end in a banner."""
+    """What the next chunk needs to know: the banner if records here end in one, and otherwise nothing."""
     last_line = data[-NEAR_END:].rstrip().rpartition(b"\n")[2]
     return BANNER if last_line.startswith(BANNER) else b""
 
@@ -129,7 +135,7 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
 
 
 def _charged(record: Record) -> Record:
-    """AccountingGroup is a group and a user."""
+    """The record with its login added, and the group and the user that its AccountingGroup is made of."""
     whole = (record["accounting_group"] or "").partition("@")[0]
     group, _, user = whole.rpartition(".")
     if record["acct_group_user"]:

@@ -47,7 +47,10 @@ def from_text(text: bytes, reading: Reading) -> list[Slot]:
 
 
 def _is_whole(last: Slot, others: Sequence[Slot]) -> bool:
-    """A blank line ends every slot. Where an editor has taken the last one, that slot is still like the others."""
+    """Whether the last slot is complete, though no blank line ends it.
+
+    Where an editor has taken that line, the slot is still like the others.
+    """
     if not others:
         return LAST_READ in last.attributes
     shared = set.intersection(*(set(each.attributes) for each in others))

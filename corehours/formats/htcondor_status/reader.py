@@ -57,7 +57,10 @@ def list_nodes(text: bytes, reading: Reading) -> nodes.Columns:
 
 
 def _machine(slots: Sequence[listings.Slot]) -> nodes.Node:
-    """A machine may run several startds, each with cores of its own. Their slots are named `slot1@STARTD`."""
+    """One machine, from all its slots.
+
+    It may run several startds, each with cores of its own. Their slots are named `slot1@STARTD`.
+    """
     startds = defaultdict(list)
     for slot in slots:
         startds[re.sub(r"^[^@]*\d@(?=[^@]*$)|^[^@]*@(?=.*@)", "", str(slot.attributes.get("name", "")))].append(slot)
@@ -65,7 +68,7 @@ def _machine(slots: Sequence[listings.Slot]) -> nodes.Node:
 
 
 def _in_slots(slots: Sequence[listings.Slot], resource: str, total: float | None) -> float | None:
-    """Slots may offer less than the startd has."""
+    """How much of a resource a startd's slots offer, which may be less than the `total` that it has."""
     own = [told for _, told in slots if told.get("slottype") != "Dynamic"]
     sizes = [
         told.get(f"totalslot{resource}", told.get(resource) if told.get("slottype") == "Static" else None)
@@ -107,7 +110,7 @@ def _startd(slots: Sequence[listings.Slot]) -> nodes.Node:
 
 
 def _used_cores(slots: Sequence[listings.Slot]) -> float:
-    """A partitionable slot's Cpus is what its dynamic slots have left."""
+    """The cores that jobs hold in these slots. A partitionable slot's Cpus is what its dynamic slots have left."""
     totals: dict[str, float] = defaultdict(float)
     for _, told in slots:
         kind, cpus = str(told.get("slottype")), nodes.count(told.get("cpus", 1)) or 0
@@ -119,7 +122,7 @@ def _used_cores(slots: Sequence[listings.Slot]) -> float:
 
 
 def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
-    """Of a slot's hundreds of attributes, those that are read."""
+    """The lines to show of a slot: of its hundreds of attributes, those that are read."""
     slot = takewhile(lambda line: line.rstrip(",") not in ("", "}"), islice(lines, index + 1, None))
     return [lines[index], *filter(re.compile(rf'\s*"?(?:{ATTRIBUTES.replace(",", "|")})\b').match, slot)]
 

@@ -49,7 +49,7 @@ class Listings:
 
     @cached_property
     def record_lines(self) -> Indices:
-        """A numbered record is scattered, so its name stands for it."""
+        """The line of each record: its first, or that of its name if it is numbered, and so scattered."""
         lines = np.full(self.count, self.lines[-1])
         np.minimum.at(lines, self.records, self.lines)
         if self.numbers is not None:
@@ -74,7 +74,10 @@ class Listings:
 
 
 def arrange(attributes: Attributes) -> list[Listings]:
-    """One for each stretch of numbered or of unnumbered output: an upgrade changes the shape in mid-file."""
+    """Sorts attributes into records, with one `Listings` for each stretch of numbered or of unnumbered output.
+
+    An upgrade changes the shape in mid-file.
+    """
     if not len(attributes.lines):
         return []
     stems = pc.ascii_rtrim(attributes.names, string.digits)
@@ -106,14 +109,17 @@ def _numbers(names: pa.Array, stems: pa.Array) -> Indices:
 
 
 def as_buffer(text: pa.Array) -> tuple[Buffer, Indices, Indices]:
-    """For cutting each string at a place of its own."""
+    """A column's bytes with each string's start and end, for cutting each string at a place of its own."""
     _, offsets, data = text.buffers()
     edges = np.frombuffer(offsets, np.int32)[text.offset : text.offset + len(text) + 1].astype(np.int64)
     return Buffer(data.to_pybytes() if data else b""), edges[:-1], edges[1:]
 
 
 def _fill(flags: Mask, is_telling: Mask, blocks: Indices) -> Mask:
-    """A line that both shapes have goes with the telling line above it in its block, else with the one below."""
+    """The flags, filled in for the lines that both shapes have.
+
+    Such a line goes with the telling line above it in its block, else with the one below.
+    """
     telling = np.flatnonzero(is_telling)
     if flags[telling].all() or not flags[telling].any():
         return np.full(len(flags), flags[telling].any())
@@ -171,7 +177,10 @@ def _in_blocks(attributes: Attributes, chosen: Indices, names: pa.Array, places:
 
 
 def _move_newcomers(cuts: list[int], keys: Indices, raw: dict[str, pa.Array]) -> None:
-    """A new submitter at the head of a listing repeats no name, but is younger than the root group above it."""
+    """Moves the cuts between listings, so that a new submitter at the head of one belongs to it.
+
+    Such a submitter repeats no name, but is younger than the root group above it.
+    """
     times = values.floats(values.numbers(raw["LastUpdate"]))
     for root in np.flatnonzero(values.mask(pc.equal(raw["Name"], '"<none>"'))):
         after = int(np.searchsorted(cuts, root, side="right"))

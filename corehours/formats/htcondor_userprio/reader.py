@@ -87,7 +87,7 @@ def _split_names(columns: Columns) -> Columns:
 
 
 def _is_one_snapshot(stretches: list[tuple[Listings, Columns]]) -> bool:
-    """Copies of one snapshot count as one."""
+    """Whether the text holds only one snapshot. Copies of it count as one."""
     if sum(len(found.firsts) - 1 for found, _ in stretches) == 1:
         return True
     tables = [
@@ -124,7 +124,10 @@ def _keep_sound(found: Listings, columns: Columns, stamp: float | None, reading:
 
 
 def _reject_cut_off(found: Listings, columns: Columns, times: Floats, reading: Reading) -> Mask:
-    """Those missing from a numbered snapshot would look deleted, so none of it is kept."""
+    """Rejects each numbered snapshot that is cut off, and returns which those are.
+
+    Submitters missing from one would look deleted, so none of it is kept.
+    """
     if found.numbers is None:
         return np.zeros(len(times), bool)
     stated = _largest(found, values.floats(values.numbers(found.raw["NumSubmittors"])))
@@ -144,7 +147,10 @@ def _reject_cut_off(found: Listings, columns: Columns, times: Floats, reading: R
 
 
 def _faults(found: Listings, columns: Columns) -> list[tuple[Mask, str]]:
-    """A total that seems to vanish, or to begin anew, would be charged again in full."""
+    """Each reason to reject a record, with the records that it applies to.
+
+    A total that seems to vanish, or to begin anew, would be charged again in full.
+    """
     faults = [(~_has(columns["name"]), "the record has no Name")]
     for name in ("WeightedAccumulatedUsage", "AccumulatedUsage", "BeginUsageTime", "LastUpdate"):
         text = found.raw[name]

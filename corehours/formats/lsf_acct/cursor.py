@@ -20,7 +20,10 @@ ANY = "text, or a bare number"
 
 
 class Cursor:
-    """A record is read until its tokens run out (`stopped`) or one is of the wrong kind (`misfit`)."""
+    """A position in each record's tokens, and the columns read so far.
+
+    A record is read until its tokens run out (`stopped`) or one is of the wrong kind (`misfit`).
+    """
 
     def __init__(self, tokens: Tokens) -> None:
         self.tokens = tokens
@@ -41,7 +44,7 @@ class Cursor:
         return self.tokens.buffer.bytes[self.tokens.separators[indices] + 1]
 
     def read(self, columns: Sequence[Column], where: Mask | None = None) -> None:
-        """The next fields, of all records or of some."""
+        """Reads the next fields into `columns`, of all records or of those in `where`."""
         wanted = len(columns) if where is None else len(columns) * where
         held = np.minimum(self.stop - self.position, wanted)
         edges = self._edges(len(columns), held)
@@ -71,7 +74,10 @@ class Cursor:
         return self.tokens.separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
 
     def _is_constant(self, edges: Indices) -> Mask:
-        """Most fields are `""`, 0 or -1 in every record, and need to be converted only once."""
+        """Which fields are the same short token in every record, and so need to be converted only once.
+
+        Most are: `""`, 0 or -1.
+        """
         widths = np.diff(edges, axis=0)
         is_constant: Mask = (widths[:, 0] <= 3) & (widths == widths[:, :1]).all(axis=1)
         for field in np.flatnonzero(is_constant):
@@ -103,7 +109,7 @@ class Cursor:
         return text, ~is_quoted & (ends > starts)
 
     def _cut(self, starts: Indices, ends: Indices) -> pa.Array:
-        """One field after the other."""
+        """The text between these starts and ends, as one array with one field after the other."""
         if starts.ndim == 1:
             return self.tokens.buffer.cut(starts, ends)
         if starts.shape[1] == 1:

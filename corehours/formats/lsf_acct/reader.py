@@ -165,7 +165,7 @@ def _reason_names(codes: pa.Array) -> pa.Array:
 
 
 def _groups_of(record: Record) -> Record:
-    """`user_group` follows from these, and from the login."""
+    """The record with the groups added that `user_group` follows from, together with the login."""
     above = (record["charged_saap"] or "").rpartition("/")[0]
     return record | {"share_groups": above, "asked_group": dict(record["submit_ext"] or ()).get(USER_GROUP_KEY)}
 

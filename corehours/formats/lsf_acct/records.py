@@ -51,7 +51,10 @@ def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
 
 
 def tokenize(text: bytes, reading: Reading) -> Tokens:
-    """Other record types are counted in `reading`, and damaged records rejected there."""
+    """Splits the JOB_FINISH records into tokens.
+
+    Other record types are counted in `reading`, and damaged records rejected there.
+    """
     buffer = Buffer(text)
     inside = _inside_quotes(buffer.bytes)
     is_inside_at_end = _bits_at(inside, buffer.line_ends)
@@ -83,7 +86,7 @@ def _bits_at(bits: NDArray[np.uint8], offsets: Indices) -> Mask:
 
 
 def _holds_second_record(buffer: Buffer) -> Mask:
-    """A torn write, or files joined without a newline, put a record in the middle of a line."""
+    """Which lines have a record in their middle, as a torn write or files joined without a newline leave."""
     letters = buffer.find_word(JOB_OPENING[1:])
     letters = letters[(letters > 1) & (buffer.bytes[letters - 1] == QUOTE) & (buffer.bytes[letters - 2] != NEWLINE)]
     found = np.zeros(len(buffer.line_ends), bool)
@@ -92,7 +95,10 @@ def _holds_second_record(buffer: Buffer) -> Mask:
 
 
 def _only_jobs(buffer: Buffer, is_job: Mask, is_record: Mask, reading: Reading) -> tuple[bytes, Indices]:
-    """The slow path. It looks only at the lines that are not one whole JOB_FINISH record each."""
+    """The text of the whole JOB_FINISH records alone, and their line numbers.
+
+    This is the slow path. It looks only at the lines that are not one such record each.
+    """
     starts = np.append(buffer.line_starts, len(buffer.text))
     edges = np.flatnonzero(np.diff(is_job, prepend=True, append=True)).reshape(-1, 2)
     pieces: list[bytes] = []

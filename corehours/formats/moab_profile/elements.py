@@ -16,7 +16,7 @@ _ROLLUP = re.compile(rb"(</?Data\b[^<>]*>)|(?=<(?:%b)[\s>/])" % "|".join(CREDENT
 
 @dataclass
 class Element:
-    """A child of `Data`."""
+    """A child of the XML's `Data` element: usually a credential, such as a group, with its profiles."""
 
     kind: str
     name: str | None

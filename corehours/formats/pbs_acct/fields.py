@@ -13,7 +13,7 @@ def _instants(text: pa.Array) -> pa.Array:
 
 
 def _seconds(text: pa.Array) -> pa.Array:
-    """Plain seconds or `H:MM:SS`: one Torque record can have both."""
+    """Durations in seconds, from plain seconds or `H:MM:SS`: one Torque record can have both."""
     return values.by_value(text, lambda each: values.number_column(values.durations(each)))
 
 

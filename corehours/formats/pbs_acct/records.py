@@ -37,7 +37,10 @@ class Runs:
 
 
 def boundary(data: bytes, header: bytes) -> int:
-    """Until a job ends, the piece stays open: a warning that the file has none must go when it grows."""
+    """The offset at which the log may be cut: after its last whole line, once a job has ended.
+
+    Until then the piece stays open: a warning that the file has no job must go when it grows.
+    """
     return after_last_line(data, header) if RUN_LINE.search(data) or not re.match(OPENING, data) else 0
 
 
@@ -129,7 +132,10 @@ def _reject_strays(buffer: Buffer, starts: Indices, lines: Indices, reading: Rea
 
 
 class Pairs:
-    """A value runs to the next word that begins with `key=`, or if quoted, to the first such word after a quote."""
+    """The `key=value` pairs of all records' messages.
+
+    A value runs to the next word that begins with `key=`, or if quoted, to the first such word after a quote.
+    """
 
     def __init__(self, messages: pa.Array) -> None:
         self.count = len(messages)
@@ -175,7 +181,10 @@ class Pairs:
         return keep
 
     def _is_in_free_text(self, rows: Indices, keys: Indices, keep: Mask) -> Mask:
-        """An account or a name may hold `key=value`. The server writes them before `queue`, and the run after it."""
+        """Which pairs are really part of an account or a job's name, since those may hold `key=value`.
+
+        The server writes them before `queue`, and the run after it.
+        """
         places = np.arange(len(rows))
 
         def last(name: str) -> Indices:
@@ -219,7 +228,10 @@ class Pairs:
 
 
 def starts_that_end_that_day(stamps: pa.Array, ids: pa.Array, is_start: Mask, is_end: Mask) -> Mask:
-    """Their jobs cannot have been lost. A day is one file, so it does not matter what is read with it."""
+    """Which S records have an E record on the same day, so that their jobs cannot have been lost.
+
+    A day is one file, so it does not matter what is read with it.
+    """
     if not is_start.any():
         return is_start
     keys = pc.binary_join_element_wise(

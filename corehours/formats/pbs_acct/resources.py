@@ -26,7 +26,10 @@ class Amounts(NamedTuple):
 
 
 class Lists:
-    """Whole lists seldom repeat but their items do, so each different item is read once."""
+    """A column of `+`-joined lists.
+
+    Whole lists seldom repeat but their items do, so each different item is read once.
+    """
 
     def __init__(self, text: pa.Array) -> None:
         self.is_present = values.mask(text.is_valid())
@@ -39,7 +42,10 @@ class Lists:
         return np.where(self.is_present, sum_by(amounts[self.places.to_numpy()], self.counts), nan)
 
     def total_stated(self, amounts: Floats) -> Floats:
-        """For amounts that an item may leave out. An infinite one, which could not be read, spoils the total."""
+        """Each list's total of an amount that an item may leave out.
+
+        An infinite one, which could not be read, spoils the total.
+        """
         is_stated = self.total(np.isfinite(amounts).astype(np.float64)) > 0
         total = self.total(np.where(np.isnan(amounts), 0, amounts))
         return np.where(is_stated & np.isfinite(total), total, nan)
@@ -70,7 +76,10 @@ def _each(convert: Callable[[str], float]) -> Callable[[pa.Array], pa.Array]:
 
 
 def _slots(indices: str) -> float:
-    """A lone number is an index, so it is one core."""
+    """The number of cores in a host's part of `exec_host`, such as `0-3,8`.
+
+    A lone number is an index, so it is one core.
+    """
     total = 0
     for part in indices.split(","):
         if not (found := SLOTS.fullmatch(part)):
@@ -83,14 +92,17 @@ def _slots(indices: str) -> float:
 
 
 def exec_vnode(text: pa.Array) -> Amounts:
-    """From `(n1:ncpus=16:mem=8gb)+(n2[0]:ncpus=8+n2[1]:ncpus=8:ngpus=1)`."""
+    """The cores, GPUs and memory in lists like `(n1:ncpus=16:mem=8gb)+(n2[0]:ncpus=8+n2[1]:ncpus=8:ngpus=1)`."""
     lists = Lists(text)
     each = (lists.number(":ncpus="), lists.gpus(), lists.size(":mem="))
     return Amounts(*map(lists.total_stated, each))
 
 
 def chunk_request(text: pa.Array, cores_key: str, memory_key: str) -> Amounts:
-    """From `2:ppn=8:gpus=1+n7:ppn=4`, or the like with other keys. A chunk with no count before it is one chunk."""
+    """The cores, GPUs and memory in requests like `2:ppn=8:gpus=1+n7:ppn=4`, or the like with other keys.
+
+    A chunk with no count before it is one chunk.
+    """
     lists = Lists(text)
     chunks = np.nan_to_num(lists.number("^"), nan=1)
     has_cores = values.mask(pc.match_substring(lists.items, f"{cores_key}="))
@@ -102,7 +114,10 @@ def chunk_request(text: pa.Array, cores_key: str, memory_key: str) -> Amounts:
 
 
 def with_hosts_named(requests: pa.Array, hosts: pa.Array) -> pa.Array:
-    """On a Cray, hosts are named by numbers. Torque tries a chunk's number as a name before it takes it for a count."""
+    """The requests, with `host` put before each chunk's number that is really the name of one of the job's hosts.
+
+    On a Cray, hosts are named by numbers. Torque tries a chunk's number as a name before it takes it for a count.
+    """
     is_numbered = values.mask(pc.match_substring_regex(hosts, r"(?:^|,)\d+(?:,|$)")) & values.mask(requests.is_valid())
     if not is_numbered.any():
         return requests
@@ -121,6 +136,6 @@ def with_hosts_named(requests: pa.Array, hosts: pa.Array) -> pa.Array:
 
 
 def task_request(text: pa.Array) -> Amounts:
-    """From Torque's `-L tasks=2:lprocs=8:gpus=1:memory=4GB -L tasks=1`."""
+    """The cores, GPUs and memory in Torque's requests like `-L tasks=2:lprocs=8:gpus=1:memory=4GB -L tasks=1`."""
     chunks = pc.replace_substring_regex(pc.replace_substring_regex(text, "^(-L )?tasks=", ""), " +-L tasks=", "+")
     return chunk_request(chunks, "lprocs", "memory")

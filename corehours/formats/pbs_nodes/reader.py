@@ -84,7 +84,10 @@ def _vnode(entry: listings.Entry) -> nodes.Node:
 
 
 def _gpus_by_resource(told: dict[str, str], gpus: float) -> dict[str, str]:
-    """A reader does not know the site's `gpu_type_resource`."""
+    """A vnode's GPUs by type, for each resource that might name the type.
+
+    A reader does not know the site's `gpu_type_resource`.
+    """
     resources = {name.removeprefix(AVAILABLE): value for name, value in told.items() if name.startswith(AVAILABLE)}
     return {
         name: equipment.typed_gpus([(value, gpus)]) or ""

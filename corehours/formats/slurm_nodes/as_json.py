@@ -16,7 +16,7 @@ BETWEEN = re.compile(r"\s*,?\s*")
 
 
 def entries(text: bytes, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line."""
+    """Each node's entry in the JSON, with its line."""
     document = text.decode()
     for start in LIST.finditer(document):
         position, line = start.end(), 1 + document.count("\n", 0, start.end())
@@ -34,7 +34,7 @@ def entries(text: bytes, reading: Reading) -> Iterator[tuple[int, dict[str, Any]
 
 
 def words(value: object) -> list[str]:
-    """Older versions give one word where later ones give a list."""
+    """A JSON value as a list of words. Older versions give one word where later ones give a list."""
     return [str(each) for each in (value if isinstance(value, list) else [value]) if each]
 
 

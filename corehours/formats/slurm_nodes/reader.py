@@ -79,7 +79,7 @@ def _node(line: int, told: dict[str, Any]) -> nodes.Node:
 
 
 def _refuse_if_cut_off(text: bytes, pairs: Pairs, state: pa.Array) -> None:
-    """The last record must go on as far as the first does."""
+    """Refuses a snapshot whose last record does not go on as far as its first does."""
     first, last = (text[pairs.starts[place] : pairs.ends[place]] for place in (0, -1))
     stray = text[pairs.ends[-1] :].strip()
     is_short = not state[-1].is_valid or any(key in first and key not in last for key in LATE_KEYS)
@@ -88,7 +88,7 @@ def _refuse_if_cut_off(text: bytes, pairs: Pairs, state: pa.Array) -> None:
 
 
 def _gpus(pairs: Pairs) -> nodes.Columns:
-    """TRES lists only the GPUs and types that the site tracks, while Gres lists all."""
+    """Each node's GPUs, from Gres and else from TRES, which lists only the GPUs and types that the site tracks."""
     both = pc.binary_join_element_wise(pairs.word("Gres"), pairs.word("CfgTRES"), " ", null_handling="replace")
     return equipment.columns_from(both, _equipment)
 

@@ -10,7 +10,7 @@ NAME = r"(?:[^\[\],\s]|\[\d{1,9}(?:-\d{1,9})?(?:,\d{1,9}(?:-\d{1,9})?)*\])+"
 
 
 def expand(hostlist: str) -> list[str] | None:
-    """None if the list is damaged, or too long to be credible."""
+    """The names of the nodes in a list; None if it is damaged, or too long to be credible."""
     if not re.fullmatch(f"{NAME}(?:,{NAME})*", hostlist):
         return None
     nodes: list[str] = []

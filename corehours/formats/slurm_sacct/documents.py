@@ -27,7 +27,7 @@ def is_json(data: bytes, header: bytes) -> bool:
 
 
 def jobs(section: Section, reading: Reading) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line."""
+    """Each job's entry in the JSON, with its line."""
     data = section.text
     text = ESCAPED_BYTE.sub(r"\1\\\\x", data.decode()) if b"\\x" in data else data.decode()
     line, counted = section.line, 0
@@ -63,7 +63,7 @@ def _is_job(value: dict[str, Any]) -> bool:
 
 
 def boundary(data: bytes) -> int:
-    """After the last whole job. Slurm writes the account first."""
+    """The offset after the last whole job, at which the JSON may be cut. Slurm writes a job's account first."""
     text, key = data.decode("latin-1"), len(data)  # one character for each byte
     for _ in range(MOST_TRIES):
         if (key := text.rfind('"account"', 0, key)) < 0:
@@ -75,7 +75,7 @@ def boundary(data: bytes) -> int:
 
 
 def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
-    """Down to the brace that is indented like the one that opens the job."""
+    """The lines of one job, down to the brace that is indented like the one that opens it."""
     closing = lines[index].replace("{", "}")
     following = lines[index : index + MOST_LINES]
     return following[: next((count for count, line in enumerate(following, 1) if line.startswith(closing)), None)]

@@ -38,7 +38,7 @@ class Export:
         self.warnings: list[tuple[Mask, ProblemKind, str]] = []
 
     def warn_of_lacks(self, header_line: int) -> None:
-        """What the export as a whole cannot tell."""
+        """Warns of what the export as a whole cannot tell, because it lacks columns or has only steps."""
         if len(self.lines) and self.is_step.all():
             self.reading.warn([header_line], kinds.STEPS_ALONE, layout.ADVICE)
             return
@@ -206,7 +206,10 @@ class Export:
         }
 
     def _read_cpu_time(self) -> None:
-        """sacct adds up the steps that have ended. Where none of them measured anything, its zero says nothing."""
+        """Fills in the columns of CPU time, which stay null where it was not measured.
+
+        sacct adds up the steps that have ended. Where none of them measured anything, its zero says nothing.
+        """
         total = self._number("total_cpu_seconds")
         total = np.where(np.isnan(total), self._number("user_cpu_seconds") + self._number("system_cpu_seconds"), total)
         is_measured = (total > 0) | (self._number("max_rss_bytes") > 0)

@@ -123,13 +123,16 @@ CONVERTED: dict[str, tuple[str, Callable[[pa.Array], pa.Array]]] = {
 
 
 def parts(text: pa.Array, pattern: str) -> dict[str, pa.Array]:
-    """`values.extract`, once for each different value."""
+    """The pattern's named groups, as `values.extract` gives them, but matched once for each different value."""
     encoded = text.dictionary_encode()
     return {name: part.take(encoded.indices) for name, part in values.extract(encoded.dictionary, pattern).items()}
 
 
 def resources(tres: pa.Array) -> dict[str, values.Floats]:
-    """`gres/gpu` is the total, which entries with a type only break down."""
+    """The amount of each resource in TRES strings.
+
+    `gres/gpu` is the total, which entries with a type only break down.
+    """
     encoded = tres.dictionary_encode(null_encoding="encode")
     lists = pc.split_pattern(encoded.dictionary.fill_null(""), ",")
     counts = np.diff(lists.offsets.to_numpy())
@@ -159,7 +162,10 @@ def typed_gpus(tres: pa.Array) -> pa.Array:
 
 
 def joules(raw: pa.Array, rounded: pa.Array, in_tres: values.Floats) -> pa.Array:
-    """Unlike sizes, `ConsumedEnergy` steps by 1000."""
+    """Each record's energy in joules: from `ConsumedEnergyRaw`, else from TRES, else from `ConsumedEnergy`.
+
+    Unlike sizes, the last steps by 1000.
+    """
     found = parts(rounded, r"^(?P<amount>[\d.]+)(?P<prefix>[KMGTP]?)$")
     power = pc.index_in(found["prefix"], pa.array(list("KMGTP"))).fill_null(-1).to_numpy() + 1
     energy = np.full(len(raw), np.nan)
@@ -173,14 +179,14 @@ def joules(raw: pa.Array, rounded: pa.Array, in_tres: values.Floats) -> pa.Array
 
 
 def step_memory(usage: pa.Array, max_rss: values.Floats) -> values.Floats:
-    """`TRESUsageInTot` adds up the tasks, of which `MaxRSS` has only the largest."""
+    """Each step's peak memory in bytes. `TRESUsageInTot` adds up the tasks, of which `MaxRSS` has only the largest."""
     total = values.floats(values.sizes(values.extract(usage, r"(?:^|,)mem=(?P<size>[^,]*)")["size"]))
     peak = np.fmax(total, max_rss)
     return np.where(peak > 0, peak, np.nan)
 
 
 def requested_memory(text: pa.Array, cpus: values.Floats, nodes: values.Floats) -> pa.Array:
-    """Older versions add `c` for each CPU or `n` for each node."""
+    """`ReqMem` in bytes for the whole job. Older versions add `c` for each CPU or `n` for each node."""
     found = parts(text, r"^(?P<size>[\d.]+[KMGTP]?)(?P<per>[cn]?)$")
     per_cpu, per_node = (values.mask(pc.equal(found["per"], letter)) for letter in "cn")
     return values.integer_column(

@@ -77,7 +77,10 @@ def _cells(
 
 
 def _mend_ids(ids: pa.Array, is_cut: Mask, is_step: Mask) -> pa.Array:
-    """A range of waiting tasks holds nothing, so its start will do. A step becomes step `+` of the job above it."""
+    """The job ids, with those mended that were cut short.
+
+    A range of waiting tasks holds nothing, so its start will do. A step becomes step `+` of the job above it.
+    """
     ranges = values.only(pc.ascii_rtrim(ids, "+"), pc.match_substring(ids, "["))
     whole = pc.coalesce(values.only(ids, ~is_cut), ranges)
     above = whole.take(from_numpy(np.maximum.accumulate(np.where(is_step, 0, np.arange(len(ids))))))

@@ -102,13 +102,16 @@ def _shared_fields(entry: Entry) -> Entry:
 
 
 def _state(words: list[Any]) -> str | None:
-    """Later versions list a state and its flags. sacct's column shows these flags in place of the state."""
+    """The one word that sacct's State column would show.
+
+    Later versions list a state and its flags, and the column shows some flags in place of the state.
+    """
     names = [word for word in words if isinstance(word, str)]
     return next(iter([name for name in names if name in ("RESIZING", "REQUEUED", "REVOKED")] or names), None)
 
 
 def _start(job: Entry) -> int | None:
-    """Slurm 21.08 can give the time at which the job began to wait."""
+    """When the job really started. Slurm 21.08 can give the time at which it began to wait instead."""
     start, end, elapsed = (_number(job, f"time/{name}") for name in ("start", "end", "elapsed"))
     if start and end and elapsed and start in (_number(job, "time/submission"), _number(job, "time/eligible")):
         return max(start, end - elapsed - (_number(job, "time/suspended") or 0))
@@ -148,7 +151,10 @@ def _text(entry: Entry, path: str) -> str | None:
 
 
 def _number(entry: Entry, path: str) -> int | None:
-    """From 23.02 on, many numbers are wrapped in an object that says whether they are set."""
+    """The whole number at a path in the JSON, or None if it is not set.
+
+    From 23.02 on, many numbers are wrapped in an object that says whether they are set.
+    """
     found = _at(entry, path)
     if isinstance(found, dict):
         found = found.get("number") if found.get("set") and not found.get("infinite") else None
@@ -164,7 +170,7 @@ def _duration(seconds: float) -> str:
 
 
 def _count(entry: Entry) -> float | None:
-    """Billing weights may be fractions."""
+    """The count of one TRES entry, which for billing weights may be a fraction."""
     count = entry.get("count")
     return count if isinstance(count, float) and 0 <= count < 1e15 else _number(entry, "count")
 
@@ -182,6 +188,9 @@ def _tres(entry: Entry, path: str) -> str:
 
 
 def _usage(step: Entry) -> str:
-    """Memory is in bytes here, and CPU time in milliseconds."""
+    """A step's usage as the column `TRESUsageInTot` would have it.
+
+    In the JSON, memory is in bytes, and CPU time in milliseconds.
+    """
     counts = _counts(step, "tres/requested/total")
     return ",".join(f"{name}={_duration(count / 1000) if name == 'cpu' else count}" for name, count in counts.items())

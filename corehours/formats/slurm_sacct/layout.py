@@ -102,7 +102,7 @@ class Layout:
         return self.titles[self.names.index(name)]
 
     def fits(self, line: bytes) -> bool:
-        """Whether it is shaped like a record."""
+        """Whether a line is shaped like a record of this layout."""
         fields = line.split(self.delimiter, self.delimiters)
         shaped = [
             FITTING[name].fullmatch(text) for name, text in zip(self.names, fields, strict=False) if name in FITTING
@@ -110,7 +110,7 @@ class Layout:
         return len(fields) > self.delimiters and all(shaped)
 
     def is_second_half(self, line: bytes) -> bool:
-        """Whether it ends as a record does from its first free text on, and is not simply one record."""
+        """Whether a line ends as a record does from its first free text on, and is not simply one record."""
         rest = Layout(self.titles[self.free[0] + 1 :], self.delimiter)
         _, *fields = line.rsplit(self.delimiter, len(rest.titles))
         return rest.fits(self.delimiter.join(fields)) and not (
@@ -118,7 +118,7 @@ class Layout:
         )
 
     def job_id_in(self, line: bytes) -> bytes | None:
-        """None if the line is no whole record."""
+        """The job id in a line; None if the line is no whole record."""
         if self.extents:
             return line[slice(*self.extents[self.id_place])]
         fields = line.split(self.delimiter, self.delimiters)
@@ -133,7 +133,7 @@ class Section(NamedTuple):
 
 
 def sections(text: bytes, header: bytes) -> Iterator[Section]:
-    """One for each extract that was joined into this text."""
+    """The sections of a text, each with its header: one for each extract that was joined into it."""
     buffer = Buffer(text)
     if (buffer.bytes[buffer.line_ends - 1] == ord(" ")).any():  # as copied from a terminal
         text = b"\n".join(line.rstrip(b" ") for line in text.split(b"\n"))
@@ -147,7 +147,7 @@ def sections(text: bytes, header: bytes) -> Iterator[Section]:
 
 
 def _headers(data: bytes, earlier: bytes) -> list[tuple[int, int]]:
-    """A job's name may look like a header. It is none if the records go on as before."""
+    """Where each header begins and ends. A job's name may look like one, but is none if the records go on as before."""
     believed = []
     for start, end in _like_headers(data):
         header, is_glued = _header_at(data, start, end), data[start - 1 : start] not in (b"", b"\n")
@@ -200,7 +200,7 @@ def _like_headers(data: bytes) -> list[tuple[int, int]]:
 
 
 def _header_at(data: bytes, start: int, end: int) -> bytes:
-    """In fixed-width output, the dashes below the titles belong to it."""
+    """The text of the header at these offsets. In fixed-width output, the dashes below the titles belong to it."""
     dashes = DASHES.match(data, end)
     return data[start : dashes.end() if dashes else end].rstrip(b"\r")
 
@@ -227,7 +227,10 @@ def layout_of(header: bytes) -> Layout:
 
 
 def _missing(layout: Layout) -> list[str]:
-    """Elapsed can stand in for Start, or for End if State tells whether the job has one."""
+    """The needed columns that a layout lacks.
+
+    Elapsed can stand in for Start, or for End if State tells whether the job has one.
+    """
     is_given = {
         "JobID": layout.has(*JOB),
         "User or Account": layout.has(*OWNER),
@@ -239,7 +242,10 @@ def _missing(layout: Layout) -> list[str]:
 
 
 def last_job(data: bytes, end: int, layout: Layout) -> int:
-    """Where it begins. A file is cut there, since its steps and the rest of its name may follow."""
+    """The offset at which the last job begins.
+
+    A file is cut there, since the job's steps and the rest of its name may follow.
+    """
     last_step, start = None, end
     for _ in range(MOST_LINES_HELD_BACK):
         if not start:

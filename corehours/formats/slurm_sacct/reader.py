@@ -47,7 +47,10 @@ def read(chunk: Chunk) -> Reading:
 
 
 def _reject_jobs_inside_names(rows: pa.RecordBatch, reading: Reading) -> None:
-    """sacct lists a job's steps right below it, so what comes between is the rest of its name."""
+    """Rejects what look like jobs between a job and its own steps.
+
+    sacct lists a job's steps right below it, so what comes between is the rest of its name.
+    """
     if not rows["job_index"].null_count or rows["job_name"].null_count == len(rows):
         return
     ids, lines = pc.coalesce(rows["job_id"], rows["job_id_raw"]).to_pylist(), rows["source_line"].to_numpy()

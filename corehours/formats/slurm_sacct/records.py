@@ -98,7 +98,7 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
 
 
 def _odd_lines(buffer: Buffer, counts: Indices, layout: Layout, delimiter: str) -> OddLines:
-    """Looks only at the lines with too few fields."""
+    """Sorts the lines with too few fields into parts of records and strays."""
     odd_lines = OddLines()
     mark = re.escape(delimiter)
     opens = re.compile(rf"{JOB_ID}(?:{mark}|[_+.]?$)" if layout.names[0] in ("jobid", "jobidraw") else r"(?!)")
@@ -179,7 +179,10 @@ def _fit(records: pa.Array, layout: Layout, delimiter: str) -> tuple[Indices, Ma
 
 
 def excerpt(lines: Sequence[str], index: int) -> Sequence[str]:
-    """The header is out of sight here, so the usual width of nearby lines stands in for it."""
+    """The lines of the record that begins at an index.
+
+    The header is out of sight here, so the usual width of nearby lines stands in for it.
+    """
     widths = Counter(line.count("|") for line in lines[max(index - 50, 0) : index + 50] if "|" in line)
     width = widths.most_common(1)[0][0] if widths else 0
     end, is_aligned = index + 1, re.match(rf"{JOB_ID}\+? ", lines[index])

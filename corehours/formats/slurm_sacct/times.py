@@ -18,7 +18,7 @@ RELATIVE = r"^(Ystday|Tomorr|Mon|Tue|Wed|Thu|Fri|Sat|Sun|\d\d:\d\d:\d\d$|\d+ [A-
 
 
 class Times(NamedTuple):
-    """The two readings differ only in an hour that a clock change repeats."""
+    """A column of times, each with its two readings. They differ only in an hour that a clock change repeats."""
 
     early: Floats
     late: Floats
@@ -70,10 +70,10 @@ def settle(submit: Floats, start: Times, end: Times, lasted: Floats) -> tuple[Fl
 
 
 def clipped(ready: Floats, starts: Floats, ends: Floats, zone: str) -> Mask:
-    """Runs at the very edge of an export, where that edge is too round a time to be chance.
+    """Which runs look cut to the export's window: those at its very edge, if that is too round a time to be chance.
 
-    Waiting jobs also start together when a machine opens, and may reach their limit together. So the first start
-    counts only at midnight, and another round end only for jobs that started apart.
+    Waiting jobs also start together when a machine opens, and may reach their limit together. So the first start counts
+    only at midnight, and another round end only for jobs that started apart.
     """
     found = np.zeros(len(starts), bool)
     ran = (starts >= EARLIEST) & (ends > starts) & (ends < FOREVER)

@@ -35,7 +35,10 @@ ORDERS = {
 
 
 def stretches(section: Section) -> list[tuple[Layout, Section]]:
-    """One for each run of lines in one order, since years of exports may be joined. None if no line is XDMoD's."""
+    """Cuts a section into runs of lines with one order of columns, since years of exports may be joined.
+
+    There are none if no line is XDMoD's.
+    """
     buffer = Buffer(section.text)
     lines = buffer.lines()
     orders = np.full(len(lines), -1)

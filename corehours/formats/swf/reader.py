@@ -87,7 +87,7 @@ def _headers(data: bytes) -> list[re.Match[bytes]]:
 
 
 def _traces(text: bytes, header: bytes) -> Iterator[Trace]:
-    """One for each header, since joined traces count from different origins."""
+    """The traces in a text: one for each header, since joined traces count from different origins."""
     line, position = 1, 0
     for found in _headers(text):
         yield Trace(header, line, text[position : found.start()] + b"\n")
@@ -176,7 +176,10 @@ def last_header(data: bytes, header: bytes) -> bytes:
 
 
 def boundary(data: bytes, header: bytes) -> int:
-    """Before the last job, since more of its pieces may follow, and never inside a header."""
+    """The offset at which a trace may be cut: before the last job, and never inside a header.
+
+    More of that job's pieces may follow.
+    """
     start = end = after_last_line(data, header)
     if _stated(last_header(data, header), b"UnixStartTime") is None and COMMENTS.sub(b"", data[:end]).strip():
         return end

@@ -49,7 +49,10 @@ FREE_TEXT: dict[type[Row], tuple[str, ...]] = {
 def copy_archive(
     site: SiteDirectory, copy: SiteDirectory, subjects: Sequence[Subject], why: str, progress: Progress
 ) -> int:
-    """The copy has its closed months already. Returns how many packs were written again."""
+    """Writes the archive into `copy` without these people, and returns how many packs were written again.
+
+    The copy has its closed months already.
+    """
     copy.record_version(has_erased=True)
     with (
         open_catalog(site.archive) as old,
@@ -101,7 +104,10 @@ Frames = dict[int, tuple[Segment, bytes]]  # by the segment's id
 def _scrubbed_frames(
     site: SiteDirectory, copy: SiteDirectory, old: Catalog, segments: list[Segment], subjects: Sequence[Subject]
 ) -> Frames:
-    """Of those that change. Equal content is stored once, so it changes for all who share it."""
+    """The new frames of those segments that the erasure changes.
+
+    Equal content is stored once, so it changes for all who share it.
+    """
     frames, alike = {}, defaultdict(list)
     for segment in segments:
         if segment.format != CLOSED:

@@ -39,11 +39,11 @@ class Subject:
     mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
 
     def hide(self, value: str) -> str:
-        """In the name of a group."""
+        """A group's name, or the pseudonym if that name is the login and has no other meaning."""
         return self.person.pseudonym if value == self.login and not self.person.is_ordinary else value
 
     def hide_within(self, text: str) -> str:
-        """In free text, where a word that has another meaning too must stay."""
+        """Free text with the person's login and details hidden. A word that has another meaning too stays."""
 
         def hidden(found: re.Match[str]) -> str:
             word = rf"(?<![^\W_]){re.escape(self.login)}(?![^\W_])"
@@ -100,7 +100,7 @@ def _is_shared(row: db.Row, login: str) -> bool:
 
 
 def _uids(site: SiteDirectory) -> set[tuple[str | None, str]]:
-    """Each with its login, where a record has both."""
+    """Every uid in the parsed records, with its login where a record has both."""
     found = set()
     for each in registry.formats(registry.OF_USAGE):
         for number in each.personal.numbers[:1]:
