@@ -1,4 +1,7 @@
-"""What is counted, and what it is split by. Columns, sums, roll-ups, exports, the page and prices come from here."""
+"""The measures that are counted, such as core-hours, and the dimensions that they are split by, such as the queue.
+
+Columns, sums, roll-ups, exports, the page and prices all come from these lists.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +12,7 @@ from corehours.tables import INTEGER, NUMBER, Column, texts
 
 @dataclass(frozen=True)
 class Measure:
-    """A quantity that a span carries, and that is cut with it."""
+    """A quantity of usage, such as core-hours. When a span is cut in time, its measures are divided with it."""
 
     name: str  # in reports
     stored_as: str  # in `usage`

@@ -30,7 +30,7 @@ def now() -> float:
 
 
 def instant(when: date, zone: str) -> float:
-    """A date is its midnight; a time that names no zone is read in `zone`."""
+    """A date or a time as epoch seconds. A date is its midnight; a time that names no zone is read in `zone`."""
     moment = when if isinstance(when, datetime) else datetime.combine(when, time())
     return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone))).timestamp()
 
@@ -64,7 +64,7 @@ def bounds(month: str, zone: str) -> Stretch:
 
 @cache
 def days_of(month: str, zone: str) -> list[tuple[date, float, float]]:
-    """Each with its first instant, and the next day's."""
+    """The days of a month, each with its first instant and the next day's."""
     first = date.fromisoformat(f"{month}-01")
     days = [day for day in (first + timedelta(count) for count in range(31)) if day.month == first.month]
     return [(day, instant(day, zone), instant(day + timedelta(1), zone)) for day in days]
@@ -96,7 +96,7 @@ def subtract(stretches: Iterable[Stretch], holes: Iterable[Stretch]) -> list[Str
 
 
 def between(stretches: Iterable[Stretch]) -> list[Stretch]:
-    """What lies between the first and the last, and in none."""
+    """The gaps between the stretches: the time from the first to the last that none of them covers."""
     holes, reached = [], None
     for start, end in sorted(stretches):
         if reached is not None and start > reached:
@@ -106,7 +106,7 @@ def between(stretches: Iterable[Stretch]) -> list[Stretch]:
 
 
 def joined(stretches: Iterable[Stretch]) -> list[Stretch]:
-    """In order, and one where they touch or overlap."""
+    """The stretches in order of time, merged where they touch or overlap."""
     found: list[Stretch] = []
     for start, end in sorted(stretches):
         if found and start <= found[-1][1]:

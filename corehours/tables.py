@@ -75,7 +75,7 @@ class Table:
         return {column.name: column.type for column in self.columns}
 
     def plain(self) -> "Table":
-        """Without what a model adds."""
+        """The table's declaration alone, without the SQL and inputs that a model adds."""
         return Table(**{each.name: getattr(self, each.name) for each in fields(Table)})
 
     @cached_property

@@ -17,7 +17,7 @@ from corehours.site.rate_cards import RateCard
 
 @dataclass(frozen=True)
 class BillingInputs:
-    """Reads each of a site's sheets once."""
+    """All that bills are made from besides usage: a site's closed months, and its sheets, each read once."""
 
     site: SiteDirectory
 
@@ -46,6 +46,7 @@ class BillingInputs:
         return read_allocations(self.site)
 
     def todays_snapshot(self, month: str) -> BillingSnapshot:
+        """The rates, allowances, funding and covering allocations that today's settings give for a month."""
         first, last = first_and_last_day(month)
         days = [day for day, _, _ in days_of(month, self.site.zone)]
         by_group = defaultdict(list)
@@ -67,17 +68,24 @@ class BillingInputs:
         )
 
     def snapshot(self, month: str) -> BillingSnapshot:
+        """The terms on which a month is billed: those that it kept if it is closed, else today's."""
         return self.closed[month].snapshot if month in self.closed else self.todays_snapshot(month)
 
     def funding(self, month: str) -> dict[str, dict[str, Decimal]]:
-        """A group that had no funds when the month closed pays its adjustments from today's."""
+        """Each group's funds for a month, with their percentages.
+
+        A group that had no funds when the month closed pays its adjustments from today's.
+        """
         return self.todays_snapshot(month).funding | self.snapshot(month).funding
 
     def is_billed(self, month: str) -> bool:
         return self.closed[month].snapshot.is_billed if month in self.closed else is_billing(self.site, self.closed)
 
     def rate_cards(self, month: str) -> list[RateCard]:
-        """Hours that had no rate at their close keep the first one that they are billed at."""
+        """The rate cards that price a month, in order: its own, those of later closed months, then today's.
+
+        So hours that had no rate at their close keep the first one that they are billed at.
+        """
         since = [each.snapshot for each in self.closed.values() if month in self.closed and each.month >= month]
         rate_cards = [
             RateCard(**{name: getattr(each, name) for name in RateCard.model_fields})
@@ -87,7 +95,7 @@ class BillingInputs:
         return distinct if self.is_billed(month) else []
 
     def refunds(self, month: str) -> list[sheets.Credit]:
-        """Each job or run once."""
+        """The month's refunds in credits.csv, each job or run once."""
         own = [each for each in self.credits if each.job_id and each.month == month]
         return list({(each.cluster, each.refunded_job): each for each in own}.values())
 
@@ -101,7 +109,7 @@ def _funds_on(day: date, shares: list[sheets.Share]) -> dict[str, Decimal]:
 
 
 def check_sheets(site: SiteDirectory) -> None:
-    """So that a fault in one shows before any work is done."""
+    """Reads billing's sheets and checks the currency, so that a fault shows before any work is done."""
     billing = BillingInputs(site)
     for closing in billing.closed.values():
         if closing.is_billed and closing.currency and closing.currency != site.config.currency:

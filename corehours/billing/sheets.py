@@ -96,6 +96,7 @@ def read_allowances(site: SiteDirectory) -> dict[str, Timeline[Decimal | None]]:
 
 
 def allowances_in(month: str, timelines: dict[str, Timeline[Decimal | None]], zone: str) -> dict[str, Decimal]:
+    """Each group's monthly allowance as it stands at the month's end."""
     end = bounds(month, zone)[1] - 1
     return {group: amount for group, timeline in timelines.items() if (amount := value_at(timeline, end))}
 

@@ -38,6 +38,7 @@ STATED = {"month": TEXT} | dict(zip(Stated._fields, TYPES, strict=True))
 
 @given(*EXTENDED_BY, **STATED)
 def configured(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    """For each month, the sizes and outages that the configuration states for each cluster."""
     for each in all_extents(site):
         for row in _sizes_and_outages(each.cluster, site.config.cluster(each.cluster), each.stretch, site.zone):
             yield each.month, *row
@@ -45,6 +46,7 @@ def configured(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ..
 
 @given(*EXTENDED_BY, **STATED)
 def configured_queues(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    """For each month, the sizes that the configuration states for single queues."""
     for each in all_extents(site):
         entries = site.config.cluster(each.cluster).capacity
         for queue in sorted({entry.queue for entry in entries if entry.queue}):
@@ -55,7 +57,7 @@ def configured_queues(site: SiteDirectory, months: Months) -> Iterator[tuple[obj
 
 @given(*EXTENDED_BY, **STATED)
 def stated(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
-    """By a log's header."""
+    """For each month, the cores that a log's header states for its cluster."""
     clusters = feed_stats(site).clusters
     for each in all_extents(site):
         threads = site.config.cluster(each.cluster).threads_per_core
@@ -77,7 +79,10 @@ def _sizes_and_outages(cluster: str, settings: "Cluster", within: Stretch, zone:
 
 
 def _sizes(cluster: str, entries: list["Capacity"], within: Stretch, zone: str) -> Iterator[Stated]:
-    """What an entry leaves out stays as it was. The GPUs of all types add up to the total, unless that is larger."""
+    """The stretches of unchanged cores and GPUs that the configuration's `capacity` entries give.
+
+    What an entry leaves out stays as it was. The GPUs of all types add up to the total, unless that is larger.
+    """
     cores = {instant(each.start, zone): each.cores for each in entries if each.cores is not None}
     gpus = {
         gpu_type: {

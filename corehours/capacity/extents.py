@@ -32,7 +32,7 @@ class Extent(NamedTuple):
 
 
 def all_extents(site: SiteDirectory) -> Iterator[Extent]:
-    """From a cluster's first usage, else its first capacity, to its latest evidence of either."""
+    """An extent for each cluster and month, from its first usage, else its first capacity, to the latest of either."""
     found = feed_stats(site)
     reached: dict[str, list[float]] = defaultdict(list)
     for row in site.store.rows(CAPACITY_PERIODS):
@@ -52,11 +52,13 @@ def all_extents(site: SiteDirectory) -> Iterator[Extent]:
 
 @given(*EXTENDED_BY, month=TEXT, cluster=TEXT, since=INSTANT, until=INSTANT, usage_until=INSTANT)
 def extents(site: SiteDirectory, months: Months) -> Iterator[Extent]:
+    """For each cluster and month, the time for which capacity is worked out, and where its usage records end."""
     return all_extents(site)
 
 
 @given(*EXTENDED_BY, month=TEXT, day_cluster=TEXT, day_from=INSTANT, day_to=INSTANT)
 def days_of_usage(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
+    """For each cluster, the parts of each day that its records of usage cover."""
     for each in all_extents(site):
         for _, start, end in days_of(each.month, site.zone) if each.usage_until else ():
             yield from (
@@ -66,6 +68,7 @@ def days_of_usage(site: SiteDirectory, months: Months) -> Iterator[tuple[str, st
 
 @given(*EXTENDED_BY, month=TEXT, cluster=TEXT, known_from=INSTANT, known_to=INSTANT)
 def between_holes(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
+    """For each cluster and month, the stretches that lie in no hole of its records."""
     clusters = coverage(site)
     for each in all_extents(site):
         holes = [hole.stretch for hole in clusters[each.cluster].holes] if each.cluster in clusters else []
@@ -74,7 +77,7 @@ def between_holes(site: SiteDirectory, months: Months) -> Iterator[tuple[str, st
 
 @given(CAPACITY_PERIODS.name, month=TEXT, seen_in=TEXT)
 def near(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str]]:
-    """The month's own snapshots of nodes, and each cluster's nearest on either side."""
+    """For each month, the months whose node snapshots it needs: its own, and each cluster's nearest on either side."""
     by_cluster = defaultdict(list)
     for row in site.store.rows(CAPACITY_PERIODS):
         if row["month"]:
@@ -100,7 +103,7 @@ NEAR_STATES = Stored(NODE_STATES.name, lambda: NODE_STATES, _near_states, (NODE_
 
 @given(CAPACITY_PERIODS.name, month=TEXT, cluster=TEXT, purged_until=INSTANT)
 def purges(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
-    """The part of each month that lies before the oldest event of a node."""
+    """For each cluster and month, the instant before which Slurm may have purged its nodes' events."""
     for row in site.store.rows(CAPACITY_PERIODS):
         for month in months if row["month"] is None else ():
             start, end = bounds(month, site.zone)
@@ -113,7 +116,7 @@ def months_with_events(site: SiteDirectory) -> set[str]:
 
 @given(CAPACITY_PERIODS.name, EVENTS.name, month=TEXT, has_events=FLAG, outdated_at=INSTANT)
 def exports(site: SiteDirectory, months: Months) -> Iterator[tuple[str, bool, float]]:
-    """When the latest export of events ceases to be believed."""
+    """For each month, whether it has Slurm events, and when the latest export of events ceases to be believed."""
     with open_catalog(site.archive) as catalog:
         exported = [seen.mtime_ns / 1e9 for seen in catalog.seen_files("format = 'slurm_events' and head is not null")]
     last_events = [row["last_at"] for row in site.store.rows(CAPACITY_PERIODS) if row["month"] is None]

@@ -27,7 +27,7 @@ SIZES_READ = (*NODES, reaching(EVENTS.name, EVENTS), exports, configured)
 
 
 def _months_with_records(site: SiteDirectory) -> set[str]:
-    """Of the scheduler's own."""
+    """The months for which the scheduler itself recorded capacity, in node snapshots or events."""
     months = sorted({each.month for each in all_extents(site)})
     return {str(month) for month, _ in near.rows(site, months)} | (months_with_events(site) & set(months))
 
@@ -57,8 +57,14 @@ SIZE_CHECKS = Model(
     "two accounts of a cluster's size in a month",
     (
         *(MONTH, CLUSTER),
-        *numbers(configured_cores="On average, while both are known.", scheduler_cores="Likewise."),
-        *numbers(snapshot_cores="By the month's latest snapshot.", event_cores="By the events, at that instant."),
+        *numbers(
+            configured_cores="The configured cores, on average while both sizes are known.",
+            scheduler_cores="The scheduler's cores, on average over the same time.",
+        ),
+        *numbers(
+            snapshot_cores="The cores in the month's latest snapshot.",
+            event_cores="The cores that the events give for that instant.",
+        ),
     ),
     is_monthly=True,
     months=_months_with_records,
@@ -78,7 +84,15 @@ AVAILABILITY = Model(
     (
         *(MONTH, CLUSTER),
         *texts(scope="`cluster`, `queue` or `gpu_type`.", name="The queue or type.", resource="`cores` or `gpus`."),
-        *(*STRETCH, *numbers(installed="How many.", down="Of those.", planned_down="Of those.", asleep="Of the rest.")),
+        *(
+            *STRETCH,
+            *numbers(
+                installed="The cores or GPUs installed.",
+                down="Those lost to failures.",
+                planned_down="Those in planned downtime.",
+                asleep="Those of the rest that power saving switched off.",
+            ),
+        ),
         *texts(origin="Where `installed` comes from."),
         *flags(is_by_interval="Only usage that has its capacity beside it counts against this (Moab)."),
     ),

@@ -23,7 +23,7 @@ class Snapshot(NamedTuple):
 
 
 def node_snapshots(store: Store) -> dict[str, list[Snapshot]]:
-    """By cluster, in order of time."""
+    """Each cluster's snapshots of its nodes, in order of time."""
     fullest: dict[str, dict[float, Snapshot]] = defaultdict(dict)
     files = [file for name in registry.OF_NODES for file in parsed_files(store, name)]
     for summary in (each for file in files for each in file.segments if each.covers):
@@ -41,7 +41,10 @@ def node_snapshots(store: Store) -> dict[str, list[Snapshot]]:
 
 @given(*registry.OF_NODES, month=TEXT, cluster=TEXT, snapshot_at=INSTANT, has_rejects=FLAG)
 def snapshots(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, bool]]:
-    """Each month's own, with their neighbours, between which and these a change may lie."""
+    """For each month, the times of its node snapshots and of those just before and after it.
+
+    A node's state may have changed between those neighbours and the month's own.
+    """
     for cluster, listed in node_snapshots(site.store).items():
         whole = [each for each in listed if not each.is_short]
         for month in months:

@@ -24,6 +24,7 @@ class Window(NamedTuple):
 
 @given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
 def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    """For each month, cluster and format, the stretches in which its records count, and those in which they do not."""
     for month in months:
         yield from ((month, *window) for window in windows_in(site, month))
 
@@ -34,7 +35,7 @@ def windows_in(site: SiteDirectory, month: str) -> Iterator[Window]:
 
 
 def windows_of(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Window]:
-    """For each feed, the whole month in stretches that count and stretches that don't."""
+    """Cuts a cluster's month, for each of its formats, into stretches in which that format counts or does not."""
     whole = bounds(month, site.zone)
     held = cluster.held.get(month, [])
     for scheduler in cluster.schedulers:
@@ -48,7 +49,7 @@ def windows_of(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Ite
 def _counted(
     site: SiteDirectory, cluster: ClusterCoverage, scheduler: Scheduler, held: list[MonthContents], month: Stretch
 ) -> dict[str, list[Stretch]]:
-    """By format."""
+    """The stretches of the month in which each of a scheduler's formats counts, by the format's name."""
     names = {each.feed.format.name for each in scheduler.feeds}
     own = [each for each in held if each.format.name in names]
     if not own:
@@ -61,7 +62,7 @@ def _counted(
 
 
 def covered_by(scheduler: Scheduler, kind: str) -> list[Stretch]:
-    """From its first to its last record, but for its holes."""
+    """The time that one kind of a scheduler's evidence covers: from its first to its last record, less its holes."""
     stretches = []
     for each in scheduler.feeds:
         if each.feed.format.evidence == kind and each.feed.period:
@@ -71,7 +72,10 @@ def covered_by(scheduler: Scheduler, kind: str) -> list[Stretch]:
 
 
 def share_out(month: Stretch, covered: dict[str, list[Stretch]]) -> dict[str, list[Stretch]]:
-    """The first kind has the month, but for stretches of over a day that only a later kind covers."""
+    """Divides a month among the kinds of evidence in `covered`, which has the best first.
+
+    The best has the whole month, but for stretches of over a day that only a later kind covers.
+    """
     if not covered:
         return {}
     best, *lesser = covered

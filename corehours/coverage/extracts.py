@@ -25,7 +25,7 @@ class ExtractTimes(NamedTuple):
 
 
 class Extracts(NamedTuple):
-    """Of one feed."""
+    """The time that each extract of one feed covers, and the days that its files are named for."""
 
     each: list[ExtractTimes]
     days: set[date]  # that files are named for, even files in which no job ended
@@ -51,7 +51,7 @@ def extracts_of(site: SiteDirectory, feed: Feed) -> Extracts:
 
 
 def _sources(site: SiteDirectory, feed: Feed) -> dict[str, list[Summary]]:
-    """Those that could be read, in every folder that has records of the cluster."""
+    """The segments of each extract that could be read, in every folder that has records of the feed's cluster."""
     segments = [each for file in parsed_files(site.store, feed.format.name) for each in file.segments]
     folders = {each.cluster for each in segments if _has_records_of(site, feed, [each])}
     sources = defaultdict(list)
@@ -72,7 +72,10 @@ def _has_records_of(site: SiteDirectory, feed: Feed, segments: Sequence[Summary]
 
 
 def _seen_logs(site: SiteDirectory, feed: Feed) -> list[SeenFile]:
-    """Files with equal content are one source, so only the catalog has all their names."""
+    """Every file of the feed's format that the catalog has seen, if the format is a job log.
+
+    Files with equal content are one source, so only the catalog has all their names.
+    """
     if not feed.format.is_log:
         return []
     with open_catalog(site.archive) as catalog:

@@ -1,4 +1,4 @@
-"""Coverage as a table, and as the inputs of others."""
+"""The table `coverage`, and the views that tell other tables which time the records cover."""
 
 from collections.abc import Iterator
 
@@ -14,6 +14,7 @@ from corehours.tables import CLUSTER, INSTANT, TEXT, instants
 
 @given(*FEED_STATS_INPUTS, cluster=TEXT, format=TEXT, started_at=INSTANT, ended_at=INSTANT)
 def covered_by_feeds(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
+    """Each stretch of time that the records of one format on one cluster cover."""
     for cluster in coverage(site).values():
         for each in cluster.feeds:
             yield from ((cluster.name, each.feed.format.name, *stretch) for stretch in each.covered)
@@ -32,7 +33,7 @@ COVERAGE = Model(
 
 @given(COVERAGE.name, month=TEXT, cluster=TEXT, uncovered_from=INSTANT, uncovered_to=INSTANT)
 def uncovered(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
-    """In the months in which a cluster has usage."""
+    """The stretches that a cluster's records do not cover, in the months in which it has any."""
     clusters = coverage(site)
     for month, held in feed_stats(site).month_contents.items():
         for name in sorted({each.cluster for each in held} & clusters.keys()) if month != UNDATED else ():

@@ -1,4 +1,4 @@
-"""The time that a cluster's records cover. All that asks whether a figure is whole asks here."""
+"""The time that a cluster's records cover. All code that needs to know whether a figure is complete asks here."""
 
 import hashlib
 from collections import defaultdict
@@ -37,7 +37,10 @@ class Hole(NamedTuple):
 
 @dataclass
 class Scheduler:
-    """Feeds that tell of the same jobs, the best first. Their hours compete; those of two schedulers add up."""
+    """The feeds that tell of one scheduler's jobs, the best first.
+
+    Their hours compete, while those of two schedulers add up.
+    """
 
     feeds: list[FeedCoverage]
     holes: list[Hole] = field(default_factory=list)
@@ -45,7 +48,7 @@ class Scheduler:
 
     @cached_property
     def covered(self) -> list[Stretch]:
-        """A lesser kind of evidence fills in only for over a day."""
+        """The time that any of its feeds covers. A lesser kind of evidence fills only holes of over a day."""
         unfilled = [(start, end) for start, end in between(self.feeds[0].covered) if end - start <= DAY]
         everything = joined(stretch for each in self.feeds for stretch in each.covered)
         return subtract(everything, unfilled) if len(self.feeds) > 1 and unfilled else everything
@@ -80,17 +83,17 @@ class ClusterCoverage:
         return max(each.latest_record_at for each in self.schedulers)
 
     def rated(self, within: Stretch) -> list[Stretch]:
-        """The time in which usage can be set against capacity."""
+        """The parts of `within` in which usage can be set against capacity: up to the latest record, less the holes."""
         return subtract(clip([(-FOREVER, self.latest_record_at)], within), [hole.stretch for hole in self.holes])
 
     def missing(self, until: float) -> list[Stretch]:
-        """Its holes, and the time by which it lags behind other clusters, whose records reach `until`."""
+        """The cluster's holes, and the time by which it lags behind other clusters, whose records reach `until`."""
         lag = self.latest_record_at, min(until, self.retired_at)
         return [*(hole.stretch for hole in self.holes), *([lag] if lag[1] - lag[0] > DAY else [])]
 
 
 def coverage(site: SiteDirectory) -> dict[str, ClusterCoverage]:
-    """By cluster."""
+    """The time that each cluster's records cover, by the cluster's name."""
     return _coverage(site, feed_stats(site), catalog_version(site.archive))
 
 
@@ -124,7 +127,10 @@ def _of_cluster(site: SiteDirectory, found: FeedStats, cluster: str, acknowledge
 
 
 def _by_scheduler(feeds: Sequence[FeedCoverage], preferred: str | None) -> list[Scheduler]:
-    """Moab runs on top of another scheduler, so its profiles tell of the jobs in any log."""
+    """Groups a cluster's feeds by the scheduler whose jobs they tell of.
+
+    Moab runs on top of another scheduler, so its profiles tell of the jobs in any log.
+    """
     has_moab = any(each.feed.format.evidence == "profiles" for each in feeds)
     under_moab = {each.feed.format.scheduler for each in feeds if has_moab and each.feed.format.is_log}
     rivals = defaultdict(list)
@@ -144,7 +150,10 @@ def _hole(scheduler: Scheduler, start: float, end: float, *, is_growing: bool = 
 
 
 def _follows(config: Config, later: Scheduler, earlier: Scheduler) -> bool:
-    """As when a cluster changes its scheduler. A sparse log does not show whether it still goes on."""
+    """Whether `later` has replaced `earlier`, as when a cluster changes its scheduler.
+
+    A sparse log does not show whether it still goes on.
+    """
     is_sparse = all(each.is_sparse for each in earlier.feeds)
     overlap = earlier.latest_record_at - later.start
     has_taken_over = later.start > earlier.start and overlap < config.checks.gap_days * DAY
@@ -152,7 +161,11 @@ def _follows(config: Config, later: Scheduler, earlier: Scheduler) -> bool:
 
 
 def _before(site: SiteDirectory, found: FeedStats, scheduler: Scheduler, others: Sequence[Scheduler]) -> Iterator[Hole]:
-    """Back to the end of the scheduler before; else to the start of its first month, or to the cluster's own."""
+    """The hole before a scheduler's first record, if there is one.
+
+    It reaches back to the last record of the scheduler before; else to the start of the first month, or to the
+    cluster's first configured size if that is in the month.
+    """
     first = min(scheduler.feeds, key=lambda each: each.start)
     cluster, down = first.feed.cluster, outages(site.config, first.feed.cluster)
     if earlier := [each for each in others if each.start < first.start and _follows(site.config, scheduler, each)]:
@@ -172,7 +185,10 @@ def _before(site: SiteDirectory, found: FeedStats, scheduler: Scheduler, others:
 
 
 def _inside(config: Config, scheduler: Scheduler) -> Iterator[Hole]:
-    """Each feed has judged its own. Left to judge is the time between one feed and the next."""
+    """The holes between a scheduler's first and last record.
+
+    Each feed has judged its own. Left to judge is the time between one feed and the next.
+    """
     cluster = scheduler.feeds[0].feed.cluster
     tolerance = min(config.checks.gap_days * DAY, *(each.tolerance for each in scheduler.feeds))
     for start, end in between(scheduler.covered):

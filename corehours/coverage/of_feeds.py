@@ -71,12 +71,12 @@ def feed_coverage(site: SiteDirectory, feed: Feed, period: Stretch) -> FeedCover
 
 
 def is_longer(stretch: Stretch, limit: float, down: Sequence[Stretch]) -> bool:
-    """Without the time in which the whole cluster was down."""
+    """Whether a stretch is longer than `limit`, not counting the time in which the whole cluster was down."""
     return stretch[1] - stretch[0] > limit and length(subtract([stretch], down)) > limit
 
 
 def outages(config: Config, cluster: str) -> list[Stretch]:
-    """Of the whole cluster, and times in which it had no cores."""
+    """The configured outages of the whole cluster, and the times in which it had no cores."""
     settings, zone = config.cluster(cluster), config.timezone
     whole = [each for each in settings.downtime if each.cores is None and each.gpus is None]
     sizes = [*sorted((instant(each.start, zone), each.cores) for each in settings.sizes), (FOREVER, None)]
@@ -85,7 +85,7 @@ def outages(config: Config, cluster: str) -> list[Stretch]:
 
 
 def _within(silences: Sequence[Stretch], inside: Sequence[Stretch]) -> list[Stretch]:
-    """Their parts that lie in an extract. Both are in order."""
+    """The parts of `silences` that lie in an extract, that is in `inside`. Both lists are in order."""
     parts, place = [], 0
     for start, end in silences:
         while place < len(inside) and inside[place][1] <= start:
@@ -98,13 +98,13 @@ def _within(silences: Sequence[Stretch], inside: Sequence[Stretch]) -> list[Stre
 
 
 def _usual_silence(extracts: Sequence[ExtractTimes], inside: Sequence[Stretch], longest: float) -> float:
-    """The longest between two jobs' ends that is no gap."""
+    """The longest time between two jobs' ends within an extract, of those that are too short to be a gap."""
     silences = _within(between(stretch for each in extracts for stretch in each.ends), inside)
     return max([FINEST_SILENCE, *(end - start for start, end in silences if end - start <= longest)])
 
 
 def _usual_spacing(feed: Feed) -> float:
-    """Of snapshots. The first may come this long after a month's start."""
+    """The longest time between two snapshots, up to 25 hours. The first may come this long after a month's start."""
     return min(max((end - start for start, end in feed.silences), default=0), DAY + HOUR)
 
 
@@ -121,7 +121,10 @@ def _between_daily_files(extracts: Extracts) -> list[Stretch]:
 def _to_month_edges(
     feed: Feed, covered: Sequence[Stretch], near: float, exact_ends: Collection[float], zone: str
 ) -> list[Stretch]:
-    """A stretch that stops just short of a month's edge covers it, unless that would leave nothing of a hole."""
+    """Extends each covered stretch that stops just short of a month's edge to that edge.
+
+    A hole of which nothing would be left stays whole.
+    """
 
     def back(start: float) -> float:
         edge = bounds(month_of(start, zone), zone)[0]
@@ -145,7 +148,10 @@ def _to_month_edges(
 
 
 def _may_reach(feed: Feed, edge: float) -> bool:
-    """Only an export reaches beyond its records, and never beyond the moment at which it was made."""
+    """Whether the feed may be taken to cover the time from its last record up to `edge`.
+
+    Only an export reaches beyond its records, and never beyond the moment at which it was made.
+    """
     if not feed.format.is_log or feed.format.has_only_ended_jobs or not feed.period:
         return False
     was_made_before = feed.running > 0 and feed.period[1] < edge
@@ -153,7 +159,10 @@ def _may_reach(feed: Feed, edge: float) -> bool:
 
 
 def _settle_days(config: Config, feed: Feed, period: Stretch, is_sparse: bool) -> float:
-    """So many that longer runs held under 1% of the latest year's core-hours."""
+    """How many days past a month's end a log of ended jobs must reach before the month is complete.
+
+    Unless configured, it is so many that longer runs held under 1% of the latest year's core-hours.
+    """
     if (stated := config.settle_days_of(feed.cluster)) is not None:
         return stated
     recent = [] if is_sparse else [each for each in feed.run_lengths if each.ended_at > period[1] - 365 * DAY]

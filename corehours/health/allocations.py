@@ -1,4 +1,4 @@
-"""Rows of `allocations.csv` that would change a bill in silence."""
+"""Finds rows of `allocations.csv` that would change a bill without anyone noticing."""
 
 from collections.abc import Iterator
 
@@ -15,7 +15,7 @@ from corehours.site.spelling import nearest
 
 
 def idle_allocations(health: Health, billing: BillingInputs) -> Iterator[Finding]:
-    """Those that nothing can draw on."""
+    """A finding for each allocation that nothing can draw on."""
     if not billing.allocations:
         return
     (counts,) = health.fetch("select count(columns(*)) from group_hours", GROUP_HOURS)
@@ -39,13 +39,16 @@ def idle_allocations(health: Health, billing: BillingInputs) -> Iterator[Finding
 
 
 def _open_months(health: Health, billing: BillingInputs, allocation: Allocation) -> tuple[str, ...]:
-    """Those whose bills it would change."""
+    """The open months whose bills the allocation would change."""
     months = sorted({row["month"] for row in health.months} - billing.closed.keys())
     return tuple(month for month in months if allocation.covers and allocation.overlaps(*first_and_last_day(month)))
 
 
 def renamed_allocations(billing: BillingInputs) -> Iterator[Finding]:
-    """Under a new name, what closed months have drawn would be granted a second time."""
+    """A finding for each allocation that seems to have been renamed since closed months drew on it.
+
+    Under a new name, what they have drawn would be granted a second time.
+    """
     if not (month := settling_month(billing.closed)):
         return
     first = first_and_last_day(month)[0]

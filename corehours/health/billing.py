@@ -1,4 +1,7 @@
-"""Names in rates and sheets that match nothing, and so would change a bill in silence; and budgets that run out."""
+"""Warnings about billing: names in rates and sheets that match nothing, and budgets that run out.
+
+Such names would change a bill without anyone noticing.
+"""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -69,7 +72,7 @@ def _from_upgrade(health: Health) -> Iterator[Finding]:
 
 
 def _never_billed(site: SiteDirectory, closed: dict[str, Closing]) -> Iterator[Finding]:
-    """Months before the first closed one can never be closed."""
+    """A finding for each credit or extra that is never billed, as months before the first closed one never close."""
     first, billing = min(closed), BillingInputs(site)
     dated = [(each.place, each.month) for each in billing.credits] + [
         (each.place, each.last) for each in billing.extras
@@ -88,7 +91,10 @@ def _late_for_unbilled_months(site: SiteDirectory, first: Closing) -> Iterator[F
 
 
 def unknown_names(health: Health) -> Iterator[Finding]:
-    """Those with months would bill the wrong party in them."""
+    """A finding for each name in the sheets or the rate card that matches nothing.
+
+    Those with months would bill the wrong party in them.
+    """
     site = health.site
     billing, is_billed = BillingInputs(site), has_billing(site)
     if not (is_billed or billing.allocations):
@@ -155,7 +161,10 @@ def _card_entries(health: Health) -> Iterator[tuple[str, str, Entry]]:
 
 
 def unseen_values(health: Health) -> Iterator[Finding]:
-    """Entries for a queue, an account or the like that no billed usage has. A misspelt one gives a wrong price."""
+    """A finding for each rate card entry for a queue, an account or the like that no billed usage has.
+
+    A misspelt one gives a wrong price.
+    """
     values_seen = health.fetch(sql.text("health/billed_values"), SPLITS, PRICED)
     seen = {(row["cluster"], row["dimension"]): set(row["seen"] or ()) for row in values_seen}
     with open_catalog(health.site.archive) as catalog:

@@ -1,4 +1,4 @@
-"""Whether capacity can be believed."""
+"""Finds capacity that cannot be believed: exceeded by usage, disputed by another source, or listed only in part."""
 
 from collections.abc import Iterator
 

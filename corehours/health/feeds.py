@@ -13,7 +13,7 @@ from corehours.reports.cluster_months.models import awaited, outweighing
 
 
 def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
-    """Clusters whose evidence does not yet reach far enough for a month to be final."""
+    """A finding for each cluster and month whose records do not yet reach far enough for the month to be final."""
     zone, known = health.site.zone, {(row["month"], row["cluster"]) for row in health.months}
     for month, cluster in product(months, health.coverage.values()):
         start, end = bounds(month, zone)
@@ -33,7 +33,10 @@ def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
 
 
 def sparse_beginnings(health: Health) -> Iterator[Finding]:
-    """A sparse log shows no holes, but the page must not take a first month that it begins late in for a whole one."""
+    """A finding for each sparse log that begins late in its first month.
+
+    Such a log shows no holes, but the page must not take that month for a whole one.
+    """
     for cluster in health.coverage.values():
         first = min(cluster.feeds, key=lambda each: each.start)
         months = [row["month"] for row in health.months if row["cluster"] == cluster.name and first.is_sparse]
@@ -45,7 +48,7 @@ def sparse_beginnings(health: Health) -> Iterator[Finding]:
 
 
 def holes(health: Health) -> Iterator[Finding]:
-    """Time for which there are no records, each with the command that would fill it."""
+    """A finding for each time for which there are no records, with the command that would fill it."""
     zone = health.site.zone
     for cluster in health.coverage.values():
         for hole in cluster.holes:
@@ -72,7 +75,7 @@ def _filling(health: Health, hole: Hole) -> str:
 
 
 def gaps(health: Health) -> Iterator[Finding]:
-    """Long silences within an extract."""
+    """A finding for each unusually long time without records within an extract."""
     zone = health.site.zone
     for cluster in health.coverage.values():
         for each in cluster.feeds:
@@ -107,7 +110,7 @@ def _days(health: Health, stretch: Stretch) -> str:
 
 
 def strays(health: Health) -> Iterator[Finding]:
-    """A few jobs dated over a year before all the others, as by a wrong clock."""
+    """A finding for each feed with a few jobs dated over a year before all the others, as by a wrong clock."""
     for feed in health.feed_stats.feeds:
         for start, end in (gap for gap in feed.silences if gap[1] - gap[0] > 365 * DAY):
             before = sum(runs for day, runs in feed.runs_a_day.items() if day * DAY <= start)

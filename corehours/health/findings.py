@@ -1,4 +1,4 @@
-"""What is found wrong or missing, and the facts that all who look for it share."""
+"""A finding, which says that something is wrong or missing, and the site's tables that all checks look at."""
 
 from dataclasses import dataclass
 from functools import cached_property

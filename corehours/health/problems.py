@@ -17,7 +17,7 @@ MOST_LOST_SHARE = 0.01  # of a month's jobs; beyond it, the month is incomplete
 
 
 def worst_problems(health: Health, most: int | None) -> list[db.Row]:
-    """Those not acknowledged, by code, the most hours first."""
+    """The problems that are not acknowledged, one row for each code, with the most hours at stake first."""
     return health.fetch(sql.text("health/worst_problems"), PROBLEMS, most=most)
 
 
@@ -30,7 +30,7 @@ def rejected(health: Health) -> Iterator[Finding]:
 
 
 def at_stake(health: Health) -> Iterator[Finding]:
-    """Doubted records whose hours may be wrong, and that nobody has looked at."""
+    """A finding for each cluster, month and kind of doubted record whose hours may be wrong, unless acknowledged."""
     for row in health.fetch(sql.text("health/at_stake"), PROBLEMS):
         doubt = "{cluster}: {count:,} doubted record(s) have {core_hours:,.1f} core-hours at stake ({code})".format(
             **row
@@ -40,7 +40,10 @@ def at_stake(health: Health) -> Iterator[Finding]:
 
 
 def runaways(health: Health) -> Iterator[Finding]:
-    """Jobs that are still counted as running, though later exports lack them. They bear on every month since."""
+    """A finding for each job that is still counted as running, though later exports lack it.
+
+    It bears on every month since it started.
+    """
     for row in health.fetch("from problems where code = $code order by all", PROBLEMS, code=kinds.RUNAWAY_JOB.code):
         with db.opened({"jobs": health.store.month_file(JOBS, row["month"])}) as database:
             query = "select epoch(min(started_at)) as since from jobs where [source_segment, source_line] = $place"
@@ -57,7 +60,10 @@ def runaways(health: Health) -> Iterator[Finding]:
 
 
 def caveats(health: Health) -> Iterator[Finding]:
-    """Problems that move a figure. They do so whether or not someone has acknowledged them."""
+    """A finding for each cluster, month and way in which problems make a figure too high or too low.
+
+    They do so whether or not someone has acknowledged them.
+    """
     by_effect = defaultdict(list)
     for row in health.fetch(sql.text("health/problems_by_code"), PROBLEMS):
         kind = kinds.BY_CODE.get(row["code"])

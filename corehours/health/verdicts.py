@@ -7,7 +7,10 @@ from corehours.health.findings import Finding, Health
 
 
 def unreadiness(health: Health, months: Iterable[str]) -> Iterator[Finding]:
-    """Why figures are not final. `close` refuses for these, and the page puts them above the figures."""
+    """The findings that keep figures from being final.
+
+    `close` refuses for these, and the page puts them above the figures.
+    """
     yield from feeds.late(health, months)
     yield from feeds.holes_and_gaps(health)
     yield from feeds.outweighed(health)

@@ -14,7 +14,7 @@ EXPLAINED = """
 
 
 def explain_capacity(site: SiteDirectory, wanted: Filter) -> Frame:
-    """Each row with the line that it was read from."""
+    """The rows of `capacity_spans` that the filter leaves, each with the line that it was read from."""
     where, parameters = wanted.conditions(CAPACITY_SPANS)
     with db.opened({"spans": site.store.files(CAPACITY_SPANS, wanted.first, wanted.last)}, site.zone) as database:
         order = "cluster, kind <> 'installed', started_at, node"

@@ -1,4 +1,4 @@
-"""What an action did to the figures."""
+"""Compares each group's hours before and after an action, to show what it changed."""
 
 from typing import NamedTuple
 

@@ -49,7 +49,10 @@ def explain(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Fram
 
 
 def _credits(site: SiteDirectory, bills: Iterable[tuple[str | None, str | None]]) -> list[tuple[str, str]]:
-    """What comes off these months' charges to these groups. It goes by the month, so no job has a part of its own."""
+    """A sentence for each allocation or allowance that comes off these months' charges to these groups.
+
+    It goes by the month, so no job has a part of its own.
+    """
     found = []
     for month, group in dict.fromkeys(bills):
         with db.opened({COVERED_USE.name: site.store.month_file(COVERED_USE, month or "")}) as database:
@@ -60,7 +63,7 @@ def _credits(site: SiteDirectory, bills: Iterable[tuple[str | None, str | None]]
 
 
 def by_shown_id(site: SiteDirectory, wanted: Filter) -> Filter:
-    """A task of a Slurm array has a number of its own too, which `jobs` does not show."""
+    """The filter, with a Slurm array task's own number replaced by the id that `jobs` shows for the task."""
     if not (wanted.job_id or "").isdigit() or _runs(site, wanted):
         return wanted
     with db.opened({"records": site.store.files(registry.load("slurm_sacct").table)}) as database:
@@ -72,14 +75,17 @@ def by_shown_id(site: SiteDirectory, wanted: Filter) -> Filter:
 
 
 def original_records(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Iterable[bytes]:
-    """Largest first, each once."""
+    """The archived records behind the chosen usage, each once, those with the most core-hours first."""
     with _pieces(site, wanted, after_segment, ", ".join(PLACE)) as database:
         places = database.fetchall()
     return records_at(site.archive, places + [_place(run) for run in _runs(site, wanted)]).values()
 
 
 def runs_of_job(site: SiteDirectory, wanted: Filter) -> Iterator[Run]:
-    """A job that only snapshots show has no run, and is told by its pieces alone."""
+    """Each run of the chosen job, with its facts, its usage by month and its original records.
+
+    A job that only snapshots show has no run, and is told by its pieces alone.
+    """
     columns = f"month, group_name, group_source, gpu_type, is_estimate, {FIGURES}, amount, priced_by"
     with _explained(site, wanted, 0) as database:
         query = f"select {columns}, cluster, job_id, {', '.join(PLACE)} from explained order by started_at, gpu_type"
@@ -142,7 +148,7 @@ def _pieces(site: SiteDirectory, wanted: Filter, after_segment: int, columns: st
 
 
 def _explained(site: SiteDirectory, wanted: Filter, after_segment: int) -> db.Connection:
-    """The chosen pieces of usage as the view `explained`, each with its unrounded amount."""
+    """A database whose view `explained` has the chosen pieces of usage, each with its unrounded amount."""
     chosen = {name: value for name, value in vars(wanted).items() if name not in ("first", "last")}
     recipe = Recipe(
         reads=(stored(USAGE, "ledger"), refunds, *rating(billing_rate_cards)),

@@ -1,4 +1,4 @@
-"""Rows on their way to a person."""
+"""A table of rows to be shown or exported, with its title, totals and notes."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -68,7 +68,7 @@ def summed_columns(names: Iterable[str]) -> list[str]:
 
 
 def frame_of(database: "Connection", title: str, *, with_totals: bool = True) -> Frame:
-    """Streams the query that was last executed, and closes the database after it."""
+    """A frame that streams the rows of the query that was last executed, and closes the database after them."""
     names = [column[0] for column in database.description or ()]
 
     def rows() -> Iterator[Sequence[Any]]:

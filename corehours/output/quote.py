@@ -52,7 +52,10 @@ class Cost:
 
 
 def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
-    """Charges for usage, and what allocations leave of them. A cluster that the proposal lacks keeps its rates."""
+    """Each group's charges for usage, and what allocations leave of them, at today's rates and at the proposed ones.
+
+    A cluster that the proposal lacks keeps its rates.
+    """
     months = wanted.months_among(site.store.months(USAGE))
     proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), feed_stats(site).clusters
     if not (named := {name: each for name, each in proposed.clusters.items() if each.model_fields_set & {*KINDS}}):
@@ -95,7 +98,7 @@ def _begins(cluster: Cluster, zone: str) -> float:
 
 
 def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
-    """As the rate card will stand once all its entries have begun."""
+    """The cluster with its rate card as it will stand once all its entries have begun, in force for all time."""
     always = {"start": local_time(EARLIEST, "UTC")}
     latest = {kind: in_force(getattr(cluster, kind), FOREVER, zone) for kind in KINDS}
     return cluster.model_copy(

@@ -1,4 +1,4 @@
-"""A report by its name: as stored, or cut another way."""
+"""Gives a report by its name: as stored, or added up by other breakdowns and periods."""
 
 from dataclasses import replace
 
@@ -40,7 +40,7 @@ def make_report(site: SiteDirectory, name: str, wanted: Filter, request: RollupR
 
 
 def _missing(site: SiteDirectory, wanted: Filter) -> list[str]:
-    """Which clusters a total lacks, and since when."""
+    """Sentences that say which clusters' records a total lacks, and since when."""
     with db.opened(site.store.views(CLUSTER_MONTHS)) as database:
         rows = db.fetch(database, "select month, cluster, missing from cluster_months where missing is not null")
     months = wanted.months_among(sorted({row["month"] for row in rows}))
@@ -113,7 +113,10 @@ def _beyond(site: SiteDirectory, stored: Rollup, by_jobs: Rollup, request: Rollu
 
 
 def _utilization(site: SiteDirectory, table: Report, wanted: Filter, request: RollupRequest) -> Frame:
-    """Capacity is known only of a cluster, a queue or a type of GPU, and each has a table of its own."""
+    """The utilization report for the breakdown that is asked for.
+
+    Capacity is known only of a cluster, a queue or a type of GPU, and each has a table of its own.
+    """
     asked = {heading(name) for name in request.by} - {"cluster"}
     for name in asked - UTILIZATIONS.keys():
         raise UsageError(f"--by {name}: utilization is not known by that{nearest(name, UTILIZATIONS)}")

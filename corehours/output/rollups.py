@@ -48,7 +48,7 @@ class RollupRequest:
 def cut_report(
     site: SiteDirectory, title: str, rollup: Rollup, known: Sequence[str], wanted: Filter, request: RollupRequest
 ) -> Frame:
-    """`known` are the months that the report has."""
+    """Adds a report up by the requested breakdowns and period. `known` are the months that the report has."""
     period = request.period or rollup.periods[0]
     if period not in rollup.periods:
         raise UsageError(f"{title} goes with a --period of a month or more")
@@ -115,7 +115,7 @@ def _measure(rollup: Rollup, typed: str) -> str:
 
 
 def _widen(frame: Frame, breakdowns: int, measure: str, all_periods: Sequence[str]) -> Frame:
-    """From rows that begin with their period and breakdowns, to one for each breakdown with periods across."""
+    """Turns rows that begin with their period and breakdowns into one row for each breakdown, with periods across."""
     across = list(dict.fromkeys(all_periods))
     is_summed = measure in frame.summed
     blank = 0.0 if measure == "core_hours" else None

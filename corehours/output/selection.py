@@ -51,7 +51,10 @@ class Filter:
 
 
 def select(site: SiteDirectory, table: Table, wanted: Filter, tests: Sequence[tuple[str, str]] = ()) -> Frame:
-    """`tests` are what --where gave. Several values for one column are alternatives."""
+    """The rows of a stored table that the filter and `tests` leave.
+
+    `tests` are what --where gave. Several values for one column are alternatives.
+    """
     where, parameters = wanted.conditions(table)
     zone = site.zone if any(column.type == INSTANT for column in table.columns) else "UTC"
     database = db.opened({"shown": site.store.files(table)}, zone)

@@ -25,7 +25,10 @@ def all_tables() -> list[Table]:
 
 
 def open_tables(site: SiteDirectory, query: str = "") -> db.Connection:
-    """Given a user's query, only the tables that it may name: formats are slow to import, and every file is checked."""
+    """A database with the site's public tables as views; given a user's query, only those that it may name.
+
+    Formats are slow to import, and every file that is offered is checked.
+    """
     wants_all = not query or any(word in query.lower() for word in LISTING_WORDS)
     parsed = [registry.load(name).table for name in registry.NAMES if wants_all or name in query.lower()]
     named = [table for table in BUILT if wants_all or table.name in query.lower()]

@@ -45,7 +45,10 @@ class Cells:
 
 
 def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exact: bool = False) -> None:
-    """Unless `is_exact`, it rounds, leaves out columns with no value, and marks provisional and partial rows."""
+    """Writes a frame as a table for the terminal.
+
+    Unless `is_exact`, it rounds, leaves out columns with no value, and marks provisional and partial rows.
+    """
     rows = list(frame.rows)
     if not rows:
         out.write("No rows.\n")
@@ -80,7 +83,7 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
 
 
 def _mark(columns: list[Cells], caveat: Caveat, flags: list[Sequence[Any]]) -> bool:
-    """Whether any cell got its sign."""
+    """Puts a caveat's sign before the figures of flagged rows, and returns whether any cell got it."""
     flagged = list(map(any, zip(*flags, strict=True)))
     marked = [column for column in columns if caveat.marks(column.name) and any(flagged)]
     for column in marked:
@@ -123,7 +126,7 @@ def _hide(columns: list[Cells], main: Sequence[str], window: int) -> list[str]:
 
 
 def _narrow(columns: list[Cells], window: int) -> None:
-    """Text is cut, the widest first. Figures never are."""
+    """Narrows columns of text, the widest first, until the table fits the window. Figures are never cut."""
     texts = [column for column in columns if not column.is_figures]
     while texts and _width(columns) > window:
         widest = max(texts, key=lambda column: column.width)

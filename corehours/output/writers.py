@@ -20,7 +20,7 @@ MOST_WORKBOOK_ROWS = 1_048_574
 
 
 def printable(text: str) -> str:
-    """With control codes spelled out, so that a terminal shows them instead of obeying them."""
+    """The text with control codes spelled out, so that a terminal shows them instead of obeying them."""
     return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
@@ -45,7 +45,10 @@ def plain(value: Any) -> str:
 
 
 def write_csv(frame: Frame, out: TextIO, *, is_exact: bool = False) -> None:
-    """Unless `is_exact`, text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Writes a frame as CSV.
+
+    Unless `is_exact`, text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
 
     def cell(value: Any) -> Any:
         if value is None or type(value) in (int, float):  # most are, and the writer spells them itself
@@ -122,7 +125,7 @@ def workbook(frame: Frame) -> bytes:
 
 
 def _as_date(period: Any) -> Any:
-    """Periods are named by text, and a day's name is a date."""
+    """A period's name as a date if the period is a day, and otherwise as the text that it is."""
     return date.fromisoformat(period) if re.fullmatch(r"\d{4}-\d\d-\d\d", str(period)) else period
 
 

@@ -60,7 +60,10 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
 def _states(
     health: Health, months: list[str], caveats: Sequence[Finding], ends_at: float
 ) -> Iterator[dict[str, object]]:
-    """Each cluster in each month. Only whole months are compared, or a missing log would look like change."""
+    """For each cluster and month, whether its hours are whole, and how much of its time the records cover.
+
+    Only whole months are compared, or a missing log would look like change.
+    """
     coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
     lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
     for cluster in health.feed_stats.clusters:
@@ -90,7 +93,7 @@ def in_words(when: datetime) -> str:
 
 
 def _periods(months: list[str], year_start: int) -> dict[str, list[dict[str, str]]]:
-    """The page's menu, latest first. A period's first and last month may lie beyond those that have data."""
+    """The page's menu of periods, latest first. A period's first and last month may lie beyond those that have data."""
     if not months:
         return {}
     around = month_range(shift(months[0], -11), shift(months[-1], 11))

@@ -42,7 +42,10 @@ def _table_names(database: db.Connection) -> list[str]:
 
 
 def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Data]:
-    """Each has only what is listed here: its own rows, and whether its own clusters' months are whole."""
+    """The data of each group's own page.
+
+    Each has only what is listed here: its own rows, and whether its own clusters' months are whole.
+    """
     own: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
     with db.opened(store.views(*SHOWN, CHARGES, COVERED_USE, USAGE)) as database:
         db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
@@ -84,14 +87,14 @@ def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:
 
 
 def user_names(store: Store) -> set[str]:
-    """A number that stands for a user names nobody."""
+    """Every user's name, with its case folded. A number that stands for a user names nobody, and is left out."""
     with db.opened(store.views(*SHOWN)) as database:
         names = database.execute("select distinct user_name from user_hours where user_name is not null").fetchall()
     return {name.casefold() for (name,) in names if not name.isdigit()}
 
 
 def without_names(data: Data, users: set[str]) -> Data:
-    """A group, an account or an allocation may be named after a user too."""
+    """A page's data with users' names taken out, also where a group, an account or an allocation is named after one."""
 
     def unnamed(text: str) -> str:
         if text.casefold() in users:

@@ -1,4 +1,7 @@
-"""Pages: each is one file, with no network. Every rule is applied beforehand; its scripts only add and divide."""
+"""Writes the report page and each group's own, as single files that need no network.
+
+Every rule is applied beforehand; a page's scripts only add and divide.
+"""
 
 import zlib
 from collections import defaultdict
@@ -29,7 +32,7 @@ READS = (*SHOWN, *JUDGED_BY)
 
 
 def update_page(site: SiteDirectory) -> None:
-    """`reports/index.html`."""
+    """Writes `reports/index.html`, unless it is intact and up to date."""
     path, facts = site.page, facts_of(site)
     inputs = [[footer.fingerprint for footer in site.store.footers(table).values()] for table in SHOWN]
     wanted = fingerprint(inputs, facts, [file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
@@ -97,7 +100,7 @@ def _render(data: Data) -> str:
 
 
 def _latest_month(data: Data) -> tuple[str | None, list[tuple[str, float]]]:
-    """Each group's hours, for readers without scripts."""
+    """The latest month with usage, and each group's core-hours in it, for readers without scripts."""
     rows = data["tables"]["groups"]
     month = max((row["month"] for row in rows if row["core_hours"]), default=None)
     hours: dict[str, float] = defaultdict(float)

@@ -1,4 +1,4 @@
-"""The reports that are no roll-up, and the list of all."""
+"""The reports that are not made by the roll-up, and the list of all reports."""
 
 from corehours.engine.inputs import no_rows
 from corehours.engine.models import Model
@@ -54,7 +54,12 @@ SPLITS = Model(
     "cache",
     "a group's use of one value of a dimension in a month",
     (
-        *(MONTH, CLUSTER, GROUP, *texts(dimension="Its name.", value="Its value; null for usage that has none.")),
+        *(
+            MONTH,
+            CLUSTER,
+            GROUP,
+            *texts(dimension="The dimension's name.", value="Its value; null for usage that has none."),
+        ),
         *(*(each.in_reports for each in MEASURES), *numbers(estimated_core_hours="Part of `core_hours`.")),
     ),
     is_monthly=True,

@@ -1,4 +1,4 @@
-"""Slurm jobs that are held as running, though a later export lacks them."""
+"""Slurm jobs that were last seen running, though a later export lacks them."""
 
 from collections.abc import Iterator
 
@@ -30,11 +30,12 @@ def _later_from(month: str, zone: str) -> float:
 
 @given(FEED_MONTHS.name, month=TEXT, later_from=INSTANT)
 def horizons(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float]]:
+    """For each month, the instant from which exports are searched for its running jobs: the previous month's start."""
     yield from ((month, _later_from(month, site.zone)) for month in months)
 
 
 def _later_exports(site: SiteDirectory, months: Months) -> Parts:
-    """Every source with a time in the month before, or since."""
+    """For each month, the parsed files of every sacct export that has a time in the month before, or since."""
     files, parts = parsed_files(site.store, SACCT), {}
     segments = [each for file in files for each in file.segments]
     for month in months:

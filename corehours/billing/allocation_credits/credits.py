@@ -48,7 +48,10 @@ class AllocationBalances:
     def credit(
         self, uses: Iterable[Use], allocations_of: Callable[[str], Sequence[Allocation]]
     ) -> list[AllocationCredit]:
-        """`uses` come earliest first. Their amounts are left as what is not covered."""
+        """Draws the uses on each month's allocations, and returns what each allocation covered for each group.
+
+        `uses` come earliest first. Their amounts are left as what is not covered.
+        """
         by_month: dict[str, dict[str, list[Use]]] = defaultdict(lambda: defaultdict(list))
         for use in uses:
             by_month[f"{use.day:%Y-%m}"][use.group_name].append(use)
@@ -78,7 +81,10 @@ class AllocationBalances:
         return sorted(periods, key=lambda period: (LATER_UNITS.get(period.unit, 0), period.ends_on))
 
     def _draw(self, month: str, period: Allocation, group: str | None, uses: list[Use]) -> Iterator[AllocationCredit]:
-        """If it is too little for the month, every group has the same part of its use covered."""
+        """Draws a month's uses on one period of an allocation, and gives a credit for each group.
+
+        If it is too little for the month, every group has the same part of its use covered.
+        """
         uses = [use for use in uses if use.amounts[period.unit] > 0 and use.draws_on(period)]
         if not uses:
             return
@@ -104,7 +110,10 @@ class AllocationBalances:
 
 
 def _take(uses: list[Use], unit: str, part: float) -> tuple[dict[str, float], dict[str, dict[str, float]]]:
-    """Takes that part of the unit, and of what it cost. Gives each group's use, and the cost by group and cluster."""
+    """Takes `part` of the unit, and of what it cost, off the uses.
+
+    Returns each group's use before that, and the cost taken off by group and cluster.
+    """
     paid_for = list(COSTS.values()) if unit == SERVICE_UNITS.name else [COSTS[unit]] if unit in COSTS else []
     by_group = defaultdict(list)
     for use in uses:
@@ -133,7 +142,10 @@ def _take_earliest(uses: list[Use], name: str, part: float) -> None:
 
 
 def _in_cents(worth: dict[str, dict[str, float]], most: Decimal | None, *, is_spent: bool) -> dict[str, Decimal]:
-    """Rounded for each cluster, as charges are. Money that is spent goes to its last cent, and never beyond."""
+    """Each group's credit in whole cents, rounded for each cluster as charges are.
+
+    An allocation of money that is spent goes to its last cent, and never beyond.
+    """
     amounts = {group: sum(map(_rounded, own.values()), Decimal(0)) for group, own in worth.items()}
     if most is None or not (is_spent or sum(amounts.values()) > most):
         return amounts
@@ -146,5 +158,5 @@ def _in_cents(worth: dict[str, dict[str, float]], most: Decimal | None, *, is_sp
 
 
 def _rounded(amount: float) -> Decimal:
-    """Half up, also where a float falls just short of the half."""
+    """The amount rounded to a cent, half up, also where a float falls just short of the half."""
     return Decimal(f"{amount:.7f}").quantize(CENT, ROUND_HALF_UP)

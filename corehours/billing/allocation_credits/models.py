@@ -28,7 +28,10 @@ CREDIT_COLUMNS = {
 def credit_rows(
     site: SiteDirectory, months: Months, uses: list[Use], snapshot_of: Callable[[str], BillingSnapshot]
 ) -> Iterator[tuple[object, ...]]:
-    """The monthly allowance comes last, and has no holder. Its figures follow from what the others leave."""
+    """The rows of the view `allocation_credits`: what each allocation covers of each group's use in a month.
+
+    The monthly allowance comes last, and has no holder. Its figures follow from what the others leave.
+    """
     places: dict[tuple[str, str], int] = {}
     for credit in AllocationBalances(Entitlements(site)).credit(uses, lambda month: snapshot_of(month).allocations):
         places[credit.month, credit.group_name] = place = places.get((credit.month, credit.group_name), 0) + 1

@@ -24,7 +24,7 @@ class Records(NamedTuple):
 
 @dataclass
 class Budget:
-    """One period of an allocation; for `*`, one group's."""
+    """One period of an allocation, and what was drawn on it. An allocation for `*` has a budget for each group."""
 
     period: Allocation
     groups: list[str]  # that can draw on it
@@ -45,7 +45,10 @@ class Budget:
 
 
 def budgets_of(allocations: Sequence[Allocation], today: date, uses: list[Use], listed: Iterable[str]) -> list[Budget]:
-    """`listed` are groups that may have used nothing yet. A cluster's `*` is shown only for those that use it."""
+    """A budget for each period of each allocation, other than owned cores or GPUs.
+
+    `listed` are groups that may have used nothing yet. A cluster's `*` is shown only for those that use it.
+    """
     budgets = []
     for each in (each for each in allocations if not each.is_owned):
         if each.holder == EVERY_GROUP:
@@ -60,7 +63,7 @@ def budgets_of(allocations: Sequence[Allocation], today: date, uses: list[Use], 
 
 
 def _rivals(budgets: Iterable[Budget]) -> dict[str, dict[str, list[Budget]]]:
-    """By group and unit; those that end first come first."""
+    """The budgets that each group can draw on, by group and unit. Those that end first come first."""
     rivals: dict[str, dict[str, list[Budget]]] = defaultdict(lambda: defaultdict(list))
     for budget in sorted(budgets, key=lambda budget: budget.period.ends_on):
         for group in budget.groups:
@@ -69,7 +72,10 @@ def _rivals(budgets: Iterable[Budget]) -> dict[str, dict[str, list[Budget]]]:
 
 
 def draw(budgets: list[Budget], uses: Iterable[Use], *, is_foreseen: bool = False) -> None:
-    """On the one in force that ends first. What none can cover is overdrawn on the one that ends last."""
+    """Draws each use on the budgets in force, beginning with the one that ends first.
+
+    What none can cover is overdrawn on the one that ends last.
+    """
     rivals = _rivals(budgets)
     for use in uses:
         for unit, own in rivals.get(use.group_name, {}).items():
@@ -81,7 +87,10 @@ def draw(budgets: list[Budget], uses: Iterable[Use], *, is_foreseen: bool = Fals
 
 
 def look_ahead(budgets: list[Budget], uses: list[Use], latest: datetime, records: Mapping[str, Records]) -> None:
-    """From where each cluster's records end, at its pace in as many of the last 30 days as they cover."""
+    """Draws foreseen use on the budgets, to find the day on which each runs out.
+
+    Use goes on from where each cluster's records end, at its pace in as many of the last 30 days as they cover.
+    """
     earliest = min((each.latest_record_at.date() for each in records.values()), default=latest.date())
     lasting = [budget for budget in budgets if budget.period.ends_on >= earliest]
     last_days = {
@@ -97,7 +106,7 @@ def look_ahead(budgets: list[Budget], uses: list[Use], latest: datetime, records
 
 
 def _paces(uses: list[Use], latest: datetime, records: Mapping[str, Records]) -> Iterable[Use]:
-    """An average day of each stream."""
+    """The average recent day's use of each group, by cluster, type of GPU and top account."""
     paces: dict[object, Use] = {}
     for use in uses:
         days_ago = (latest.date() - use.day).days
@@ -114,7 +123,7 @@ def _rest_of_day(at: datetime) -> float:
 
 
 def history(budget: Budget, line: int, today: date) -> Iterator[Sequence[object]]:
-    """Its rows of `budget_history`."""
+    """A budget's rows of `budget_history`: its first day, each day on which it was drawn on, and its latest."""
     period, days = budget.period, {budget.period.starts_on: 0.0} | budget.history
     days.setdefault(max(min(today, period.ends_on), max(days)), days[max(days)])
     named = budget.own_group or period.holder, period.name, period.cluster, period.unit

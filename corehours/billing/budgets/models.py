@@ -28,6 +28,7 @@ def has_allocations(site: SiteDirectory) -> bool:
 
 
 def latest_evidence(site: SiteDirectory) -> datetime:
+    """The time of the site's latest record, in its zone; without records, the start of today in UTC."""
     return local_time(latest_record_of_site(site) or int(now() // DAY) * DAY, site.zone)
 
 
@@ -75,7 +76,10 @@ HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the
     **{column.name: column.type for column in HISTORY},
 )
 def burn_down_rows(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
-    """Plain budgets are drawn beside those that cover, by all use."""
+    """The rows of `budget_history`: what was used of each budget by each day, and when it runs out.
+
+    Budgets that only track use are drawn on by all of it, beside those that cover charges.
+    """
     billing, latest, uses = BillingInputs(site), latest_evidence(site), stored_uses(site)
     records = _recent_records(site, latest)
     budgets = budgets_of(billing.allocations, latest.date(), uses, site.groups.timelines)
@@ -106,12 +110,16 @@ BUDGET_HISTORY = Model(
 
 @given(COVERAGE.name, today=DATE)
 def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
+    """One row: the day of the site's latest record, which budgets take for today."""
     return [(latest_evidence(site).date().isoformat(),)]
 
 
 @given(COVERAGE.name, only_cluster=TEXT, starts_on=DATE, ends_on=DATE, missing_records=TEXT)
 def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, str, str]]:
-    """The allocations that were drawn on in a time for which there are no records, or may have been."""
+    """For each period of an allocation in which records are missing, which those are, in words.
+
+    It was drawn on in that time, or may have been.
+    """
     records_end = latest_record_of_site(site) or 0
     today = latest_evidence(site).date()
     periods = (period for each in read_allocations(site) for period in each.periods(today))

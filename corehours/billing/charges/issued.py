@@ -11,17 +11,20 @@ from corehours.tables import TEXT, Table
 
 
 def settling_month(closed: dict[str, Closing]) -> str | None:
-    """The month in which closed ones are adjusted."""
+    """The month in which closed ones are adjusted: the one after the latest closed month."""
     return shift(max(closed), 1) if closed else None
 
 
 def closed_for(closed: dict[str, Closing], month: str) -> list[Closing]:
+    """The closed months that a month reads: itself if it is closed, all if it follows the latest, else none."""
     if month in closed:
         return [closed[month]]
     return list(closed.values()) if month == settling_month(closed) else []
 
 
 def frozen(name: str, table: Callable[[], Table]) -> Stored:
+    """The view `frozen_NAME`: a table's rows as they were issued, of the closed months that each month reads."""
+
     def choose(site: SiteDirectory, months: Months) -> Parts:
         closed = closings(site)
         parts: dict[str, list[Part]] = {month: [] for month in months}
@@ -36,6 +39,7 @@ def frozen(name: str, table: Callable[[], Table]) -> Stored:
 
 @given(month=TEXT, closed_month=TEXT, cluster=TEXT, present_name=TEXT)
 def renames(site: SiteDirectory, months: Months) -> Iterator[tuple[str, ...]]:
+    """For each month, the clusters that were renamed since a closed month that it reads, with their present names."""
     closed = closings(site)
     for month in months:
         for closing in closed_for(closed, month):
@@ -43,4 +47,5 @@ def renames(site: SiteDirectory, months: Months) -> Iterator[tuple[str, ...]]:
 
 
 def renamed(rows: str, view: str) -> Script:
+    """The script that gives the closed months' view `rows` under its clusters' present names, as `view`."""
     return script("billing/charges/renamed", view, rows=rows)

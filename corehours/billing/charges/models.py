@@ -1,4 +1,4 @@
-"""The tables of a site that has rates or closes months."""
+"""The tables of bills, such as `charges` and `journal`. A site has them if it has rates or closes months."""
 
 from corehours.archive.closed import closings, has_billing
 from corehours.billing.allocation_credits.models import COVERED_USE
@@ -49,6 +49,7 @@ OWED: tuple[Input, ...] = (
 
 @given(CLUSTER_MONTHS.name, month=TEXT, cluster=TEXT)
 def partial_months(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
+    """Each month and cluster whose hours are known to be incomplete."""
     return [(row["month"], row["cluster"]) for row in site.store.rows(CLUSTER_MONTHS) if row["is_partial"]]
 
 

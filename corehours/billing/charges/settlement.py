@@ -26,6 +26,7 @@ class Listed(NamedTuple):
 
 
 def open_months(site: SiteDirectory) -> set[str]:
+    """The months that are not closed and may have a bill: for usage, credits or extras, or to adjust closed months."""
     billing = BillingInputs(site)
     months = {
         *site.store.months(PRICED),
@@ -36,13 +37,14 @@ def open_months(site: SiteDirectory) -> set[str]:
 
 
 def unbilled_months(site: SiteDirectory) -> set[str]:
-    """Those before the first closed one, which can never be closed."""
+    """The open months before the first closed one, which can never be closed."""
     first = min(BillingInputs(site).closed, default="")
     return {month for month in open_months(site) if month < first}
 
 
 @given(PRICED.name, month=TEXT)
 def unbilled(site: SiteDirectory, months: Months) -> Rows:
+    """The months that are never billed, because they lie before the first closed one."""
     return ((month,) for month in unbilled_months(site))
 
 
@@ -54,7 +56,10 @@ def _settled(billing: BillingInputs, months: Months) -> Iterator[tuple[str, str]
 
 @given(month=TEXT, for_month=TEXT, is_repriced=FLAG, repriced_for=TEXT)
 def settled(site: SiteDirectory, months: Months) -> Rows:
-    """The months that each one bills for, with the reason if one was repriced since the latest close."""
+    """For each month, the months that it bills for: itself, and any closed ones that it adjusts.
+
+    Each comes with the reason if it was repriced since the latest close.
+    """
     billing = BillingInputs(site)
     for month, for_month in _settled(billing, months):
         repricing = billing.closed[for_month].repricing if for_month in billing.closed else None
@@ -68,6 +73,8 @@ def settled(site: SiteDirectory, months: Months) -> Rows:
 
 
 def of_settled_months(table: Table) -> Stored:
+    """A table as an input that gives each month the files of all the months that it bills for."""
+
     def choose(site: SiteDirectory, months: Months) -> Parts:
         stored = site.store.months(table)
         parts: dict[str, list[Part]] = {month: [] for month in months}
@@ -80,7 +87,10 @@ def of_settled_months(table: Table) -> Stored:
 
 
 def _listed(billing: BillingInputs) -> Iterator[Listed]:
-    """An extra with no end goes on to the latest month of usage, and none is charged ahead of time."""
+    """The credits of a fixed amount in credits.csv, and each extra in extras.csv once for each of its months.
+
+    An extra with no end goes on to the latest month of usage, and none is charged ahead of time.
+    """
     latest, today = max(billing.site.store.months(PRICED), default=""), month_of(now(), billing.site.zone)
     for credit in billing.credits:
         if credit.amount is not None:
@@ -93,6 +103,7 @@ def _listed(billing: BillingInputs) -> Iterator[Listed]:
 
 @given(PRICED.name, month=TEXT, **dict.fromkeys(Listed._fields, TEXT), rounded_with=INTEGER)
 def listed(site: SiteDirectory, months: Months) -> Rows:
+    """For each month, the fixed credits and the extras of the months that it bills for, numbered within each."""
     billing = BillingInputs(site)
     entries = list(_listed(billing))
     for month, for_month in _settled(billing, months):
@@ -102,6 +113,7 @@ def listed(site: SiteDirectory, months: Months) -> Rows:
 
 @given(month=TEXT, for_month=TEXT, cluster=TEXT, job_id=TEXT, reason=TEXT)
 def refund_reasons(site: SiteDirectory, months: Months) -> Rows:
+    """For each month, the refunded jobs of the months that it bills for, each with the reason in credits.csv."""
     billing = BillingInputs(site)
     for month, for_month in _settled(billing, months):
         yield from (
@@ -111,6 +123,10 @@ def refund_reasons(site: SiteDirectory, months: Months) -> Rows:
 
 @given(month=TEXT, for_month=TEXT, group_name=TEXT, fund=TEXT, share_pct=TEXT, is_kept=FLAG)
 def shares(site: SiteDirectory, months: Months) -> Rows:
+    """For each month that is billed for, the percentage that each fund pays of a group's charges.
+
+    `is_kept` is false where a closed month had no funds for the group, and today's stand in.
+    """
     billing = BillingInputs(site)
     for month, for_month in _settled(billing, months):
         kept = billing.snapshot(for_month).funding
@@ -120,7 +136,7 @@ def shares(site: SiteDirectory, months: Months) -> Rows:
 
 @given(month=TEXT, for_month=TEXT, group_name=TEXT, day=DATE, fund=TEXT, share_pct=NUMBER)
 def daily_shares(site: SiteDirectory, months: Months) -> Rows:
-    """Of the groups whose shares change within a month."""
+    """Each fund's percentage day by day, for the groups whose funding changes within a month."""
     billing = BillingInputs(site)
     for month, for_month in _settled(billing, months):
         for group, days in billing.snapshot(for_month).funding_by_day.items():

@@ -17,7 +17,7 @@ NO_PART_IN_HOURS = {"rates", "units", "factors", "capacity", "downtime", "source
 
 @given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, last_closed_segment=INTEGER)
 def unchanged_since_upgrade(site: SiteDirectory, months: Months) -> Iterator[tuple[str | None, str, int]]:
-    """If another release made the latest close: the clusters whose hours are counted by the same settings as then."""
+    """The clusters whose hours are counted by the same settings as at the latest close, if another release made it."""
     closed = closings(site)
     if not closed or (latest := closed[max(closed)]).release == this_release():
         return

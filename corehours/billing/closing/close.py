@@ -42,11 +42,12 @@ class Preview(NamedTuple):
 
     @property
     def adjusted(self) -> Decimal:
-        """A refund to one group does not cancel a charge to another."""
+        """The sum of the adjustments without their signs. A refund to one group does not cancel a charge to another."""
         return Decimal(sum(abs(row["amount"] or 0) for row in self.adjustments))
 
 
 def preview(store: Store, month: str) -> Preview:
+    """What closing the month would issue: its totals beside those of the month before, and its adjustments."""
     months = [shift(month, -1), month]
     with db.opened({table.name: store.files(table, *months) for table in (GROUP_HOURS, CHARGES)}) as database:
         columns = "for_month, cluster, group_name, core_hours, gpu_hours, amount, note"
@@ -65,7 +66,10 @@ def check_ready(month: str, force: str | None, reasons: list[str]) -> None:
 
 
 def close(site: SiteDirectory, month: str, force: str | None, reasons: list[str]) -> Closing:
-    """`reasons` say why the month is not ready."""
+    """Closes a month, by freezing its tables and terms under `closed/`.
+
+    `reasons` say why it is not ready, and only `force` overrides them.
+    """
     check_order(closings(site), month)
     check_ready(month, force, reasons)
     with open_catalog(site.archive) as catalog:
@@ -99,7 +103,7 @@ def reprice(site: SiteDirectory, month: str, reason: str) -> None:
 
 
 def repricing(site: SiteDirectory, month: str, reason: str) -> str:
-    """As the archive notes it."""
+    """The JSON note by which the archive records that a closed month now has today's rates and sheets."""
     billing = BillingInputs(site)
     if month not in billing.closed:
         raise Failure(f"{month} is not closed, so it has today's rates already")

@@ -38,11 +38,11 @@ class Use:
 
     @property
     def stream(self) -> tuple[str, str, str | None, str | None]:
-        """All but the day."""
+        """What tells this use from others on its day: its group, cluster, type of GPU and top account."""
         return self.group_name, self.cluster, self.gpu_type, self.top_account
 
     def draws_on(self, allocation: Allocation) -> bool:
-        """Given that its group can."""
+        """Whether this use can be drawn on the allocation, given that its group can draw on it."""
         if not allocation.starts_on <= self.day <= allocation.ends_on:
             return False
         if allocation.members and not any(
@@ -58,7 +58,7 @@ class Use:
 
 @given(month=TEXT, group_name=TEXT, needs_costs=FLAG)
 def allocated(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, bool]]:
-    """The groups whose days are needed, or `*`."""
+    """For each month, the groups whose use is needed day by day, or `*` for all, and whether its cost is needed too."""
     billing = BillingInputs(site)
     for month in months:
         first, snapshot = first_and_last_day(month)[0], billing.snapshot(month)
@@ -72,18 +72,19 @@ def allocated(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, b
 
 
 def allocated_months(site: SiteDirectory) -> set[str]:
+    """The months of usage in which some group's use is needed day by day."""
     return {str(row[0]) for row in allocated.rows(site, site.store.months(USAGE))}
 
 
 def _months_that_need_jobs(site: SiteDirectory) -> set[str]:
-    """Costs and refunds are known only job by job."""
+    """The months that need costs or have refunds, and so are built from `usage`. Both are known only job by job."""
     months = sorted(allocated_months(site))
     with_costs = {str(month) for month, _, needs_costs in allocated.rows(site, months) if needs_costs}
     return with_costs | {str(row[0]) for row in refunds.rows(site, months)}
 
 
 def _cards(site: SiteDirectory, months: Months) -> RateCards:
-    """A month that is not billed may still have service units."""
+    """Each month's rate cards for billing, else those for service units, which a month that is not billed may have."""
     of_units = unit_rate_cards(site, months)
     return {
         month: rate_cards or of_units.get(month, []) for month, rate_cards in billing_rate_cards(site, months).items()
@@ -91,6 +92,7 @@ def _cards(site: SiteDirectory, months: Months) -> RateCards:
 
 
 def from_jobs(*rate_cards: Table | Input) -> Recipe:
+    """The recipe that builds `daily_group_costs` from `usage` at these rate cards, with costs and refunds."""
     return Recipe(
         months=_months_that_need_jobs,
         reads=(USAGE, refunds, *rate_cards, allocated, days, ACCOUNTS),
@@ -108,8 +110,16 @@ DAILY_GROUP_COSTS = Model(
     "cache",
     "what a group used on one day, less refunds, with one type of GPU and under one top account",
     (
-        *(MONTH, GROUP, CLUSTER, *texts(gpu_type="Its type.", top_account="The account under `root`."), DAY_COLUMN),
-        *numbers(**dict.fromkeys(AMOUNTS, "How much."), charged="`money`, with that of refunded jobs."),
+        *(
+            MONTH,
+            GROUP,
+            CLUSTER,
+            *texts(gpu_type="The type of GPU.", top_account="The account under `root`."),
+            DAY_COLUMN,
+        ),
+        *numbers(
+            **dict.fromkeys(AMOUNTS, "The day's total, less refunds."), charged="`money`, with that of refunded jobs."
+        ),
     ),
     is_monthly=True,
     months=allocated_months,
@@ -120,7 +130,7 @@ DAILY_GROUP_COSTS = Model(
 
 
 def uses_in(database: db.Connection) -> list[Use]:
-    """From its view `daily_group_costs`, earliest first."""
+    """The rows of the database's view `daily_group_costs` as uses, earliest first."""
     amounts = ", ".join(f"coalesce({name}, 0)" for name in AMOUNTS)
     columns = f"group_name, cluster, gpu_type, top_account, day, [{amounts}]"
     query = f"select {columns} from daily_group_costs order by day, 1, 2, 3, 4"
@@ -131,5 +141,6 @@ def uses_in(database: db.Connection) -> list[Use]:
 
 
 def stored_uses(site: SiteDirectory) -> list[Use]:
+    """The rows of the site's `daily_group_costs` as uses, earliest first."""
     with db.opened(site.store.views(DAILY_GROUP_COSTS)) as database:
         return uses_in(database)

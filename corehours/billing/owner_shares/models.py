@@ -47,7 +47,10 @@ class Entitlements:
         return found
 
     def entitlement(self, owned: Allocation, month: str) -> Entitlement:
-        """Where capacity is unknown, all of it is taken to have been available."""
+        """The core-hours or GPU-hours that an owner is entitled to in a month, less its share of downtime.
+
+        Where capacity is unknown, all of it is taken to have been available.
+        """
         first, last = first_and_last_day(month)
         first, last = max(first, owned.starts_on), min(last, owned.ends_on)
         hours = (instant(last + timedelta(1), self.site.zone) - instant(first, self.site.zone)) / HOUR
@@ -69,7 +72,10 @@ def _months_of(site: SiteDirectory, owned: Allocation) -> list[str]:
 
 
 def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str], float]:
-    """By place in `owned`, holder and month. Use that several purchases could claim is split by their sizes."""
+    """The hours used of each purchase, by its place in `owned`, holder and month.
+
+    Use that several purchases could claim is split by their sizes.
+    """
     by_group = defaultdict(list)
     for place, each in enumerate(owned):
         for group in [None] if each.groups is None else each.groups:
@@ -93,6 +99,7 @@ def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str]
     is_upper_bound=FLAG,
 )
 def entitlements(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    """For each month, owner and purchase of cores or GPUs, the hours that the owner was entitled to and used."""
     owned, entitled = _owned(site), Entitlements(site)
     used = _used(owned, stored_uses(site))
     for place, each in enumerate(owned):

@@ -21,6 +21,7 @@ from corehours.tables import CLUSTER, HUGE_INTEGER, INSTANT, MONTH, TEXT, Column
 
 @given(month=TEXT, cluster=TEXT, job_id=TEXT, ran_at=INSTANT, refunded_job=TEXT)
 def refunds(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    """For each month, the jobs or single runs that credits.csv refunds."""
     billing = BillingInputs(site)
     for month in months:
         for each in billing.refunds(month):
@@ -28,6 +29,7 @@ def refunds(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]
 
 
 def billing_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
+    """The rate cards that price each month, in the order in which they apply; none if the month is not billed."""
     billing = BillingInputs(site)
     return {month: billing.rate_cards(month) for month in months}
 
@@ -74,7 +76,7 @@ SHARED_NODES = Model(
     "shared_nodes",
     "cache",
     "a cluster on which runs that shared a node of unknown size each pay for all of it",
-    (MONTH, CLUSTER, *integers(runs="How many."), *texts(machine="One of the nodes.")),
+    (MONTH, CLUSTER, *integers(runs="How many runs pay so."), *texts(machine="One of the nodes.")),
     is_monthly=True,
     months=_months_that_price_nodes,
     reads=(*PRICED.reads, REACHING_SPANS),

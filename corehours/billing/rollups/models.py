@@ -1,4 +1,4 @@
-"""Charges and the journal by other breakdowns and periods."""
+"""How `corehours report` adds up charges and the journal by other breakdowns and periods."""
 
 from dataclasses import replace
 

@@ -34,6 +34,7 @@ class Outbox(NamedTuple):
 
 
 def outbox(site: SiteDirectory, months: list[str], only: str | None, *, again: bool) -> Outbox:
+    """The messages to send for closed months, and the groups that get none: already sent, unaddressed or at fault."""
     if (mail := site.config.mail) is None:
         raise UsageError(f"{site.config_file}: to send statements, add [mail] with `host` and `sender`")
     for month in sorted(set(months) - closings(site).keys()):
@@ -77,7 +78,10 @@ def write_outbox(box: Outbox, folder: Path) -> list[Path]:
 
 
 def send(site: SiteDirectory, box: Outbox, say: Callable[[str], object]) -> None:
-    """Each try is recorded first, so none is repeated unawares. One that is refused joins the faults."""
+    """Sends the outbox's messages.
+
+    Each try is recorded first, so none is repeated unawares. One that is refused joins the faults.
+    """
     if not box.messages:
         return
     with open_archive(site) as archive, connected(box.mail) as server:

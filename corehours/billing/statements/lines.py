@@ -1,4 +1,4 @@
-"""A bill's lines as their reader gets them: in plain words, and each exactly its own product."""
+"""A bill's lines as a statement shows them: in plain words, with each amount equal to quantity × price × factor."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,10 @@ class Line(NamedTuple):
 
 
 def as_read(rows: list[Row]) -> Iterator[Line]:
-    """What a month's products leave of its bill is a line of its own."""
+    """The lines of a statement, from rows of `charge_lines`.
+
+    Each amount is the product of the figures shown. What those leave of a month's bill is a line `Rounding`.
+    """
     for month, own in groupby(rows, key=lambda row: row["month"]):
         rounding = Decimal(0)
         for row in own:
@@ -69,7 +72,10 @@ def _line(row: Row) -> Line:
 
 
 def in_words(description: str) -> str:
-    """From `GPU-hours, gpu_type h100; qos high × 2`, which names a rate's values and then the factors'."""
+    """Puts a line's description, such as `GPU-hours, gpu_type h100; qos high × 2`, into plain words.
+
+    The description names a rate's values and then the factors'.
+    """
     priced, _, factors = description.partition("; ")
     measure, *named = priced.split(", ")
     words = " ".join([measure, *map(_phrase, named)])

@@ -34,6 +34,7 @@ FROZEN = [table for table in (*REPORTS, *BILLING) if table.is_frozen]
 
 
 def statement_views(site: SiteDirectory, month: str) -> dict[str, Files]:
+    """The files that a month's statements are made from, by table: as issued if it is closed, else as now built."""
     closed = closings(site)
     if month in closed:
         return {table.name: issued(site.closed, table, [month]) for table in (*FROZEN, HISTORY, BUDGET_HISTORY)}
@@ -46,6 +47,7 @@ def statement_views(site: SiteDirectory, month: str) -> dict[str, Files]:
 
 
 def group_details(groups: Groups, month: str, zone: str) -> dict[str, dict[str, str]]:
+    """Each group's row of groups.csv as it stands at the month's end."""
     end = bounds(month, zone)[1] - 1
     return {group: row for group, timeline in groups.timelines.items() if (row := value_at(timeline, end))}
 
@@ -59,7 +61,7 @@ def period_title(months: list[str]) -> str:
 
 
 def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str, list[db.Row]]]:
-    """Then by table."""
+    """The rows that the months' statements show, by group and then by table."""
     parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
     for month in months:
         with db.opened(statement_views(site, month)) as database:
@@ -73,7 +75,7 @@ def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str
 
 
 def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict[str, str]:
-    """Each group's page. Its budgets, chart and issuer are those of the last month."""
+    """Each group's statement as a page of HTML. Its budgets, chart and issuer are those of the last month."""
     closed, month = closings(site), months[-1]
     for unclosed in sorted(set(months) - closed.keys()) if len(months) > 1 else ():
         raise Failure(f"{unclosed} is not closed, and a statement for several months has only closed ones")
@@ -135,7 +137,10 @@ def write_statements(site: SiteDirectory, months: list[str], only: str | None, e
 
 
 def file_name(group: str) -> str:
-    """A name from a log can't lead out of the folder, nor collide with another where case is ignored."""
+    """A safe file name for a group.
+
+    A name from a log can't lead out of the folder, nor collide with another where case is ignored.
+    """
     if re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,80}", group):
         return group
     letters = "".join(each if each in "_-" or unicodedata.category(each)[0] in "LMN" else " " for each in group)

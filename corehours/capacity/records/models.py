@@ -1,4 +1,4 @@
-"""What is made of the schedulers' own records: nodes' states, events, and the tree of accounts."""
+"""Tables made from the schedulers' own records: nodes' states, events, reservations and the tree of accounts."""
 
 from pathlib import Path
 
@@ -36,6 +36,7 @@ from corehours.tables import (
 
 @given(format=TEXT, omits_down_nodes=FLAG)
 def node_formats(site: SiteDirectory, months: Months) -> list[tuple[str, bool]]:
+    """Each format of node snapshots, with whether it leaves out machines that are down."""
     return [(each.name, each.omits_down_nodes) for each in registry.formats(registry.OF_NODES)]
 
 
@@ -44,7 +45,7 @@ NODE_STATES = Model(
     "cache",
     "a stretch in which a month's snapshots show a node unchanged",
     (
-        *(MONTH, *CAPACITY_SPAN, *texts(queues="Those that may use it.")),
+        *(MONTH, *CAPACITY_SPAN, *texts(queues="The queues that may use the node.")),
         *instants(
             last_seen_at="Its last snapshot. If that is the latest of all, `ended_at` is null.",
             next_ended_at="The end of the next snapshot's time.",
@@ -88,9 +89,13 @@ ACCOUNTS = Model(
     "cache",
     "an account's place in the tree, for as long as it stayed there",
     (
-        *(CLUSTER, *texts(account="The account."), *instants(accounts_from="Since when.", accounts_to="Until when.")),
+        *(
+            CLUSTER,
+            *texts(account="The account."),
+            *instants(accounts_from="When this version of the tree begins.", accounts_to="When it ends."),
+        ),
         Column("lineage", TEXTS, "From `root` down to the account."),
-        Column("association_ids", INTEGERS, "Its own, and its users'."),
+        Column("association_ids", INTEGERS, "The ids of its own association, and of its users'."),
     ),
     is_needed=has_records("slurm_associations"),
     reads=(all_records("slurm_associations"), scheduler_names),
@@ -100,7 +105,7 @@ ACCOUNTS = Model(
 
 @given("slurm_reservations", source_id=TEXT, exported_at=INSTANT)
 def exports_of_reservations(site: SiteDirectory, months: Months) -> list[tuple[str, float]]:
-    """The latest time in the name of a file that had this content."""
+    """When each export of reservations was made: the latest time in the name of a file that had its content."""
     times: dict[str, float] = {}
     with open_catalog(site.archive) as catalog:
         for seen in catalog.seen_files("format = 'slurm_reservations'"):
@@ -136,7 +141,7 @@ EVENTS = Model(
     "events",
     "cache",
     "an event, or one node's part in a reservation, each once",
-    (*CAPACITY_SPAN, *flags(is_reservation="It is no event.")),
+    (*CAPACITY_SPAN, *flags(is_reservation="The row is of a reservation, not of an event.")),
     is_needed=has_records("slurm_events", "slurm_reservations"),
     reads=(
         all_records("slurm_events"),
@@ -163,7 +168,9 @@ CAPACITY_PERIODS = Model(
     (
         *(MONTH.meaning("Null for events."), CLUSTER),
         *instants(
-            first_at="The earliest.", last_at="The latest.", kept_from="Nodes' events before this may be purged."
+            first_at="The earliest time told of.",
+            last_at="The latest time told of.",
+            kept_from="Nodes' events before this may be purged.",
         ),
     ),
     is_needed=has_records("slurm_events", *registry.OF_NODES),

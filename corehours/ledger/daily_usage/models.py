@@ -28,7 +28,7 @@ DAY_CUTS = Model(
     "day_cuts",
     "cache",
     "an instant, other than midnight, at which capacity begins to be known or an account moves",
-    (MONTH, *instants(cut_at="When.")),
+    (MONTH, *instants(cut_at="The instant at which the day is cut.")),
     is_needed=lambda site: bool(site.store.footers(AVAILABILITY) or site.store.footers(ACCOUNTS)),
     reads=(AVAILABILITY, ACCOUNTS, calendar, site_zone),
     sql=("ledger/daily_usage/day_cuts",),
@@ -38,7 +38,7 @@ DAY_CUTS = Model(
 
 @given(month=TEXT, moved_at=INSTANT)
 def group_moves(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float]]:
-    """Rows of groups.csv that begin other than at midnight."""
+    """The instants at which a row of groups.csv takes effect other than at midnight, each with its month."""
     for at in sorted({at for timeline in site.groups.timelines.values() for at in timeline} - {ALWAYS}):
         day = local_time(at, site.zone).date()
         if at != instant(day, site.zone):

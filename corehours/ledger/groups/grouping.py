@@ -18,7 +18,10 @@ Rows = Iterator[tuple[object, ...]]
 
 
 def _feeds_in(site: SiteDirectory, months: Months) -> dict[str, list[Feed]]:
-    """So that a cluster's settings rebuild only the months in which it has records."""
+    """The feeds to group in each month: those with records in it, and those of clusters that charge reservations.
+
+    So a cluster's settings rebuild only the months in which it has records.
+    """
     found, feeds = feed_stats(site), {}
     for month in months:
         present = {(each.cluster, each.format.name) for each in found.month_contents.get(month, [])}
@@ -39,6 +42,7 @@ def _clusters_in(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str
 
 @given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, format=TEXT, **{f"{name}_rank": INTEGER for name in ATTRIBUTES})
 def group_by(site: SiteDirectory, months: Months) -> Rows:
+    """For each month, cluster and format, the rank of each attribute that may name the group; null if it is unused."""
     for month, feeds in _feeds_in(site, months).items():
         chosen: dict[tuple[str, str], Sequence[str]] = {
             (feed.cluster, feed.format.name): site.config.cluster(feed.cluster).group_by or feed.format.group_by
@@ -62,6 +66,7 @@ def group_by(site: SiteDirectory, months: Months) -> Rows:
     member_to=INSTANT,
 )
 def memberships(site: SiteDirectory, months: Months) -> Rows:
+    """For each month and cluster, the group that users.csv gives each user, and the time for which that holds."""
     for month, cluster in _clusters_in(site, months):
         # What has no time goes to the group that its user is in last.
         stretch = (FOREVER - 1, FOREVER) if month in (UNDATED, WHOLE) else bounds(month, site.zone)
@@ -70,6 +75,7 @@ def memberships(site: SiteDirectory, months: Months) -> Rows:
 
 @given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
 def internal(site: SiteDirectory, months: Months) -> Rows:
+    """For each month and cluster, the configured rules that mark usage as the centre's own."""
     for month, cluster in _clusters_in(site, months):
         for rule in site.config.cluster(cluster).internal:
             yield month, cluster, *(getattr(rule, name) for name in MATCHED_BY_INTERNAL)
@@ -77,6 +83,7 @@ def internal(site: SiteDirectory, months: Months) -> Rows:
 
 @given(spelling=TEXT, alias_of=TEXT)
 def aliases(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
+    """Each other spelling of a group in the configuration's `[aliases]`, with the group that it stands for."""
     return sorted(site.config.aliases.items())
 
 

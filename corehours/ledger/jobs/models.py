@@ -1,4 +1,4 @@
-"""The table of runs."""
+"""The table `jobs`, which has a row for each run of a job."""
 
 from corehours.engine.calendar import calendar
 from corehours.engine.models import Model

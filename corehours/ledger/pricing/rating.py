@@ -39,7 +39,7 @@ ENTRY = {
 
 
 def rating(find_rate_cards: Callable[[SiteDirectory, Months], RateCards]) -> tuple[Given, Given]:
-    """What the scripts of `RATED` read."""
+    """The two views that the scripts of `RATED` read: `stretches` of unchanged rates, and the `entries` of each."""
 
     def stretches(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
         return _all_stretches(find_rate_cards(site, months), site.zone)
@@ -63,7 +63,7 @@ def _all_stretches(rate_cards: RateCards, zone: str) -> Iterator[tuple[str, str,
 
 
 def _stretches(rate_cards: Sequence[RateCard], cluster: str, month: Stretch, zone: str) -> list[Stretch]:
-    """In which no entry begins, and no group moves."""
+    """Cuts a month into stretches within which no entry of a rate card begins, and no group moves."""
     changes = {at for rate_card in rate_cards for timeline in rate_card.group_history.values() for at in timeline}
     for rate_card in rate_cards:
         changes |= {instant(entry.start, zone) for entries in rate_card.entries(cluster).values() for entry in entries}

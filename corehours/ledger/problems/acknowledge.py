@@ -11,7 +11,10 @@ from corehours.site.directory import SiteDirectory
 
 
 def acknowledge(site: SiteDirectory, ids: list[str], reason: str, others: Collection[str], *, with_alike: bool) -> int:
-    """`others` are the ids of findings that are not in the table of problems. Returns how many it was."""
+    """Records the problems as acknowledged, and returns how many they were.
+
+    `others` are the ids of findings that are not in the table of problems.
+    """
     with db.opened(site.store.views(PROBLEMS)) as database:
         rows = db.fetch(database, "select problem_id, cluster, code from problems")
     kinds = {row["problem_id"]: (row["cluster"], row["code"]) for row in rows}

@@ -37,6 +37,7 @@ class FileProblem(NamedTuple):
 
 @given(*NAMING_CLUSTERS, **dict.fromkeys(FileProblem._fields, TEXT) | {"source_line": INTEGER})
 def of_files(site: SiteDirectory, months: Months) -> Iterator[FileProblem]:
+    """The problems of whole files: unreadable, lost from the archive, grown since forgotten, or of mixed clusters."""
     with open_catalog(site.archive) as catalog:
         yield from _in_archive(catalog)
     yield from _mixed_clusters(site)
@@ -60,7 +61,7 @@ def _in_archive(catalog: Catalog) -> Iterator[FileProblem]:
 
 
 def _mixed_clusters(site: SiteDirectory) -> Iterator[FileProblem]:
-    """Clusters that hold the records of several, without having been told to."""
+    """A problem for each cluster that holds the records of several, without having been told to."""
     cluster_of_name = site.config.cluster_of_name
     first_seen: dict[str, dict[str, tuple[Summary, int]]] = defaultdict(dict)
     for format_name in NAMING_CLUSTERS:
@@ -89,7 +90,10 @@ def _files_of_lines(site: SiteDirectory, months: Months) -> Parts:
 
 @given(*registry.NAMES, source_segment=INTEGER, nearby_month=TEXT)
 def nearby(site: SiteDirectory, months: Months) -> Iterator[tuple[int, str]]:
-    """A bad line that was appended on its own has its neighbours in the segments before and after it."""
+    """The month of each segment that has bad lines and no time of its own, taken from the segments around it.
+
+    Such a segment comes from a bad line that was appended on its own.
+    """
     segments = [each for name in registry.NAMES for file in parsed_files(site.store, name) for each in file.segments]
     times = {each.source_segment: each.last_at for each in segments}
     with open_catalog(site.archive) as catalog:
@@ -108,11 +112,13 @@ def _time_near(catalog: Catalog, segment_id: int, times: dict[int, float | None]
 
 @given(code=TEXT, severity=TEXT, wording=TEXT)
 def problem_kinds(site: SiteDirectory, months: Months) -> list[tuple[str, str, str]]:
+    """Every kind of problem: its code, its severity and the wording of its message."""
     return [(each.code, each.severity, each.wording) for each in kinds.BY_CODE.values()]
 
 
 @given(problem_id=TEXT, reason=TEXT)
 def acknowledged(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
+    """The id of each problem that was acknowledged, with the reason given."""
     with open_catalog(site.archive) as catalog:
         return sorted(catalog.acknowledged().items())
 

@@ -14,7 +14,7 @@ from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, instants, texts
 
 @given(*FEED_STATS_INPUTS, cluster=TEXT, log_format=TEXT, latest_snapshot_at=INSTANT)
 def clusters_with_both(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
-    """The clusters that have both."""
+    """The clusters that have both snapshots and a job log of one scheduler, with the time of the latest snapshot."""
     for cluster, feeds in feed_stats(site).clusters.items():
         for snapshots in feeds:
             if snapshots.period and snapshots.format.evidence == "snapshots":

@@ -1,4 +1,4 @@
-"""What the evidence that counts says of the time in which another kind was displaced."""
+"""Compares the hours of evidence that was not counted with those that were counted for the same time."""
 
 from collections.abc import Iterator
 
@@ -34,7 +34,10 @@ SOURCE_OVERLAPS = Model(
     "a kind of evidence that was displaced on a cluster in a month",
     (
         *(MONTH, CLUSTER, EVIDENCE),
-        *numbers(displaced_core_hours="By that kind.", counted_core_hours="By the kinds that count, in the same time."),
+        *numbers(
+            displaced_core_hours="The core-hours that the displaced kind gives.",
+            counted_core_hours="The core-hours that the kinds that count give for the same time.",
+        ),
     ),
     is_monthly=True,
     months=months_with_rows(DISPLACED_HOURS),

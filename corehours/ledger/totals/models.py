@@ -11,9 +11,18 @@ LEDGER_TOTALS = Model(
     "cache",
     "a cluster's hours in a month, its repeated keys, or its runs that are left out for one reason",
     (
-        *(MONTH, CLUSTER, *numbers(core_hours="All of `usage`.", reserved_idle_core_hours="A part of that.")),
-        *integers(repeated_keys="In `jobs`.", jobs_left_out="How many."),
-        *texts(left_out="Why."),
+        *(
+            MONTH,
+            CLUSTER,
+            *numbers(
+                core_hours="All core-hours in `usage`.",
+                reserved_idle_core_hours="The part of them that is reservations' unused time.",
+            ),
+        ),
+        *integers(
+            repeated_keys="Keys that `jobs` has more than once.", jobs_left_out="Runs whose hours are not counted."
+        ),
+        *texts(left_out="Why their hours are not counted."),
     ),
     is_monthly=True,
     months=lambda site: {*site.store.footers(USAGE), *site.store.footers(JOBS)},
@@ -25,7 +34,12 @@ SHARED_RUNS = Model(
     "shared_runs",
     "cache",
     "two clusters that count the same runs in a month",
-    (MONTH, *texts(one="A cluster.", other="Another."), *integers(runs="How many."), *numbers(core_hours="Theirs.")),
+    (
+        MONTH,
+        *texts(one="A cluster.", other="Another."),
+        *integers(runs="How many runs both count."),
+        *numbers(core_hours="The core-hours of those runs."),
+    ),
     is_monthly=True,
     is_needed=lambda site: len(feed_stats(site).clusters) > 1,
     reads=(USAGE,),

@@ -1,4 +1,4 @@
-"""The table of usage, and what better evidence displaced from it."""
+"""The table `usage`, and the hours that are left out of it because better evidence covers the same time."""
 
 from collections.abc import Iterator
 
@@ -51,11 +51,15 @@ COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/usage/counted", "to_cut"))
 
 
 def months_with_spans(site: SiteDirectory) -> set[str]:
+    """The months that any span reaches, or that have unused reserved time to charge."""
     return {*feed_stats(site).month_contents, *_charged_idle_time(site, ())} - {UNDATED}
 
 
 def unit_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
-    """A closed month keeps the service units that it was closed with, if it had any."""
+    """The rate card that defines service units in each month that has them.
+
+    A closed month keeps the service units that it was closed with, if it had any.
+    """
     closed, rate_cards = closings(site), {}
     for month in months:
         rate_card = closed[month].snapshot if month in closed and closed[month].snapshot.units else site.rate_card
@@ -96,6 +100,7 @@ USAGE = Model(
 
 
 def months_with_displaced_evidence(site: SiteDirectory) -> Iterator[str]:
+    """The months in which some format does not count for some of the time, because better evidence does."""
     for month in months_with_spans(site):
         if not all(window.is_counted for window in windows_in(site, month)):
             yield month

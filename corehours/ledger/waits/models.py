@@ -39,7 +39,7 @@ WAITING_JOBS = Stored("jobs", lambda: JOBS, _jobs_by_wait, (JOBS.name,))
 
 
 def months_with_starts(site: SiteDirectory) -> set[str]:
-    """Or with waits of jobs that have since started or been given up."""
+    """The months in which a job started, or in which a job waited that has since started or been given up."""
     return {month for footer in site.store.footers(JOBS).values() for month in footer.digests or ()} - {LATER}
 
 
@@ -63,7 +63,10 @@ def months_with_waits(site: SiteDirectory) -> set[str]:
     omits_deleted_jobs=FLAG,
 )
 def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
-    """The time in which a job log tells who waited: all but that in which its scheduler's snapshots do."""
+    """For each month and job log, the time in which the log tells who waited.
+
+    That is all but the time in which its scheduler's snapshots count.
+    """
     for cluster in coverage(site).values():
         for month in sorted(set(months) - {UNDATED}):
             whole, counted = (
@@ -98,7 +101,7 @@ DAILY_WAITS = Model(
     "the work of one kind that waited on one day",
     (
         *(MONTH, DAY, CLUSTER, *texts(**dict.fromkeys(WAIT_BREAKDOWNS, "As asked for.")), *WAIT_FLAGS),
-        *numbers(waiting_core_seconds="Cores asked for × time.", waiting_gpu_seconds="Likewise."),
+        *numbers(waiting_core_seconds="Cores asked for × time.", waiting_gpu_seconds="GPUs asked for × time."),
         *integers(jobs_never_started="Given up on this day; or submitted on it, and still pending."),
     ),
     is_monthly=True,
@@ -112,7 +115,12 @@ IDLE_WHILE_WAITING = Model(
     "cache",
     "the cores or GPUs of a cluster, a queue or a type of GPU on one day",
     (
-        *(MONTH, DAY, CLUSTER, *texts(scope="As in `availability`.", name="Likewise.", resource="Likewise.")),
+        *(
+            MONTH,
+            DAY,
+            CLUSTER,
+            *texts(scope="`cluster`, `queue` or `gpu_type`.", name="The queue or type.", resource="`cores` or `gpus`."),
+        ),
         *numbers(seconds="Over its clock hours, the lesser of idle and waiting time."),
     ),
     is_monthly=True,

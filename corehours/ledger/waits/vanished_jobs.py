@@ -1,4 +1,4 @@
-"""Slurm jobs that are held as pending, though later exports lack them. From then on their wait is an upper bound."""
+"""Slurm jobs that were last seen pending, though later exports lack them. From then on their wait is an upper bound."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -31,7 +31,10 @@ def _exports_of_those_months(site: SiteDirectory, months: Months) -> Parts:
 
 @given(SACCT, source_id=TEXT, export_end=INSTANT, last_export_end=INSTANT)
 def export_ends(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float, float]]:
-    """An export reaches to its latest submission."""
+    """For each sacct export, how far it reaches, and how far the latest export in its folder does.
+
+    An export reaches to its latest submission.
+    """
     by_folder: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for each in (each for file in parsed_files(site.store, SACCT) for each in file.segments):
         by_folder[each.cluster][each.source_id] = max(by_folder[each.cluster][each.source_id], each.ready_at or 0)
@@ -50,7 +53,14 @@ VANISHED_JOBS = Model(
     "vanished_jobs",
     "cache",
     "a job that was pending, and that the latest export does not list so",
-    (CLUSTER, JOB, *instants(submitted_at="When.", listed_until="The end of the last export that does.")),
+    (
+        CLUSTER,
+        JOB,
+        *instants(
+            submitted_at="When the job was submitted.",
+            listed_until="The end of the last export that lists it as pending.",
+        ),
+    ),
     is_needed=lambda site: bool(months_with_pending_jobs(site)),
     reads=(
         Stored("parsed", lambda: registry.load(SACCT).table, _exports_of_those_months, (SACCT, JOBS.name)),
@@ -62,6 +72,9 @@ VANISHED_JOBS = Model(
 
 @given(VANISHED_JOBS.name, vanished_cluster=TEXT, vanished_job=TEXT, vanished_submit=INSTANT, listed_until=INSTANT)
 def vanished(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
-    """As rows, so that an export which changes none of them rebuilds no month."""
+    """The pending jobs that later exports lack, each with the end of the last export that listed it.
+
+    They are given as rows, so that an export which changes none of them rebuilds no month.
+    """
     for row in site.store.rows(VANISHED_JOBS):
         yield row["cluster"], row["job_id"], row["submitted_at"], row["listed_until"]

@@ -43,7 +43,10 @@ class State(NamedTuple):
     **dict(zip(State._fields, (TEXT, TEXT, NUMBER, FLAG, FLAG, FLAG, TEXT), strict=True)),
 )
 def states(site: SiteDirectory, months: Months) -> Iterator[State]:
-    """From each cluster's first usage to its latest evidence; and on to that of the others, if it lags behind."""
+    """For each cluster and month, how much of the month its records cover, and whether hours are missing or to come.
+
+    The months run from its first usage to its latest evidence; and on to that of the others, if it lags behind.
+    """
     found, records_end = feed_stats(site), latest_record_of_site(site) or 0
     outweighed = {(row["month"], row["cluster"]): row["evidence"] for row in outweighing(site)}
     for cluster in coverage(site).values():
@@ -75,7 +78,7 @@ CLUSTER_MONTHS = Model(
     (
         *(MONTH, CLUSTER, *numbers(coverage_pct="As in `utilization`. Null after the month of its latest record.")),
         *flags(is_provisional="More hours may still arrive.", is_partial="Some are known to be missing."),
-        *flags(has_job_log="So its jobs can be counted."),
+        *flags(has_job_log="The month has a job log, so its jobs can be counted."),
         *texts(missing="What a total with other clusters lacks, in words."),
     ),
     reads=(states,),
@@ -85,7 +88,7 @@ CLUSTER_MONTHS = Model(
 
 
 def outweighing(site: SiteDirectory) -> list[dict[str, str]]:
-    """Evidence that is not counted, and has clearly more hours than that which is."""
+    """The rows of `source_overlaps` in which evidence that is not counted has clearly more hours than that which is."""
     factor = 1 + site.config.checks.reconciliation_pct / 100
     return [
         row
@@ -95,14 +98,17 @@ def outweighing(site: SiteDirectory) -> list[dict[str, str]]:
 
 
 class Awaited(NamedTuple):
-    """Records that a month waits for."""
+    """Records that a month waits for: how far they reach, and how far they must."""
 
     latest_record_at: float
     needed: float
 
 
 def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Awaited]:
-    """A job is logged when it ends, so a hole soon after a month may hold hours of that month."""
+    """The records that a cluster's month still waits for, scheduler by scheduler.
+
+    A job is logged when it ends, so a hole soon after a month may hold hours of that month.
+    """
     end = bounds(month, site.zone)[1]
     has_ended = cluster.latest_record_at >= cluster.retired_at - site.config.checks.gap_days * DAY
     counted = {each.format for each in windows_of(site, cluster, month) if each.is_counted}
@@ -122,6 +128,7 @@ def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterat
 
 
 def describe_missing(cluster: ClusterCoverage, records_end: float, within: Stretch, zone: str) -> str | None:
+    """A sentence that says for which parts of `within` the cluster has no records; None if it lacks none."""
     parts = []
     for start, end in cluster.missing(records_end):
         is_lag = start == cluster.latest_record_at
@@ -131,7 +138,10 @@ def describe_missing(cluster: ClusterCoverage, records_end: float, within: Stret
 
 
 def _last_month(cluster: ClusterCoverage, zone: str) -> str:
-    """An interval or a window that ends as a month begins says nothing of that month."""
+    """The last month that the cluster's records tell of.
+
+    An interval or a window that ends as a month begins says nothing of that month.
+    """
     months = [month_of(cluster.latest_record_at - 1, zone)]
     for each in cluster.feeds:
         if each.feed.period and each.feed.format.evidence != "profiles":

@@ -1,4 +1,4 @@
-"""Who used how much, and how well."""
+"""The reports of who used how many hours, and how efficiently."""
 
 from dataclasses import replace
 

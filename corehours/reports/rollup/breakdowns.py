@@ -29,7 +29,7 @@ OF_THE_TREE = {
 
 
 class Lookup(NamedTuple):
-    """Adds columns to a roll-up's rows."""
+    """A script that adds columns to a roll-up's rows, and the view that it takes them from."""
 
     script: str
     reads: Input
@@ -48,7 +48,10 @@ class Breakdown(NamedTuple):
 
 @given(group_name=TEXT, cells=TEXTS, groups_from=INSTANT, groups_to=INSTANT)
 def group_cells(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
-    """A group that moves is split at the instant of its move."""
+    """Each group's cells in groups.csv, with the time for which they hold.
+
+    A group that moves is split at the instant of its move.
+    """
     for group, timeline in site.groups.timelines.items():
         for cells, since, until in stretches(timeline, (0, FOREVER)):
             yield group, [cells[name] or BLANK for name in site.groups.columns] if cells else None, since, until
@@ -59,7 +62,10 @@ LINEAGE = Lookup("reports/rollup/with_lineage", stored(ACCOUNTS))
 
 
 def find_breakdown(site: SiteDirectory, columns: tuple[str, ...], typed: str, option: str) -> Breakdown:
-    """`columns` are those of the report's own rows."""
+    """The breakdown that a user means by `typed`: a column of the report or of groups.csv, or the tree of accounts.
+
+    `columns` are those of the report's own rows.
+    """
     name, cells = SHORT_NAMES.get(heading(typed), heading(typed)), site.groups.columns
     of_the_tree = OF_THE_TREE if "account" in columns else {}
     if heading(typed) in cells and not (name in columns and name in ALWAYS_OURS):

@@ -27,6 +27,7 @@ DAY = dict(zip(Day._fields, (TEXT, DATE, INSTANT, INSTANT, TEXT, FLAG), strict=T
 
 
 def days_by_period(site: SiteDirectory, months: Months, period: str, latest: str | None = None) -> Iterator[Day]:
+    """Each day of the months, with the name of the period that it lies in. `latest` is the latest month with data."""
     unfinished = latest and _name(site, date.fromisoformat(f"{shift(latest, 1)}-01"), period)
     for month in months:
         for day, start, end in days_of(month, site.zone) if month != UNDATED else ():
@@ -43,4 +44,5 @@ def _name(site: SiteDirectory, day: date, period: str) -> str:
 
 
 def days(period: str, latest: str | None = None) -> Given:
+    """The view `days`, which has each day with its bounds and the period that it lies in."""
     return Given("days", DAY, lambda site, months: days_by_period(site, months, period, latest))

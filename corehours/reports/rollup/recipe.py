@@ -18,7 +18,10 @@ from corehours.tables import Table
 
 @dataclass(frozen=True)
 class Source:
-    """Its last script gives rows with `month`, `day`, `placed_at`, `cluster`, `group_name` and each of `breakdowns`."""
+    """The rows that a roll-up adds up, as SQL and what it reads.
+
+    Its last script gives rows with `month`, `day`, `placed_at`, `cluster`, `group_name` and each of `breakdowns`.
+    """
 
     sql: tuple[str | Script, ...]
     reads: tuple[Table | Input, ...]
@@ -33,7 +36,10 @@ def roll_up(
     days: Given,
     tested: Sequence[Breakdown] = (),
 ) -> Recipe:
-    """Up to the view `figures`, which is the last of `sql`. The variables that narrow it are left to the caller."""
+    """The recipe that adds up `source` by period and by the breakdowns `shown`.
+
+    The last of `sql` gives the view `figures`. The variables that narrow it are left to the caller.
+    """
     scripts = [script(each) if isinstance(each, str) else each for each in source.sql]
     lookups = list(dict.fromkeys(each.lookup for each in (*shown, *tested) if each.lookup))
     for lookup in lookups:
@@ -51,7 +57,7 @@ def roll_up(
 
 
 def fields(breakdowns: Sequence[Breakdown]) -> tuple[Breakdown, ...]:
-    """As a template takes them."""
+    """The breakdowns with only what an SQL template needs of them: the field and its expression."""
     return tuple(each._replace(name="", lookup=None) for each in breakdowns)
 
 

@@ -48,7 +48,10 @@ def report(
     adds_up_where: str | None = None,
     is_frozen: bool = False,
 ) -> Report:
-    """`key` begins with the month. Without `rollup`, any other roll-up has the same SQL and the same figures."""
+    """Declares a stored monthly report, which adds up `source` by `key`.
+
+    `key` begins with the month. Without `rollup`, any other roll-up has the same SQL and the same figures.
+    """
     by = tuple(column.name for column in key[1:])
     names = tuple(column.name for column in figures)
     recipe = roll_up(source, sql, [Breakdown.of(each) for each in by], MONTHLY)

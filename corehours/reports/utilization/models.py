@@ -53,6 +53,7 @@ def _figures(*names: str) -> tuple[Column, ...]:
 
 
 def months_of_clusters(site: SiteDirectory) -> set[str]:
+    """The months from each cluster's first usage to its latest record, idle ones too."""
     return {row["month"] for row in site.store.rows(CLUSTER_MONTHS) if row["coverage_pct"] is not None}
 
 

@@ -32,7 +32,10 @@ from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, integers, numbers, t
 
 @given(COVERAGE.name, month=TEXT, cluster=TEXT, records_end=INSTANT)
 def record_ends(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
-    """No later than the month's end, so that new records leave earlier months alone."""
+    """For each month, where each cluster's records end.
+
+    That is no later than the month's end, so that new records leave earlier months alone.
+    """
     for month in sorted(set(months) - {UNDATED}):
         start, end = bounds(month, site.zone)
         yield from (

@@ -1,4 +1,4 @@
-"""Small tables of what the spans hold, so that later steps can plan without reading them."""
+"""Small tables that sum up each cluster's spans, so that later steps can plan without reading the spans."""
 
 from corehours.engine.calendar import calendar
 from corehours.engine.inputs import Months, Part, Parts, Stored
@@ -12,10 +12,11 @@ from corehours.tables import CLUSTER, MONTH, flags, instants, integers, numbers,
 
 LEAST_SETTLE_DAYS = 7
 
-FEED = (MONTH.meaning("That of the spans' dedupe times."), CLUSTER, FORMAT)
+FEED = (MONTH.meaning("The month of the spans' dedupe times."), CLUSTER, FORMAT)
 
 
 def dedupe_months(site: SiteDirectory) -> set[str]:
+    """The months for which any format has a file of spans."""
     return {month for table in SPANS_OF.values() for month in site.store.footers(table)}
 
 
@@ -25,9 +26,9 @@ FEED_DAYS = Model(
     "the runs of a job log that ended on one day, and lasted about as long",
     (
         *FEED,
-        *integers(days="How long, rounded up; a week at least.", runs="How many."),
-        *numbers(core_seconds="What they held."),
-        *instants(first_at="The first end.", last_at="The last."),
+        *integers(days="The runs' length in days, rounded up; a week at least.", runs="How many runs."),
+        *numbers(core_seconds="The core-seconds that the runs held."),
+        *instants(first_at="When the first of the runs ended.", last_at="When the last of them ended."),
     ),
     is_monthly=True,
     months=dedupe_months,
@@ -45,7 +46,10 @@ FEED_MONTHS = Model(
         *texts(reached_month="Null in the row of counts."),
         *flags(has_runs="Runs of jobs.", has_usage="Any core-hours.", has_capacity="The machine's size (Moab)."),
         *integers(duplicates="Copies dropped.", rejected="Records set aside.", running="Runs that have not ended."),
-        *texts(problems_digest="Of the spans with a problem, if any.", subtasks_digest="Of the sub-tasks, if any."),
+        *texts(
+            problems_digest="A hash of the spans with a problem, if any.",
+            subtasks_digest="A hash of the sub-tasks, if any.",
+        ),
     ),
     is_monthly=True,
     months=dedupe_months,
@@ -56,7 +60,7 @@ FEED_MONTHS = Model(
 
 
 def _files_with(digest: str, site: SiteDirectory) -> list[Part]:
-    """Those that hold some rare kind of span, each with a digest of those spans alone."""
+    """The files of spans that hold some rare kind of span, each with a digest of those spans alone."""
     parts: dict[tuple[str, str], list[str]] = {}
     for row in site.store.rows(FEED_MONTHS):
         if row[digest]:
@@ -69,7 +73,10 @@ def _with_problems(site: SiteDirectory, months: Months) -> Parts:
 
 
 def _with_subtasks(site: SiteDirectory, months: Months) -> Parts:
-    """A sub-task starts between its run's dedupe time and its run's end."""
+    """For each month, the files of spans that may hold sub-tasks of its runs.
+
+    A sub-task starts between its run's dedupe time and its run's end.
+    """
     files = _files_with("subtasks_digest", site)
     first_dedupe_months: dict[str, str] = {}
     for row in site.store.rows(FEED_MONTHS):

@@ -1,4 +1,4 @@
-"""What each feed holds, and what became of its records, from the small tables that say so."""
+"""What each feed (one format on one cluster) holds, and how many of its records were kept, ignored or rejected."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -30,7 +30,7 @@ class RunLength(NamedTuple):
 
 @dataclass
 class Feed:
-    """One format on one cluster."""
+    """One format on one cluster, with the time that its records cover and counts of what became of them."""
 
     cluster: str
     format: Format
@@ -58,7 +58,10 @@ class Feed:
         return between(self.covers)
 
     def longest_silence(self, gap_days: int) -> float:
-        """In a longer one, usage may be missing."""
+        """The longest time without a record that is normal for this feed, in seconds.
+
+        In a longer one, usage may be missing.
+        """
         match self.format.evidence:
             case "counters":
                 return FOREVER  # the next total makes up for it
@@ -73,7 +76,7 @@ class Feed:
 
 
 class MonthContents(NamedTuple):
-    """What some of a feed's spans hold for one month."""
+    """Whether some of a feed's spans hold runs, usage or capacity for one month."""
 
     cluster: str
     format: Format
@@ -91,7 +94,7 @@ class FeedStats:
 
     @cached_property
     def clusters(self) -> dict[str, list[Feed]]:
-        """Those that have evidence."""
+        """The feeds of each cluster, leaving out those whose records cover no time."""
         found = defaultdict(list)
         for feed in self.feeds:
             if feed.period:
@@ -99,7 +102,7 @@ class FeedStats:
         return dict(found)
 
     def used_months(self, cluster: str, formats: Collection[Format] = ()) -> list[str]:
-        """By any format, or by one of those."""
+        """The months in which the cluster has usage in one of `formats`, or in any format if none is named."""
         months = []
         for month, held in self.month_contents.items():
             used = [each.format for each in held if each.has_usage and each.cluster == cluster]
@@ -109,6 +112,7 @@ class FeedStats:
 
 
 def feed_stats(site: SiteDirectory) -> FeedStats:
+    """What every feed holds for each month, from the parsed files' summaries, `feed_days` and `feed_months`."""
     parsed = [file.path.name for name in registry.OF_USAGE for file in parsed_files(site.store, name)]
     facts = [footer.fingerprint for table in (FEED_DAYS, FEED_MONTHS) for footer in site.store.footers(table).values()]
     return _feed_stats(site.store, tuple(site.config.cluster_of_name.items()), *parsed, *facts)
@@ -141,7 +145,10 @@ def _feed_stats(store: Store, cluster_of_name: tuple[tuple[str, str], ...], *_ve
 
 
 def parsed_feeds(store: Store, format_name: str, cluster_of_name: dict[str, str]) -> list[Feed]:
-    """`cluster_of_name` has the cluster that each of the schedulers' own names stands for."""
+    """One format's feeds, with the counts that parsing alone gives.
+
+    `cluster_of_name` has the cluster that each of the schedulers' own names stands for.
+    """
     feeds: dict[str, Feed] = {}
 
     def feed_of(cluster: str) -> Feed:

@@ -10,16 +10,21 @@ from corehours.tables import NUMBER, TEXT
 
 @given(scheduler_name=TEXT, named_cluster=TEXT)
 def scheduler_names(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
+    """Each name that a scheduler gives a cluster in its records, with the configured cluster that it stands for."""
     return sorted(site.config.cluster_of_name.items())
 
 
 def in_named_cluster(source: str, column: str, view: str) -> Script:
-    """It reads `scheduler_names`. `column` is where the source's records name their cluster."""
+    """The script that files each record of `source` under the cluster that the record names in `column`.
+
+    It reads the view `scheduler_names`.
+    """
     return script("runs/spans/in_named_cluster", view, source=source, column=column)
 
 
 @given(cluster=TEXT, threads_per_core=NUMBER)
 def threaded(site: SiteDirectory, months: Months) -> Iterator[tuple[str, int]]:
+    """The clusters whose scheduler counts hardware threads as cores, each with its threads per core."""
     for name, cluster in sorted(site.config.clusters.items()):
         if cluster.threads_per_core > 1:
             yield name, cluster.threads_per_core

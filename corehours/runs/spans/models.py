@@ -15,6 +15,7 @@ from corehours.runs.spans.table import SPAN, SPANS_OF
 
 
 def spans_model(format_name: str) -> Model:
+    """The model that builds one format's spans from its parsed records."""
     extract_format, table = registry.load(format_name), SPANS_OF[format_name]
     return Model(
         table.name,
@@ -46,7 +47,7 @@ def _inputs(extract_format: Format) -> Iterator[Input]:
 
 
 def _scripts(extract_format: Format) -> Iterator[Script]:
-    """Up to the view `reduced`."""
+    """The scripts that turn a format's parsed records into spans. The last gives the view `reduced`."""
     *first, last = (f"formats/{path}" for path in extract_format.sql)
     if extract_format.looks_back:
         yield script("runs/spans/snapshots")

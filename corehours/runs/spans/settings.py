@@ -37,6 +37,7 @@ def _capacity_settings(format_name: str, site: SiteDirectory, months: Months) ->
 
 
 def settings_view(name: str, format_name: str) -> Given:
+    """The view `name`: reader, grouping or capacity settings of each cluster that has records in the format."""
     columns, rows = {
         "reader_settings": (dict.fromkeys(READER_SETTINGS, TEXT), _reader_settings),
         "grouping_settings": ({"group_by": TEXTS}, _grouping_settings),

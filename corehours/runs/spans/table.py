@@ -1,4 +1,7 @@
-"""What every format is reduced to. Each format has a folder of spans, with a file for each month of dedupe times."""
+"""The table of spans, which every format is reduced to: who held what, between which two instants.
+
+Each format has a folder of spans. A span is filed by the month of its dedupe time, which all copies of a record share.
+"""
 
 from corehours.engine.inputs import Months, Part, Parts, Stored, reaching
 from corehours.engine.store import WHOLE
@@ -24,7 +27,7 @@ SPAN = Table(
     "cache",
     "a run, or a stretch of usage, after de-duplication",
     (
-        MONTH.meaning("That of its dedupe time, which all copies of a record share."),
+        MONTH.meaning("The month of its dedupe time, which all copies of a record share."),
         *texts(
             role="`run`, `subtask` (CPU of a part of a run), `usage`, `wait`, `capacity`, or `note` (only a problem)."
         ),
