@@ -1,6 +1,9 @@
-"""Asset checks. They are unpartitioned, since Dagster loses partitioned results in a range, and name the months."""
+"""The asset checks: two that block the bills and the page, and others that warn. `health/` finds what is wrong.
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+They are unpartitioned, since Dagster loses partitioned results in a range. Their findings name the months instead.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -8,14 +11,16 @@ import dagster as dg
 from corehours.assets.location import Location
 from corehours.capacity.models import SIZE_CHECKS
 from corehours.engine.models import Model
-from corehours.graph import BY_NAME
+from corehours.errors import Failure
 from corehours.health import accounts, capacity, feeds, problems
 from corehours.health.billing import running_out
 from corehours.health.findings import Finding, Health
 from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
-from corehours.refresh import Refresh
+from corehours.refresh import MissingFiles, Refresh
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import REPORTS
 
+FAILED = "the reports failed a check; delete reports/, ledger/ and cache/, and run again:"
 MOST_FINDINGS = 100
 FINDING_COLUMNS = ("cluster", "months", "finding", "cause", "problem_id")
 
@@ -49,38 +54,77 @@ WARNING = {
 }
 
 
-def site_checks(location: Location, public: Collection[str]) -> dg.AssetChecksDefinition:
-    """One step for all, after the reports."""
-    reports = [table.name for table in REPORTS if table.name in public]
-    specs = [
+def blocking_checks(location: Location) -> dg.AssetChecksDefinition:
+    @dg.multi_asset_check(
+        name=location.name("blocking_checks"),
+        specs=_specs(location, BLOCKING, is_blocking=True),
+        can_subset=True,
+        required_resource_keys={location.resource_key},
+    )
+    def blocking_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        """Checks the reports against the ledger. If one fails, no bill and no page is built."""
+        refresh, keys = location.refresh_of(context), sorted(context.selected_asset_check_keys)
+        if obstacle := _obstacle(refresh, LEDGER_TOTALS):
+            yield from (_unchecked(key, obstacle) for key in keys)
+            return
+        # A report that was left out of a run is merely stale, which says nothing against the accounts.
+        health, reports = Health(refresh.site), [table for table in REPORTS if refresh.is_current(table.name)]
+        with refresh.keeping_failure():
+            found = {key: list(BLOCKING[key.name].find(health, reports)) for key in keys}
+        if texts := [finding.text for findings in found.values() for finding in findings]:
+            refresh.failure = Failure("\n".join([FAILED, *texts]))
+        yield from (_result(key, found[key], dg.AssetCheckSeverity.ERROR) for key in keys)
+
+    return blocking_checks
+
+
+def warning_checks(location: Location) -> dg.AssetChecksDefinition:
+    @dg.multi_asset_check(
+        name=location.name("warning_checks"),
+        specs=_specs(location, WARNING, is_blocking=False),
+        can_subset=True,
+        required_resource_keys={location.resource_key},
+    )
+    def warning_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        """Looks for what `corehours status` warns of."""
+        refresh, keys = location.refresh_of(context), sorted(context.selected_asset_check_keys)
+        if obstacle := _obstacle(refresh, SHARED_RUNS, SIZE_CHECKS):
+            yield from (_unchecked(key, obstacle) for key in keys)
+            return
+        health = Health(refresh.site)
+        with refresh.keeping_failure():
+            found = {key: list(WARNING[key.name].find(health)) for key in keys}
+        yield from (_result(key, found[key], dg.AssetCheckSeverity.WARN) for key in keys)
+
+    return warning_checks
+
+
+def _specs(location: Location, checks: Mapping[str, Check], *, is_blocking: bool) -> list[dg.AssetCheckSpec]:
+    reports = [table.name for table in REPORTS if table.name in location.assets]
+    return [
         dg.AssetCheckSpec(
             name,
             asset=location.key(check.asset),
             description=check.description,
-            blocking=name in BLOCKING,
+            blocking=is_blocking,
             additional_deps=[location.key(each) for each in reports if each != check.asset],
         )
-        for name, check in (BLOCKING | WARNING).items()
-        if check.asset in public
+        for name, check in checks.items()
+        if check.asset in location.assets
     ]
 
-    @dg.multi_asset_check(name="checks", specs=specs, can_subset=True)
-    def step(context: dg.AssetCheckExecutionContext, site: dg.ResourceParam[Refresh]) -> Iterator[dg.AssetCheckResult]:
-        for cache in (LEDGER_TOTALS, SHARED_RUNS, SIZE_CHECKS):
-            site.build(BY_NAME[cache.name])
-        health, current = Health(site.site), current_reports(site)
-        for key in sorted(context.selected_asset_check_keys, key=lambda key: (key.name in BLOCKING, key.name)):
-            if key.name in BLOCKING:
-                yield _result(key, list(BLOCKING[key.name].find(health, current)), dg.AssetCheckSeverity.ERROR)
-            else:
-                yield _result(key, list(WARNING[key.name].find(health)), dg.AssetCheckSeverity.WARN)
 
-    return step
+def _obstacle(refresh: Refresh, *caches: Model) -> str | None:
+    """Brings the caches that checks read up to date. Says why there is nothing to check, if that is so."""
+    try:
+        refresh.build(*(cache.name for cache in caches))
+    except MissingFiles as missing:
+        return str(missing)
+    return None if refresh.is_current(GROUP_HOURS.name) else f"{GROUP_HOURS.name} is out of date; run `refresh`"
 
 
-def current_reports(refresh: Refresh) -> list[Model]:
-    """A report that was left out of a run is merely stale, which says nothing against the accounts."""
-    return [table for table in REPORTS if refresh.is_current(table.name)]
+def _unchecked(key: dg.AssetCheckKey, obstacle: str) -> dg.AssetCheckResult:
+    return _result(key, [Finding(f"Not checked: {obstacle}")], dg.AssetCheckSeverity.WARN)
 
 
 def _result(key: dg.AssetCheckKey, findings: Sequence[Finding], severity: dg.AssetCheckSeverity) -> dg.AssetCheckResult:

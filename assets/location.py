@@ -1,7 +1,8 @@
-"""A site as Dagster sees it: its asset keys, its months, and the tag that tells its runs from all others."""
+"""A site as Dagster sees it: its assets' keys, its months, and the names and tag that tell it from other sites."""
 
+import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
@@ -9,11 +10,11 @@ from pathlib import Path
 
 import dagster as dg
 
+from corehours.graph import Step, public_steps
 from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, UNDATED, month_of, month_range, shift
+from corehours.refresh import Refresh
 from corehours.site.directory import SiteDirectory
-
-REFRESH = "refresh"
 
 # A run with this tag rebuilds only what is stale. Without it, the run's own months are rebuilt whatever their state.
 CATCH_UP_TAG = "corehours/catch_up"
@@ -24,18 +25,46 @@ MOST_IDLE_MONTHS = 3  # a longer stretch has no partitions, since each costs an 
 @dataclass(frozen=True)
 class Location:
     root: Path
-    key_prefix: tuple[str, ...] = ()
+    key_prefix: tuple[str, ...]
+    assets: Mapping[str, Step]  # by name, in the order in which data flows
+    months: dg.MonthlyPartitionsDefinition
 
-    def key(self, name: str) -> dg.AssetKey:
-        return dg.AssetKey([*self.key_prefix, name])
+    @classmethod
+    def of(cls, site: SiteDirectory, key_prefix: Sequence[str] = ()) -> "Location":
+        assets = {step.name: step for step in public_steps(site)}
+        return cls(site.root, tuple(key_prefix), assets, monthly_partitions(site))
+
+    def key(self, asset: str) -> dg.AssetKey:
+        return dg.AssetKey([*self.key_prefix, asset])
+
+    def name(self, name: str) -> str:
+        """The site's own name for a job, step, schedule or resource: `refresh`, or `refresh_physics` with a prefix."""
+        return as_identifier(name, *self.key_prefix)
+
+    @property
+    def resource_key(self) -> str:
+        return self.name("site")
+
+    @property
+    def io_manager_key(self) -> str:
+        return self.name("site_tables")
 
     @property
     def tags(self) -> dict[str, str]:
         return {"corehours/site": str(self.root)}
 
+    def refresh_of(self, context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext) -> Refresh:
+        """The site's resource in a step."""
+        refresh: Refresh = getattr(context.resources, self.resource_key)
+        return refresh
+
+
+def as_identifier(*words: str) -> str:
+    return re.sub(r"\W", "_", "_".join(words), flags=re.ASCII)
+
 
 def site_months(site: SiteDirectory, unbuilt: Iterable[str] = ()) -> list[str]:
-    """Up to now by the machine's clock, without long stretches that have no usage. None while nothing has been read."""
+    """The months from the first usage up to now, by the machine's clock, without long stretches that have none."""
     stored = {*site.store.months(USAGE), *unbuilt} - {UNDATED}
     if not stored:
         return []

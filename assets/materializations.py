@@ -1,49 +1,111 @@
-"""Tells Dagster what has been built: each stored version once, and a month again only if it was built again."""
+"""Builds a stage inside its Dagster step, and tells Dagster of each table as soon as it is written.
+
+Dagster records a run's own months by itself. But which months a new record changes is known only after parsing, and
+they need not be adjacent. So a step builds every month that is stale, and logs a materialization for the others too.
+"""
 
 from collections.abc import Collection, Iterator
+from typing import Any
 
 import dagster as dg
 
-from corehours.assets.location import CATCH_UP_TAG, site_months
-from corehours.engine.files import Footer
+from corehours.assets.location import CATCH_UP_TAG, Location, site_months
+from corehours.assets.specs import inputs_of
+from corehours.engine.files import Footer, fingerprint
 from corehours.engine.parquet import total_of
-from corehours.graph import BY_NAME
+from corehours.graph import Step
 from corehours.ledger.usage.models import USAGE
 from corehours.months import HOUR
-from corehours.orchestration import internals
 from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
+Event = dg.AssetMaterialization | dg.MaterializeResult[Any]
+
 NO_ROWS = Footer("no rows", None, 0)
+MOST_RECORDS = 10_000  # that Dagster gives at once
 
 
-def news(
-    context: dg.AssetExecutionContext, site: SiteDirectory, spec: dg.AssetSpec, forced: Collection[str]
-) -> Iterator[dg.AssetMaterialization]:
-    step, inputs = BY_NAME[spec.key.path[-1]], [each.asset_key for each in spec.deps]
-    footers = site.store.footers(step.table) if step.table else {}
-    totals = {"dagster/row_count": sum(footer.rows for footer in footers.values())} if step.table else {}
-    told = internals.latest_materializations(context.instance, spec.key, is_monthly=step.is_monthly)
+def materialize(context: dg.AssetExecutionContext, location: Location, stage: str) -> Iterator[Event]:
+    refresh = location.refresh_of(context)
+    chosen = [location.assets[key.path[-1]] for key in context.selected_asset_keys]
+    run_months = context.partition_keys if any(step.is_monthly for step in chosen) else []
+    forced = () if CATCH_UP_TAG in context.run.tags else run_months
+    for step in refresh.build_stage(stage, [step.name for step in chosen], forced):
+        metadata = _of_whole_asset(refresh.site, step)
+        if step.is_monthly:
+            yield from _by_month(context, location, step, metadata)
+        else:
+            version = dg.DataVersion(step.version(refresh.site))
+            yield dg.MaterializeResult(asset_key=location.key(step.name), metadata=metadata, data_version=version)
 
-    def is_news(month: str | None, version: str) -> bool:
-        last = told.get(month)
-        return not (last and internals.has_version(last, version, inputs))
 
-    if not (step.table and step.is_monthly):
-        if is_news(None, version := step.version(site)) or CATCH_UP_TAG not in context.run.tags:
-            yield internals.materialization(spec.key, None, version, inputs, totals)
-        return
-    for month in sorted({*site_months(site, feed_stats(site).month_contents), *filter(None, told), *forced}):
+def _by_month(
+    context: dg.AssetExecutionContext, location: Location, step: Step, metadata: dict[str, Any]
+) -> Iterator[Event]:
+    assert step.table
+    site, key, run_months = location.refresh_of(context).site, location.key(step.name), context.partition_keys
+    footers, months = site.store.footers(step.table), site_months(site, feed_stats(site).month_contents)
+    recorded = latest_by_month(context.instance, key, {*months, *location.months.get_partition_keys()})
+    unsynced = _with_newer_inputs(context.instance, location, step, recorded.values())
+    for month in sorted({*months, *recorded} - {*run_months}):
         footer = footers.get(month, NO_ROWS)
-        if month in forced or is_news(month, footer.fingerprint):
-            figures = {"dagster/partition_row_count": footer.rows, **_core_hours(site, step.table, month, footer)}
-            yield internals.materialization(spec.key, month, footer.fingerprint, inputs, totals | figures)
+        if month in unsynced or _fingerprint_in(recorded.get(month)) != footer.fingerprint:
+            own = metadata | _of_month(site, step.table, month, footer)
+            tags = {"dagster/data_version": footer.fingerprint}
+            yield dg.AssetMaterialization(key, partition=month, metadata=own, tags=tags)
+    for month in run_months:
+        context.add_asset_metadata(_of_month(site, step.table, month, footers.get(month, NO_ROWS)), key, month)
+    # Dagster gives all the months of a range one version.
+    versions = [footers.get(month, NO_ROWS).fingerprint for month in run_months]
+    version = dg.DataVersion(versions[0] if len(versions) == 1 else fingerprint(versions))
+    yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
 
 
-def _core_hours(site: SiteDirectory, table: Table, month: str, footer: Footer) -> dict[str, float]:
+def latest_by_month(
+    instance: dg.DagsterInstance, key: dg.AssetKey, months: Collection[str]
+) -> dict[str, dg.EventLogRecord]:
+    """The latest materialization of each of these months that has one."""
+    latest: dict[str, dg.EventLogRecord] = {}
+    while left := [month for month in months if month not in latest]:
+        page = instance.fetch_materializations(dg.AssetRecordsFilter(key, asset_partitions=left), len(left))
+        for record in page.records:  # the newest first
+            latest.setdefault(str(record.partition_key), record)
+        if not page.has_more:
+            break
+    return latest
+
+
+def _with_newer_inputs(
+    instance: dg.DagsterInstance, location: Location, step: Step, recorded: Collection[dg.EventLogRecord]
+) -> set[str | None]:
+    """The months whose inputs were materialized since the asset last was. Dagster shows them as unsynced."""
+    if not recorded:
+        return set()
+    months, since = set(), max(record.storage_id for record in recorded)
+    for each in (each for each in inputs_of(location, step) if each.is_monthly):
+        newer = dg.AssetRecordsFilter(location.key(each.name), after_storage_id=since)
+        months |= {record.partition_key for record in instance.fetch_materializations(newer, MOST_RECORDS).records}
+    return months
+
+
+def _fingerprint_in(record: dg.EventLogRecord | None) -> object:
+    materialization = record and record.asset_materialization
+    stated = materialization.metadata.get("fingerprint") if materialization else None
+    return stated.value if stated else None
+
+
+def _of_whole_asset(site: SiteDirectory, step: Step) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"path": dg.MetadataValue.path(step.path(site))}
+    if step.table:
+        metadata["dagster/row_count"] = sum(footer.rows for footer in site.store.footers(step.table).values())
+    return metadata
+
+
+def _of_month(site: SiteDirectory, table: Table, month: str, footer: Footer) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"dagster/partition_row_count": footer.rows, "fingerprint": footer.fingerprint}
     if footer.rows and table is USAGE:
-        return {"core_hours": total_of(site.store.path(table, month), "core_seconds") / HOUR}
-    if footer.rows and table.adds_up_where == "true":
-        return {"core_hours": total_of(site.store.path(table, month), "core_hours")}
-    return {}
+        metadata["core_hours"] = total_of(site.store.path(table, month), "core_seconds") / HOUR
+    elif footer.rows and table.adds_up_where == "true":
+        metadata["core_hours"] = total_of(site.store.path(table, month), "core_hours")
+    return metadata

@@ -1,4 +1,4 @@
-"""Loads a site into a team's own Dagster deployment, as a code location."""
+"""A site's Dagster definitions, for a team's own deployment."""
 
 import os
 from pathlib import Path
@@ -10,5 +10,9 @@ from corehours.site.directory import SiteDirectory
 
 
 def definitions(site: str | os.PathLike[str], key_prefix: str | None = None) -> dg.Definitions:
-    """With a prefix such as `physics` or `hpc/physics`, the asset `usage` has the key `physics/usage`."""
+    """The assets, checks, jobs, schedules and sensor of the site in a directory, ready for `Definitions.merge`.
+
+    With the prefix `physics`, the asset `usage` has the key `physics/usage`, and the job `refresh` is
+    `refresh_physics`. A prefix may have several parts, as `hpc/physics` has.
+    """
     return build_definitions(SiteDirectory.open(Path(site)), key_prefix.split("/") if key_prefix else ())

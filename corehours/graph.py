@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 
 from corehours.archive.catalog import open_catalog
 from corehours.archive.ingest import ingest
@@ -75,6 +76,7 @@ class Step:
     reads: Collection[str]
     update: Callable[[SiteDirectory, Workers, Collection[str]], object]  # builds the given months even if current
     version: Callable[[SiteDirectory], str]  # changes whenever it builds something else
+    path: Callable[[SiteDirectory], Path]  # of the table's folder, the archive or the page
     table: Table | None = None
     is_whole: Callable[[SiteDirectory], bool] = lambda site: True  # no file is missing, though some may be stale
 
@@ -99,6 +101,7 @@ RAW = Step(
     reads=(),
     update=lambda site, workers, force: ingest(site, workers.progress),
     version=_archive_version,
+    path=lambda site: site.archive,
 )
 
 
@@ -111,6 +114,7 @@ def _parsed(format_name: str) -> Step:
         reads=(RAW.name,),
         update=lambda site, workers, force: update_parsed(extract_format, site, workers),
         version=partial(_version, extract_format.table),
+        path=lambda site: site.store.folder(extract_format.table),
         table=extract_format.table,
         is_whole=partial(is_parsed, extract_format),
     )
@@ -124,6 +128,7 @@ def _modelled(stage: str, model: Model) -> Step:
         reads=model.upstream,
         update=partial(runner.update, model),
         version=partial(_version, model),
+        path=lambda site: site.store.folder(model),
         table=model,
         is_whole=lambda site: all(read_footer(site.store.path(model, build.name)) for build in plan(model, site)),
     )
@@ -136,6 +141,7 @@ PAGE = Step(
     reads=[table.name for table in page.READS],
     update=lambda site, workers, force: page.update_page(site),
     version=lambda site: digest_of_file(site.page),
+    path=lambda site: site.page,
 )
 
 STEPS = [RAW, *map(_parsed, registry.NAMES)]
@@ -151,7 +157,7 @@ def upstream(name: str) -> frozenset[str]:
 
 
 def public_steps(site: SiteDirectory) -> list[Step]:
-    """Those that a user would ask about: no caches, and nothing that the site has no use for."""
+    """The steps that Dagster shows as assets: no caches, and nothing that the site has no use for."""
     formats = formats_of(site)
 
     def is_public(step: Step) -> bool:

@@ -1,14 +1,15 @@
-"""One pass over some of the steps. Whoever makes one holds the site's lock."""
+"""Runs the steps of `graph.py` in order. Whoever does so holds the site's lock."""
 
 import os
 import shutil
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event
 
 from corehours.billing.inputs import check_sheets
+from corehours.engine.checksums import Damaged
 from corehours.engine.files import listing
 from corehours.engine.models import Model
 from corehours.engine.plans import plan
@@ -18,6 +19,7 @@ from corehours.engine.workers import Workers, local_workers
 from corehours.errors import Failure
 from corehours.graph import BY_NAME, RAW, STAGES, STEPS, Step, upstream
 from corehours.integrity.checks import check_store
+from corehours.integrity.verify import discard_damaged_built_files
 from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 from corehours.site.sheets import refuse_misnamed_sheets
 
@@ -35,83 +37,100 @@ def prepare(site: SiteDirectory) -> None:
             shutil.rmtree(folder)
 
 
+class MissingFiles(Failure):
+    """A table that was not asked for is needed, and is not whole."""
+
+
 @dataclass
 class Refresh:
+    """Builds steps, each at most once. Dagster's steps, `erase` and the tests all build through this."""
+
     site: SiteDirectory
     workers: Workers
-    public: Collection[str] = ()  # these are built only when asked for; any other, as soon as something needs it
+    assets: Collection[str] = ()  # these are built only when asked for; any other step, as soon as one needs it
     done: set[str] = field(default_factory=set)
     found_whole: set[str] = field(default_factory=set)
-    failure: Exception | None = None  # after one, nothing more is built
-    ahead: dict[str, Future[None]] = field(default_factory=dict)
+    failure: Exception | None = None
+
+    def build_stage(self, stage: str, assets: Collection[str] = (), months: Collection[str] = ()) -> Iterator[Step]:
+        """Builds the chosen assets of a stage, and yields each as soon as it is written.
+
+        `months` are built even if they are current. If all the stage's assets are chosen, so are its caches, and the
+        tables that the site has no use for, which are emptied.
+        """
+        so_far = [step for step in STEPS if STAGES.index(step.stage) <= STAGES.index(stage)]
+        left_out = [step for step in so_far if step.stage == stage and step.name in {*self.assets} - {*assets}]
+        others = [] if left_out else [step.name for step in so_far if step.name not in self.assets]
+        with self._started([*assets, *others], forced=dict.fromkeys(assets, months)) as builds:
+            for step in (step for step in so_far if step.name in assets):
+                if step.name in builds:
+                    builds[step.name].result()
+                yield step
+
+    def build(self, *names: str) -> None:
+        """Builds these steps, and the caches that they need."""
+        with self._started(names, forced={}):
+            pass
 
     @contextmanager
-    def running_ahead(self, steps: Sequence[Step]) -> Iterator[None]:
-        """Starts each step as soon as it can. `build` then waits for it, and raises its failure."""
-        is_over = Event()
+    def _started(
+        self, names: Collection[str], forced: Mapping[str, Collection[str]]
+    ) -> Iterator[dict[str, Future[None]]]:
+        """Starts each step as soon as those before it have ended. Leaving the block waits for them all."""
+        needed = set(names).union(*map(upstream, names)) - self.done
+        builds: dict[str, Future[None]] = {}
+        is_given_up = Event()
 
         def in_turn(step: Step, earlier: list[Future[None]]) -> None:
-            for each in earlier:
-                each.result()
-            if not is_over.is_set():
-                step.update(self.site, self.workers, ())
+            for build in earlier:
+                build.result()
+            if is_given_up.is_set():
+                return
+            if step.name in self.assets and step.name not in names:
+                self._require_whole(step)
+            else:
+                step.update(self.site, self.workers, forced.get(step.name, ()))
+                self.done.add(step.name)
 
-        with ThreadPoolExecutor(len(steps)) as runner:  # these only plan and wait; the workers bound the load
+        # These threads only plan and wait; the workers bound the load.
+        with self.keeping_failure(), ThreadPoolExecutor(len(STEPS)) as runner:
             try:
-                for step in steps:
+                for step in (step for step in STEPS if step.name in needed):
                     # Parsing may start processes of its own, so it goes alone.
-                    awaited = [name for name in self.ahead if name in step.reads or BY_NAME[name].stage == "parsed"]
-                    self.ahead[step.name] = runner.submit(in_turn, step, [self.ahead[name] for name in awaited])
-                yield
+                    awaited = [
+                        name for name in builds if name in upstream(step.name) or BY_NAME[name].stage == "parsed"
+                    ]
+                    builds[step.name] = runner.submit(in_turn, step, [builds[name] for name in awaited])
+                yield builds
+                for build in builds.values():
+                    build.result()
             finally:
-                is_over.set()
+                is_given_up.set()
 
-    def build(self, step: Step, force: Collection[str] = ()) -> None:
-        """With the caches that it needs."""
-        for earlier in (each for each in STEPS if each.name in upstream(step.name) - self.done):
-            if earlier.name in self.public:
-                self._require_whole(earlier, step)
-            else:
-                self._update(earlier, ())
-        if step.name not in self.done:
-            self._update(step, force)
+    def _require_whole(self, step: Step) -> None:
+        """Refuses to read a table that lacks a file, which would be taken for a month with no usage."""
+        if step.name not in self.found_whole and not step.is_whole(self.site):
+            raise MissingFiles(f"{step.name} lacks files; materialize it too, or run `refresh`")
+        self.found_whole.add(step.name)
 
-    def build_caches(self, stage: str) -> None:
-        """Once every public step up to that stage is done, all the others follow. Unused tables are so emptied."""
-        steps = [step for step in STEPS if STAGES.index(step.stage) <= STAGES.index(stage) and step is not RAW]
-        if all(step.name in self.done for step in steps if step.name in self.public):
-            for step in steps:
-                self.build(step)
-
-    def _require_whole(self, earlier: Step, step: Step) -> None:
-        """Or a file that is gone would be taken for a month with no usage."""
-        if earlier.name not in self.found_whole and not earlier.is_whole(self.site):
-            cure = "materialize both, or run `refresh`"
-            raise Failure(f"{step.name} is built from {earlier.name}, which lacks files; {cure}")
-        self.found_whole.add(earlier.name)
-
-    def _update(self, step: Step, force: Collection[str]) -> None:
-        if self.failure:
-            raise self.failure
-        if force:
-            wait(self.ahead.values())  # they may be reading its files
+    @contextmanager
+    def keeping_failure(self) -> Iterator[None]:
+        """Keeps the first failure for the site's record. A damaged file goes, so that the next run builds it again."""
         try:
-            if step.name in self.ahead and not force:
-                self.ahead[step.name].result()
-            else:
-                step.update(self.site, self.workers, force)
+            yield
         except Exception as failure:
-            self.failure = failure
+            self.failure = self.failure or failure
+            if isinstance(failure, Damaged):
+                discard_damaged_built_files(self.site)
             raise
-        self.done.add(step.name)
 
     @property
     def is_complete(self) -> bool:
-        """Every table agrees with the archive."""
-        return self.done | {RAW.name} == BY_NAME.keys()
+        """Whether every table agrees with the archive."""
+        return not self.failure and self.done | {RAW.name} == BY_NAME.keys()
 
     def is_current(self, name: str) -> bool:
-        """The table, and every model that it is built from, agrees with what is stored upstream."""
+        """Whether a table, and every model that it is built from, agrees with what is stored upstream."""
         for step in (BY_NAME[each] for each in {name, *upstream(name)} - self.done):
             if isinstance(model := step.table, Model):
                 builds = plan(model, self.site)
@@ -131,7 +150,7 @@ def tried_out(site: SiteDirectory, wanted: str, repricings: dict[str, str]) -> I
             skipped = shutil.ignore_patterns(site.limits.spill_folder.name)
             shutil.copytree(site.root / name, folder / name, ignore=skipped, copy_function=os.symlink)
         with local_workers(site.config.compute.workers) as workers:
-            Refresh(trial, workers, done={RAW.name}).build(BY_NAME[wanted])
+            Refresh(trial, workers, done={RAW.name}).build(wanted)
         yield trial.store
     finally:
         shutil.rmtree(folder, ignore_errors=True)

@@ -1,10 +1,9 @@
-"""What Dagster loads: the definitions of the site that COREHOURS_DATA names, else of ./data."""
+"""What `corehours ui` and `dagster dev` load: the definitions of the site that COREHOURS_DATA names, else of ./data."""
 
-from corehours.errors import Failure
-from corehours.orchestration.build import build_definitions, definitions_of_fault
+import dagster as dg
+
+from corehours.orchestration.build import build_definitions
 from corehours.site.directory import SiteDirectory
 
-try:
-    defs = build_definitions(SiteDirectory.open())
-except Failure as fault:
-    defs = definitions_of_fault(fault)
+# A site is built by one step at a time, so a process for each would only cost time.
+defs = dg.Definitions.merge(build_definitions(SiteDirectory.open()), dg.Definitions(executor=dg.in_process_executor))

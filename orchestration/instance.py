@@ -15,6 +15,7 @@ from corehours.orchestration import internals
 from corehours.site.file_system import require_write_ahead_log
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")
+LOG_LEVEL = b"\npython_logs:\n  python_log_level: INFO\n"
 
 
 def instance_home(root: Path) -> Path:
@@ -36,19 +37,25 @@ def ready_home(root: Path) -> Path:
         with internals.open_instance(draft) as instance:
             instance.get_run_records(limit=1)
         commit(draft, home)
-    if not _keeps_telemetry_off(home / SETTINGS.name):
-        if (home / SETTINGS.name).exists():  # else `dagster dev` made the folder, or `erase` emptied it
-            LOG.warning(f"{home / SETTINGS.name} was damaged, and is written again")
-        with writing(home / SETTINGS.name) as draft:
-            shutil.copyfile(SETTINGS, draft)
+    _mend_settings(home / SETTINGS.name)
     return home
 
 
-def _keeps_telemetry_off(settings: Path) -> bool:
+def _mend_settings(path: Path) -> None:
+    """Keeps telemetry off. Without a log level, Dagster would also print every event of a run."""
     try:
-        return yaml.safe_load(settings.read_bytes())["telemetry"]["enabled"] is False
+        settings = yaml.safe_load(path.read_bytes())
+        is_sound = settings["telemetry"]["enabled"] is False
     except (FileNotFoundError, yaml.YAMLError, TypeError, KeyError):
-        return False
+        is_sound = False
+    if not is_sound:
+        if path.exists():  # else `dagster dev` made the folder, or `erase` emptied it
+            LOG.warning(f"{path} was damaged, and is written again")
+        with writing(path) as draft:
+            shutil.copyfile(SETTINGS, draft)
+    elif "python_logs" not in settings:
+        with writing(path) as draft:
+            draft.write_bytes(path.read_bytes().rstrip() + LOG_LEVEL)
 
 
 def open_instance(root: Path) -> dg.DagsterInstance:

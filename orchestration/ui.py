@@ -8,10 +8,12 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from corehours.assets.location import site_months
 from corehours.engine.files import listing
@@ -21,26 +23,36 @@ from corehours.orchestration.instance import instance_home, ready_home
 from corehours.orchestration.webserver import HOST, TOKEN
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 
-WATCH_SECONDS = 2
+START_SECONDS, WATCH_SECONDS = 0.1, 2  # between two looks
 STOP_SECONDS = 20
 
 # Finds a command of this environment, whether or not that is on the PATH.
 RUN_SCRIPT = "import sys, importlib.metadata as m; m.entry_points(group='console_scripts')[sys.argv.pop(1)].load()()"
 
 
+class Shape(NamedTuple):
+    """All that a site's definitions depend on."""
+
+    months: Sequence[str] = ()
+    assets: Sequence[str] = ()
+    changed_at: Sequence[int] = ()  # of each settings file. One that was broken and restored may have been loaded
+    fault: str | None = None  # why the site cannot be loaded
+
+
 def serve(site: SiteDirectory, port: int, say: Callable[[str], object], *, has_token: bool) -> None:
     _check_port(port)
-    with site.privately():
-        _serve(site, port, say, secrets.token_urlsafe(32) if has_token else "")
+    # Dagster's code servers listen on Unix sockets in the temporary folder, with no token. Only we can enter this one.
+    with site.privately(), tempfile.TemporaryDirectory(prefix="corehours-") as temporary:
+        _serve(site, port, say, secrets.token_urlsafe(32) if has_token else "", temporary)
 
 
-def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: str) -> None:
+def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: str, temporary: str) -> None:
     with site.lock(say) if not instance_home(site.root).exists() else ExitStack():
         home = ready_home(site.root)
     stop = threading.Event()
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(each, lambda *_: stop.set())
-    environment = os.environ | {"DAGSTER_HOME": str(home), "COREHOURS_DATA": str(site.root)}
+    environment = os.environ | {"DAGSTER_HOME": str(home), "COREHOURS_DATA": str(site.root), "TMPDIR": temporary}
     # At `warning`, each code server that the daemon replaces, as it does every minute, reports its own end.
     quietly = ["--log-level", "warning", "--code-server-log-level", "error"]
     commands = {
@@ -64,17 +76,39 @@ def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: 
             running.callback(_await_end, processes[name])
         for process in processes.values():  # all are told to stop before any is awaited
             running.callback(process.send_signal, signal.SIGINT)
-        address = f"http://{HOST}:{port}" + (f"/?token={token}" if token else "")
-        say(f"Dagster is starting at {address} for {site.root}. Ctrl-C stops it.")
+        say(f"Starting Dagster for {site.root}. Ctrl-C stops it.")
+        while not _is_listening(port):
+            _check_running(processes)
+            if stop.wait(START_SECONDS):
+                return
+        say(f"Dagster is at http://{HOST}:{port}" + (f"/?token={token}" if token else ""))
+        _tell_of_fault(shape, say)
         while not stop.wait(WATCH_SECONDS):
-            for name, process in processes.items():
-                if process.poll() is not None:
-                    raise Failure(f"Dagster's {name} stopped with status {process.returncode}")
+            _check_running(processes)
             # The daemon reloads by itself. The webserver would go on showing the months that it began with.
             with suppress(OSError, http.client.HTTPException):
                 if (current := _shape(site.root)) != shape:
                     _reload(port, token)
+                    _tell_of_fault(current, say)
+                    if shape.fault and not current.fault:
+                        say("The site is loaded again.")
                     shape = current
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def _check_running(processes: Mapping[str, subprocess.Popen[bytes]]) -> None:
+    for name, process in processes.items():
+        if process.poll() is not None:
+            raise Failure(f"Dagster's {name} stopped with status {process.returncode}")
+
+
+def _tell_of_fault(shape: Shape, say: Callable[[str], object]) -> None:
+    if shape.fault:
+        say(f"Error: {shape.fault}\nNo schedule or sensor runs until that is mended. The site then loads by itself.")
 
 
 def _check_port(port: int) -> None:
@@ -86,14 +120,13 @@ def _check_port(port: int) -> None:
         ) from None
 
 
-def _shape(root: Path) -> object:
-    """All that the definitions depend on. A file that was broken and restored has a new time, since Reload saw it."""
+def _shape(root: Path) -> Shape:
     try:
         site = SiteDirectory.open(root)
         changed_at = [path.stat().st_ctime_ns for name in CONFIGURATION for path in listing(root, name)]
-        return site_months(site), [step.name for step in public_steps(site)], changed_at
+        return Shape(site_months(site), [step.name for step in public_steps(site)], changed_at)
     except Failure as fault:
-        return str(fault)
+        return Shape(fault=str(fault))
 
 
 def _reload(port: int, token: str) -> None:

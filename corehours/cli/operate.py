@@ -21,14 +21,14 @@ class StatusStyle(StrEnum):
 
 
 def refresh(site: SiteDirectory, *, scheduler: str | None = None, reads_extracts: bool = True) -> None:
-    """One that reads no extracts is no sign that runs still work, so it is not recorded as an attempt."""
+    """Has Dagster run `refresh`, unless nothing is stale. Only one that reads extracts is a sign that runs work."""
     from corehours.monitoring.staleness import is_up_to_date
 
     with site.lock(tell), attempt(site, RUN) if reads_extracts else nullcontext():
         if is_up_to_date(site) and (site.root / "dagster").exists():
             return
         with progress_bar() as progress, site.workers(progress, scheduler) as workers:
-            from corehours.orchestration.refresh import run_refresh  # late: it brings Dagster
+            from corehours.orchestration.command_line import run_refresh  # late: it brings Dagster
 
             run_refresh(site, workers, reads_extracts=reads_extracts)
 

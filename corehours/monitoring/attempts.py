@@ -58,17 +58,24 @@ def save_attempts(site: SiteDirectory, name: str, attempts: Attempts) -> None:
 
 @contextmanager
 def attempt(site: SiteDirectory, name: str, *, is_optional: bool = False) -> Iterator[None]:
-    """Optional work is not held to have failed unless it has worked before."""
+    """Records how the work in the block went. Optional work is not held to have failed unless it has worked before."""
     try:
         yield
     except Exception as error:
-        attempts = read_attempts(site, name)
-        if is_optional and not attempts.succeeded_at:
-            raise
-        attempts.failed_at, attempts.failure, attempts.is_failing = now(), str(error) or repr(error), True
-        alert(site, attempts, {name: f"corehours: `{name}` failed: {attempts.failure}"})
-        save_attempts(site, name, attempts)
+        if not is_optional or read_attempts(site, name).succeeded_at:
+            record_failure(site, name, error)
         raise
+    record_success(site, name)
+
+
+def record_failure(site: SiteDirectory, name: str, error: Exception) -> None:
+    attempts = read_attempts(site, name)
+    attempts.failed_at, attempts.failure, attempts.is_failing = now(), str(error) or repr(error), True
+    alert(site, attempts, {name: f"corehours: `{name}` failed: {attempts.failure}"})
+    save_attempts(site, name, attempts)
+
+
+def record_success(site: SiteDirectory, name: str) -> None:
     attempts = read_attempts(site, name)
     attempts.succeeded_at, attempts.is_failing = now(), False
     attempts.keep_alerted(lambda trouble: trouble != name)

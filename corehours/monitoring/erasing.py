@@ -11,7 +11,7 @@ from corehours.engine import database as db
 from corehours.engine.files import listing
 from corehours.engine.workers import Progress, local_workers
 from corehours.errors import Failure, UsageError
-from corehours.graph import RAW, STEPS
+from corehours.graph import BY_NAME, RAW
 from corehours.integrity.erasure.closed_months import copy_closed_months, hidden_within
 from corehours.integrity.erasure.packs import copy_archive
 from corehours.integrity.erasure.people import Subject, subjects
@@ -66,9 +66,7 @@ def _build(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> None
         shutil.copyfile(path, copy.root / path.name)
     prepare(copy)
     with local_workers(site.config.compute.workers, progress) as workers:
-        refresh = Refresh(copy, workers, done={RAW.name})
-        for step in STEPS:
-            refresh.build(step)
+        Refresh(copy, workers, done={RAW.name}).build(*BY_NAME)
 
 
 def _check(site: SiteDirectory, copy: SiteDirectory, people: Sequence[Subject]) -> None:

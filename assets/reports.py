@@ -1,0 +1,30 @@
+"""The monthly reports. Each adds up `usage`, by way of the cache in `ledger/daily_usage/models.py`.
+
+group_hours, user_hours, efficiency                 `reports/hours/models.py`
+utilization, queue_utilization, gpu_utilization     `reports/utilization/models.py`
+queue_waits, demand                                 `reports/waits/models.py`
+reconciliation, htcondor_lifetime_hours             `reports/models.py`
+"""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from corehours.assets.location import Location
+from corehours.assets.materializations import Event, materialize
+from corehours.assets.specs import asset_specs
+
+
+def report_assets(location: Location) -> dg.AssetsDefinition:
+    @dg.multi_asset(
+        name=location.name("reports"),
+        specs=asset_specs(location, "reports"),
+        can_subset=True,
+        backfill_policy=dg.BackfillPolicy.single_run(),
+        required_resource_keys={location.resource_key},
+    )
+    def reports(context: dg.AssetExecutionContext) -> Iterator[Event]:
+        """Builds the months of the reports whose part of the ledger has changed."""
+        yield from materialize(context, location, "reports")
+
+    return reports

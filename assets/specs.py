@@ -1,0 +1,60 @@
+"""An asset's spec, from its step in `graph.py`: its key, its columns, its months and what it is built from."""
+
+from typing import Any
+
+import dagster as dg
+
+from corehours.assets.location import Location, as_identifier
+from corehours.engine.models import Model
+from corehours.graph import BY_NAME, Step
+from corehours.reports.hours.models import GROUP_HOURS
+
+
+def asset_specs(location: Location, stage: str) -> list[dg.AssetSpec]:
+    return [_spec(location, step) for step in location.assets.values() if step.stage == stage]
+
+
+def _spec(location: Location, step: Step) -> dg.AssetSpec:
+    spec = dg.AssetSpec(
+        location.key(step.name),
+        deps=[location.key(each.name) for each in inputs_of(location, step)],
+        description=step.description,
+        group_name=as_identifier(*location.key_prefix, step.stage),
+        kinds={"parquet"} if step.table else {"file"},
+        metadata=_metadata(step),
+        partitions_def=location.months if step.is_monthly else None,
+    )
+    return spec.with_io_manager_key(location.io_manager_key) if step.table else spec
+
+
+def _metadata(step: Step) -> dict[str, Any]:
+    metadata: dict[str, Any] = {}
+    if step.table:
+        columns = [dg.TableColumn(each.name, each.type, each.description) for each in step.table.columns]
+        metadata["dagster/column_schema"] = dg.TableSchema(columns)
+    if isinstance(step.table, Model):
+        metadata["sql"] = ", ".join(f"{script.path}.sql" for script in step.table.scripts)
+    return metadata
+
+
+def inputs_of(location: Location, step: Step) -> list[Step]:
+    """The assets that a step reads, directly or through caches."""
+    read = _nearest_assets(location, step)
+    if step.stage == "billing":
+        read.add(GROUP_HOURS.name)  # whose checks block the bills
+    inputs = [each for each in location.assets.values() if each.name in read]
+    if step.is_monthly and step.stage != "ledger":
+        # Dagster would show every month as unsynced whenever a log grows. The ledger's months stand for the logs.
+        return [each for each in inputs if each.is_monthly]
+    return inputs
+
+
+def _nearest_assets(location: Location, step: Step) -> set[str]:
+    found, waiting, seen = set(), list(step.reads), set(step.reads)
+    while waiting:
+        if (name := waiting.pop()) in location.assets:
+            found.add(name)
+        else:
+            waiting += set(BY_NAME[name].reads) - seen
+            seen.update(BY_NAME[name].reads)
+    return found
