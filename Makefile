@@ -1,14 +1,28 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+NEEDING_MORE := tests/browser tests/test_dask.py
+PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test lint docs example bench
+.PHONY: run test test-all browsers lint docs example bench
 
 run: $(INSTALLED)
 	@$(BIN)/corehours run
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder
+	$(PYTEST) -m 'not long' $(addprefix --ignore ,$(NEEDING_MORE))
+
+# All that `test` leaves out: browsers, Dask, and the long matrices.
+test-all: browsers test $(INSTALLED)-all
+	$(PYTEST) $(NEEDING_MORE)
+	$(PYTEST) -m long $(addprefix --ignore ,$(NEEDING_MORE))
+
+browsers:
+	@for browser in chromium firefox-esr; do \
+		command -v $$browser >/dev/null || { \
+			echo "make test-all needs $$browser on the PATH. On Debian: apt-get install chromium firefox-esr" >&2; exit 1; }; \
+	done
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -27,5 +41,9 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[dev]'
+	$(PIP_INSTALL) '.[dev]'
+	@touch $@
+
+$(INSTALLED)-all: $(INSTALLED)
+	$(PIP_INSTALL) '.[test-all]'
 	@touch $@

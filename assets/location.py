@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -40,6 +41,10 @@ class Location:
     def name(self, name: str) -> str:
         """The site's own name for a job, step, schedule or resource: `refresh`, or `refresh_physics` with a prefix."""
         return as_identifier(name, *self.key_prefix)
+
+    @cached_property
+    def month_keys(self) -> Sequence[str]:
+        return self.months.get_partition_keys()
 
     @property
     def resource_key(self) -> str:

@@ -46,7 +46,7 @@ def _by_month(
     assert step.table
     site, key, run_months = location.refresh_of(context).site, location.key(step.name), context.partition_keys
     footers, months = site.store.footers(step.table), site_months(site, feed_stats(site).month_contents)
-    recorded = latest_by_month(context.instance, key, {*months, *location.months.get_partition_keys()})
+    recorded = latest_by_month(context.instance, key, {*months, *location.month_keys})
     unsynced = _with_newer_inputs(context.instance, location, step, recorded.values())
     for month in sorted({*months, *recorded} - {*run_months}):
         footer = footers.get(month, NO_ROWS)

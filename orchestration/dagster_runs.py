@@ -61,7 +61,7 @@ def _failed_months(instance: dg.DagsterInstance, location: Location) -> set[str]
             first, last = (
                 run.tags.get(tag) or run.tags.get(MONTH_TAG, "") for tag in (FIRST_MONTH_TAG, LAST_MONTH_TAG)
             )
-            months |= {month for month in location.months.get_partition_keys() if first <= month <= last}
+            months |= {month for month in location.month_keys if first <= month <= last}
     return months
 
 
@@ -110,7 +110,7 @@ def prune_runs(instance: dg.DagsterInstance, location: Location, keep_days: floa
     old = instance.get_run_records(dg.RunsFilter(statuses=FINISHED, created_before=cutoff, tags=location.tags))
     if not old:
         return
-    kept, months = set[str](), location.months.get_partition_keys()
+    kept, months = set[str](), location.month_keys
     for step in location.assets.values():
         key = location.key(step.name)
         if step.is_monthly:

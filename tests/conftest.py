@@ -5,8 +5,6 @@ import pytest
 from filelock import FileLock
 
 from scripts.example_site import write_site
-from tests.support import direct
-from tests.support.browser import browser, page  # noqa: F401 - fixtures
 from tests.support.mail import mail_server  # noqa: F401 - a fixture
 from tests.support.sites import TrialSite
 
@@ -23,12 +21,6 @@ def settled_environment(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
-@pytest.fixture(autouse=True)
-def dagster_only_where_marked(request, monkeypatch):
-    if not request.node.get_closest_marker("dagster"):
-        monkeypatch.setattr("corehours.orchestration.refresh.run_refresh", direct.run_refresh)
-
-
 @pytest.fixture(scope="session")
 def example(tmp_path_factory):
     """The example site, built once for all workers. Copy it before changing it."""
@@ -37,9 +29,8 @@ def example(tmp_path_factory):
     with FileLock(site.root.parent / "lock"), pytest.MonkeyPatch.context() as patch:
         if not (site.root / "reports/index.html").exists():
             patch.setenv("COREHOURS_NOW", NOW)
-            patch.setattr("corehours.orchestration.refresh.run_refresh", direct.run_refresh)
             write_site(site.root)
-            site.command("run")
+            site.run()
     return site
 
 

@@ -187,7 +187,6 @@ def test_a_draft_statement_goes_when_its_group_has_no_hours_left(site):
     assert list(site.versions("statements")) == ["statements/2024-01/fern.html"]
 
 
-@pytest.mark.dagster
 def test_close_refuses_reports_that_do_not_add_up_even_by_force(site):
     path = priced_site(site).run().root / "reports/group_hours/2024-01.parquet"
     footer, rows = read_footer(path), pq.read_table(path)

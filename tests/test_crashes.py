@@ -8,7 +8,7 @@ import pytest
 
 from corehours.orchestration.instance import open_instance
 from corehours.site.directory import BUILT_FOLDERS
-from tests.support.sites import LSF_LOG, WITHOUT_DAGSTER, TrialSite, job, lsf
+from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 # Acts just before or after a draft takes its place.
 FAULT = """
@@ -39,11 +39,10 @@ def leftovers(site):
     return list(site.root.rglob("*.draft"))
 
 
-@pytest.mark.dagster
 def test_runs_killed_at_each_stage(site, undisturbed):
     site.copy_case("calendar")
 
-    def killed_at(*stages, scene=WITHOUT_DAGSTER):
+    def killed_at(*stages, scene=""):
         for place, action in stages:
             fault = scene + FAULT.format(place=place, action=action)
             assert finish(site.start("run", before=fault))[0] == -signal.SIGKILL, place
@@ -85,7 +84,7 @@ def test_files_that_cannot_grow(site, undisturbed, most_bytes):
 def test_of_two_runs_the_second_waits_and_says_so(site, undisturbed):
     site.copy_case("calendar")
     with site.site.lock(print):
-        runs = [site.start("run", before=WITHOUT_DAGSTER) for _ in range(2)]
+        runs = [site.start("run") for _ in range(2)]
         assert all("Waiting for another" in run.stderr.readline() for run in runs)
     assert [finish(run)[0] for run in runs] == [0, 0]
     assert site.tables() == undisturbed
@@ -95,9 +94,7 @@ def test_of_two_runs_the_second_waits_and_says_so(site, undisturbed):
 def test_a_killed_close_leaves_the_month_open_or_wholly_closed(site, action, is_closed):
     site.copy_case("calendar")
     assert (
-        finish(
-            site.start("close", "2024-01", before=WITHOUT_DAGSTER + FAULT.format(place="closed/2024-01", action=action))
-        )[0]
+        finish(site.start("close", "2024-01", before=FAULT.format(place="closed/2024-01", action=action)))[0]
         == -signal.SIGKILL
     )
     assert (site.root / "closed/2024-01").exists() == is_closed

@@ -6,20 +6,18 @@ import time
 
 import dagster as dg
 import pytest
+from corehours.orchestration.automation import SOURCE_TAG
 
 from corehours.assets.location import CATCH_UP_TAG, Location, current_month
 from corehours.dagster import definitions as site_definitions
 from corehours.engine.files import read_footer
 from corehours.engine.parquet import read_rows, write_rows
 from corehours.errors import Failure
-from corehours.orchestration.automation import SOURCE_TAG
 from corehours.orchestration.build import build_definitions
 from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, alive, prune_runs
 from corehours.orchestration.instance import open_instance
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
-
-pytestmark = pytest.mark.dagster
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from corehours.archive.manifest import read_manifest
 from corehours.archive.packs import packs_on_disk
 from corehours.months import DAY
 from scripts import invented
-from tests.support.sites import LSF_LOG, REAL, WITHOUT_DAGSTER, TrialSite, job, lsf, random_jobs
+from tests.support.sites import LSF_LOG, REAL, TrialSite, job, lsf, random_jobs
 from tests.test_crashes import FAULT, KILL, KILL_AFTER, finish
 from tests.test_ordinary_files import SAMPLES
 
@@ -254,7 +254,7 @@ def test_a_kill_or_a_full_disk_at_each_stage_leaves_all_or_nothing(billed, tmp_p
     for number, (place, action, more) in enumerate([*stages, ("nowhere", KILL, halfway)]):
         site = TrialSite(shutil.copytree(billed.root, tmp_path / str(number)))
         site.command("run")
-        scene = WITHOUT_DAGSTER + FAULT.format(place=place, action=action) + more
+        scene = FAULT.format(place=place, action=action) + more
         assert finish(site.start("erase", "annika", "--reason", "a", before=scene))[0] == -signal.SIGKILL, place
         assert bills(site) == before
         site.command("verify")
@@ -268,7 +268,6 @@ def test_a_kill_or_a_full_disk_at_each_stage_leaves_all_or_nothing(billed, tmp_p
     assert bills(billed) == before and not list(billed.root.glob(".replac*"))
 
 
-@pytest.mark.dagster
 def test_dagsters_records_lose_the_name_too(site):
     site.write(LSF_LOG, lsf(job(1, "2024-01-05", user="annika", group="default")) + "1 torn\n")
     site.write("raw/hydra/lsf_acct/annika", "torn\n")

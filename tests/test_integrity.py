@@ -193,7 +193,6 @@ def test_what_cannot_be_mended_is_given_up_only_when_asked_and_comes_back_with_i
     assert (bills(billing), billing.problems()) == (BILLS, [])
 
 
-@pytest.mark.dagster
 def test_damaged_built_files_and_dagsters_own_are_built_again_saying_so(billing, caplog, monkeypatch):
     monkeypatch.setattr("corehours.engine.files.ALWAYS_CHECKED_BYTES", 0)  # as if they were large
     damaged = [billing.root / "cache/priced/2024-01.parquet", max(billing.root.glob("parsed/lsf_acct/*"))]

@@ -2,11 +2,11 @@
 
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from corehours.errors import UsageError
 from corehours.site.config import Config
@@ -26,7 +26,7 @@ def load_config(path: Path, **defaults: object) -> Config:
         raise UsageError("\n".join(f"{path}: {_explain(fault)}" for fault in error.errors())) from None
 
 
-def _explain(fault: ErrorDetails) -> str:
+def _explain(fault: Mapping[str, Any]) -> str:
     place = [part for part in fault["loc"] if part != "[key]"]
     key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
     match fault["type"]:

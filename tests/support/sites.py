@@ -2,13 +2,13 @@
 
 import io
 import json
-import re
 import shutil
 import subprocess
 import sys
 from collections import namedtuple
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -16,11 +16,14 @@ import pytest
 from corehours.archive.catalog import Segment
 from corehours.billing.closing.close import close
 from corehours.cli.app import invoke
+from corehours.engine.store import Store
 from corehours.engine.workers import Workers
 from corehours.formats import registry
-from corehours.graph import BY_NAME, PAGE, RAW, STEPS
+from corehours.graph import BY_NAME, PAGE, STAGES
 from corehours.health.findings import Health
 from corehours.health.readiness import objections
+from corehours.monitoring.attempts import RUN, attempt
+from corehours.monitoring.recording import recorded
 from corehours.output.tables import open_tables
 from corehours.parsed.segments import parse
 from corehours.refresh import Refresh, prepare
@@ -37,10 +40,8 @@ READ_AT = 1_800_000_000
 LSF_LOG = "raw/hydra/lsf_acct/lsb.acct"
 COMPARABLE = [table.name for table in REPORTS]
 FOR_THE_PAGE = {PAGE.name, "daily_utilization"}
+READING_COMMANDS = ("report", "explain", "query", "status", "statement", "quote", "page")
 ONE_WORKER = Workers(ThreadPoolExecutor(1), 1)
-
-# A scene for `start`.
-WITHOUT_DAGSTER = "from tests.support.direct import leave_out_dagster; leave_out_dagster()"
 
 Printed = namedtuple("Printed", "out err")
 
@@ -52,11 +53,24 @@ def parse_bytes(format_name, data, zone="UTC", stamp="", header=b"", is_open=Fal
     return parse(segment, data, header, zone, "key")
 
 
-class TrialSite:
-    """There are three ways to build one, the cheapest first.
+@dataclass(frozen=True)
+class BuiltOnDemand(Store):
+    """A store that brings a table up to date when it is first asked for."""
 
-    `read` archives the extracts. A question then builds the tables that it names, and only what those read.
-    `run` builds every table and the page. `command("run")` is the command itself.
+    refresh: Refresh = field(compare=False)
+
+    def folder(self, table):
+        if table.name in BY_NAME and table.name not in self.refresh.done:
+            self.refresh.build(table.name)
+        return super().folder(table)
+
+
+class TrialSite:
+    """A site on disk. There are three ways to build one, the cheapest first.
+
+    `read` archives and parses the extracts. A question then builds the tables that it reads, and no others.
+    `run` builds every stage, by the functions that Dagster's steps call.
+    `command("run")` is the command itself, with Dagster, as is every command that changes a site.
     """
 
     def __init__(self, root):
@@ -65,7 +79,10 @@ class TrialSite:
 
     @property
     def site(self):
-        return SiteDirectory.open(self.root)
+        site = SiteDirectory.open(self.root)
+        if self._refresh:
+            site.store = BuiltOnDemand(site.root, self._refresh)
+        return site
 
     def copy_case(self, name):
         shutil.copytree(CASES / name, self.root, dirs_exist_ok=True)
@@ -83,37 +100,44 @@ class TrialSite:
 
     @property
     def health(self):
-        self.build(*PAGE.reads, "charges")
         return Health(self.site)
 
     def read(self, workers=ONE_WORKER):
-        site = self.site
+        site = SiteDirectory.open(self.root)
         prepare(site)
         self._refresh = Refresh(site, workers)
-        return self.build(RAW.name)
+        return self.build(*registry.NAMES)
 
     def build(self, *names):
         """Only after `read`. Otherwise a question is answered from what is stored."""
-        for step in STEPS if self._refresh else ():
-            if step.name in names:
-                self._refresh.build(step)
+        if self._refresh:
+            self._refresh.build(*BY_NAME.keys() & {*names})
         return self
 
     def run(self, workers=ONE_WORKER):
-        self.read(workers).build(*BY_NAME)
+        """Leaves the site up to date, so that `command("run")` only prints its summary, and starts no Dagster."""
         self._refresh = None
+        site = self.site
+        with site.lock(print), attempt(site, RUN):
+            prepare(site)
+            (self.root / "dagster").mkdir(exist_ok=True)
+            refresh = Refresh(site, workers)
+            with recorded(refresh, "none"):
+                for stage in STAGES:
+                    list(refresh.build_stage(stage))
         return self
 
     def objections(self, month):
         """Why the month is not ready to close."""
-        return list(objections(self.read().build(*BY_NAME.keys() - FOR_THE_PAGE).site, month))
+        return list(objections(self.read().site, month))
 
-    def close(self, month, force="a trial"):
-        close(self.site, month, force, self.objections(month))
+    def close(self, month):
+        """Freezes the month, ready or not."""
+        close(self.read().site, month, "a trial", reasons=[])
         return self.read()
 
     def rows(self, sql):
-        with open_tables(self.build(*re.findall(r"\w+", sql)).site, sql) as database:
+        with open_tables(self.site, sql) as database:
             return database.execute(sql).fetchall()
 
     def value(self, sql):
@@ -130,7 +154,7 @@ class TrialSite:
 
     def tables(self, names=COMPARABLE):
         """Every row of every report, to compare one site or one moment with another."""
-        with open_tables(self.build(*names).site, " ".join(names)) as database:
+        with open_tables(self.site, " ".join(names)) as database:
             return {name: database.execute(f"from {name} order by all").fetchall() for name in names}
 
     def versions(self, *folders):
@@ -140,21 +164,16 @@ class TrialSite:
         return {str(path.relative_to(self.root)): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
     def counts(self):
-        (feed,) = feed_stats(self.build("feed_days", "feed_months").site).feeds
+        (feed,) = feed_stats(self.site).feeds
         return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
 
     def command(self, *arguments, status=0):
         """Runs `corehours` in this process, and returns what it printed."""
-        if self._refresh and arguments[0] != "run":
-            name = arguments[1].replace("-", "_") if arguments[0] == "report" else None
-            self.build(
-                *(
-                    {name, "group_hours", "utilization", "accounts"}
-                    if name in BY_NAME
-                    else BY_NAME.keys() - FOR_THE_PAGE
-                )
-            )
-        if arguments[0] not in ("report", "explain", "query", "status", "statement", "quote"):
+        if arguments[0] == "report" and (name := arguments[1].replace("-", "_")) in BY_NAME:
+            self.build(name, "group_hours", "utilization", "accounts")
+        elif arguments[0] in READING_COMMANDS:
+            self.build(*BY_NAME.keys() - FOR_THE_PAGE)
+        else:
             self._refresh = None
         out, err = io.TextIOWrapper(io.BytesIO(), "utf-8", newline=""), io.StringIO()
         with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as exited:

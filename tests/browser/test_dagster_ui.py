@@ -12,7 +12,6 @@ from pathlib import Path
 
 import dagster as dg
 import psutil
-import pytest
 
 from corehours.orchestration.instance import open_instance
 from tests.support.sites import LSF_LOG, job, lsf
@@ -54,7 +53,6 @@ def keep_picture(page, name):
         page.screenshot(path=Path(folder) / f"{name}.png")
 
 
-@pytest.mark.dagster
 def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

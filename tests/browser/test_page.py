@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from corehours.archive.forget import forget
-from tests.support.firefox import firefox_tab
+from tests.browser.firefox import firefox_tab
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 from tests.test_reports import HOSTILE
 from tests.test_resources import export, record
