@@ -6,7 +6,7 @@ import dagster as dg
 
 from corehours.assets.location import Location, as_identifier
 from corehours.engine.models import Model
-from corehours.graph import BY_NAME, Step
+from corehours.graph import BY_NAME, RAW, Step
 from corehours.reports.hours.models import GROUP_HOURS
 
 
@@ -40,6 +40,8 @@ def _metadata(step: Step) -> dict[str, Any]:
 def inputs_of(location: Location, step: Step) -> list[Step]:
     """The assets that a step reads, directly or through caches."""
     read = _nearest_assets(location, step)
+    if any(BY_NAME[name].stage == "parsed" for name in read):
+        read.discard(RAW.name)  # it is reached only through the formats that the site lacks
     if step.stage == "billing":
         read.add(GROUP_HOURS.name)  # whose checks block the bills
     inputs = [each for each in location.assets.values() if each.name in read]

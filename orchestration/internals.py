@@ -50,6 +50,8 @@ def web_app(module_name: str) -> Iterator["Starlette"]:
     target = ModuleTarget(module_name, None, str(Path.cwd()), None)
     with (
         dg.DagsterInstance.get() as instance,
-        WorkspaceProcessContext(instance, target, version=dg.__version__, code_server_log_level="error") as workspace,
+        WorkspaceProcessContext(
+            instance, target, version=dg.__version__, code_server_log_level="critical"
+        ) as workspace,
     ):
         yield create_app_from_workspace_process_context(workspace)

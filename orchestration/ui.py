@@ -53,8 +53,9 @@ def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: 
     for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(each, lambda *_: stop.set())
     environment = os.environ | {"DAGSTER_HOME": str(home), "COREHOURS_DATA": str(site.root), "TMPDIR": temporary}
-    # At `warning`, each code server that the daemon replaces, as it does every minute, reports its own end.
-    quietly = ["--log-level", "warning", "--code-server-log-level", "error"]
+    # The daemon replaces its code server every minute. Each would report its end, and a broken site with a traceback.
+    environment["PYTHONWARNINGS"] = "ignore:Error loading repository location"
+    quietly = ["--log-level", "warning", "--code-server-log-level", "critical"]
     commands = {
         "webserver": ["-m", "corehours.orchestration.webserver", str(port)],
         "daemon": [

@@ -183,9 +183,8 @@ def test_history_is_fetched_in_windows_and_resumed(site, scheduler, is_new_site)
     scheduler.set(jobs=hourly_jobs(200))
     asked = len(scheduler.calls("sacct"))
     site.command("collect", "--since", "2026-06-01")
-    assert all(
-        call[call.index("--starttime") :] >= "--starttime 2026-09-2" for call in scheduler.calls("sacct")[asked:]
-    )
+    starts = [call.partition("--starttime ")[2][:10] for call in scheduler.calls("sacct")[asked:]]
+    assert (len(starts), min(starts)[:9]) == (3, "2026-09-2")  # from the window that failed
     assert site.read().rows("select count(*), sum(wall_seconds) from jobs") == [(199, 199 * 3600)]
     assert formats(site.command("collect", "--since", "2026-06-01")).count("slurm_sacct") == 1
 

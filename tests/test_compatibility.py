@@ -8,6 +8,7 @@ import pytest
 import typer
 
 import corehours.dagster
+from corehours.archive.forget import forget
 from corehours.cli.app import app
 from corehours.formats import registry
 from corehours.orchestration.build import build_definitions
@@ -72,8 +73,8 @@ def test_a_site_stored_by_an_earlier_release_opens_whole(site, stored):
     )
     site.command("statement", "--month", "2024-01", "--group", "orchid")
     assert "10.00 EUR" in (site.root / "statements/2024-01/orchid.html").read_text()
-    site.command("forget", "--undo", "raw/hydra/lsf_acct/mistake")
-    assert site.hours()["2024-02", "hydra", "mistaken"] == 1
+    forget(site.site, ["raw/hydra/lsf_acct/mistake"], None, undo=True)
+    assert site.read().hours()["2024-02", "hydra", "mistaken"] == 1
 
 
 def test_problems_that_an_earlier_release_acknowledged_stay_so_however_they_are_worded(site, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 
 from corehours.orchestration.instance import open_instance
 from corehours.site.directory import BUILT_FOLDERS
+from tests.support.matrices import matrix
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 # Acts just before or after a draft takes its place.
@@ -39,16 +40,17 @@ def leftovers(site):
     return list(site.root.rglob("*.draft"))
 
 
+@pytest.mark.long
 def test_runs_killed_at_each_stage(site, undisturbed):
     site.copy_case("calendar")
 
-    def killed_at(*stages, scene=""):
+    def killed_at(*stages):
         for place, action in stages:
-            fault = scene + FAULT.format(place=place, action=action)
+            fault = FAULT.format(place=place, action=action)
             assert finish(site.start("run", before=fault))[0] == -signal.SIGKILL, place
             site.tables()  # no half-written file is in sight
 
-    killed_at(("site/dagster", KILL), ("index.html", KILL), scene="")
+    killed_at(("site/dagster", KILL), ("index.html", KILL))
     for built in ("archive", *BUILT_FOLDERS):  # so that each stage has work left
         shutil.rmtree(site.root / built, ignore_errors=True)
     killed_at((".zst", KILL), (".zst", KILL_AFTER), ("parsed/lsf_acct", KILL))
@@ -62,17 +64,19 @@ def test_runs_killed_at_each_stage(site, undisturbed):
         assert {run.status for run in instance.get_runs()} == {dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE}
 
 
-def test_writes_that_fail_at_each_stage(site, undisturbed, monkeypatch):
+@pytest.mark.parametrize(
+    "place", matrix(["ledger/usage", ".zst", "parsed/lsf", "cache/spans", "reports/utilization", "index.html"])
+)
+def test_a_write_that_fails_at_any_stage(site, undisturbed, monkeypatch, place):
     site.copy_case("calendar")
-    for place in (".zst", "parsed/lsf", "cache/spans", "ledger/usage", "reports/utilization", "index.html"):
-        with monkeypatch.context() as patch:
-            patch.setattr("pathlib.Path.replace", type(site.root).replace)  # so that it is put back
-            exec(FAULT.format(place=place, action=FULL), {})
-            assert "No space left on device" in site.command("run", status=1).err
+    with monkeypatch.context() as patch:
+        patch.setattr("pathlib.Path.replace", type(site.root).replace)  # so that it is put back
+        exec(FAULT.format(place=place, action=FULL), {})
+        assert "No space left on device" in site.command("run", status=1).err
     assert (site.run().tables(), leftovers(site)) == (undisturbed, [])
 
 
-@pytest.mark.parametrize("most_bytes", [20_000, 300_000])
+@pytest.mark.parametrize("most_bytes", matrix([20_000, 300_000], quick=0))
 def test_files_that_cannot_grow(site, undisturbed, most_bytes):
     limit = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))"
     status, _, err = finish(site.copy_case("calendar").start("run", before=limit))
@@ -90,7 +94,7 @@ def test_of_two_runs_the_second_waits_and_says_so(site, undisturbed):
     assert site.tables() == undisturbed
 
 
-@pytest.mark.parametrize(("action", "is_closed"), [(KILL, False), (KILL_AFTER, True)])
+@pytest.mark.parametrize(("action", "is_closed"), matrix([(KILL, False), (KILL_AFTER, True)], quick=0))
 def test_a_killed_close_leaves_the_month_open_or_wholly_closed(site, action, is_closed):
     site.copy_case("calendar")
     assert (
@@ -111,7 +115,7 @@ def test_a_damaged_built_file_is_built_again(site, undisturbed):
 
 def test_a_damaged_archive_is_named(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
-    (pack,) = site.run().root.glob("archive/*/*.zst")
+    (pack,) = site.read().root.glob("archive/*/*.zst")
     pack.write_bytes(bytes(pack.stat().st_size))
     shutil.rmtree(site.root / "parsed")
     assert f"{pack}: the archive is damaged" in site.command("run", status=1).err

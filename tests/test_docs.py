@@ -18,6 +18,7 @@ from corehours.site import config
 from scripts import reference
 from scripts.example_site import write_site
 from scripts.invented import at
+from tests.support.matrices import matrix
 from tests.support.sites import CASES, LSF_LOG, ONE_WORKER, TESTS, TrialSite, job, lsf
 
 ROOT = TESTS.parent
@@ -91,7 +92,7 @@ def follow(name, site, monkeypatch, edit=lambda text: text):
 def test_the_readme_and_the_recipes_work_as_shown(copy_of_example, monkeypatch):
     example = copy_of_example
     monkeypatch.chdir(example.root.parent)
-    printed = example.command("run").out
+    printed = example.run().command("run").out
     (shown,) = (block for block in blocks("README.md", "console") if block.startswith("$ make run"))
     assert [line for line in shown.splitlines()[1:] if line != "..." and line not in printed] == []
     for sql in blocks("docs/recipes.md", "sql"):
@@ -102,7 +103,9 @@ def test_the_readme_and_the_recipes_work_as_shown(copy_of_example, monkeypatch):
     assert names["by_year"].to_numpy().sum() == pytest.approx(sum(example.hours().values()))
 
 
-@pytest.mark.parametrize("name", ["reports", "utilization", "rates", "month-end", "operations", "safekeeping"])
+@pytest.mark.parametrize(
+    "name", matrix(["reports", "utilization", "rates", "month-end", "operations", "safekeeping"], quick=2)
+)
 def test_the_manuals_commands_work_as_shown(copy_of_example, monkeypatch, name):
     follow(f"docs/{name}.md", copy_of_example, monkeypatch)
 
@@ -149,6 +152,14 @@ def test_a_report_is_added_as_the_architecture_shows(site, monkeypatch):
     )
     exec(declaration, names := dict(vars(hours)))
     site.write(LSF_LOG, lsf(job(1, "2024-03-05", hours=3, queue="short"), job(2, "2024-03-06", queue="long")))
-    runner.update(names["SHORT_QUEUE"], site.run().site, ONE_WORKER)
+    runner.update(names["SHORT_QUEUE"], site.read().build("daily_usage", "cluster_months").site, ONE_WORKER)
     stored = duckdb.sql(f"from '{site.root}/reports/short_queue/*.parquet'").fetchall()
     assert stored == [("2024-03", "hydra", "orchid", 3)]
+
+
+def test_the_files_that_the_architecture_and_the_assets_point_to_exist():
+    architecture = (ROOT / "docs/architecture.md").read_text().partition("## Adding")[0]
+    texts = [architecture, *(path.read_text() for path in (ROOT / "assets").glob("*.py"))]
+    paths = {path for text in texts for path in re.findall(r"`(\w+/[\w/]*(?:\.py|\.sql|/))`", text)}
+    assert len(paths) > 30
+    assert [path for path in paths if not (ROOT / path).exists() and not (ROOT / "corehours" / path).exists()] == []

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from corehours.engine.sql import PACKAGE
-from tests.support import direct
+from corehours.monitoring.staleness import is_up_to_date
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf
 
 
@@ -18,30 +18,30 @@ def built(tmp_path_factory):
 
 
 @pytest.fixture
-def refreshes(built, site, monkeypatch):
-    """Counts those that start after a first run."""
+def current(built, site, monkeypatch):
     monkeypatch.setenv("COREHOURS_NOW", "2024-03-15T12:00:00Z")
     shutil.copytree(built.root, site.root, dirs_exist_ok=True)
-    site.printed, started = site.command("run"), []
-
-    def counted(*arguments, **options):
-        started.append(arguments)
-        direct.run_refresh(*arguments, **options)
-
-    monkeypatch.setattr("corehours.orchestration.refresh.run_refresh", counted)
-    return started
+    return site.run()
 
 
-def test_it_prints_the_same_summary_and_counts_as_a_good_run(site, refreshes, monkeypatch):
+def dagster_runs(site):
+    return len(list(site.root.glob("dagster/history/runs/*-*.db")))
+
+
+def test_it_starts_no_dagster_run_prints_the_same_summary_and_counts_as_a_good_run(site, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2024-03-15T12:00:00Z")
+    site.write(LSF_LOG, lsf(job(1, "2024-03-14")))
+    printed = site.command("run")
     monkeypatch.setenv("COREHOURS_NOW", "2024-03-15T23:00:00Z")
-    assert (site.command("run"), refreshes) == (site.printed, [])
+    assert (site.command("run"), dagster_runs(site)) == (printed, 1)
     monkeypatch.setenv("COREHOURS_NOW", "2024-03-17T00:00:00Z")  # 36 hours after the run that built
     assert site.command("status", "--check").out == "OK\n"
 
 
-def test_it_imports_neither_dagster_nor_arrow(site, refreshes):
+def test_it_imports_neither_dagster_nor_arrow(current):
+    current.command("run")  # which keeps its summary
     scene = "import atexit, sys; atexit.register(lambda: print({'dagster', 'pyarrow'} & sys.modules.keys()))"
-    assert site.start("run", before=scene).communicate()[0].endswith("index.html\nset()\n")
+    assert current.start("run", before=scene).communicate()[0].endswith("index.html\nset()\n")
 
 
 def flip_a_bit(site, monkeypatch):
@@ -70,20 +70,19 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_it_notices(site, refreshes, monkeypatch, change):
-    CHANGES[change](site, monkeypatch)
-    for _ in range(2):
-        site.command("run")
-    assert (len(refreshes), site.hours()) == (1, {("2024-03", "hydra", "orchid"): 1})
+def test_it_notices(current, monkeypatch, change):
+    assert is_up_to_date(current.site)
+    CHANGES[change](current, monkeypatch)
+    assert not is_up_to_date(current.site)
+    assert (is_up_to_date(current.run().site), current.hours()) == (True, {("2024-03", "hydra", "orchid"): 1})
 
 
-def test_it_notices_a_lost_pack(site, refreshes):
-    (pack := next(site.root.glob("archive/*/*.zst"))).unlink()
-    assert f"{pack} is missing" in site.command("run", status=1).err
+def test_it_notices_a_lost_pack(current):
+    (pack := next(current.root.glob("archive/*/*.zst"))).unlink()
+    assert f"{pack} is missing" in current.command("run", status=1).err
 
 
-def test_a_file_that_stays_unreadable_starts_no_refresh_and_still_fails_strict(site, refreshes):
-    site.write(f"{LSF_LOG}.1.gz", b"\x1f\x8b cut off")
-    for _ in range(2):
-        assert "cut off" in site.command("run", "--strict", status=3).err
-    assert len(refreshes) == 1
+def test_a_file_that_stays_unreadable_starts_no_refresh_and_still_fails_strict(current):
+    current.write(f"{LSF_LOG}.1.gz", b"\x1f\x8b cut off")
+    assert "cut off" in current.run().command("run", "--strict", status=3).err
+    assert dagster_runs(current) == 0

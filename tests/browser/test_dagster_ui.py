@@ -32,13 +32,23 @@ def answers(port):
     return False
 
 
-def assets(port, token, fields="description", which=""):
+def ask(port, token, query):
     with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as connection:
-        query = json.dumps({"query": f"{{ assetNodes{which} {{ assetKey {{ path }} {fields} }} }}"})
-        connection.request(
-            "POST", "/graphql", query, {"Content-Type": "application/json", "Authorization": f"token {token}"}
-        )
-        return {node["assetKey"]["path"][0]: node for node in json.load(connection.getresponse())["data"]["assetNodes"]}
+        headers = {"Content-Type": "application/json", "Authorization": f"token {token}"}
+        connection.request("POST", "/graphql", json.dumps({"query": query}), headers)
+        return json.load(connection.getresponse())["data"]
+
+
+def assets(port, token):
+    return [
+        node["assetKey"]["path"][0] for node in ask(port, token, "{ assetNodes { assetKey { path } } }")["assetNodes"]
+    ]
+
+
+def sockets(process):
+    with suppress(psutil.NoSuchProcess):
+        return [Path(link.laddr) for link in process.net_connections("unix") if link.laddr.startswith("/")]
+    return []
 
 
 def listening(process):
@@ -57,6 +67,7 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     site.write(LSF_LOG, lsf(*(job(month, f"2024-{month:02}-05") for month in (1, 2, 3))))
+    printed = []
     with open_instance(site.root) as instance, site.start("ui", "--port", str(port)) as ui:
         try:
 
@@ -64,10 +75,18 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
                 runs = instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS]))
                 return [run for run in runs if tag in run.tags]
 
-            token = re.search(r"token=(\S+)", ui.stderr.readline())[1]
-            wait_until(lambda: answers(port) and succeeded("dagster/sensor_name"))
+            def printed_until(text):
+                while text not in "".join(printed[-1:]):
+                    printed.append(ui.stderr.readline())
+                    assert printed[-1], printed
+                return printed[-1]
+
+            token = re.search(r"token=(\S+)", printed_until("token="))[1]
+            assert answers(port)
+            wait_until(lambda: succeeded("dagster/sensor_name"))
             family = psutil.Process(ui.pid).children(recursive=True)
             assert {link.laddr.port for each in family for link in listening(each)} == {port}
+            assert {path.parent.stat().st_mode & 0o777 for each in family for path in sockets(each)} == {0o700}
             page.set_default_timeout(60_000)
             page.add_init_script("localStorage.setItem('communityNux', '1')")
             page.goto(f"http://127.0.0.1:{port}/asset-groups/?token={token}")
@@ -96,22 +115,24 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
             page.get_by_text("Missing (0)").wait_for()
             keep_picture(page, "months")
 
-            # A grown log rebuilds March, and leaves no other month or asset unsynced.
-            site.append(LSF_LOG, lsf(job(9, "2024-03-06")))
-            site.command("run")
-            assert {node["staleStatus"] for node in assets(port, token, "staleStatus").values()} == {"FRESH"}
-            by_month = 'staleStatusByPartition(partitions: ["2024-01", "2024-03"])'
-            states = assets(port, token, by_month, '(assetKeys: [{path: ["usage"]}, {path: ["efficiency"]}])')
-            assert [node["staleStatusByPartition"] for node in states.values()] == [["FRESH"] * 2] * 2
+            page.goto(f"http://127.0.0.1:{port}/assets/group_hours?view=checks")
+            page.get_by_role("button", name="Execute all").click()
+            wait_until(lambda: len(instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS]))) == 3)
 
             site.write("corehours.toml", "timezoon = 1")
-            wait_until(lambda: "site_cannot_be_loaded" in assets(port, token))
-            assert "did you mean 'timezone'" in assets(port, token)["site_cannot_be_loaded"]["description"]
+            assert "did you mean 'timezone'" in printed_until("Error: ")
+            page.goto(f"http://127.0.0.1:{port}/deployment/locations")
+            page.get_by_text("Failed", exact=True).wait_for()
+            page.get_by_text("View error").click()
+            page.get_by_text("did you mean 'timezone'").first.wait_for()
+            keep_picture(page, "broken")
             site.write("raw/birch/slurm_sacct/export", "")
             site.write("corehours.toml", "")
+            printed_until("loaded again")
             wait_until(lambda: "slurm_sacct" in assets(port, token))
         finally:
             ui.send_signal(signal.SIGTERM)
             out, err = ui.communicate(timeout=90)  # returns only when every process that shares its output has ended
-    assert [line for line in (out + err).splitlines() if "DEBUG" in line or "heartbeat" in line] == []
+    assert [line for line in "".join([*printed, out, err]).splitlines() if "DEBUG" in line or "heartbeat" in line] == []
+    print("".join([*printed, out, err]))
     assert (ui.returncode, answers(port)) == (0, False)
