@@ -14,35 +14,44 @@ from corehours.errors import UsageError
 from corehours.monitoring.attempts import Attempts, alert
 from corehours.site.config import Mail
 from corehours.site.mail import connected
-from tests.test_recharge import card
+from tests.support.billing import card
+from tests.support.starting import copied, starting_site
 from tests.test_resources import export, record
 
 GROUPS = 'group,email\nfern,fern@example.org\norchid,orchid@example.org\nreed,"a@example.org, b@example.org"\n'
+FORGED_NAME = '"x\nBcc: spy@example.org =?utf-8?q?=0ACc=3A_spy?="'
 
 
-def closed_site(site, mail):
-    site.write(
-        "corehours.toml",
-        card("core_hour = 0.0125", more=f'[statement]\nissuer = "The Centre"\ncontact = "desk"\n{mail}'),
-    )
-    site.write("groups.csv", GROUPS)
-    return export(
-        site, *(record(n, account=name) for n, name in enumerate(["fern", "orchid", "reed", "sedge"], 1))
-    ).close("2024-03")
+@pytest.fixture(scope="module")
+def march(tmp_path_factory):
+    with starting_site(tmp_path_factory) as site:
+        site.write(
+            "corehours.toml", card("core_hour = 0.0125", more='[statement]\nissuer = "The Centre"\ncontact = "desk"\n')
+        )
+        site.write("groups.csv", GROUPS)
+        site.write("users.csv", f"user,group\nlark,{FORGED_NAME}")
+        jobs = (record(n, account=name) for n, name in enumerate(["fern", "orchid", "reed", "sedge"], 1))
+        return export(site, *jobs, record(5, user="lark")).close("2024-03")
 
 
-def test_each_group_gets_its_own_statement_once_and_a_retry_sends_only_the_rest(site, mail_server):
+@pytest.fixture
+def closed(march, site):
+    """March is closed, and the settings name no mail server yet."""
+    return copied(march, site)
+
+
+def test_each_group_gets_its_own_statement_once_and_a_retry_sends_only_the_rest(closed, mail_server):
     inbox, mail = mail_server()
-    closed_site(site, mail + "starttls = false")
-    assert "not closed" in site.command("statement", "--month", "2024-04", "--send", status=1).err
-    assert site.command("statement", "--month", "2024-03", "--send", "--dry-run", status=1).out.count(".eml") == 2
+    closed.append("corehours.toml", mail + "starttls = false")
+    assert "not closed" in closed.command("statement", "--month", "2024-04", "--send", status=1).err
+    assert closed.command("statement", "--month", "2024-03", "--send", "--dry-run", status=1).out.count(".eml") == 2
     inbox.refused = {"fern@example.org"}
-    err = site.command("statement", "--month", "2024-03", "--send", status=1).err
+    err = closed.command("statement", "--month", "2024-03", "--send", status=1).err
     assert all(text in err for text in ("fern: the server refused", "not sent: sedge", "reed: in groups.csv"))
 
     inbox.refused = set()
-    site.write("groups.csv", GROUPS.partition("reed")[0])
-    assert "Sent before: orchid" in site.command("statement", "--month", "2024-03", "--send").out
+    closed.write("groups.csv", GROUPS.partition("reed")[0])
+    assert "Sent before: orchid" in closed.command("statement", "--month", "2024-03", "--send").out
 
     assert [recipients for recipients, _ in inbox.received] == [["orchid@example.org"], ["fern@example.org"]]
     page = next(inbox.received[0][1].iter_attachments()).get_content()
@@ -53,7 +62,7 @@ def test_each_group_gets_its_own_statement_once_and_a_retry_sends_only_the_rest(
 
 
 @pytest.mark.parametrize("encryption", ["tls_context", "ssl_context"], ids=["starttls", "from the start"])
-def test_mail_goes_only_over_a_verified_connection(site, mail_server, tmp_path, monkeypatch, encryption):
+def test_mail_goes_only_over_a_verified_connection(closed, mail_server, tmp_path, monkeypatch, encryption):
     key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
     make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=trial -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
@@ -67,21 +76,20 @@ def test_mail_goes_only_over_a_verified_connection(site, mail_server, tmp_path, 
     if encryption == "ssl_context":
         monkeypatch.setattr("corehours.site.mail.TLS_PORT", tomllib.loads(mail)["mail"]["port"])
     send = ["statement", "--month", "2024-03", "--group", "fern", "--send"]
-    assert "COREHOURS_MAIL_PASSWORD" in closed_site(site, mail + 'user = "hpc"').command(*send, status=2).err
+    closed.append("corehours.toml", mail + 'user = "hpc"')
+    assert "COREHOURS_MAIL_PASSWORD" in closed.command(*send, status=2).err
     monkeypatch.setenv("COREHOURS_MAIL_PASSWORD", "secret")
-    assert "CERTIFICATE_VERIFY_FAILED" in site.command(*send, status=1).err
+    assert "CERTIFICATE_VERIFY_FAILED" in closed.command(*send, status=1).err
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    site.command(*send)
+    closed.command(*send)
     assert len(inbox.received) == 1
 
 
-def test_a_groups_name_adds_no_header(site, mail_server):
+def test_a_groups_name_adds_no_header(closed, mail_server):
     inbox, mail = mail_server()
-    name = '"x\nBcc: spy@example.org =?utf-8?q?=0ACc=3A_spy?="'
-    site.write("corehours.toml", mail + "starttls = false")
-    site.write("users.csv", f"user,group\nwren,{name}")
-    site.write("groups.csv", f"group,email\n{name},pi@example.org")
-    export(site, record(1)).close("2024-03").command("statement", "--month", "2024-03", "--send")
+    closed.append("corehours.toml", mail + "starttls = false")
+    closed.write("groups.csv", f"group,email\n{FORGED_NAME},pi@example.org")
+    closed.command("statement", "--month", "2024-03", "--send")
     ((recipients, message),) = inbox.received
     assert (recipients, message["Bcc"], message["Cc"]) == (["pi@example.org"], None, None)
 
@@ -91,9 +99,9 @@ def test_a_name_in_any_script_gives_a_readable_file_name():
     assert [file_name(name).partition("+")[0] for name in names] == ["物理学", "भौतिकी", "Größe_x"]
 
 
-def test_on_a_full_disk_nothing_is_sent_twice_unless_asked(site, mail_server, monkeypatch):
+def test_on_a_full_disk_nothing_is_sent_twice_unless_asked(closed, mail_server, monkeypatch):
     inbox, mail = mail_server()
-    closed_site(site, mail + "starttls = false")
+    closed.append("corehours.toml", mail + "starttls = false")
     send, note = ("statement", "--month", "2024-03", "--group", "fern", "--send"), Catalog.note
 
     def full_once_it_has_gone(catalog, *arguments):
@@ -103,22 +111,23 @@ def test_on_a_full_disk_nothing_is_sent_twice_unless_asked(site, mail_server, mo
 
     with monkeypatch.context() as disk:
         disk.setattr(Catalog, "note", full_once_it_has_gone)
-        assert "Sent fern's" in site.command(*send, status=1).out
-        assert "may or may not have gone out" in site.command(*send, status=1).err
-        assert "No space" in site.command(*send, "--again", status=1).err
+        assert "Sent fern's" in closed.command(*send, status=1).out
+        assert "may or may not have gone out" in closed.command(*send, status=1).err
+        assert "No space" in closed.command(*send, "--again", status=1).err
     assert len(inbox.received) == 1
-    site.command(*send, "--again")
+    closed.command(*send, "--again")
     assert len(inbox.received) == 2
 
 
-def test_a_server_that_hangs_up_is_quoted_and_the_rest_are_sent_later(site, mail_server):
+def test_a_server_that_hangs_up_is_quoted_and_the_rest_are_sent_later(closed, mail_server):
     inbox, mail = mail_server()
-    closed_site(site, mail + "starttls = false").write("groups.csv", GROUPS.partition("reed")[0])
+    closed.append("corehours.toml", mail + "starttls = false")
+    closed.write("groups.csv", GROUPS.partition("reed")[0])
     inbox.refused, inbox.refusal = {"fern@example.org"}, "421 Too many messages"
-    err = site.command("statement", "--month", "2024-03", "--send", status=1).err
+    err = closed.command("statement", "--month", "2024-03", "--send", status=1).err
     assert ("421 Too many messages" in err, "connect()" in err) == (True, False)
     inbox.refused = set()
-    site.command("statement", "--month", "2024-03", "--send")
+    closed.command("statement", "--month", "2024-03", "--send")
     assert len(inbox.received) == 2
 
 

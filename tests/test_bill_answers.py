@@ -1,0 +1,98 @@
+"""What statements, `explain`, `quote` and `report` say of an open month's bill. No test changes the site."""
+
+from datetime import datetime
+
+import openpyxl
+import pytest
+
+from corehours.billing.statements.statement import statements
+from tests.support.billing import YEAR, card, cells_of, granted
+from tests.support.starting import starting_site
+from tests.test_resources import HEADER, SACCT, record
+
+GROUPS = """group,monthly_allowance,customer,from
+orchid,50,,
+fern,,academic,
+fern,,industry,2024-03-01T05:00
+"""
+FACTORS = [
+    'groups = { Customer = "industry" }, times = 3',
+    'qos = "long", times = 2',
+    'from = 2024-03-01T08:00:00, qos = "long", times = 1',
+]
+JOBS = [
+    record(1, cores=4),  # covered by two allocations and an allowance
+    record(2, cores=1, account="fern", qos="long"),  # under three factors in turn
+    record(3, account="reed"),  # an advance covers this, and half of the next
+    record(4, "2024-04-02", account="reed"),
+    record(5, account="sedge", qos="high", user="lark"),  # at the plain rate, like those below
+    record(6, account="moss", user="lark"),
+    record(7, account="larch", qos="high"),
+]
+TASK = "JobID|JobIDRaw|User|Account|Submit|Start|End|NCPUS\n17_1|19|u|a|1709251200|1709251200|1709254800|2\n"
+
+
+@pytest.fixture(scope="module")
+def billed(tmp_path_factory):
+    with starting_site(tmp_path_factory) as site:
+        allocations = [f"orchid,Advance,{YEAR},12,money,,yes", f"orchid,Tier,{YEAR},15,core_hours,,yes"]
+        granted(site, *allocations, f"reed,Advance,{YEAR},30,money,,yes", factors=FACTORS)
+        site.write("groups.csv", GROUPS)
+        site.write("funding.csv", "group,fund,share_pct\nsedge,007,100")
+        site.write(SACCT, HEADER + "".join(JOBS))
+        site.write(f"{SACCT}.task", TASK)
+        return site.run()
+
+
+def test_a_statement_and_explain_say_what_each_allocation_covers(billed):
+    rows = cells_of(statements(billed.site, ["2024-03"], "orchid")["orchid"])
+    assert {"Tier: Core-hours covered 15.00 -1.00 -15.00", "Tier Core-hours 40.00 15.00 25.00 0.00 -15.00"} <= set(rows)
+    assert "Tier covers 15.00 of the 40.00" in billed.command("explain", "--job", "1").out
+    assert "Advance covers 12.00" in billed.command("explain", "--month", "2024-03", "--group", "orchid").out
+
+
+def test_explain_prices_a_job_under_each_of_its_factors_and_names_them(billed):
+    (row,) = billed.records("explain", "--month", "2024-03", "--group", "fern")
+    assert (row["core_hours"], row["amount"]) == (10, 34)
+    out = billed.command("explain", "--job", "2").out
+    assert "core_hour = 1, from 2024-01-01" in out and "customer industry × 3" in out
+
+
+def test_a_task_is_explained_by_its_own_number(billed):
+    assert "17_1" in billed.command("explain", "--job", "19").out
+
+
+def test_a_quote_says_what_would_be_owed(billed, tmp_path):
+    (tmp_path / "card.toml").write_text(card("core_hour = 2"))
+    (row,) = billed.records("quote", "--rates", tmp_path / "card.toml", "--from", "2024-04")
+    assert [row[name] for name in ("amount", "quoted_amount", "owed", "quoted_owed")] == [20, 40, 10, 40]
+
+
+def test_a_quote_changes_nothing_and_a_card_for_the_future_prices_the_past(billed, tmp_path):
+    before, proposal = billed.versions("."), tmp_path / "proposal.toml"
+    proposal.write_text(
+        card("from = 2025-01-01, core_hour = 0.5", factors=['qos = "high", times = 3']).partition("\n")[2]
+    )
+    rows = billed.records("quote", "--rates", proposal, "--from", "2024-01", "--to", "2024-03")
+    quoted = [(row["group_name"], row["amount"], row["quoted_amount"]) for row in rows]
+    assert [row for row in quoted if row[0] in ("moss", "sedge")] == [("sedge", 20, 30), ("moss", 20, 10)]
+    assert billed.versions(".") == before
+
+
+def test_reports_are_narrowed_by_user_and_value_and_name_the_nearest(billed, tmp_path):
+    assert [row["job_id"] for row in billed.records("report", "jobs", "--where", "qos=high", "--user", "lark")] == ["5"]
+    for report in ("jobs", "group-hours", "charges"):
+        assert "did you mean 'high'" in billed.command("report", report, "--where", "qos=hihg", "--format", "csv").err
+    assert "given twice" in billed.command("report", "jobs", "--data", tmp_path, status=2).err
+
+
+def test_a_funds_code_stays_text_in_a_roll_up(billed):
+    rows = billed.records("report", "journal", "--period", "quarter", "--group", "sedge")
+    assert [row["fund"] for row in rows] == ["007"]
+
+
+def test_days_and_times_are_dates_in_a_workbook(billed, tmp_path):
+    for arguments, name in ((("group-hours", "--period", "day"), "period"), (("jobs",), "started_at")):
+        billed.command("report", *arguments, "--output", tmp_path / "a.xlsx")
+        names, first, *_ = openpyxl.load_workbook(tmp_path / "a.xlsx").active.values
+        assert first[names.index(name)] == datetime(2024, 3, 1)

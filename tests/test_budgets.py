@@ -1,0 +1,95 @@
+"""What is left of an allocation, who shares it, and when it runs out."""
+
+from datetime import date
+
+import pytest
+
+from corehours.billing.statements.statement import statements
+from tests.support.billing import YEAR, granted, warnings
+from tests.support.starting import starting_site
+from tests.test_resources import HEADER, export, record
+
+TREE = """Cluster|ID|Account|ParentName|User
+birch|1|root||
+birch|2|science|root|
+birch|3|e|science|
+birch|4|f|science|
+"""
+
+
+@pytest.fixture(scope="module")
+def allocated(tmp_path_factory):
+    """Four kinds of allocation, and for each some jobs of groups that have no other."""
+    with starting_site(tmp_path_factory) as site:
+        granted(
+            site,
+            "*,Tier,2024-01-31,2024-12-31,25,core_hours,pine,yes,month",
+            f"school=Arts,Pool,{YEAR},10,money,,yes",
+            f"school=Arts,Plan,{YEAR},100,core_hours",
+            f"top_account=science,Science,{YEAR},30,core_hours,,yes",
+            "fern,Ours,2024-02-01,2024-03-31,1,gpus,birch,yes,,A100",
+            more="[clusters.pine]\nrates = [{ from = 2024-01-01, core_hour = 1 }]",
+        )
+        site.write("groups.csv", "group,school,from\na,Arts,\nb,Arts,\nc,Arts,\nd,Arts,\nd,Law,2024-03-01")
+        site.write("raw/birch/slurm_associations/tree-2024-03-01.psv", TREE)
+        on_pine = [(1, "2024-02-01", 1), (2, "2024-03-01", 3), (3, "2024-03-31", 3)]
+        jobs = (record(number, day, cores=cores, cluster="pine") for number, day, cores in on_pine)
+        site.write("raw/pine/slurm_sacct/jobs", HEADER + "".join(jobs))
+        gpus = [("2024-02-02", "a100"), ("2024-03-01", "a100"), ("2024-03-01", "v100")]
+        return export(
+            site,
+            *(record(number, account=name) for number, name in enumerate("abcdefg", start=10)),
+            *(
+                record(number, day, account="fern", tres=f",gres/gpu:{name}=1,gres/gpu=1")
+                for number, (day, name) in enumerate(gpus, start=20)
+            ),
+        )
+
+
+def test_each_period_of_a_renewal_is_a_budget_and_a_free_tier_that_is_spent_is_no_news(allocated):
+    assert allocated.rows("select starts_on, used, remaining from budgets where name = 'Tier'") == [
+        (date(2024, 1, 31), 10, 15),
+        (date(2024, 2, 29), 25, 0),
+        (date(2024, 3, 31), 25, 0),
+    ]
+    found = warnings(allocated)
+    assert "'Pool' ran out" in found and "'Tier'" not in found
+
+
+def test_a_shared_budget_lists_all_its_members_and_counts_each_only_while_it_is_one(allocated):
+    query = "select group_name, used, shared_by from budgets where name in ('Plan', 'Pool') order by name"
+    assert allocated.rows(query) == [
+        ("school=Arts", 60, ["a", "b", "c", "d"]),
+        ("school=Arts", 10, ["a", "b", "c", "d"]),
+    ]
+
+
+def test_a_parent_account_shares_an_allocation(allocated):
+    query = "select group_name, sum(amount) from charges where group_name in ('e', 'f', 'g') group by 1 order by 1"
+    assert allocated.rows(query) == [("e", 5), ("f", 5), ("g", 20)]
+
+
+def test_an_owner_is_entitled_to_every_hour_and_uses_only_its_type_of_gpu(allocated):
+    (row,) = allocated.records("report", "owner-shares", "--period", "year")
+    assert (row["owned"], row["entitled_hours"], row["used_hours"], row["is_upper_bound"]) == (1, 60 * 24, 20, True)
+
+
+def test_budgets_need_no_rates_and_warn_a_month_ahead(site):
+    rows = ["soon,2024-01-01,2024-06-30,1500", "next,2024-01-01,2024-12-31,240", "old,2024-01-01,2024-02-10,9999"]
+    site.write(
+        "allocations.csv", "name,from,to,amount,group,unit\n" + "".join(f"{row},orchid,core_hours\n" for row in rows)
+    )
+    export(site, record(1, "2024-02-01", hours=60 * 24, cores=1))
+    assert site.rows("select name, used, runs_out_on from budgets order by name") == [
+        ("next", 0, date(2024, 4, 23)),
+        ("old", 240, None),
+        ("soon", 1200, date(2024, 4, 13)),
+    ]
+    assert "'soon' will run out on 2024-04-13" in warnings(site)
+    assert site.rows("from charges") == []
+    assert "1,500.00" in statements(site.site, ["2024-03"], "orchid")["orchid"]
+
+
+def test_a_young_sites_pace_is_that_of_the_days_it_has(site):
+    site.write("allocations.csv", "group,name,from,to,amount,unit\norchid,a,2024-03,2024-06,400,core_hours")
+    assert export(site, record(1, hours=240, cores=1)).value("select runs_out_on from budgets") == date(2024, 3, 17)
