@@ -30,9 +30,6 @@ def test_from_one_log_to_a_report_with_no_configuration(site, tmp_path):
         "select sum(core_hours) from read_parquet(?)", [f"{site.root}/reports/group_hours/*.parquet"]
     ).fetchall() == [(8,)]
 
-    site.append(LSF_LOG, "1 torn\n")
-    assert f": {LSF_LOG}, line 2" in site.command("run", "--strict", status=3).err
-
 
 def test_init_makes_a_valid_site_and_never_overwrites(site):
     site.command("init")
@@ -63,7 +60,7 @@ def test_add_keeps_a_snapshots_time_and_overwrites_nothing(site, tmp_path):
     for number in (1, 2):
         (tmp_path / "lsb.acct").write_text(lsf(job(number, "2024-03-05")))
         site.command("add", tmp_path / "lsb.acct", "--cluster", "d")
-    assert site.run().hours() == {("2024-03", "c", "unassigned"): 17 * 24, ("2024-03", "d", "orchid"): 2}
+    assert site.read().hours() == {("2024-03", "c", "unassigned"): 17 * 24, ("2024-03", "d", "orchid"): 2}
 
 
 def test_add_refuses_what_it_cannot_read(site, tmp_path):
@@ -82,7 +79,7 @@ def test_one_snapshot_is_too_few_and_run_says_so(site):
     site.write(
         "raw/pool/htcondor_userprio/a", (CASES / "userprio/raw/version_7_4/htcondor_userprio/a.txt").read_bytes()
     )
-    assert "one snapshot is too few" in site.command("run").err
+    assert "one snapshot is too few" in site.run().command("run").err
 
 
 @pytest.mark.parametrize(
@@ -135,14 +132,15 @@ def test_a_table_with_no_data_is_empty_not_missing(site):
     )
 
 
-def test_status_accounts_for_every_record_and_source(site):
+def test_status_accounts_for_every_record_and_source_and_a_strict_run_names_a_rejected_line(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
-    site.run().write(LSF_LOG, lsf(job(2, "2024-03-06"), job(1, "2024-03-05")) + '1 torn\n"JOB_RESIZE" "10.1" 1\n')
+    site.read().write(LSF_LOG, lsf(job(2, "2024-03-06"), job(1, "2024-03-05")) + '1 torn\n"JOB_RESIZE" "10.1" 1\n')
     out = site.run().command("status").out
     assert out.split("\n")[6].split()[-5:] == ["5", "2", "1", "1", "1"]
     assert all(
         part in out for part in ("archived only", "on disk", "line 3", site.value("select min(source_id) from usage"))
     )
+    assert f": {LSF_LOG}, line 3" in site.command("run", "--strict", status=3).err
 
 
 def test_commands_that_only_read_do_not_import_dagster(site):
@@ -180,7 +178,7 @@ def test_collect_files_each_default_commands_output(site, stand_in, monkeypatch)
 
     filed = site.command("collect").out.split()
     assert [(site.root / name).read_bytes() for name in filed] == [path.read_bytes() for _, path in replays.values()]
-    assert (site.run().problems(), given["qstat"].read_text().split()[-1]) == ([], "*")
+    assert (site.read().problems(), given["qstat"].read_text().split()[-1]) == ([], "*")
 
     monkeypatch.setenv("COREHOURS_NOW", "2027-01-20T12:00:00Z")
     site.command("collect")
@@ -199,6 +197,7 @@ def test_a_failed_command_leaves_no_file(site, stand_in, body, message):
     assert site.versions("raw") == {}
 
 
+@pytest.mark.long
 def test_the_benchmarks_run_and_check_their_totals(tmp_path):
     options = ["--scale", "0.002", "--repeats", "1", "--folder", tmp_path]
     command = [sys.executable, "-m", "benchmarks.run", "lsf", *options]
