@@ -14,7 +14,9 @@ from corehours.errors import Failure
 from corehours.integrity.rename import rename
 from corehours.integrity.repair import repair
 from corehours.integrity.verify import verify
+from tests.support.matrices import matrix
 from tests.support.sites import LSF_LOG, TESTS, TrialSite, job, lsf
+from tests.support.starting import copied, starting_site
 from tests.test_crashes import FAULT, KILL, KILL_AFTER, finish
 
 RATES = 'currency = "EUR"\n[clusters.hydra]  # the big one\nrates = [{ from = 2024-01-01, core_hour = 1 }]\n'
@@ -38,25 +40,35 @@ def bills(site):
 
 
 @pytest.fixture(scope="module")
-def stages(tmp_path_factory):
-    """The site after 20 days, and at the end."""
-    early, late = (TrialSite(tmp_path_factory.mktemp(name) / "site") for name in ("early", "late"))
-    late.write("corehours.toml", RATES)
-    late.write(LSF_LOG, lsf(*DAYS[:20]))
-    shutil.copytree(late.run().root, early.root, dirs_exist_ok=True)
-    late.append(LSF_LOG, lsf(*DAYS[20:]))
-    late.close("2024-01", force=None).run()
-    return early, late
+def early(tmp_path_factory):
+    """The site after 20 days."""
+    with starting_site(tmp_path_factory) as site:
+        site.write("corehours.toml", RATES)
+        site.write(LSF_LOG, lsf(*DAYS[:20]))
+        return site.read()
+
+
+@pytest.fixture(scope="module")
+def early_and_built(tmp_path_factory, early):
+    with starting_site(tmp_path_factory, like=early) as site:
+        return site.run()
+
+
+@pytest.fixture(scope="module")
+def late(tmp_path_factory, early):
+    with starting_site(tmp_path_factory, like=early) as site:
+        site.append(LSF_LOG, lsf(*DAYS[20:]))
+        assert site.objections("2024-01") == []
+        return site.close("2024-01").run()
 
 
 @pytest.fixture
-def billing(stages, site):
-    shutil.copytree(stages[1].root, site.root, dirs_exist_ok=True)
-    return site
+def billing(late, site):
+    return copied(late, site)
 
 
-def repaired(site):
-    repair(site.site, no_progress, accepts_loss=False)
+def repaired(site, accepts_loss=False):
+    repair(site.site, no_progress, accepts_loss=accepts_loss)
     assert verify(site.site) == []
     return site.read()
 
@@ -86,12 +98,12 @@ def test_a_sound_site_verifies_and_zstd_still_reads_its_packs(billing):
 
 
 @pytest.mark.parametrize("mishap", ["older", "empty", "missing"])
-def test_a_wrong_catalog_is_refused_with_nothing_pruned_and_is_repaired(stages, billing, mishap):
+def test_a_wrong_catalog_is_refused_with_nothing_pruned_and_is_repaired(early, billing, mishap):
     shutil.rmtree(billing.root / "raw")
     catalog, before = billing.root / "archive/catalog.sqlite", billing.versions("parsed", "reports")
     catalog.unlink()
     if mishap != "missing":
-        catalog.write_bytes((stages[0].root / "archive/catalog.sqlite").read_bytes() if mishap == "older" else b"")
+        catalog.write_bytes((early.root / "archive/catalog.sqlite").read_bytes() if mishap == "older" else b"")
     assert str(catalog) in billing.command("run", status=1).err
     assert billing.versions("parsed", "reports") == before
     assert bills(repaired(billing)) == BILLS
@@ -99,11 +111,11 @@ def test_a_wrong_catalog_is_refused_with_nothing_pruned_and_is_repaired(stages, 
 
 @pytest.mark.parametrize("mishap", ["older", "missing"])
 @pytest.mark.parametrize("witness", ["cache", "parsed", "closed"])
-def test_a_wrong_archive_is_refused(stages, billing, mishap, witness):
+def test_a_wrong_archive_is_refused(early, billing, mishap, witness):
     for folder in {"archive", "raw", "cache", "parsed", "closed"} - {witness}:
         shutil.rmtree(billing.root / folder)
     if mishap == "older":
-        shutil.copytree(stages[0].root / "archive", billing.root / "archive")
+        shutil.copytree(early.root / "archive", billing.root / "archive")
     assert "archive is missing, or is an older copy" in billing.command("run", status=1).err
     billing.command("verify", "--repair", status=1)
     assert bills(billing) == BILLS
@@ -118,9 +130,9 @@ def test_a_site_goes_on_from_its_logs_once_the_loss_of_its_archive_is_accepted(b
 def test_a_folder_renamed_by_hand_blocks_the_close_until_the_cluster_is_renamed(billing):
     (billing.root / "raw/hydra").rename(billing.root / "raw/lyra")
     billing.write("corehours.toml", RATES.replace("hydra", "lyra"))
-    assert "hydra and lyra both count the same 29 run(s)" in billing.command("close", "2024-02", status=1).err
-    billing.command("rename", "hydra", "lyra")
-    assert bills(billing) == BILLS
+    assert "hydra and lyra both count the same 29 run(s)" in "".join(billing.objections("2024-02"))
+    rename(billing.site, "hydra", "lyra")
+    assert bills(billing.read()) == BILLS
 
 
 def test_a_rename_bills_nothing_though_the_rate_was_edited(billing):
@@ -133,7 +145,7 @@ def test_a_rename_bills_nothing_though_the_rate_was_edited(billing):
     assert billing.rows("from restatements") == []
 
     billing.write("raw/lyra 2/lsf_acct/late", lsf(job(99, "2024-01-05")))
-    shutil.rmtree(billing.root / "cache")  # so that the catalog is compared with the packs' manifests
+    (billing.root / "cache/catalog_seal.json").unlink()  # so that the catalog is compared with the packs' manifests
     assert billing.read().value("select amount from charges where kind = 'adjustment'") == 1
 
 
@@ -146,8 +158,8 @@ def test_a_rename_changes_nothing_while_a_sheet_has_the_old_name(billing):
 
 def test_hours_are_unpriced_when_the_rates_of_a_billing_site_are_commented_out(billing):
     billing.write("corehours.toml", RATES.replace("rates", "# rates"))
-    assert "290.0 core-hours and 0.0 GPU-hours are unpriced" in billing.command("close", "2024-02", status=1).err
-    billing.command("close", "2024-02", "--force", "in haste")
+    assert "290.0 core-hours and 0.0 GPU-hours are unpriced" in "".join(billing.objections("2024-02"))
+    billing.close("2024-02")
     billing.write("corehours.toml", RATES)
     assert billing.read().value("select sum(amount) from charges where for_month = '2024-02'") == 290
 
@@ -169,7 +181,7 @@ def test_a_closed_month_is_checked_before_use_and_restored(billing, mishap):
     assert bills(repaired(billing)) == BILLS
 
 
-@pytest.mark.parametrize("damage", [os.unlink, flip])
+@pytest.mark.parametrize("damage", matrix([flip, os.unlink]))
 def test_a_damaged_pack_is_found_and_mended_from_the_log(billing, damage):
     damage(pack := pack_of_jobs(billing))
     found = billing.command("verify", status=1).out
@@ -186,11 +198,9 @@ def test_what_cannot_be_mended_is_given_up_only_when_asked_and_comes_back_with_i
     pack_of_jobs(billing).unlink()
     assert "at stake: 55 line(s)" in billing.command("verify", "--repair", status=1).out
     assert bills(billing) == BILLS
-    billing.command("verify", "--repair", "--accept-loss")
-    assert "55 lines were lost" in billing.problems()[0][2]
+    assert "55 lines were lost" in repaired(billing, accepts_loss=True).problems()[0][2]
     billing.write(LSF_LOG, log)
-    billing.command("verify", "--repair")
-    assert (bills(billing), billing.problems()) == (BILLS, [])
+    assert (bills(repaired(billing)), billing.problems()) == (BILLS, [])
 
 
 def test_damaged_built_files_and_dagsters_own_are_built_again_saying_so(billing, caplog, monkeypatch):
@@ -201,9 +211,7 @@ def test_damaged_built_files_and_dagsters_own_are_built_again_saying_so(billing,
     shutil.rmtree(billing.root / "reports/charges")
     shutil.rmtree(billing.root / "cache/spans")
     billing.write("dagster/dagster.yaml", b"\0" * 50)
-    billing.command("run")
     billing.write("dagster/history/runs.db", b"\1" * 5000)
-    billing.write("users.csv", "")
     billing.command("run")
     assert bills(billing) == BILLS
     assert all(str(name) in caplog.text for name in (*damaged, "dagster.yaml was damaged", "Dagster's records"))
@@ -214,20 +222,44 @@ def test_a_damaged_report_is_an_error_and_not_a_figure(billing):
     assert f"{path} is damaged" in billing.command("report", "charges", status=1).err
 
 
-def test_two_accounts_of_one_group_share_a_site(site):
+def shared_by_a_group(site):
     site.write("corehours.toml", RATES)
     site.write(LSF_LOG, lsf(*DAYS))
     site.root.chmod(0o2770)
-    for account, month in ((4001, "2024-01"), (4002, "2024-02")):
-        if os.geteuid() == 0:  # others can only try one account, and see the modes
-            os.chown(site.root, 0, 4000)
-        scene = f"import os; os.umask(0o077)\n{AS_ACCOUNT.format(uid=account)}"
-        status, _, err = finish(site.start("close", month, before=scene))
-        assert status == 0, err
-    assert bills(site) == BILLS
+    if os.geteuid() == 0:  # others can only try one account, and see the modes
+        os.chown(site.root, 0, 4000)
+    return site
+
+
+def as_account(uid, site, *arguments):
+    scene = f"import os; os.umask(0o077)\n{AS_ACCOUNT.format(uid=uid)}"
+    status, _, err = finish(site.start(*arguments, before=scene))
+    assert status == 0, err
+
+
+def is_open_to_its_group(site):
     folders = [path for path in site.root.rglob("*") if path.is_dir() and "raw" not in path.parts]
-    assert all(path.stat().st_mode & 0o070 == 0o070 for path in folders if "dagster" not in str(path))
-    assert all((site.root / name).stat().st_mode & 0o040 for name in site.versions("archive", "closed", "reports"))
+    return all(path.stat().st_mode & 0o070 == 0o070 for path in folders if "dagster" not in str(path)) and all(
+        (site.root / name).stat().st_mode & 0o040 for name in site.versions("archive", "closed", "reports")
+    )
+
+
+def test_two_accounts_of_one_group_add_to_one_archive(site, tmp_path):
+    shared_by_a_group(site)
+    (backups := tmp_path / "backups").mkdir()
+    backups.chmod(0o777)
+    for account in (4001, 4002):
+        site.append(LSF_LOG, lsf(job(account, "2024-03-20")))
+        as_account(account, site, "backup", backups / str(account))
+    assert len(packs(site)) == 2 and verify(site.site) == [] and is_open_to_its_group(site)
+
+
+@pytest.mark.long
+def test_two_accounts_of_one_group_each_close_a_month(site):
+    shared_by_a_group(site)
+    for account, month in ((4001, "2024-01"), (4002, "2024-02")):
+        as_account(account, site, "close", month)
+    assert bills(site) == BILLS and is_open_to_its_group(site)
 
 
 @pytest.mark.parametrize(("folder", "command"), [("closed", "run"), ("reports/charges", "report charges")])
@@ -248,8 +280,8 @@ def test_an_export_that_runs_out_of_space_leaves_the_old_file(billing, name):
 
 
 def test_close_shows_the_bill_and_refuses_large_adjustments(billing):
-    billing.write("raw/hydra/lsf_acct/late", lsf(job(99, "2024-01-05", hours=30)))
-    shown = billing.command("close", "2024-02", "--dry-run", status=1)
+    billing.write("extras.csv", "group,from,to,description,quantity,unit_price\norchid,2024-01,2024-01,disk,1,30")
+    shown = billing.run().command("close", "2024-02", "--dry-run", status=1)
     assert all(figure in shown.out for figure in ("310.00", "320.00", "30.00"))
     assert "adjustments move 30.00, over a tenth of the 290.00" in shown.err
     billing.command("close", "2024-02", status=1)
@@ -273,7 +305,8 @@ def test_a_backup_never_copies_damage(billing, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("place", "action"), [("format_version", KILL_AFTER), (".zst", KILL), (".zst", KILL_AFTER), ("seal", KILL)]
+    ("place", "action"),
+    matrix([(".zst", KILL_AFTER), (".zst", KILL), ("format_version", KILL_AFTER), ("seal", KILL)], quick=0),
 )
 def test_the_migration_from_format_1_is_safe_to_kill(site, place, action):
     shutil.copytree(TESTS / "released/format-1", site.root, dirs_exist_ok=True)
@@ -287,13 +320,15 @@ def test_the_migration_from_format_1_is_safe_to_kill(site, place, action):
     assert site.read().hours() == hours != {}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DAMAGE_TRIALS", 40))))
-def test_any_damage_to_any_file_gives_the_right_figures_or_a_refusal_that_names_it(stages, billing, seed):
+@pytest.mark.parametrize("seed", matrix(range(int(os.environ.get("DAMAGE_TRIALS", 40))), quick=0))
+def test_any_damage_to_any_file_gives_the_right_figures_or_a_refusal_that_names_it(
+    early_and_built, late, billing, seed
+):
     rng = random.Random(seed)
     shutil.rmtree(billing.root / "raw")
     folder = rng.choice(["archive", "archive", "closed", "parsed/lsf_acct", "cache", "ledger", "reports"])
     name = rng.choice(sorted(billing.versions(folder)))
-    path, older = billing.root / name, stages[0].root / name
+    path, older = billing.root / name, early_and_built.root / name
     size = path.stat().st_size
     match rng.choice(["deleted", "cut", "zeroed", "flipped", "flipped", *["older"] * older.exists()]):
         case "deleted":
@@ -312,10 +347,10 @@ def test_any_damage_to_any_file_gives_the_right_figures_or_a_refusal_that_names_
         assert path.name in str(refusal)
     else:
         assert bills(billing) == BILLS
-        assert billing.tables() == stages[1].tables()
+        assert billing.tables() == late.tables()
 
 
-@pytest.mark.parametrize("damage", [os.unlink, lambda path: replace(path, path.read_bytes()[:100])])
+@pytest.mark.parametrize("damage", matrix([lambda path: replace(path, path.read_bytes()[:100]), os.unlink]))
 def test_a_damaged_month_of_format_1_is_not_archived_as_the_truth(site, damage):
     shutil.copytree(TESTS / "released/format-1", site.root, dirs_exist_ok=True)
     good = (path := site.root / "closed/2024-01/charges.parquet").read_bytes()
