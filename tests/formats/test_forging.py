@@ -6,6 +6,7 @@ import random
 import pytest
 
 from scripts import invented
+from tests.support.matrices import matrix
 from tests.support.sites import job, parse_bytes
 
 OWN = job(20, "2024-03-05", 2, user="mole", group="burrow", cores=4)
@@ -85,15 +86,20 @@ def read(write, text):
     return jobs, any(problem.severity == "rejected" for problem in parsed.problems)
 
 
+def free_text(rng, whole):
+    """Up to three scraps, or `whole` records and headers."""
+    return "x" + "".join(
+        rng.choice(["", "", "\n", "\t"]) + rng.choice(rng.choice([SCRAPS, whole])) for _ in range(rng.randint(1, 3))
+    )
+
+
+@pytest.mark.parametrize("fifth", matrix(range(5)))
 @pytest.mark.parametrize("write", WRITERS)
-def test_free_text_moves_no_hours(write):
+def test_free_text_moves_no_hours(write, fifth):
     rng, (honest, _) = random.Random(1), read(write, "sim")
     whole = [write(FORGED, "x").splitlines()[0], write(FORGED, "x").strip(), WRITERS[write][1].strip()]
     assert len(honest) == 5
-    for _ in range(60):
-        text = "x" + "".join(
-            rng.choice(["", "", "\n", "\t"]) + rng.choice(rng.choice([SCRAPS, whole])) for _ in range(rng.randint(1, 3))
-        )
+    for text in [free_text(rng, whole) for _ in range(60)][fifth::5]:
         jobs, is_held_up = read(write, text)
         assert jobs == honest or is_held_up, text
         assert all(each in jobs for each in honest[:2] + honest[3:]), text
