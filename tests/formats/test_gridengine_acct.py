@@ -4,8 +4,11 @@ import random
 import pytest
 
 from corehours.formats import registry
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import REAL, parse_bytes
 
+GRID = Ledgers("gridengine_acct")
 ACCOUNTING = (REAL / "gridengine" / "accounting").read_bytes()
 APRIL = 1711929600
 UNIVA = ":NONE:NONE:0:0:login:/home/ana:qsub a.sh:3601.5"
@@ -31,11 +34,6 @@ def parse(data):
 
 def column(parsed, name):
     return parsed.records[name].to_pylist()
-
-
-def load(site, text):
-    site.write("raw/c/gridengine_acct/accounting", text)
-    return site.read()
 
 
 @pytest.mark.parametrize("text", [ACCOUNTING.decode(), line(), line(name="a:b"), json_line(), f"{APRIL}:acct:{line()}"])
@@ -135,9 +133,10 @@ def test_a_run_with_lost_times_is_doubted():
 
 
 @pytest.mark.parametrize("make", [line, json_line])
-def test_damage_never_crashes_and_every_line_is_accounted_for(make):
-    chance, whole = random.Random(1), make(2).encode().strip()
-    for _ in range(100):
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_damage_never_crashes_and_every_line_is_accounted_for(make, seed):
+    chance, whole = random.Random(seed), make(2).encode().strip()
+    for _ in range(20):
         at = chance.randrange(2, len(whole))
         bad = whole[:at] + bytes([chance.choice(b':"{\r\0\xff9-.e')]) + whole[at + chance.choice([0, 1, 20, 999]) :]
         parsed = parse(make(1).encode() + bad + b"\n" + make(3).encode())
@@ -145,36 +144,36 @@ def test_damage_never_crashes_and_every_line_is_accounted_for(make):
         assert {1, 3} <= set(column(parsed, "source_line"))
 
 
-def test_joined_copies_count_once_and_are_cut_at_the_months_end(site):
-    header = ACCOUNTING[: ACCOUNTING.index(b"all.q")].decode()
-    text = header + line(start=APRIL - 1800) + line(2, task=1) + line(2, task=2) + line(2, task=2, part="1.n02")
-    load(site, f"{text.strip()}{text}\n \n{text.strip()}")
-    assert site.hours() == {("2024-03", "c", "optics"): 1, ("2024-04", "c", "optics"): 6}
-    assert site.rows("select job_id from jobs order by all") == [("1",), ("2.1",), ("2.2",)]
-    assert site.value("select sum(cpu_seconds) from usage") == pytest.approx(4 * 60.5)
-    assert not site.problems()
+HEADER = ACCOUNTING[: ACCOUNTING.index(b"all.q")].decode()
+COPY = HEADER + line(start=APRIL - 1800) + line(2, task=1) + line(2, task=2) + line(2, task=2, part="1.n02")
+
+
+@GRID.given(f"{COPY.strip()}{COPY}\n \n{COPY.strip()}")
+def test_joined_copies_count_once_and_are_cut_at_the_months_end(ledger):
+    assert ledger.hours() == {("2024-03", "optics"): 1, ("2024-04", "optics"): 6}
+    assert ledger.rows("select job_id from jobs order by all") == [("1",), ("2.1",), ("2.2",)]
+    assert ledger.value("select sum(cpu_seconds) from usage") == pytest.approx(4 * 60.5)
+    assert not ledger.problems()
+
+
+def asking(categories, settings="", slots=4):
+    """The ledger of one job for each category."""
+    lines = [line(number, slots=slots, category=each) for number, each in enumerate(categories, 1)]
+    return GRID.of("".join(lines), settings=settings)
+
+
+REQUESTS = ["-l a=1,gpu=3 -pe smp 2", "-l ngpu=1", "-l a=1 -soft -l gpu=1", "-l gpu=1(A) -soft -l gpu=4", "-l g.u=5"]
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"),
-    [("", [6, None, None, 2, None]), ('gpu_resource = "g.u"\ngpus_per = "job"', [None, None, None, None, 5])],
+    ("ledger", "expected"),
+    [
+        (asking(REQUESTS, slots=2), [6, None, None, 2, None]),
+        (asking(REQUESTS, 'gpu_resource = "g.u"\ngpus_per = "job"', slots=2), [None, None, None, None, 5]),
+    ],
 )
-def test_gpus_come_from_the_hard_request(site, settings, expected):
-    categories = [
-        "-l a=1,gpu=3 -pe smp 2",
-        "-l ngpu=1",
-        "-l a=1 -soft -l gpu=1",
-        "-l gpu=1(A) -soft -l gpu=4",
-        "-l g.u=5",
-    ]
-    site.write("corehours.toml", f"[clusters.c]\n{settings}\n")
-    load(site, "".join(line(number, category=each) for number, each in enumerate(categories, 1)))
-    assert [gpus for (gpus,) in site.rows("select gpus from jobs order by job_id")] == expected
-
-
-def load_categories(site, settings, categories, slots=4):
-    site.write("corehours.toml", f"[clusters.c]\n{settings}\n")
-    return load(site, "".join(line(number, slots=slots, category=each) for number, each in enumerate(categories, 1)))
+def test_gpus_come_from_the_hard_request(ledger, expected):
+    assert [gpus for (gpus,) in ledger.rows("select gpus from jobs order by job_id")] == expected
 
 
 SCOPES = [
@@ -190,46 +189,55 @@ SCOPES = [
 
 
 @pytest.mark.parametrize(
-    ("per", "slots", "expected", "doubted"),
+    ("ledger", "expected", "doubted"),
     [
-        ("slot", 4, [8, 1, 6, 4, 5, None, None, None], [6, 7]),
-        ("job", 4, [2, 1, 0, 1, 2, None, None, None], [6, 7]),
-        ("host", 4, [None, 1, None, None, None, None, None, None], [1, 3, 4, 5, 6, 7]),
-        ("host", 1, [2, 1, 0, 1, 2, None, None, None], [6, 7]),
+        (asking(SCOPES, 'gpus_per = "slot"'), [8, 1, 6, 4, 5, None, None, None], [6, 7]),
+        (asking(SCOPES, 'gpus_per = "job"'), [2, 1, 0, 1, 2, None, None, None], [6, 7]),
+        (asking(SCOPES, 'gpus_per = "host"'), [None, 1, None, None, None, None, None, None], [1, 3, 4, 5, 6, 7]),
+        (asking(SCOPES, 'gpus_per = "host"', slots=1), [2, 1, 0, 1, 2, None, None, None], [6, 7]),
     ],
 )
-def test_gpus_by_scope_and_kind_of_consumable(site, per, slots, expected, doubted):
-    load_categories(site, f'gpus_per = "{per}"', SCOPES, slots)
-    assert [gpus for (gpus,) in site.rows("select gpus from jobs order by job_id")] == expected
-    assert [number for _, number, message in site.problems() if "GPU" in message] == doubted
+def test_gpus_by_scope_and_kind_of_consumable(ledger, expected, doubted):
+    assert [gpus for (gpus,) in ledger.rows("select gpus from jobs order by job_id")] == expected
+    assert [number for _, number, message in ledger.problems() if "GPU" in message] == doubted
+
+
+MEMORY = [
+    "-l h_vmem=8G,m_mem_free=1.000G",
+    "-l h_vmem=512M",
+    "-l mem_free=1g",
+    f"-l h_vmem={2**31}",
+    "-l h_vmem=INFINITY",
+]
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"),
-    [("", [4, 2, 4e9 / 2**30, 8, None]), ('memory_resource = "h_vmem"\nmemory_per = "job"', [8, 0.5, None, 2, None])],
+    ("ledger", "expected"),
+    [
+        (asking(MEMORY), [4, 2, 4e9 / 2**30, 8, None]),
+        (asking(MEMORY, 'memory_resource = "h_vmem"\nmemory_per = "job"'), [8, 0.5, None, 2, None]),
+    ],
 )
-def test_memory_comes_from_the_sites_resource(site, settings, expected):
-    requests = ["h_vmem=8G,m_mem_free=1.000G", "h_vmem=512M", "mem_free=1g", f"h_vmem={2**31}", "h_vmem=INFINITY"]
-    load_categories(site, settings, [f"-l {each}" for each in requests])
-    assert [memory for (memory,) in site.rows("select memory_gib from jobs order by job_id")] == expected
+def test_memory_comes_from_the_sites_resource(ledger, expected):
+    assert [memory for (memory,) in ledger.rows("select memory_gib from jobs order by job_id")] == expected
 
 
-def test_each_scope_has_its_own_type_of_gpu_and_kind_of_memory(site):
-    scopes = "-scope master -l gpu=1,gpu_type=a100,m_mem_free=8G -scope slave -l gpu=1,gpu_type=v100,h_vmem=2G"
-    load_categories(site, "", [scopes])
-    assert site.rows("select gpu_type, gpu_seconds / 3600 from usage order by all") == [("a100", 1), ("v100", 3)]
-    assert site.rows("select gpu_type, memory_gib from jobs") == [("a100+v100", 14)]
+TWO_TYPES = "-scope master -l gpu=1,gpu_type=a100,m_mem_free=8G -scope slave -l gpu=1,gpu_type=v100,h_vmem=2G"
 
 
-def test_limits_peaks_and_dimensions(site):
-    univa = f":7:0:short.default:NONE:{2**30}:0"
-    load(
-        site,
-        line(1, slots=1, category="-l gpu=1,gpu_type=A100,h_rt=1::30", tail=univa)
-        + line(2, category="-l gpu=1,gpu_type=a100|v100,h_rt=600"),
-    )
+@GRID.given(line(slots=4, category=TWO_TYPES))
+def test_each_scope_has_its_own_type_of_gpu_and_kind_of_memory(ledger):
+    assert ledger.rows("select gpu_type, gpu_seconds / 3600 from usage order by all") == [("a100", 1), ("v100", 3)]
+    assert ledger.rows("select gpu_type, memory_gib from jobs") == [("a100+v100", 14)]
+
+
+@GRID.given(
+    line(1, slots=1, category="-l gpu=1,gpu_type=A100,h_rt=1::30", tail=f":7:0:short.default:NONE:{2**30}:0")
+    + line(2, category="-l gpu=1,gpu_type=a100|v100,h_rt=600")
+)
+def test_limits_peaks_and_dimensions(ledger):
     columns = "qos, reservation, gpu_type, hosts, time_limit_seconds, peak_memory_gib"
-    assert site.rows(f"select {columns} from jobs order by job_id") == [
+    assert ledger.rows(f"select {columns} from jobs order by job_id") == [
         ("short.default", "7", "a100", "n01", 3630, 1),
         (None, None, None, None, 600, 2**-20),
     ]
