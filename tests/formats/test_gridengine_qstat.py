@@ -4,8 +4,11 @@ from datetime import UTC, datetime
 import pytest
 
 from corehours.formats.gridengine_qstat.reader import FORMAT
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import CASES, REAL, parse_bytes
 
+QSTAT = Ledgers(FORMAT.name)
 VARIANTS = REAL / "gridengine" / "variants"
 TEXT = (VARIANTS / "qstat-ext-urg.txt").read_bytes()
 XML = (VARIANTS / "qstat-ext-urg-r.xml").read_bytes()
@@ -31,12 +34,12 @@ def listing(*jobs):
     return f"<?xml version='1.0'?>\n<job_info><queue_info>\n{''.join(jobs)}</queue_info><job_info/></job_info>\n"
 
 
-def snapshot(site, stamp, *jobs):
-    site.write(f"raw/c/gridengine_qstat/{stamp}Z.xml", listing(*jobs) if jobs else "")
+def snapshot(stamp, *jobs):
+    return {f"{stamp}Z.xml": listing(*jobs) if jobs else ""}
 
 
-def hours(site):
-    return {month: pytest.approx(value) for (month, _, _), value in site.read().hours().items()}
+def hours(ledger):
+    return pytest.approx(dict(ledger.rows("select month, sum(core_seconds) / 3600 from usage group by 1")))
 
 
 @pytest.mark.parametrize(
@@ -155,9 +158,10 @@ def test_joined_listings_warn_only_if_they_differ(data):
 
 
 @pytest.mark.parametrize("data", [TEXT, XML], ids=["text", "xml"])
-def test_damage_never_crashes(data):
-    chance = random.Random(1)
-    for _ in range(150):
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_damage_never_crashes(data, seed):
+    chance = random.Random(seed)
+    for _ in range(30):
         at = chance.randrange(len(data))
         parsed = parse(data[:at] + chance.randbytes(chance.randrange(3)) + data[at + chance.choice([1, 30, 9999]) :])
         assert parsed.problems or parsed.summary.covers
@@ -170,51 +174,50 @@ def test_excerpt_is_the_whole_job():
 
 
 def test_a_late_snapshot_changes_the_next_month_too(site):
-    snapshot(site, "20240331T200000", job(cpu=0))
-    snapshot(site, "20240401T040000", job(slots=20, cpu=3600))
-    assert hours(site) == {"2024-03": 80, "2024-04": 80}
-    snapshot(site, "20240331T220000", job(8, slots=1))
-    assert hours(site) == {"2024-03": 10 + 1 + 2, "2024-04": 1 + 60}
+    site.write("raw/c/gridengine_qstat/20240331T200000Z.xml", listing(job(cpu=0)))
+    site.write("raw/c/gridengine_qstat/20240401T040000Z.xml", listing(job(slots=20, cpu=3600)))
+    assert hours(site.read()) == {"2024-03": 80, "2024-04": 80}
+    site.write("raw/c/gridengine_qstat/20240331T220000Z.xml", listing(job(8, slots=1)))
+    assert hours(site.read()) == {"2024-03": 10 + 1 + 2, "2024-04": 1 + 60}
 
 
-def test_half_an_interval_is_at_most_twelve_hours(site):
-    snapshot(site, "20240131T180000", job(1, slots=1))
-    snapshot(site, "20240401T020000", job(2, slots=10))
-    assert hours(site) == {"2024-01": 6, "2024-02": 6, "2024-03": 100, "2024-04": 20}
+@QSTAT.given(snapshot("20240131T180000", job(1, slots=1)), snapshot("20240401T020000", job(2, slots=10)))
+def test_half_an_interval_is_at_most_twelve_hours(ledger):
+    assert hours(ledger) == {"2024-01": 6, "2024-02": 6, "2024-03": 100, "2024-04": 20}
 
 
-def test_a_start_before_earlier_snapshots_counts_no_time_twice(site):
-    ours = job(start="2024-03-31T10:00:00")
-    snapshot(site, "20240331T120000", ours)
-    for hour in (14, 16, 18):
-        snapshot(site, f"20240331T{hour}0000", job(8, slots=0))
-    snapshot(site, "20240401T020000", ours)
-    assert hours(site) == {"2024-03": 140, "2024-04": 20}
+@QSTAT.given(
+    snapshot("20240331T120000", job(start="2024-03-31T10:00:00")),
+    *(snapshot(f"20240331T{hour}0000", job(8, slots=0)) for hour in (14, 16, 18)),
+    snapshot("20240401T020000", job(start="2024-03-31T10:00:00")),
+)
+def test_a_start_before_earlier_snapshots_counts_no_time_twice(ledger):
+    assert hours(ledger) == {"2024-03": 140, "2024-04": 20}
 
 
-def test_an_empty_capture_between_sightings_is_doubted(site):
-    snapshot(site, "20240331T220000", job(cpu=3600))
-    snapshot(site, "20240331T230000")
-    snapshot(site, "20240401T010000", job(cpu=10800))
-    assert hours(site) == {"2024-03": 5, "2024-04": 10}
-    ((severity, _, message),) = site.problems()
+@QSTAT.given(
+    snapshot("20240331T220000", job(cpu=3600)), snapshot("20240331T230000"), snapshot("20240401T010000", job(cpu=10800))
+)
+def test_an_empty_capture_between_sightings_is_doubted(ledger):
+    assert hours(ledger) == {"2024-03": 5, "2024-04": 10}
+    ((severity, _, message),) = ledger.problems()
     assert severity == "warning" and "empty" in message
-    assert site.value("select sum(cpu_hours) from group_hours") == pytest.approx(2)
+    assert ledger.value("select sum(cpu_seconds) / 3600 from usage") == pytest.approx(2)
 
 
-def test_tasks_count_once_each(site):
-    for stamp in ("20240301T000000", "20240301T010000"):
-        site.write(f"raw/c/gridengine_qstat/{stamp}Z.xml", listing(job(tasks=1), job(tasks=2)) * 2)
-    assert hours(site) == {"2024-03": 20}
+@QSTAT.given(dict.fromkeys(("20240301T000000Z.xml", "20240301T010000Z.xml"), listing(job(tasks=1), job(tasks=2)) * 2))
+def test_tasks_count_once_each(ledger):
+    assert hours(ledger) == {"2024-03": 20}
 
 
-def test_hard_requests_give_gpus_and_memory(site):
-    gpu = '<hard_request name="gpu" resource_contribution="0.000000">1</hard_request>'
-    more = '<hard_request name="h_vmem">4G</hard_request><hard_request name="gpu_type">A100</hard_request>'
-    text = (VARIANTS / "qstat-ext-urg-r.xml").read_text()
-    site.write("raw/c/gridengine_qstat/2026-12-25T120000Z.xml", text.replace(gpu, gpu + more))
+GPU = b'<hard_request name="gpu" resource_contribution="0.000000">1</hard_request>'
+MEMORY_AND_TYPE = b'<hard_request name="h_vmem">4G</hard_request><hard_request name="gpu_type">A100</hard_request>'
+
+
+@QSTAT.given({"2026-12-25T120000Z.xml": XML.replace(GPU, GPU + MEMORY_AND_TYPE)})
+def test_hard_requests_give_gpus_and_memory(ledger):
     shares = "gpu_type, gpu_seconds / core_seconds, memory_gib_seconds / core_seconds"
-    assert site.read().rows(f"select {shares} from usage order by gpu_type nulls first") == [
+    assert ledger.rows(f"select {shares} from usage order by gpu_type nulls first") == [
         (None, None, None),
         ("a100", 1, 4),
     ]
