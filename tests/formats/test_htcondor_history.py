@@ -3,11 +3,13 @@ import random
 
 import pytest
 
-from corehours.archive import segments
 from corehours.formats import registry
 from corehours.formats.htcondor_history.reader import FORMAT
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import REAL, parse_bytes
 
+HISTORY = Ledgers(FORMAT.name)
 FILES = REAL / "htcondor" / "history"
 FORMS = ["raw/history", "condor_history_long.txt", "condor_history.json", "condor_history.jsonl"]
 FEBRUARY = 1706745600
@@ -46,9 +48,8 @@ def job(number=1, **changes):
     return "".join(f"{name} = {value}\n" for name, value in found.items() if value is not None)
 
 
-def run(site, *jobs):
-    site.write("raw/pool/htcondor_history/history", "".join(each + "*** Offset = 0\n" for each in jobs))
-    return site.read()
+def history(*jobs):
+    return "".join(each + "*** Offset = 0\n" for each in jobs)
 
 
 def test_every_form_gives_the_same_records():
@@ -130,10 +131,11 @@ def test_queued_job_is_rejected():
     assert "condor_q" in parse(job(JobStatus=2).encode()).problems[0].message
 
 
-def test_damage_never_crashes():
-    chance = random.Random(1)
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_damage_never_crashes(seed):
+    chance = random.Random(seed)
     whole = [real(name)[:12000] for name in FORMS]
-    for _ in range(200):
+    for _ in range(40):
         data = bytearray(
             chance.choice(whole)[: chance.randrange(9000)] + chance.choice(whole)[chance.randrange(13000) :]
         )
@@ -143,25 +145,27 @@ def test_damage_never_crashes():
         assert 0 <= FORMAT.boundary(bytes(data), b"") <= len(data)
 
 
-@pytest.mark.parametrize("name", [FORMS[0], *FORMS[2:]])
-def test_half_written_record_waits(site, name):
-    data = real(name)
-    cut = data.rindex(b"RequestCpus") + 14
-    path = "raw/pool/htcondor_history/history"
-    site.write(path, data[:cut])
-    assert site.read().value("select count(*) from jobs") == len(rows(data)) - 1
-    assert [(severity, "waits" in message) for severity, _, message in site.problems()] == [("warning", True)]
-    site.append(path, data[cut:])
-    assert site.read().value("select count(*) from jobs") == len(rows(data))
+def test_half_written_record_waits(site):
+    forms = {f"pool{number}": real(name) for number, name in enumerate([FORMS[0], *FORMS[2:]])}
+    cuts = {pool: data.rindex(b"RequestCpus") + 14 for pool, data in forms.items()}
+    counted = "select count(*) from jobs group by cluster order by cluster"
+    for pool, data in forms.items():
+        site.write(f"raw/{pool}/htcondor_history/history", data[: cuts[pool]])
+    assert site.read().rows(counted) == [(len(rows(data)) - 1,) for data in forms.values()]
+    said = site.rows("select cluster, severity, contains(message, 'waits') from problems order by cluster")
+    assert said == [(pool, "warning", True) for pool in forms]
+    for pool, data in forms.items():
+        site.append(f"raw/{pool}/htcondor_history/history", data[cuts[pool] :])
+    assert site.read().rows(counted) == [(len(rows(data)),) for data in forms.values()]
     assert site.problems() == []
 
 
-@pytest.mark.parametrize("name", FORMS)
-def test_file_is_read_in_pieces(site, monkeypatch, name):
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 9000)
-    site.write("raw/pool/htcondor_history/history", real(name).replace(b"\n", b"\r\n"))
-    jobs, pieces = site.read().rows("select count(*), count(distinct source_segment) from htcondor_history")[0]
-    assert (jobs, site.problems()) == (len(rows(real(name))), [])
+@pytest.mark.parametrize(
+    ("name", "ledger"), [(name, HISTORY.of(real(name).replace(b"\n", b"\r\n"), segment_bytes=9000)) for name in FORMS]
+)
+def test_file_is_read_in_pieces(name, ledger):
+    jobs, pieces = ledger.rows("select count(*), count(distinct source_segment) from htcondor_history")[0]
+    assert (jobs, ledger.problems()) == (len(rows(real(name))), [])
     assert pieces > 2
 
 
@@ -178,9 +182,8 @@ def test_excerpt_is_one_record(name, last):
     assert found[-1].startswith(last)
 
 
-def test_user_and_group(site):
-    run(
-        site,
+@HISTORY.given(
+    history(
         job(1),
         job(2, AcctGroup='"Bio"', AcctGroupUser='"j.doe"', AccountingGroup='"Bio.j.doe"'),
         job(3, AccountingGroup='"bio.cell.hank"'),
@@ -188,23 +191,26 @@ def test_user_and_group(site):
         job(5, AcctGroupUser='"j.doe"', AccountingGroup='"bio.j.doe"'),
         job(6, AccountingGroup='"bio"'),
     )
-    assert site.rows("select group_name, user_name from jobs order by job_id") == [
+)
+def test_user_and_group(ledger):
+    assert ledger.rows("select group_name, user_name from jobs order by job_id") == [
         *[("unassigned", "ann"), ("bio", "j.doe"), ("bio.cell", "hank")],
         *[("unassigned", "j.doe"), ("bio", "j.doe"), ("bio", "ann")],
     ]
 
 
-def test_runs_are_placed_back_from_the_end_of_the_last(site):
-    late = {"JobStatus": 3, "EnteredCurrentStatus": FEBRUARY + 40 * 24 * HOUR}
-    rerun = {"JobStartDate": FEBRUARY - 50 * HOUR, "RemoteWallClockTime": 4 * HOUR, "LastRemoteWallClockTime": HOUR}
-    run(site, job(1, **late), job(2, **late, **rerun))
-    found = site.rows("select job_id, month, core_seconds / 3600, is_estimate from usage order by all")
+REMOVED_LATE = {"JobStatus": 3, "EnteredCurrentStatus": FEBRUARY + 40 * 24 * HOUR}
+RERUN = {"JobStartDate": FEBRUARY - 50 * HOUR, "RemoteWallClockTime": 4 * HOUR, "LastRemoteWallClockTime": HOUR}
+
+
+@HISTORY.given(history(job(1, **REMOVED_LATE), job(2, **REMOVED_LATE, **RERUN)))
+def test_runs_are_placed_back_from_the_end_of_the_last(ledger):
+    found = ledger.rows("select job_id, month, core_seconds / 3600, is_estimate from usage order by all")
     assert found == [("1.0", "2024-02", 2, False), ("2.0", "2024-01", 6, True), ("2.0", "2024-02", 2, True)]
 
 
-def test_what_each_job_is_charged(site):
-    run(
-        site,
+@HISTORY.given(
+    history(
         job(1, JobUniverse=11, MaxHosts=3, RequestGpus=1),
         job(2, JobUniverse=7),
         job(3, RoutedToJobId='"9.0"'),
@@ -214,22 +220,27 @@ def test_what_each_job_is_charged(site):
         job(7, JobStartDate=None, JobCurrentStartDate=None, RemoteWallClockTime=None, JobStatus=3),
         job(8, RemoteWallClockTime=1e300),
     )
-    found = site.rows("select job_id, core_seconds / 3600, gpu_seconds / 3600, is_estimate from usage order by 1")
+)
+def test_what_each_job_is_charged(ledger):
+    found = ledger.rows("select job_id, core_seconds / 3600, gpu_seconds / 3600, is_estimate from usage order by 1")
     assert found == [("1.0", 6, 3, False), ("4.0", 1, None, True), ("5.0", 2, 2, True), ("6.0", 2, None, False)]
-    assert [severity for severity, *_ in site.problems()] == ["warning", "warning", "rejected"]
-    assert site.rows("select job_id from jobs where left_out is not null order by 1") == [("2.0",), ("3.0",)]
+    assert [severity for severity, *_ in ledger.problems()] == ["warning", "warning", "rejected"]
+    assert ledger.rows("select job_id from jobs where left_out is not null order by 1") == [("2.0",), ("3.0",)]
 
 
-def test_memory_limits_and_gpu_model(site):
-    given = {"MemoryProvisioned": 2048, "ResidentSetSize": 2**20, "LastRemoteHost": '"slot1_2@n1.example.org"'}
-    model = {"MachineAttrGPUs_DeviceName0": '"NVIDIA A100"'}
-    run(
-        site,
-        job(1, RequestMemory=2000, GPUsProvisioned=1, AllowedJobDuration=9000, **given, **model),
+PROVIDED = {"MemoryProvisioned": 2048, "ResidentSetSize": 2**20, "LastRemoteHost": '"slot1_2@n1.example.org"'}
+A100 = {"MachineAttrGPUs_DeviceName0": '"NVIDIA A100"'}
+
+
+@HISTORY.given(
+    history(
+        job(1, RequestMemory=2000, GPUsProvisioned=1, AllowedJobDuration=9000, **PROVIDED, **A100),
         job(2, RequestMemory=1024, JobUniverse=11, MaxHosts=3, ResidentSetSize=100),
-        job(3, RequestMemory="MemoryUsage * 2", GPUsProvisioned=0, AllowedExecuteDuration=60, **model),
+        job(3, RequestMemory="MemoryUsage * 2", GPUsProvisioned=0, AllowedExecuteDuration=60, **A100),
     )
-    assert site.rows(
+)
+def test_memory_limits_and_gpu_model(ledger):
+    assert ledger.rows(
         "select memory_gib, peak_memory_gib, gpu_type, hosts, time_limit_seconds from jobs order by job_id"
     ) == [
         (2, 1, "nvidia a100", "n1.example.org", 9000),
@@ -238,25 +249,30 @@ def test_memory_limits_and_gpu_model(site):
     ]
 
 
-def test_the_group_that_htcondor_charges_wins(site):
-    submitted = {"AcctGroup": '"bio"', "AcctGroupUser": '"j.doe"'}
-    charged = ["chem.lab.j.doe", "chem.hank", "chem.j.doe@example.org", "bio"]
-    run(site, *(job(number, AccountingGroup=f'"{each}"', **submitted) for number, each in enumerate(charged, 1)))
-    found = site.rows("select group_name, user_name from jobs order by job_id")
+SUBMITTED = {"AcctGroup": '"bio"', "AcctGroupUser": '"j.doe"'}
+CHARGED = ["chem.lab.j.doe", "chem.hank", "chem.j.doe@example.org", "bio"]
+
+
+@HISTORY.given(history(*(job(n, AccountingGroup=f'"{each}"', **SUBMITTED) for n, each in enumerate(CHARGED, 1))))
+def test_the_group_that_htcondor_charges_wins(ledger):
+    found = ledger.rows("select group_name, user_name from jobs order by job_id")
     assert found == [("chem.lab", "j.doe"), ("chem", "hank"), ("chem", "j.doe"), ("bio", "j.doe")]
 
 
-def test_later_parts_of_a_parallel_job_ran_when_the_first_did(site):
-    def part(schedd, proc, hosts, **changes):
-        untimed = {"JobStartDate": None, "JobCurrentStartDate": None, "RemoteWallClockTime": 0} if proc else {}
-        named = {"GlobalJobId": f'"{schedd}#1.{proc}#1"', "ProcId": proc}
-        return job(JobUniverse=11, MaxHosts=hosts, **named, **(untimed | changes))
+def part(schedd, proc, hosts, **changes):
+    untimed = {"JobStartDate": None, "JobCurrentStartDate": None, "RemoteWallClockTime": 0} if proc else {}
+    named = {"GlobalJobId": f'"{schedd}#1.{proc}#1"', "ProcId": proc}
+    return job(JobUniverse=11, MaxHosts=hosts, **named, **(untimed | changes))
 
-    whole = [part("ap", 0, 1), part("ap", 1, 15, RequestGPUs=1), part("ap", 2, 2, JobStartDate=FEBRUARY)]
-    run(site, *whole, *whole, part("other", 1, 100), part("removed", 1, 100, JobStatus=3))
-    found = site.rows("select job_id, core_seconds / 3600, gpu_seconds / 3600 from usage order by 1")
+
+PARALLEL = [part("ap", 0, 1), part("ap", 1, 15, RequestGPUs=1), part("ap", 2, 2, JobStartDate=FEBRUARY)]
+
+
+@HISTORY.given(history(*PARALLEL, *PARALLEL, part("other", 1, 100), part("removed", 1, 100, JobStatus=3)))
+def test_later_parts_of_a_parallel_job_ran_when_the_first_did(ledger):
+    found = ledger.rows("select job_id, core_seconds / 3600, gpu_seconds / 3600 from usage order by 1")
     assert found == [("1.0", 2, None), ("1.1", 30, 15), ("1.2", 4, None)]
-    assert ["first record is missing" in message for *_, message in site.problems()] == [True, True]
+    assert ["first record is missing" in message for message in ledger.messages()] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -278,7 +294,7 @@ def test_parts_of_a_parallel_job_that_were_queued_across_a_months_end(site):
     first = job(JobUniverse=11, MaxHosts=1, QDate=FEBRUARY - 1)
     untimed = {"JobStartDate": None, "JobCurrentStartDate": None, "RemoteWallClockTime": 0}
     later = job(JobUniverse=11, MaxHosts=3, QDate=FEBRUARY, GlobalJobId='"ap#1.1#1"', ProcId=1, **untimed)
-    for name, part in (("first", first), ("later", later)):
-        site.write(f"raw/c/htcondor_history/{name}", part)
+    for name, text in (("first", first), ("later", later)):
+        site.write(f"raw/c/htcondor_history/{name}", text)
         site.read().build("usage")
     assert (site.value("select sum(core_seconds) / 3600 from usage"), site.problems()) == (8, [])
