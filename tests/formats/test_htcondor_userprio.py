@@ -5,8 +5,12 @@ import pytest
 
 from corehours.archive import stamps
 from corehours.formats.htcondor_userprio.reader import FORMAT
+from tests.support.clusters import SharedSite
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import REAL, parse_bytes
 
+TOTALS, SITE = Ledgers(FORMAT.name), SharedSite()
 FILES = REAL / "htcondor" / "userprio"
 STAMP = "2026-12-25T120000Z"
 HOUR = 3600
@@ -61,14 +65,18 @@ def collector(*records):
     return "".join("".join(f"{key} = {value}\n" for key, value in block.items()) + "\n" for block in blocks)
 
 
+def listings(snapshots):
+    return {f"{day}.txt": numbered(day, totals) for day, totals in snapshots.items()}
+
+
 def add(site, snapshots):
-    for day, totals in snapshots.items():
-        site.write(f"raw/pool/htcondor_userprio/{day}.txt", numbered(day, totals))
+    for name, text in listings(snapshots).items():
+        site.write(f"raw/pool/htcondor_userprio/{name}", text)
     return site.read()
 
 
-def hours(site):
-    found = site.rows("select month[6:], user_name, sum(core_seconds) / 3600 from usage group by all")
+def hours(ledger):
+    found = ledger.rows("select month[6:], user_name, sum(core_seconds) / 3600 from usage group by all")
     return pytest.approx({(month, user): total for month, user, total in found if total})
 
 
@@ -171,10 +179,11 @@ def test_damaged_record_costs_only_itself(name, damage):
     assert messages(parsed, "rejected")
 
 
-def test_damage_never_crashes():
-    chance = random.Random(1)
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_damage_never_crashes(seed):
+    chance = random.Random(seed)
     whole = [real(pattern) for pattern in ("02*.long.txt", "02*.modular.txt", "10*.collector.txt")]
-    for _ in range(150):
+    for _ in range(30):
         data = bytearray(
             chance.choice(whole)[: chance.randrange(6000)] + chance.choice(whole)[chance.randrange(6000) :]
         )
@@ -199,79 +208,80 @@ def test_late_snapshot_moves_hours_between_months(site):
     assert site.rows("select group_name, user_name, core_hours from htcondor_lifetime_hours") == [("bio", "ann", 100)]
 
 
-def test_reset_to_a_higher_total(site):
-    add(site, {"01-31": {"bio": 10, "bio.ann": 10}, "02-02": {"bio": 50, "bio.ann": (30, "02-01")}})
-    assert hours(site) == {("02", "ann"): 30, ("01", None): 5, ("02", None): 5}
-    assert "was reset" in site.problems()[0][2]
+@TOTALS.given(listings({"01-31": {"bio": 10, "bio.ann": 10}, "02-02": {"bio": 50, "bio.ann": (30, "02-01")}}))
+def test_reset_to_a_higher_total(ledger):
+    assert hours(ledger) == {("02", "ann"): 30, ("01", None): 5, ("02", None): 5}
+    assert "was reset" in ledger.messages()[0]
 
 
-def test_deleted_user_leaves_hours_to_the_group_and_starts_again(site):
-    snapshots = {
-        "01-20": {"bio": 10, "bio.ann": 10},
-        "02-01": {"bio": 17},
-        "03-05": {"bio": 20, "bio.ann": (3, "03-02")},
-    }
-    assert hours(add(site, snapshots)) == {("01", None): 7, ("03", "ann"): 3}
+@TOTALS.given(
+    listings({"01-20": {"bio": 10, "bio.ann": 10}, "02-01": {"bio": 17}, "03-05": {"bio": 20, "bio.ann": (3, "03-02")}})
+)
+def test_deleted_user_leaves_hours_to_the_group_and_starts_again(ledger):
+    assert hours(ledger) == {("01", None): 7, ("03", "ann"): 3}
 
 
-def test_submitter_missing_for_months_is_not_counted_twice(site):
-    snapshots = {
-        "01-01": {"bio": 10, "bio.ann": 10},
-        "01-20": {"bio": 15},
-        "02-10": {"bio": 15},
-        "03-10": {"bio": 15},
-        "04-10": {"bio": 22, "bio.ann": 22},
-    }
-    add(site, snapshots)
-    assert site.value("select sum(core_hours) from group_hours") == pytest.approx(12)
+@TOTALS.given(
+    listings({"01-01": {"bio": 10, "bio.ann": 10}}),
+    listings({"01-20": {"bio": 15}, "02-10": {"bio": 15}, "03-10": {"bio": 15}}),
+    listings({"04-10": {"bio": 22, "bio.ann": 22}}),
+)
+def test_submitter_missing_for_months_is_not_counted_twice(ledger):
+    assert sum(ledger.hours().values()) == pytest.approx(12)
 
 
-def test_return_in_the_month_of_another_reset_is_not_counted_twice(site):
-    snapshots = {
-        "01-01": {"bio": 20, "bio.ann": 10, "bio.bo": 10},
-        "01-20": {"bio": 25, "bio.bo": 10},
-        "02-10": {"bio": 30, "bio.bo": (1, "02-05")},
-        "03-10": {"bio": 34, "bio.ann": 23, "bio.bo": (1, "02-05")},
-    }
-    add(site, snapshots)
-    assert site.value("select sum(core_hours) from group_hours") == pytest.approx(14)
+@TOTALS.given(
+    listings(
+        {
+            "01-01": {"bio": 20, "bio.ann": 10, "bio.bo": 10},
+            "01-20": {"bio": 25, "bio.bo": 10},
+            "02-10": {"bio": 30, "bio.bo": (1, "02-05")},
+            "03-10": {"bio": 34, "bio.ann": 23, "bio.bo": (1, "02-05")},
+        }
+    )
+)
+def test_return_in_the_month_of_another_reset_is_not_counted_twice(ledger):
+    assert sum(ledger.hours().values()) == pytest.approx(14)
+
+
+def jumping(cores, jump):
+    """On a site, since the capacity comes from its configuration."""
+    totals = {"01-31": {"bio.ann": 1}, "02-01": {"bio.ann": 1 + jump}, "02-02": {"bio.ann": 3.001 + jump}}
+    files = {f"htcondor_userprio/{name}": text for name, text in listings(totals).items()}
+    return SITE.of(files, settings=f"capacity = [{{ from = 2024-01-01, cores = {cores} }}]" if cores else ""), jump
 
 
 @pytest.mark.parametrize(
-    ("cores", "jump", "is_edit"), [(10, 470, False), (10, 490, True), (0, 490, False), (0, 5e7, True)]
+    ("cluster", "jump", "is_edit"),
+    [(*jumping(10, 470), False), (*jumping(10, 490), True), (*jumping(0, 490), False), (*jumping(0, 5e7), True)],
 )
-def test_jump_beyond_twice_the_capacity_is_an_edit(site, cores, jump, is_edit):
-    if cores:
-        site.write("corehours.toml", f"[clusters.pool]\ncapacity = [{{ from = 2024-01-01, cores = {cores} }}]\n")
-    add(site, {"01-31": {"bio.ann": 1}, "02-01": {"bio.ann": 1 + jump}, "02-02": {"bio.ann": 3.001 + jump}})
-    assert hours(site) == {("02", "ann"): 2.001} | ({} if is_edit else {("01", "ann"): jump})
-    assert [severity for severity, *_ in site.problems()] == ["rejected"] * is_edit
+def test_jump_beyond_twice_the_capacity_is_an_edit(cluster, jump, is_edit):
+    assert hours(cluster) == {("02", "ann"): 2.001} | ({} if is_edit else {("01", "ann"): jump})
+    assert [severity for severity, *_ in cluster.problems()] == ["rejected"] * is_edit
 
 
-def test_fall_without_a_reset_gives_no_hours(site):
-    add(site, {"01-30": {"bio.ann": 10}, "01-31": {"bio.ann": 4}})
-    assert hours(site) == {}
-    assert "fell" in site.problems()[0][2]
+@TOTALS.given(listings({"01-30": {"bio.ann": 10}, "01-31": {"bio.ann": 4}}))
+def test_fall_without_a_reset_gives_no_hours(ledger):
+    assert hours(ledger) == {}
+    assert "fell" in ledger.messages()[0]
 
 
-def test_32_bit_totals_are_estimates(site):
-    start = 2**20
-    add(
-        site,
-        {
-            "01-31": {"bio.old": start, "bio.new": start + 0.01},
-            "02-01": {"bio.old": start + 64, "bio.new": start + 64.01},
-        },
-    )
-    assert site.rows("select user_name, is_estimate from usage order by 1") == [("new", False), ("old", True)]
-    assert ["32-bit" in message for *_, message in site.problems()] == [True]
+@TOTALS.given(
+    listings({"01-31": {"bio.old": 2**20, "bio.new": 2**20 + 0.01}}),
+    listings({"02-01": {"bio.old": 2**20 + 64, "bio.new": 2**20 + 64.01}}),
+)
+def test_32_bit_totals_are_estimates(ledger):
+    assert ledger.rows("select user_name, is_estimate from usage order by 1") == [("new", False), ("old", True)]
+    assert ["32-bit" in message for message in ledger.messages()] == [True]
 
 
-def test_stale_collector_record_is_spread_from_its_own_time(site):
-    ann = [(0, "01-30"), (0, "01-30"), (40, "02-03")]
-    for day, (total, updated) in zip(("01-30", "02-02", "02-03"), ann, strict=True):
-        site.write(f"raw/pool/htcondor_userprio/{day}", collector(("bio", 0, day), ("bio.ann", total, updated)))
-    assert hours(site.read()) == {("01", "ann"): 20, ("02", "ann"): 20}
+@TOTALS.given(
+    collector(("bio", 0, "01-30"), ("bio.ann", 0, "01-30")),
+    collector(("bio", 0, "02-02"), ("bio.ann", 0, "01-30")),
+    collector(("bio", 0, "02-03"), ("bio.ann", 40, "02-03")),
+)
+def test_stale_collector_record_is_spread_from_its_own_time(ledger):
+    assert hours(ledger) == {("01", "ann"): 20, ("02", "ann"): 20}
 
 
 def test_growing_file_counts_each_interval_once(site):
@@ -284,9 +294,11 @@ def test_growing_file_counts_each_interval_once(site):
     assert site.problems() == []
 
 
-@pytest.mark.parametrize("dropped", ["", "WeightedAccumulatedUsage = 3600\n"])
-def test_collector_listing_between_full_ones_adds_nothing(site, dropped):
-    stale = collector(("bio", 0, "01-31"), ("bio.ann", 1, "01-31" if dropped else "01-10"))
-    site.write("raw/pool/htcondor_userprio/stale", stale.replace(dropped, ""))
-    add(site, {"01-10": {"bio.ann": 1}, "01-20": {"bio.ann": 5}, "02-10": {"bio.ann": 6}})
-    assert site.value("select sum(core_hours) from group_hours") == pytest.approx(5)
+FULL = listings({"01-10": {"bio.ann": 1}, "01-20": {"bio.ann": 5}, "02-10": {"bio.ann": 6}})
+STALE = collector(("bio", 0, "01-31"), ("bio.ann", 1, "01-10"))
+LACKING = collector(("bio", 0, "01-31"), ("bio.ann", 1, "01-31")).replace("WeightedAccumulatedUsage = 3600\n", "")
+
+
+@pytest.mark.parametrize("ledger", [TOTALS.of(FULL, STALE), TOTALS.of(FULL, LACKING)], ids=["stale", "lacking"])
+def test_collector_listing_between_full_ones_adds_nothing(ledger):
+    assert sum(ledger.hours().values()) == pytest.approx(5)
