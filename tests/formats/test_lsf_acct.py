@@ -2,8 +2,12 @@ import re
 
 import pytest
 
+from tests.support.clusters import SharedSite
+from tests.support.commands import with_only
+from tests.support.ledgers import Ledgers
 from tests.support.sites import CASES, LSF_LOG, job, lsf, parse_bytes
 
+LSF, SITE = Ledgers("lsf_acct"), SharedSite()
 ONE = lsf(job(1, "2024-03-05", cores=2))
 
 
@@ -115,12 +119,15 @@ def test_other_record_types_are_counted():
     assert (summary.records, summary.ignored, summary.problems) == (1, 2, 0)
 
 
-def test_a_last_line_counts_only_when_whole(site):
-    site.write(LSF_LOG, ONE[: ONE.index(" 1040 ")])
-    assert site.read().hours() == {}
-    assert [(severity, "waits" in message) for severity, _, message in site.problems()] == [("warning", True)]
-    site.write(LSF_LOG, ONE.strip())
-    assert (site.read().hours(), site.problems()) == ({("2024-03", "hydra", "orchid"): 2}, [])
+@LSF.given(ONE[: ONE.index(" 1040 ")])
+def test_a_last_line_that_is_half_written_waits(ledger):
+    assert ledger.hours() == {}
+    assert [(severity, "waits" in message) for severity, _, message in ledger.problems()] == [("warning", True)]
+
+
+@LSF.given(ONE.strip())
+def test_a_last_line_that_is_whole_counts_without_its_newline(ledger):
+    assert (ledger.hours(), ledger.problems()) == ({("2024-03", "orchid"): 2}, [])
 
 
 def test_a_forwarded_job_is_charged_where_it_ran(site):
@@ -129,7 +136,7 @@ def test_a_forwarded_job_is_charged_where_it_ran(site):
         "raw/lyra/lsf_acct/lsb.acct", lsf(job(77, "2024-03-05", cores=2)).replace('"" -1 "" -1 0', '"hydra" 1 "" -1 0')
     )
     assert site.read().hours() == {("2024-03", "lyra", "orchid"): 2}
-    assert "forwarded to another cluster" in site.command("status").out
+    assert "forwarded to another cluster" in with_only(site, "ledger_totals").command("status").out
 
 
 def reserving(number, effective, typed="", started="2024-03-05"):
@@ -138,54 +145,68 @@ def reserving(number, effective, typed="", started="2024-03-05"):
     return re.sub(r'"rusage\[.*?"', f'"{typed}"', re.sub(r'"select\[type.*?"', f'"{effective}"', text), count=1)
 
 
-def test_gpus_and_memory_come_from_the_request(site):
-    expected = {
-        "select[a || b] rusage[mem=2048.00:ngpus_physical=2.00] span[ptile=32]": (4, None, 4),
-        "rusage[ngpus_physical=1.00/task,mem=512/task]": (40, None, 20),
-        "rusage[mem=16GB/job] rusage[ngpus_physical=3/host:gmodel=K80#12G]": (6, "k80", 16),
-        "rusage[ngpus_physical=1:gmodel=NVIDIAA100_SXM4-40G:mig=3/2]": (2, "nvidiaa100_sxm4_mig3/2", None),
-        "rusage[ngpus_shared=0:ngpus_excl_p=1, mem=1G, licence=1:duration=1m]": (2, None, 2),
-        "rusage[gpu=1:gpu_mem=900]": (2, None, None),
-        "select[ngpus>0 && mem>100] rusage[mem=1024:duration=20:decay=1]": (None, None, None),
-        "rusage[mem=(100 200):duration=(1 2)]": (None, None, None),
-        "": (None, None, None),
-    }
-    site.write(LSF_LOG, "".join(reserving(number, each) for number, each in enumerate(expected, 1)))
-    assert site.read().rows("select gpus, gpu_type, memory_gib from jobs order by job_id") == list(expected.values())
-    assert (site.value("select sum(gpu_hours) from group_hours"), site.problems()) == (56, [])
+RESERVED_BY = {
+    "select[a || b] rusage[mem=2048.00:ngpus_physical=2.00] span[ptile=32]": (4, None, 4),
+    "rusage[ngpus_physical=1.00/task,mem=512/task]": (40, None, 20),
+    "rusage[mem=16GB/job] rusage[ngpus_physical=3/host:gmodel=K80#12G]": (6, "k80", 16),
+    "rusage[ngpus_physical=1:gmodel=NVIDIAA100_SXM4-40G:mig=3/2]": (2, "nvidiaa100_sxm4_mig3/2", None),
+    "rusage[ngpus_shared=0:ngpus_excl_p=1, mem=1G, licence=1:duration=1m]": (2, None, 2),
+    "rusage[gpu=1:gpu_mem=900]": (2, None, None),
+    "select[ngpus>0 && mem>100] rusage[mem=1024:duration=20:decay=1]": (None, None, None),
+    "rusage[mem=(100 200):duration=(1 2)]": (None, None, None),
+    "": (None, None, None),
+}
+
+
+@LSF.given("".join(reserving(number, each) for number, each in enumerate(RESERVED_BY, 1)))
+def test_gpus_and_memory_come_from_the_request(ledger):
+    assert ledger.rows("select gpus, gpu_type, memory_gib from jobs order by job_id") == list(RESERVED_BY.values())
+    assert (ledger.value("select sum(gpu_seconds) / 3600 from usage"), ledger.problems()) == (56, [])
+
+
+WITHOUT_UNITS = {"lsf_acct/lsb.acct": reserving(1, "", typed="rusage[mem=2,ngpus_physical=1]")}
 
 
 @pytest.mark.parametrize(
-    ("settings", "expected"),
-    [("", (2, 4 / 1024)), ('memory_unit = "GB"\nmemory_per = "task"', (2, 80)), ('gpus_per = "task"', (40, 4 / 1024))],
+    ("cluster", "expected"),
+    [
+        (SITE.of(WITHOUT_UNITS), (2, 4 / 1024)),
+        (SITE.of(WITHOUT_UNITS, settings='memory_unit = "GB"\nmemory_per = "task"'), (2, 80)),
+        (SITE.of(WITHOUT_UNITS, settings='gpus_per = "task"'), (40, 4 / 1024)),
+    ],
 )
-def test_the_site_says_what_the_record_does_not(site, settings, expected):
-    site.write("corehours.toml", f"[clusters.hydra]\n{settings}\n")
-    site.write(LSF_LOG, reserving(1, "", typed="rusage[mem=2,ngpus_physical=1]"))
-    assert site.read().rows("select gpus, memory_gib from jobs") == [expected]
+def test_the_site_says_what_the_record_does_not(cluster, expected):
+    assert cluster.rows("select gpus, memory_gib from jobs") == [expected]
 
 
-def test_gpus_that_cannot_be_counted_are_unknown_with_a_warning(site):
-    requests = ["rusage[ngpus_physical=1||ngpus_physical=2]", "1*{rusage[mem=1]} + 39*{rusage[ngpus_physical=1]}"]
-    site.write(LSF_LOG, "".join(reserving(number, each) for number, each in enumerate(requests, 1)))
-    assert site.read().rows("select gpus, memory_gib from jobs") == [(None, None)] * 2
-    assert [(line, "GPU" in message) for _, line, message in site.problems()] == [(1, True), (2, True)]
+@LSF.given(
+    reserving(1, "rusage[ngpus_physical=1||ngpus_physical=2]")
+    + reserving(2, "1*{rusage[mem=1]} + 39*{rusage[ngpus_physical=1]}")
+)
+def test_gpus_that_cannot_be_counted_are_unknown_with_a_warning(ledger):
+    assert ledger.rows("select gpus, memory_gib from jobs") == [(None, None)] * 2
+    assert [(line, "GPU" in message) for _, line, message in ledger.problems()] == [(1, True), (2, True)]
 
 
-def test_limits_hosts_and_dimensions(site):
-    text = lsf(job(1, "2024-03-05", cores=40)).replace(' 7919 0 "" "" "" "" ', ' 1048576 0 "" "" "course#1" "gold" ')
-    site.write(LSF_LOG, text.replace(' -1 0 0 0 0 1 "sched', ' 45 0 0 0 0 1 "sched'))
+@LSF.given(
+    lsf(job(1, "2024-03-05", cores=40))
+    .replace(' 7919 0 "" "" "" "" ', ' 1048576 0 "" "" "course#1" "gold" ')
+    .replace(' -1 0 0 0 0 1 "sched', ' 45 0 0 0 0 1 "sched')
+)
+def test_limits_hosts_and_dimensions(ledger):
     columns = "qos, reservation, hosts, peak_memory_gib, time_limit_seconds, epoch(eligible_at - submitted_at)"
-    assert site.read().rows(f"select {columns} from jobs") == [("gold", "course#1", "n007,n008", 1, 86400, 45)]
+    assert ledger.rows(f"select {columns} from jobs") == [("gold", "course#1", "n007,n008", 1, 86400, 45)]
 
 
-def test_allocated_slots_are_charged_and_tasks_reserve(site):
-    text = ONE.replace('2 "n007" "n007" -1', '1 "40*n007" -1').replace("mem=2000.00", "mem=1024/task")
-    site.write(LSF_LOG, text + lsf(job(2, "2024-03-05", cores=2)).replace('2 "n014" "n014" -1', "0 -1"))
-    assert site.read().rows("select cores, memory_gib from jobs order by job_id") == [(40, 2), (2, 3000 / 1024)]
+@LSF.given(
+    ONE.replace('2 "n007" "n007" -1', '1 "40*n007" -1').replace("mem=2000.00", "mem=1024/task")
+    + lsf(job(2, "2024-03-05", cores=2)).replace('2 "n014" "n014" -1', "0 -1")
+)
+def test_allocated_slots_are_charged_and_tasks_reserve(ledger):
+    assert ledger.rows("select cores, memory_gib from jobs order by job_id") == [(40, 2), (2, 3000 / 1024)]
 
 
-def test_a_resized_job_is_an_estimate_whose_warning_has_its_hours(site):
-    site.write(LSF_LOG, ONE.replace('1040 "" 1709596800', '1040 "" 1709596900'))
-    ((_, _, message),) = site.read().problems()
-    assert ("2.00 core-hours" in message, site.value("select is_estimate from usage")) == (True, True)
+@LSF.given(ONE.replace('1040 "" 1709596800', '1040 "" 1709596900'))
+def test_a_resized_job_is_an_estimate_whose_warning_has_its_hours(ledger):
+    (message,) = ledger.messages()
+    assert ("2.00 core-hours" in message, ledger.value("select is_estimate from usage")) == (True, True)
