@@ -2,8 +2,11 @@ import random
 
 import pytest
 
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import parse_bytes
 
+MOAB = Ledgers("moab_profile")
 APRIL = 1711929600
 
 
@@ -21,10 +24,8 @@ def parse(text):
     return parse_bytes("moab_profile", text.encode())
 
 
-def hours(site, *documents):
-    for index, each in enumerate(documents):
-        site.write(f"raw/c/moab_profile/{index}.xml", each)
-    return {(month, group): pytest.approx(value) for (month, _, group), value in site.read().hours().items()}
+def hours(ledger):
+    return pytest.approx(ledger.hours())
 
 
 def test_lists_are_lined_up_and_never_expanded():
@@ -83,50 +84,56 @@ def test_a_cut_between_credentials_is_reported():
     assert len(parsed.records) == 1 and "cut off" in parsed.problems[0].message
 
 
-def test_damage_never_crashes_or_passes_unseen():
-    text, chance = document(*(profile(name=name) for name in "abc")), random.Random(1)
-    for _ in range(300):
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_damage_never_crashes_or_passes_unseen(seed):
+    text, chance = document(*(profile(name=name) for name in "abc")), random.Random(seed)
+    for _ in range(60):
         at = chance.randrange(len(text))
         parsed = parse(text[:at] + chance.choice('<>&"*, x\0') + text[at + chance.choice([0, 1, 9999]) :])
         assert parsed.problems or len(parsed.records) == 3
 
 
-def test_joined_extracts_count_an_interval_once(site):
-    march = document(profile("3600.00*2,0", first=APRIL - 3600, count=3))
-    joined = f"<?xml version='1.0'?>\n{march}\n<?xml version='1.0'?>\n{document(profile())}{march.strip()}"
-    assert hours(site, joined) == {("2024-03", "optics"): 2, ("2024-04", "optics"): 2}
-    assert not site.problems()
+MARCH = document(profile("3600.00*2,0", first=APRIL - 3600, count=3))
 
 
-def test_an_interval_is_cut_at_the_months_end(site):
-    assert hours(site, document(profile(first=APRIL - 900))) == {("2024-03", "optics"): 0.5, ("2024-04", "optics"): 1.5}
+@MOAB.given(f"<?xml version='1.0'?>\n{MARCH}\n<?xml version='1.0'?>\n{document(profile())}{MARCH.strip()}")
+def test_joined_extracts_count_an_interval_once(ledger):
+    assert hours(ledger) == {("2024-03", "optics"): 2, ("2024-04", "optics"): 2}
+    assert not ledger.problems()
 
 
-def test_one_credential_type_counts_even_where_it_is_zero(site):
-    users = profile("1800.00*4", name="ada", kind="user", count=4, seconds=900)
-    assert hours(site, document(profile("3600.00,0"), users)) == {("2024-04", "optics"): 1}
-    ((_, _, message),) = site.problems()
+@MOAB.given(document(profile(first=APRIL - 900)))
+def test_an_interval_is_cut_at_the_months_end(ledger):
+    assert hours(ledger) == {("2024-03", "optics"): 0.5, ("2024-04", "optics"): 1.5}
+
+
+@MOAB.given(document(profile("3600.00,0"), profile("1800.00*4", name="ada", kind="user", count=4, seconds=900)))
+def test_one_credential_type_counts_even_where_it_is_zero(ledger):
+    assert hours(ledger) == {("2024-04", "optics"): 1}
+    (message,) = ledger.messages()
     assert "user profiles hold 2.0 core-hours" in message
 
 
-def test_another_type_counts_where_the_preferred_has_no_profile(site):
-    accounts = profile("3600.00*4", name="grant", kind="acct", first=APRIL - 3600, count=4)
-    assert hours(site, document(profile(), accounts)) == {("2024-03", "grant"): 2, ("2024-04", "optics"): 2}
+@MOAB.given(document(profile(), profile("3600.00*4", name="grant", kind="acct", first=APRIL - 3600, count=4)))
+def test_another_type_counts_where_the_preferred_has_no_profile(ledger):
+    assert hours(ledger) == {("2024-03", "grant"): 2, ("2024-04", "optics"): 2}
 
 
 def test_group_by_chooses_the_type(site):
     site.write("corehours.toml", '[clusters.c]\ngroup_by = ["account"]\n')
-    assert hours(site, document(profile(), profile(name="grant", kind="acct"))) == {("2024-04", "grant"): 2}
+    site.write("raw/c/moab_profile/a.xml", document(profile(), profile(name="grant", kind="acct")))
+    assert hours(site.read()) == {("2024-04", "c", "grant"): 2}
 
 
-def test_intervals_out_of_step_count_each_instant_once(site):
-    assert hours(site, document(profile()), document(profile(first=APRIL + 900))) == {("2024-04", "optics"): 2.5}
-    assert "overlap" in site.problems()[0][2]
+@MOAB.given(document(profile()), document(profile(first=APRIL + 900)))
+def test_intervals_out_of_step_count_each_instant_once(ledger):
+    assert hours(ledger) == {("2024-04", "optics"): 2.5}
+    assert "overlap" in ledger.messages()[0]
 
 
-def test_a_qos_profile_gives_that_dimension(site):
-    hours(site, document(profile(kind="qos", name="high")))
-    assert site.rows("select qos, sum(core_seconds) from usage group by all") == [("high", 7200)]
+@MOAB.given(document(profile(kind="qos", name="high")))
+def test_a_qos_profile_gives_that_dimension(ledger):
+    assert ledger.rows("select qos, sum(core_seconds) from usage group by all") == [("high", 7200)]
 
 
 @pytest.mark.parametrize("stated", [[], ["--format", "moab_profile"], ["--format", "pbs_acct"]])
