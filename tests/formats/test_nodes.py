@@ -8,6 +8,7 @@ import pytest
 from corehours.formats import registry
 from corehours.formats.text import clean
 from scripts.invented import at
+from tests.support.matrices import matrix
 from tests.support.sites import CASES, REAL, parse_bytes
 
 STAMP = "2026-05-12T00:00:00+00:00"
@@ -168,11 +169,12 @@ def test_no_extract_of_usage_is_taken_for_capacity():
 
 
 @each_snapshot
-def test_a_snapshot_cut_anywhere_shows_no_false_outage(name, text, expected):
+@pytest.mark.parametrize("third", matrix(range(3)))
+def test_a_snapshot_cut_anywhere_shows_no_false_outage(name, text, expected, third):
     """Text that is cut between two records cannot be told from a smaller cluster. Documents always can."""
     is_document = text[0] in "<[{"
     closed = {node for node, *_, condition, _, _ in expected if condition != "up"}
-    for size in random.Random(1).sample(range(len(text.rstrip())), 60):
+    for size in random.Random(1).sample(range(len(text.rstrip())), 60)[third::3]:
         parsed = parse(name, text[:size])
         assert is_rejected_whole(parsed) or not is_document
         assert {row[0] for row in nodes(parsed) if row[4] != "up"} <= closed
@@ -229,9 +231,10 @@ def test_a_damaged_record_is_rejected_alone(snapshot, sound, damaged, lost):
 
 
 @each_snapshot
-def test_random_damage_is_never_an_exception(name, text, expected):
-    rng = random.Random(2)
-    for _ in range(25):
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_random_damage_is_never_an_exception(name, text, expected, seed):
+    rng = random.Random(seed)
+    for _ in range(5):
         start = rng.randrange(len(text))
         damaged = text[:start] + rng.choice(["", "\n", '"', "{", "<", "=", " ", "é", "9" * 30]) + text[start + 3 :]
         parsed = parse(name, damaged)
