@@ -1,11 +1,16 @@
 import random
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import pytest
 
 from corehours.formats import registry
+from tests.support.clusters import SharedSite
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import parse_bytes
 
+PBS, SITE = Ledgers("pbs_acct"), SharedSite()
 STAMP = "03/10/2021 09:00:00"
 
 
@@ -98,24 +103,25 @@ def test_prefixes_blank_lines_and_lost_newlines_change_nothing(prefix):
     assert (parsed.records["job_id"].to_pylist(), parsed.problems) == (["1", "2", "3"], [])
 
 
+@pytest.mark.parametrize("sixth", matrix(range(6)))
 @pytest.mark.parametrize("after", ["\n", ""])
-def test_a_torn_line_is_rejected_and_costs_no_neighbour(after):
-    for end in range(1, record().index(" Exit_status")):
+def test_a_torn_line_is_rejected_and_costs_no_neighbour(after, sixth):
+    for end in range(1 + sixth, record().index(" Exit_status"), 6):
         parsed = parse(record("1") + record()[:end] + after + record("3"))
 
         assert (problems(parsed), parsed.records["job_id"].to_pylist()) == ([(2, "rejected")], ["1", "3"]), end
 
 
-def test_a_job_that_never_started_has_no_hours(site):
-    site.write("raw/c/pbs_acct/20210310", record("1", start=0) + record("2"))
+@PBS.given(record("1", start=0) + record("2"))
+def test_a_job_that_never_started_has_no_hours(ledger):
+    assert ledger.hours() == {("2021-03", "optics"): 4}
+    assert ledger.rows("select job_id, cores from jobs where started_at is null") == [("1", 0)]
 
-    assert site.read().hours() == {("2021-03", "c", "optics"): 4}
-    assert site.rows("select job_id, cores from jobs where started_at is null") == [("1", 0)]
 
-
-def test_damage_costs_only_its_own_record():
-    data, chance = "".join(record(job) for job in range(5)).encode(), random.Random(1)
-    for _ in range(60):
+@pytest.mark.parametrize("seed", matrix(range(1, 6)))
+def test_damage_costs_only_its_own_record(seed):
+    data, chance = "".join(record(job) for job in range(5)).encode(), random.Random(seed)
+    for _ in range(12):
         at = chance.randrange(30, len(data))
         parsed = parse(data[:at] + bytes([chance.choice(b';\n\x00\xff9 ="+')]) + data[at + chance.randrange(9) :])
 
@@ -179,21 +185,20 @@ def used(hours):
     return f"resources_used.walltime={hours}:00:00"
 
 
-def load(site, *lines):
+def daily_and_copied(*lines):
     """Each line goes into the file of its day, and a copy of them all into another."""
+    files = defaultdict(str)
     for line in lines:
-        site.write(
-            f"raw/c/pbs_acct/{line[6:10]}{line[:2]}{line[3:5]}",
-            "".join(each for each in lines if each[:10] == line[:10]),
-        )
-    site.write("raw/c/pbs_acct/copy", "\n" + "".join(lines))
-    site.read()
-    return site.rows("select job_id, sum(core_seconds) / 3600, bool_or(is_estimate) from usage group by 1 order by 1")
+        files[f"pbs_acct/{line[6:10]}{line[:2]}{line[3:5]}"] += line
+    return files | {"pbs_acct/copy": "\n" + "".join(lines)}
 
 
-def test_a_pause_is_left_out(site):
-    found = load(
-        site,
+def charged(ledger):
+    return ledger.rows("select job_id, sum(core_seconds) / 3600, bool_or(is_estimate) from usage group by 1 order by 1")
+
+
+@PBS.given(
+    daily_and_copied(
         *(event("z", 2, used(1)), event("r", 5), event("z", 6, used(2)), event("r", 7), ran(1, 9)),
         *(event("z", 2, job=2), ran(1, 30, job=2)),  # deleted while suspended
         *(
@@ -204,121 +209,129 @@ def test_a_pause_is_left_out(site):
         *(event("z", 2, used(4), 4), event("r", 5, job=4), ran(-2, 6, f"{PRO} {used(5)}", job=4)),  # across months
         *(event("z", 2, job=5), ran(1, 3, kind="R", job=5), ran(4, 6, job=5)),  # requeued while suspended
     )
-
-    assert found == [("1", 16, False), ("2", 4, False), ("3", 32, False), ("4", 20, True), ("5", 12, False)]
-    assert site.problems() == []
-
-
-def test_a_wrong_time_zone_does_not_change_a_pause(site):
-    site.write("corehours.toml", '[clusters.c]\ntimezone = "Asia/Tokyo"\n')
-
-    assert load(site, event("z", 50, used(1)), event("r", 55), ran(49, 56)) == [("1", 8, False)]
+)
+def test_a_pause_is_left_out(ledger):
+    assert charged(ledger) == [("1", 16, False), ("2", 4, False), ("3", 32, False), ("4", 20, True), ("5", 12, False)]
+    assert ledger.problems() == []
 
 
-def test_a_pause_with_no_record_is_charged_and_doubted(site):
-    assert load(site, ran(1, 9, f"{PRO} {used(2)}")) == [("1", 32, False)]
-    assert ["24.00 core-hours" in message for *_, message in site.problems()] == [True]
+@PBS.given(daily_and_copied(event("z", 50, used(1)), event("r", 55), ran(49, 56)), settings='timezone = "Asia/Tokyo"')
+def test_a_wrong_time_zone_does_not_change_a_pause(ledger):
+    assert charged(ledger) == [("1", 8, False)]
 
 
-def test_whole_nodes_are_charged_as_assigned(site):
-    whole, alone = (
-        "resource_assigned.ncpus=64 resource_assigned.ngpus=2 resource_assigned.mem=8gb",
-        f"{PRO} Resource_List.place=excl",
-    )
-    found = load(
-        site,
-        *(ran(-1, -1, f"{PRO} {whole}", "S"), ran(-1, 1)),
-        *(ran(1, 1, f"{alone} resource_assigned.ncpus=4", "S", 2), ran(1, 2, alone, job=2)),
+@PBS.given(daily_and_copied(ran(1, 9, f"{PRO} {used(2)}")))
+def test_a_pause_with_no_record_is_charged_and_doubted(ledger):
+    assert charged(ledger) == [("1", 32, False)]
+    assert ["24.00 core-hours" in message for message in ledger.messages()] == [True]
+
+
+WHOLE = "resource_assigned.ncpus=64 resource_assigned.ngpus=2 resource_assigned.mem=8gb"
+ALONE = f"{PRO} Resource_List.place=excl"
+
+
+@SITE.given(
+    daily_and_copied(
+        *(ran(-1, -1, f"{PRO} {WHOLE}", "S"), ran(-1, 1)),
+        *(ran(1, 1, f"{ALONE} resource_assigned.ncpus=4", "S", 2), ran(1, 2, ALONE, job=2)),
         *(ran(1, 1, f"{PRO} resource_assigned.ncpus=4", "S", 3), ran(1, 2, job=3)),
-        ran(1, 2, alone, job=4),
+        ran(1, 2, ALONE, job=4),
     )
+)
+def test_whole_nodes_are_charged_as_assigned(cluster):
+    assert [hours for _, hours, _ in charged(cluster)] == [128, 4, 4, 4]
+    assert cluster.rows("select gpus, memory_gib from jobs where job_id = '1'") == [(2, 8)]
+    assert ["no S record" in message for message in cluster.messages()] == [True]
+    assert cluster.counts() == {"read": 14, "kept": 4, "duplicate": 4, "ignored": 6, "rejected": 0}
 
-    assert [hours for _, hours, _ in found] == [128, 4, 4, 4]
-    assert site.rows("select gpus, memory_gib from jobs where job_id = '1'") == [(2, 8)]
-    assert ["no S record" in message for *_, message in site.problems()] == [True]
-    assert site.counts() == {"read": 14, "kept": 4, "duplicate": 4, "ignored": 6, "rejected": 0}
+
+AGAIN = f"{PRO} run_count=2 {used(5)}"
 
 
-def test_a_restart_is_doubted_where_it_hides_earlier_runs(site):
-    again = f"{PRO} run_count=2 {used(5)}"
-    load(
-        site,
-        ran(10, 12, again),
-        *(ran(1, 4, kind="R", job=2), event("T", 10, job=2), ran(10, 12, again, job=2)),
+@PBS.given(
+    daily_and_copied(
+        ran(10, 12, AGAIN),
+        *(ran(1, 4, kind="R", job=2), event("T", 10, job=2), ran(10, 12, AGAIN, job=2)),
         *(event("T", 10, job=3), ran(10, 12, job=3)),
-        ran(10, 15, again, job=4),
+        ran(10, 15, AGAIN, job=4),
     )
-
-    messages = [message for *_, message in site.problems()]
-    assert sorted(("checkpoint" in each, "12.00 core-hours" in each) for each in messages) == [
-        (True, False),
-        (True, True),
-    ]
+)
+def test_a_restart_is_doubted_where_it_hides_earlier_runs(ledger):
+    said = [("checkpoint" in each, "12.00 core-hours" in each) for each in ledger.messages()]
+    assert sorted(said) == [(True, False), (True, True)]
 
 
-def test_a_job_deleted_before_its_rerun_is_cut(site):
-    limit = "Resource_List.walltime=03:00:00"
-    found = load(
-        site,
-        ran(-1, 240, f"Resource_List.nodes=2:ppn=2 {limit}"),
-        ran(1, 240, f"Resource_List.procs=4 total_execution_slots=0 {limit} {used(1)}", job=2),
-        *(ran(1, 2, kind="R", job=3), ran(1, 240, f"Resource_List.select=1 Resource_List.ncpus=4 {limit}", job=3)),
-        ran(1, 3, f"Resource_Request_2.0=-L tasks=2:lprocs=2 {limit} {used(2)}", job=4),
+LIMIT = "Resource_List.walltime=03:00:00"
+
+
+@PBS.given(
+    daily_and_copied(
+        ran(-1, 240, f"Resource_List.nodes=2:ppn=2 {LIMIT}"),
+        ran(1, 240, f"Resource_List.procs=4 total_execution_slots=0 {LIMIT} {used(1)}", job=2),
+        *(ran(1, 2, kind="R", job=3), ran(1, 240, f"Resource_List.select=1 Resource_List.ncpus=4 {LIMIT}", job=3)),
+        ran(1, 3, f"Resource_Request_2.0=-L tasks=2:lprocs=2 {LIMIT} {used(2)}", job=4),
     )
-
-    assert found == [("1", 12, True), ("2", 4, True), ("3", 4, False), ("4", 8, False)]
-    assert site.hours()["2021-03", "c", "optics"] == 4
-    assert sorted(message.split("; ")[1] for *_, message in site.problems()) == [
+)
+def test_a_job_deleted_before_its_rerun_is_cut(ledger):
+    assert charged(ledger) == [("1", 12, True), ("2", 4, True), ("3", 4, False), ("4", 8, False)]
+    assert ledger.hours()["2021-03", "optics"] == 4
+    assert sorted(message.split("; ")[1] for message in ledger.messages()) == [
         "12.00 core-hours are estimated",
         "4.00 core-hours are estimated",
     ]
 
 
-def test_each_chunk_has_its_own_type_of_gpu(site):
-    chunks = "1:ngpus=1:gpu_type=a100+2:ngpus=2:gpu_type=v100+ngpus=1:gpu_type=A100+1:ngpus=3"
-    load(site, ran(1, 2, f"{PRO} Resource_List.select={chunks} Resource_List.gpu_type=a100"))
-
-    assert site.rows("select gpu_type, gpu_seconds / 3600 from usage order by all") == [
-        ("a100", 2),
-        ("v100", 4),
-        (None, 3),
-    ]
-    assert site.value("select gpu_type from jobs") == "a100+v100"
+CHUNKS = "1:ngpus=1:gpu_type=a100+2:ngpus=2:gpu_type=v100+ngpus=1:gpu_type=A100+1:ngpus=3"
 
 
-def test_energy_limits_and_dimensions(site):
-    select = "Resource_List.select=1:ncpus=4:ngpus=1:gpu_type=A100+1:ncpus=1"
-    torque = "exec_host=b/0+a/0+b/1 Resource_List.qos=high Resource_List.advres=course.1 resources_used.energy_used=0"
-    load(
-        site,
-        ran(1, 2, f"{PRO} {select} resvID=R7.head resources_used.energy=0.5 resources_used.mem=2gb etime={APRIL}"),
-        ran(1, 2, f"{torque} Resource_List.walltime=02:00:00", job=2),
+@PBS.given(daily_and_copied(ran(1, 2, f"{PRO} Resource_List.select={CHUNKS} Resource_List.gpu_type=a100")))
+def test_each_chunk_has_its_own_type_of_gpu(ledger):
+    by_type = ledger.rows("select gpu_type, gpu_seconds / 3600 from usage order by all")
+    assert by_type == [("a100", 2), ("v100", 4), (None, 3)]
+    assert ledger.value("select gpu_type from jobs") == "a100+v100"
+
+
+SELECT = "Resource_List.select=1:ncpus=4:ngpus=1:gpu_type=A100+1:ncpus=1"
+TORQUE = "exec_host=b/0+a/0+b/1 Resource_List.qos=high Resource_List.advres=course.1 resources_used.energy_used=0"
+
+
+@PBS.given(
+    daily_and_copied(
+        ran(1, 2, f"{PRO} {SELECT} resvID=R7.head resources_used.energy=0.5 resources_used.mem=2gb etime={APRIL}"),
+        ran(1, 2, f"{TORQUE} Resource_List.walltime=02:00:00", job=2),
     )
-
+)
+def test_energy_limits_and_dimensions(ledger):
     columns = (
         "gpu_type, qos, reservation, hosts, energy_joules, peak_memory_gib, time_limit_seconds, epoch(eligible_at)"
     )
-    assert site.rows(f"select {columns} from jobs order by job_id") == [
+    assert ledger.rows(f"select {columns} from jobs order by job_id") == [
         ("a100", None, "R7.head", "n1", 1.8e6, 2, None, APRIL),
         (None, "high", "course.1", "b,a", None, None, 7200, None),
     ]
 
 
-@pytest.mark.parametrize(("limit", "at_stake"), [("10:00:00", [("start_without_end", 40)]), ("48:00:00", [])])
-def test_a_start_without_an_end_is_a_problem_once_the_log_has_passed_its_limit(site, limit, at_stake):
+def two_starts_and_one_end(limit):
     def started(job):
         held = f"exec_host=n1/0-3 Resource_List.walltime={limit}"
         return record(job, "S", held).replace(" end=1615366800 Exit_status=0", "")
 
     next_day = record("3.head", start=1615449600).replace("end=1615366800", "end=1615453200")
-    site.write("raw/c/pbs_acct/log", started("1.head") + started("2.head") * 2 + record("1.head") + next_day)
-    assert site.read().rows("select code, core_hours_at_stake from problems") == at_stake
-    assert site.counts() == {"read": 5, "kept": 2, "duplicate": 0, "ignored": 3, "rejected": 0}
+    return SITE.of({"pbs_acct/log": started("1.head") + started("2.head") * 2 + record("1.head") + next_day})
 
 
-def test_a_job_that_released_nodes_is_an_estimate(site):
-    site.write("raw/c/pbs_acct/log", record() + record(kind="e") + record("2.head"))
-    assert site.read().rows("select job_id, is_estimate from usage order by 1") == [("1.head", True), ("2.head", False)]
+@pytest.mark.parametrize(
+    ("cluster", "at_stake"),
+    [(two_starts_and_one_end("10:00:00"), [("start_without_end", 40)]), (two_starts_and_one_end("48:00:00"), [])],
+)
+def test_a_start_without_an_end_is_a_problem_once_the_log_has_passed_its_limit(cluster, at_stake):
+    assert cluster.rows("select code, core_hours_at_stake from problems") == at_stake
+    assert cluster.counts() == {"read": 5, "kept": 2, "duplicate": 0, "ignored": 3, "rejected": 0}
+
+
+@PBS.given(record() + record(kind="e") + record("2.head"))
+def test_a_job_that_released_nodes_is_an_estimate(ledger):
+    assert ledger.rows("select job_id, is_estimate from usage order by 1") == [("1.head", True), ("2.head", False)]
 
 
 @pytest.mark.parametrize("account", ["{}", "x {}", '"x end=1 {}"'])
