@@ -12,6 +12,7 @@ from corehours.formats.gridengine_acct.fields import FIELDS as GRIDENGINE_FIELDS
 from corehours.formats.lsf_acct import fields as lsf_fields
 from corehours.formats.tokens import Buffer
 from scripts import invented
+from tests.support.matrices import matrix
 from tests.support.sites import parse_bytes, random_jobs
 
 
@@ -119,7 +120,7 @@ REFERENCES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", matrix(range(12), quick=4))
 @pytest.mark.parametrize("name", REFERENCES)
 def test_the_fast_reader_agrees_with_the_obvious_one(name, seed):
     rng = random.Random(seed)
