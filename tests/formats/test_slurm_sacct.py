@@ -6,10 +6,13 @@ import pytest
 from corehours.archive import segments
 from corehours.formats import registry
 from corehours.formats.slurm_sacct.reader import FORMAT
+from tests.support.ledgers import Ledgers
+from tests.support.matrices import matrix
 from tests.support.sites import REAL, parse_bytes
 
 SLURM = REAL / "slurm"
 ZONE = "America/Chicago"
+SACCT = Ledgers("slurm_sacct", ZONE)
 HEADER = "JobID|User|Account|Submit|Start|End|Elapsed|NCPUS|State|JobName\n"
 NAME_INSIDE = "JobID|JobName|User|Account|Submit|Start|End|Elapsed|NCPUS|State\n"
 TIMES = "2025-03-03T08:00:00|2025-03-03T08:00:00|2025-03-03T10:00:00|02:00:00"
@@ -94,11 +97,12 @@ def test_other_layouts_are_refused_with_the_command(extract, cause):
     assert "sacct --allusers --parsable2" in problem.message
 
 
-def test_spaces_at_the_ends_of_lines_change_nothing(site, monkeypatch):
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 300)
-    lines = ["JobID|User|Submit|Start|End|Elapsed|NCPUS|Account", *(f"{n}|ines|{TIMES}|4|geo" for n in range(1, 10))]
-    assert run(site, "".join(f"{line}  \n" for line in lines)).hours() == {("2025-03", "c", "geo"): 72}
-    assert site.problems() == []
+SPACED = ["JobID|User|Submit|Start|End|Elapsed|NCPUS|Account", *(f"{n}|ines|{TIMES}|4|geo" for n in range(1, 10))]
+
+
+@SACCT.given("".join(f"{line}  \n" for line in SPACED), segment_bytes=300)
+def test_spaces_at_the_ends_of_lines_change_nothing(ledger):
+    assert (ledger.hours(), ledger.problems()) == ({("2025-03", "geo"): 72}, [])
 
 
 def test_fields_are_typed():
@@ -125,10 +129,12 @@ def test_names_keep_their_pipes_and_line_breaks(name):
         assert column(parsed, "source_line") == [2, 3 + name.count("\n")]
 
 
+@pytest.mark.parametrize("sixth", matrix(range(6)))
 @pytest.mark.parametrize(("header", "line"), [(HEADER, job), (NAME_INSIDE, job_with_name_inside)])
-def test_a_torn_line_is_rejected_and_costs_no_neighbour(header, line):
+def test_a_torn_line_is_rejected_and_costs_no_neighbour(header, line, sixth):
     whole = line(22)
-    for torn in [whole[:end] for end in range(1, whole.rindex("|"))] + [whole[start:-1] for start in range(20, 70)]:
+    tears = [whole[:end] for end in range(1, whole.rindex("|"))] + [whole[start:-1] for start in range(20, 70)]
+    for torn in tears[sixth::6]:
         parsed = parse(header + line(1) + torn + "\n" + line(3))
 
         assert problems(parsed) == [(3, "rejected")], torn
@@ -185,42 +191,40 @@ def test_figures_equal_sreport_however_the_jobs_were_exported(site, monkeypatch)
     assert site.problems() == []
 
 
-def test_a_resized_job_counts_what_it_held(site):
-    run(site, real("recommended_all.psv"))
-
-    assert site.value("select sum(core_seconds) from usage where job_id = '34'") == 21_592
-    assert site.rows("select started_at, cores from jobs where job_id = '38'") == [(None, 0)]
-    assert site.problems() == []
-
-
-def test_a_running_job_counts_so_far_and_is_replaced(site):
-    run(site, real("export1/alloc_epoch.psv"))
-    so_far = site.value("select sum(core_seconds) from usage where job_id = '23'")
-    site.write("raw/c/slurm_sacct/later.psv", real("export2/alloc.psv"))
-
-    assert 3 * 7203 <= so_far <= 3 * 7208
-    assert site.read().value("select sum(core_seconds) from usage where job_id = '23'") == 302_400
+@SACCT.given(real("recommended_all.psv"))
+def test_a_resized_job_counts_what_it_held(ledger):
+    assert ledger.value("select sum(core_seconds) from usage where job_id = '34'") == 21_592
+    assert ledger.rows("select started_at, cores from jobs where job_id = '38'") == [(None, 0)]
+    assert ledger.problems() == []
 
 
-def test_a_job_in_the_repeated_hour_has_one_key(site):
-    local = "7|ines|geo|2026-11-01T01:10:00|2026-11-01T01:10:00|2026-11-01T01:40:00|00:30:00|2|COMPLETED|sim\n"
-    epoch = "7|ines|geo|1793517000|1793517000|1793518800|00:30:00|2|COMPLETED|sim\n"
-    run(site, HEADER + local, HEADER + epoch)
-
-    assert site.rows("select epoch(started_at), cores from jobs") == [(1793517000, 2)]
-    assert site.problems() == []
+@SACCT.given(real("export1/alloc_epoch.psv"))
+def test_a_running_job_counts_so_far(ledger):
+    assert 3 * 7203 <= ledger.value("select sum(core_seconds) from usage where job_id = '23'") <= 3 * 7208
 
 
-def test_exports_with_and_without_the_raw_id_count_a_task_once(site):
-    run(site, HEADER + job("5_1"), "Cluster|JobIDRaw|" + HEADER + "demo|9|" + job("5_1"))
+@SACCT.given(real("export1/alloc_epoch.psv"), real("export2/alloc.psv"))
+def test_a_running_job_is_replaced_by_a_later_export(ledger):
+    assert ledger.value("select sum(core_seconds) from usage where job_id = '23'") == 302_400
 
-    assert site.hours() == {("2025-03", "c", "geo"): 8}
+
+@SACCT.given(
+    HEADER + "7|ines|geo|2026-11-01T01:10:00|2026-11-01T01:10:00|2026-11-01T01:40:00|00:30:00|2|COMPLETED|sim\n",
+    HEADER + "7|ines|geo|1793517000|1793517000|1793518800|00:30:00|2|COMPLETED|sim\n",
+)
+def test_a_job_in_the_repeated_hour_has_one_key(ledger):
+    assert ledger.rows("select epoch(started_at), cores from jobs") == [(1793517000, 2)]
+    assert ledger.problems() == []
 
 
-def test_the_same_job_in_two_zones_is_noticed(site):
-    run(site, HEADER + job(1), HEADER + job(1).replace("T08", "T14").replace("T10", "T16"))
+@SACCT.given(HEADER + job("5_1"), "Cluster|JobIDRaw|" + HEADER + "demo|9|" + job("5_1"))
+def test_exports_with_and_without_the_raw_id_count_a_task_once(ledger):
+    assert ledger.hours() == {("2025-03", "geo"): 8}
 
-    ((severity, _, message),) = site.problems()
+
+@SACCT.given(HEADER + job(1), HEADER + job(1).replace("T08", "T14").replace("T10", "T16"))
+def test_the_same_job_in_two_zones_is_noticed(ledger):
+    ((severity, _, message),) = ledger.problems()
     assert (severity, "time zone" in message) == ("warning", True)
 
 
@@ -231,11 +235,12 @@ def test_excerpt_has_every_line_of_a_record():
     assert FORMAT.excerpt(["1    plain", "2    other", "3    a|b"], 0) == ["1    plain"]
 
 
+@pytest.mark.parametrize("rounds", matrix([4, 20]))
 @pytest.mark.parametrize("name", ["steps.psv", "all_fields.psv", "xdmod26_utc.psv"])
-def test_damage_costs_only_its_own_record(name):
+def test_damage_costs_only_its_own_record(name, rounds):
     data, chance = real(f"export1/{name}"), random.Random(1)
     rows = parse(data).summary.records
-    for _ in range(20):
+    for _ in range(rounds):
         at = chance.randrange(data.index(b"\n") + 1, len(data))
         parsed = parse(data[:at] + bytes([chance.choice(b"|\n\x00\xff9x")]) + data[at + chance.randrange(9) :])
 
