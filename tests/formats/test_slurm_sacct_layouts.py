@@ -6,23 +6,20 @@ import re
 
 import pytest
 
-from corehours.archive import segments
 from corehours.formats import registry
 from corehours.formats.slurm_sacct.reader import FORMAT
 from tests.formats.test_slurm_sacct import ZONE, column, problems, real
+from tests.support.clusters import SharedSite
+from tests.support.ledgers import Ledgers
 from tests.support.sites import CASES, parse_bytes
 
+SACCT, SITE = Ledgers("slurm_sacct"), SharedSite()
 MAIN = ("job_id", "user_name", "account", "submitted_at", "started_at", "ended_at", "elapsed_seconds", "cpus", "state")
 DOCUMENT = gzip.decompress(real("jobs_first_day.json.gz"))
 
 
 def parse(text, zone="Europe/Berlin"):
     return parse_bytes("slurm_sacct", text.encode() if isinstance(text, str) else text, zone)
-
-
-def run(site, extract):
-    site.write("raw/c/slurm_sacct/jobs", extract)
-    site.read()
 
 
 def jobs(parsed, names=MAIN):
@@ -40,15 +37,17 @@ def test_real_json_gives_the_same_jobs_as_columns():
     assert [each for each in jobs(parsed, names) if each not in in_columns] == []
 
 
-@pytest.mark.parametrize("indent", [None, 2])
-def test_json_may_be_cut_into_segments_and_joined(site, monkeypatch, indent):
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 7000)
-    document = json.loads(DOCUMENT)
-    run(site, json.dumps(document, indent=indent) * 2)
+def twice_in_segments(indent):
+    return SITE.of({"slurm_sacct/jobs": json.dumps(json.loads(DOCUMENT), indent=indent) * 2}, segment_bytes=7000)
 
-    held = sum(each["time"]["elapsed"] * each["tres"]["allocated"][0]["count"] for each in document["jobs"])
-    assert sum(site.hours().values()) * 3600 == pytest.approx(held)
-    assert (site.problems(), site.counts()["duplicate"]) == ([], len(document["jobs"]))
+
+@pytest.mark.parametrize("cluster", [twice_in_segments(indent=None), twice_in_segments(indent=2)])
+def test_json_may_be_cut_into_segments_and_joined(cluster):
+    listed = json.loads(DOCUMENT)["jobs"]
+
+    held = sum(each["time"]["elapsed"] * each["tres"]["allocated"][0]["count"] for each in listed)
+    assert sum(cluster.hours().values()) * 3600 == pytest.approx(held)
+    assert (cluster.problems(), cluster.counts()["duplicate"]) == ([], len(listed))
 
 
 @pytest.mark.parametrize(("good", "bad"), [(b'"qos": ', b'"qos" '), (b'"steps": [', b'"steps": [1')])
@@ -143,10 +142,9 @@ def test_every_order_of_xdmod_is_read_even_in_one_file(name):
     assert column(parsed, "source_line") == [1 + row * (1 + name.count("\n")) for row in range(6)]
 
 
-def test_one_xdmod_record_below_a_prompt_is_read(site):
-    run(site, "root@head:~# sacct -nP\n" + xdmod(1, "cpu=8|cpu=8"))
-
-    assert (site.hours(), site.problems()) == ({("2025-03", "c", "geo"): 16}, [])
+@SACCT.given("root@head:~# sacct -nP\n" + xdmod(1, "cpu=8|cpu=8"))
+def test_one_xdmod_record_below_a_prompt_is_read(ledger):
+    assert (ledger.hours(), ledger.problems()) == ({("2025-03", "geo"): 16}, [])
 
 
 def test_real_fixed_width_output_gives_the_same_jobs():
@@ -197,13 +195,16 @@ def test_a_fixed_width_line_that_lost_a_needed_value_is_rejected(line, cause):
     assert cause in parsed.problems[0].message
 
 
-def test_states_and_steps_that_fixed_width_cut_are_still_read(site, monkeypatch):
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 400)
-    lines = [fixed_job("1234567", state="OUT_OF_MEMORY"), fixed_job("1234567.batch", user="", rss="2G")]
-    run(site, FIXED_HEADER + "".join(lines) + "".join(fixed_job(n, state="CANCELLED by 20") for n in "23456"))
-
-    assert site.rows("select state, peak_memory_gib, sum(cores) from jobs group by all order by all") == [
+@SACCT.given(
+    FIXED_HEADER
+    + fixed_job("1234567", state="OUT_OF_MEMORY")
+    + fixed_job("1234567.batch", user="", rss="2G")
+    + "".join(fixed_job(number, state="CANCELLED by 20") for number in "23456"),
+    segment_bytes=400,
+)
+def test_states_and_steps_that_fixed_width_cut_are_still_read(ledger):
+    assert ledger.rows("select state, peak_memory_gib, sum(cores) from jobs group by all order by all") == [
         ("CANCELLED", None, 640),
         ("OUT_OF_MEMORY", 2, 128),
     ]
-    assert site.problems() == []
+    assert ledger.problems() == []
