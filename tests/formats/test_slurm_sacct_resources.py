@@ -3,23 +3,25 @@ import gzip
 import pytest
 
 from corehours.formats.slurm_sacct.layout import EXPORTED
-from tests.formats.test_slurm_sacct import HEADER, column, job, parse, real, run
+from tests.formats.test_slurm_sacct import HEADER, ZONE, column, job, parse, real
+from tests.support.ledgers import Ledgers
 from tests.support.sites import CASES
+
+SACCT = Ledgers("slurm_sacct", ZONE)
 
 
 def with_columns(**columns):
     return f"{'|'.join(columns)}|{HEADER}{'|'.join(columns.values())}|{job(1)}"
 
 
-def test_a_real_job_has_every_resource(site):
-    run(site, real("export1/all_fields.psv"))
-
+@SACCT.given(real("export1/all_fields.psv"))
+def test_a_real_job_has_every_resource(ledger):
     names = "qos, gpu_type, gpus, memory_gib * 1024, billing_units, time_limit_seconds, hosts, energy_joules, project"
-    assert site.rows(f"select {names} from jobs where job_id = '4'") == [
+    assert ledger.rows(f"select {names} from jobs where job_id = '4'") == [
         ("normal", "a100", 2, 1500, 22, 86400, "node01", None, None)
     ]
-    assert site.value("select peak_memory_gib * 2 ** 20 from jobs where job_id = '3'") == 15_228
-    assert site.rows("select memory_gib, billing_units, hosts from jobs where job_id = '8'") == [(None, None, None)]
+    assert ledger.value("select peak_memory_gib * 2 ** 20 from jobs where job_id = '3'") == 15_228
+    assert ledger.rows("select memory_gib, billing_units, hosts from jobs where job_id = '8'") == [(None, None, None)]
 
 
 @pytest.mark.parametrize(
@@ -66,13 +68,12 @@ def test_columns_of_a_known_shape_keep_a_name_and_a_wckey_apart():
     assert (column(parsed, "wckey"), column(parsed, "job_name"), parsed.problems) == (["a|b"], ["c|d"], [])
 
 
-def test_an_old_and_a_new_export_count_once_and_the_fuller_wins(site):
-    run(site, HEADER + job(1), with_columns(WCKey="*ice", Reservation="course", ConsumedEnergyRaw="900"))
-
-    assert site.rows("select project, reservation, energy_joules, core_seconds from usage") == [
+@SACCT.given(HEADER + job(1), with_columns(WCKey="*ice", Reservation="course", ConsumedEnergyRaw="900"))
+def test_an_old_and_a_new_export_count_once_and_the_fuller_wins(ledger):
+    assert ledger.rows("select project, reservation, energy_joules, core_seconds from usage") == [
         ("ice", "course", 900, 8 * 3600)
     ]
-    assert site.problems() == []
+    assert ledger.problems() == []
 
 
 def test_jobs_that_start_together_when_a_machine_opens_are_not_taken_as_truncated():
