@@ -1,9 +1,11 @@
 import pytest
 
-from corehours.archive import segments
 from corehours.formats import registry
+from tests.support.clusters import SharedSite
+from tests.support.ledgers import Ledgers
 from tests.support.sites import parse_bytes
 
+SWF, SITE = Ledgers("swf"), SharedSite()
 MARCH, APRIL = 1709251200, 1711929600
 
 
@@ -52,41 +54,37 @@ def test_a_joined_trace_does_not_borrow_the_origin_before_it():
     assert (parsed.summary.records, parsed.summary.rejected) == (1, 1)
 
 
-def test_joined_traces_and_unknown_values(site, monkeypatch):
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 150)
-    march = header() + job(1) + job(2, wait=-1, group=-1) + job(3, run=-1, status=5) + job(4, processors=-1)
-    site.write("raw/c/swf/joined.swf", march + march[:-1] + header(APRIL) + job(1))
-
-    assert site.read().hours() == {
-        ("2024-03", "c", "7"): 2,
-        ("2024-03", "c", "unassigned"): 2,
-        ("2024-04", "c", "7"): 2,
-    }
-    assert [severity for severity, _, _ in site.problems()] == ["warning"]
-    assert site.value("select capacity_core_hours from utilization where month = '2024-03'") == 8 * 744
+WITH_UNKNOWNS = header() + job(1) + job(2, wait=-1, group=-1) + job(3, run=-1, status=5) + job(4, processors=-1)
 
 
-def test_pieces_and_their_summary_count_once(site, monkeypatch):
-    monkeypatch.setattr(segments, "SEGMENT_BYTES", 300)
-
-    def pieces(number, later_submit):
-        rest = job(number, later_submit, status=2, group=number) + job(number, later_submit, status=3, group=number)
-        return job(number, status=2, group=number) + rest
-
-    def summary(number):
-        return job(number, run=3 * 3600, group=number)
-
-    trace = header() + pieces(1, 0) + pieces(2, -1) + summary(3) + pieces(3, -1) + pieces(4, 3600) + summary(4)
-    site.write("raw/c/swf/a.swf", trace)
-    site.write("raw/c/swf/b.swf", "\n" + trace)
-
-    assert site.read().hours() == {("2024-03", "c", group): 6 for group in "1234"}
-    assert site.rows("select cpu_seconds from jobs where job_id = '3'") == [(3601,)]
-    assert site.problems() == []
+@SITE.given({"swf/joined.swf": WITH_UNKNOWNS + WITH_UNKNOWNS[:-1] + header(APRIL) + job(1)}, segment_bytes=150)
+def test_joined_traces_and_unknown_values(cluster):
+    assert cluster.hours() == {("2024-03", "7"): 2, ("2024-03", "unassigned"): 2, ("2024-04", "7"): 2}
+    assert [severity for severity, _, _ in cluster.problems()] == ["warning"]
+    assert cluster.value("select capacity_core_hours from utilization where month = '2024-03'") == 8 * 744
 
 
-def test_memory_is_logged_for_each_processor(site):
-    site.write("raw/c/swf/trace", header() + job().replace("1800.5 -1 -1 -1 -1", "1 524288 2 7200 1048576") + job(2))
-    found = site.read().rows("select memory_gib, peak_memory_gib, time_limit_seconds from jobs order by job_id")
+def pieces(number, later_submit):
+    rest = job(number, later_submit, status=2, group=number) + job(number, later_submit, status=3, group=number)
+    return job(number, status=2, group=number) + rest
+
+
+def summary(number):
+    return job(number, run=3 * 3600, group=number)
+
+
+IN_PIECES = header() + pieces(1, 0) + pieces(2, -1) + summary(3) + pieces(3, -1) + pieces(4, 3600) + summary(4)
+
+
+@SWF.given(IN_PIECES, "\n" + IN_PIECES, segment_bytes=300)
+def test_pieces_and_their_summary_count_once(ledger):
+    assert ledger.hours() == {("2024-03", group): 6 for group in "1234"}
+    assert ledger.rows("select cpu_seconds from jobs where job_id = '3'") == [(3601,)]
+    assert ledger.problems() == []
+
+
+@SWF.given(header() + job().replace("1800.5 -1 -1 -1 -1", "1 524288 2 7200 1048576") + job(2))
+def test_memory_is_logged_for_each_processor(ledger):
+    found = ledger.rows("select memory_gib, peak_memory_gib, time_limit_seconds from jobs order by job_id")
 
     assert found == [(2, 1, 7200), (None, None, None)]
