@@ -13,10 +13,16 @@ from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
 from corehours.output.terminal_table import write_table
 from scripts.invented import at
+from tests.support.clusters import SharedSite
+from tests.support.commands import with_only
+from tests.support.matrices import matrix
+from tests.support.sites import CASES
 
 HEADER = "JobID|Cluster|Partition|QOS|Account|User|Submit|Eligible|Start|End|ElapsedRaw|NCPUS|State|AllocTRES|"
 HEADER += "ConsumedEnergyRaw|TotalCPU|TimelimitRaw|NNodes|Reservation|NodeList\n"
 SACCT = "raw/birch/slurm_sacct/jobs"
+SITE = SharedSite(settings='[aliases]\nivy = "botany"')
+TO_FEBRUARY = SharedSite()  # a year is compared as far as the site's records reach
 
 
 def record(number, start="2024-03-01", hours=10, cores=2, tres="", cluster="birch", qos="normal", **others):
@@ -29,6 +35,10 @@ def record(number, start="2024-03-01", hours=10, cores=2, tres="", cluster="birc
     return "|".join(map(str, (*fields, given.get("reservation", ""), given.get("hosts", "")))) + "\n"
 
 
+def sacct(*records):
+    return {"slurm_sacct/jobs": HEADER + "".join(records)}
+
+
 def export(site, *records):
     site.write(SACCT, HEADER + "".join(records))
     return site.read()
@@ -38,7 +48,7 @@ def figures(site, *arguments, names):
     return [tuple(row[name] for name in names) for row in site.records("report", *arguments)]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", matrix(range(2)))
 def test_every_split_of_every_measure_adds_up_to_the_same_total(site, seed):
     rng = random.Random(seed)
     gpus = ["", ",gres/gpu=2", ",gres/gpu:a100=1,gres/gpu=3", ",gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3"]
@@ -61,7 +71,7 @@ def test_every_split_of_every_measure_adds_up_to_the_same_total(site, seed):
         )
         for number in range(1, 81)
     ]
-    export(site, *records).run()
+    export(site, *records)
     wall = "wall_seconds / 3600"
     sums = [
         f"sum({each.held.name} * {wall})" if each.held else f"sum({each.stored_as}) / {each.stored_per_unit}"
@@ -82,7 +92,7 @@ def test_every_split_of_every_measure_adds_up_to_the_same_total(site, seed):
 
 def test_days_and_weeks_are_those_of_the_sites_zone(site):
     site.write("corehours.toml", 'timezone = "Europe/Berlin"')
-    export(site, record(1, "2024-03-30T22:00", hours=26, cores=1))
+    site = with_only(export(site, record(1, "2024-03-30T22:00", hours=26, cores=1)), "group_hours")
     names = ["period", "core_hours", "jobs"]
     assert figures(site, "group-hours", "--period", "day", names=names) == [
         ("2024-03-30", 1, 0),
@@ -92,24 +102,26 @@ def test_days_and_weeks_are_those_of_the_sites_zone(site):
     assert figures(site, "user-hours", "--period", "week", names=names) == [("2024-W13", 24, 0), ("2024-W14", 2, 1)]
 
 
-def test_where_top_measure_and_wide(site):
-    export(
-        site,
+@SITE.given(
+    sacct(
         record(1, user="a", tres=",gres/gpu:a100=1,gres/gpu=1", qos="high"),
         *(record(n, user=user, cores=n, tres=",gres/gpu:v100=2,gres/gpu=2") for n, user in ((2, "b"), (3, "c"))),
         record(4, user="c", account="fern", cores=50),
     )
+)
+def test_where_top_measure_and_wide(cluster):
     names = ["gpu_type", "gpu_hours", "users"]
-    assert figures(site, "group-hours", "--by", "gpu-type", "--top", 1, "--measure", "gpu_hours", names=names) == [
+    assert figures(cluster, "group-hours", "--by", "gpu-type", "--top", 1, "--measure", "gpu_hours", names=names) == [
         ("v100", 40, 2),
         ("(other)", 10, 2),
     ]
     narrowed = ["--where", "qos=normal", "--where", "gpu_type=V100", "--where", "gpu_type="]
-    assert figures(site, "group-hours", "--by", "user", *narrowed, names=["user_name", "core_hours"]) == [
+    assert figures(cluster, "group-hours", "--by", "user", *narrowed, names=["user_name", "core_hours"]) == [
         ("c", 530),
         ("b", 20),
     ]
-    assert site.records("report", "group-hours", "--wide", "--measure", "gpu_hours", "--by", "qos") == [
+    wide = "--wide", "--measure", "gpu_hours", "--by", "qos", "--month", "2024-03"
+    assert cluster.records("report", "group-hours", *wide) == [
         {"qos": "normal", "2024-03": 40},
         {"qos": "high", "2024-03": 10},
     ]
@@ -118,57 +130,70 @@ def test_where_top_measure_and_wide(site):
         ("--where", "acount=a", "account"),
         ("--measure", "gpu_hour", "gpu_hours"),
     ):
-        assert f"did you mean '{meant}'" in site.command("report", "group-hours", option, typed, status=2).err
+        assert f"did you mean '{meant}'" in cluster.command("report", "group-hours", option, typed, status=2).err
 
 
-def test_waits_over_a_quarter_come_from_the_jobs_and_not_from_the_months(site):
-    waits = [("2024-01-10", 60), ("2024-01-11", 120), ("2024-01-12", 7500), ("2024-02-10", 9000), ("2024-03-31", 36000)]
-    export(site, *(record(n, day, hours=48, waited=wait, held=60) for n, (day, wait) in enumerate(waits, 1)))
+WAITS = [("2024-01-10", 60), ("2024-01-11", 120), ("2024-01-12", 7500), ("2024-02-10", 9000), ("2024-03-31", 36000)]
+
+
+@SITE.given(sacct(*(record(n, day, hours=48, waited=wait, held=60) for n, (day, wait) in enumerate(WAITS, 1))))
+def test_waits_over_a_quarter_come_from_the_jobs_and_not_from_the_months(cluster):
     names = ["jobs_started", "median_wait_seconds", "median_eligible_wait_seconds"]
-    assert figures(site, "queue-waits", "--period", "quarter", "--to", "2024-03", names=names) == [(5, 7500, 7440)]
-    assert "2h 05m" in site.command("report", "queue-waits", "--period", "year").out
+    assert figures(cluster, "queue-waits", "--period", "quarter", "--to", "2024-03", names=names) == [(5, 7500, 7440)]
+    assert "2h 05m" in cluster.command("report", "queue-waits", "--period", "year").out
 
 
-def test_the_users_who_leave_most_cores_idle(site):
-    export(site, record(1, user="a", cpu="19:00:00", limit=1200), record(2, user="b", cpu="02:00:00", limit=2400))
+@SITE.given(sacct(record(1, user="a", cpu="19:00:00", limit=1200), record(2, user="b", cpu="02:00:00", limit=2400)))
+def test_the_users_who_leave_most_cores_idle(cluster):
     arguments = ["efficiency", "--by", "user", "--top", 1, "--measure", "idle_core_hours"]
-    assert figures(site, *arguments, names=["user_name", "idle_core_hours", "time_limit_used_pct"]) == [
+    assert figures(cluster, *arguments, names=["user_name", "idle_core_hours", "time_limit_used_pct"]) == [
         ("b", 18, 25),
         ("(other)", 1, 50),
     ]
 
 
-def test_a_job_that_overuses_its_cores_hides_no_idle_ones(site):
-    export(site, record(1, cpu="02:00:00"), record(2, cpu="2-00:00:00"))
-    assert site.value("select idle_core_hours from efficiency") == 18
+@SITE.given(sacct(record(1, cpu="02:00:00"), record(2, cpu="2-00:00:00")))
+def test_a_job_that_overuses_its_cores_hides_no_idle_ones(cluster):
+    assert cluster.value("select idle_core_hours from efficiency") == 18
 
 
-def test_memory_efficiency_is_the_peak_over_the_allocation(site):
-    site.copy_case("resources").read()
-    assert site.value("select memory_efficiency_pct from efficiency where cluster = 'pbs'") == 25
+@SITE.given({"pbs_acct/20240301": (CASES / "resources/raw/pbs/pbs_acct/20240301").read_bytes()})
+def test_memory_efficiency_is_the_peak_over_the_allocation(cluster):
+    assert cluster.value("select memory_efficiency_pct from efficiency") == 25
 
 
-def test_activity_is_compared_with_the_same_months_a_year_before(site):
-    days = [("2023-01-10", "a"), ("2023-02-10", "b"), ("2023-11-10", "c"), ("2024-01-10", "c"), ("2024-02-10", "d")]
-    export(site, *(record(n, day, user=user, cores=n) for n, (day, user) in enumerate(days, 1)))
+ACTIVE = [("2023-01-10", "a"), ("2023-02-10", "b"), ("2023-11-10", "c"), ("2024-01-10", "c"), ("2024-02-10", "d")]
+
+
+@TO_FEBRUARY.given(sacct(*(record(n, day, user=user, cores=n) for n, (day, user) in enumerate(ACTIVE, 1))))
+def test_activity_is_compared_with_the_same_months_a_year_before(cluster):
     names = ["period", "months", "active_users", "new_users", "new_groups", "core_hours", "core_hours_year_before"]
-    assert figures(site, "activity", names=names) == [("2023", 12, 3, 3, 1, 60, None), ("2024", 2, 2, 1, 0, 90, 30)]
+    assert figures(cluster, "activity", names=names) == [("2023", 12, 3, 3, 1, 60, None), ("2024", 2, 2, 1, 0, 90, 30)]
 
 
-def test_a_young_cluster_is_not_compared_with_months_that_it_lacks(site):
-    site.write("raw/elm/slurm_sacct/jobs", HEADER + record(8, "2023-02-20") + record(9, "2024-02-10"))
-    export(site, record(1, "2023-01-10"), record(2, "2024-02-10"))
+OLD = TO_FEBRUARY.of(sacct(record(1, "2023-01-10"), record(2, "2024-02-10")))
+YOUNG = TO_FEBRUARY.of(sacct(record(8, "2023-02-20"), record(9, "2024-02-10")))
+
+
+def test_a_young_cluster_is_not_compared_with_months_that_it_lacks():
     asked, names = ["activity", "--from", "2024-01"], ["core_hours_year_before"]
-    assert figures(site, *asked, "--by", "cluster", names=names) == [(20,), (None,)]
-    assert figures(site, *asked, "--cluster", "elm", names=names) == [(None,)]
+    by_cluster = dict(figures(TO_FEBRUARY.site, *asked, "--by", "cluster", names=["cluster", *names]))
+    assert (by_cluster[OLD.name], by_cluster[YOUNG.name]) == (20, None)
+    assert figures(YOUNG, *asked, names=names) == [(None,)]
 
 
-def test_an_export_of_two_clusters_is_split_once_they_are_named(site):
-    export(site, record(1, cluster="birch"), record(1, cluster="elm", cores=6))
-    assert '`[clusters."elm"]` with `scheduler_names = ["elm"]`' in site.problems()[0][2]
-    site.write("corehours.toml", '[clusters.west]\nscheduler_names = ["elm"]')
-    assert site.read().hours() == {("2024-03", "birch", "orchid"): 20, ("2024-03", "west", "orchid"): 60}
-    assert (site.problems(), [feed.kept for feed in site.health.feed_stats.feeds]) == ([], [1, 1])
+@SITE.given(sacct(record(1, cluster="birch"), record(1, cluster="elm", cores=6)))
+def test_an_export_of_two_clusters_is_pointed_out(cluster):
+    assert '`[clusters."elm"]` with `scheduler_names = ["elm"]`' in cluster.messages()[0]
+
+
+WEST = SITE.of(settings='scheduler_names = ["oak"]')
+
+
+@SITE.given(sacct(record(1, cluster="birch"), record(1, cluster="oak", cores=6)))
+def test_an_export_of_two_clusters_is_split_once_they_are_named(cluster):
+    assert (cluster.hours(), WEST.hours()) == ({("2024-03", "orchid"): 20}, {("2024-03", "orchid"): 60})
+    assert [(each.problems(), each.counts()["kept"]) for each in (cluster, WEST)] == [([], 1), ([], 1)]
 
 
 def test_threads_and_internal_use_stay_out_of_groups_figures(site):
@@ -184,36 +209,45 @@ def test_threads_and_internal_use_stay_out_of_groups_figures(site):
     assert len(site.command("statement", "--month", "2024-03").out.splitlines()) == 2
 
 
-def test_explain_tells_all_about_one_job(site):
-    site.write("corehours.toml", '[aliases]\norchid = "botany"')
-    lines = [record(7, "2024-03-31T20:00", state="REQUEUED", tres=",mem=3G"), record(7, "2024-04-05"), record(77)]
-    out = export(site, *lines).command("explain", "--job", "7").out
-    assert (out.count("account orchid, by [aliases]"), lines[0] in out, lines[1] in out, lines[2] in out) == (
-        5,
-        True,
-        True,
-        False,
-    )
-    assert [(row["month"], row["state"], row["memory_gib_hours"]) for row in site.records("explain", "--job", "7")] == [
+RUNS = [
+    record(7, "2024-03-31T20:00", account="ivy", state="REQUEUED", tres=",mem=3G"),
+    record(7, "2024-04-05", account="ivy"),
+    record(77, account="ivy"),
+]
+
+
+@SITE.given(sacct(*RUNS))
+def test_explain_tells_all_about_one_job(cluster):
+    out = cluster.command("explain", "--job", "7").out
+    assert (out.count("account ivy, by [aliases]"), [line in out for line in RUNS]) == (5, [True, True, False])
+    pieces = cluster.records("explain", "--job", "7")
+    assert [(row["month"], row["state"], row["memory_gib_hours"]) for row in pieces] == [
         ("2024-04", "COMPLETED", None),
         ("2024-04", "REQUEUED", 18),
         ("2024-03", "REQUEUED", 12),
     ]
-    assert "no job 8" in site.command("explain", "--job", "8", status=2).err
+    assert "no job 8" in cluster.command("explain", "--job", "8", status=2).err
 
 
-def test_a_table_fits_its_window_and_says_what_it_left_out(site):
+def test_a_table_fits_its_window_and_says_what_it_left_out():
     frame = Frame("", ["month", "group_name", "cpu_hours", "core_hours"], [("2024-03", "g" * 40, 1.0, 1234567.0)])
     write_table(frame, out := io.StringIO(), window=40)
     *table, note = out.getvalue().splitlines()
     assert (max(map(len, table)), table[-1][-15:]) == (40, "…  1,234,567.00")
     assert note.startswith("Not shown: cpu_hours.")
-    chosen = export(site, record(1)).records("report", "group-hours", "--columns", "jobs,month")
-    assert chosen == [{"jobs": 1, "month": "2024-03"}]
 
 
-def test_a_job_with_several_types_of_gpu_is_internal_by_any_of_them(site):
-    site.write("corehours.toml", '[clusters.birch]\ninternal = [{ gpu_type = "v100" }]')
-    both, one = ",gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3", ",gres/gpu:a100=1,gres/gpu=1"
-    export(site, record(1, tres=both), record(2, hours=1, tres=one))
-    assert site.hours() == {("2024-03", "birch", "(internal)"): 20, ("2024-03", "birch", "orchid"): 2}
+@SITE.given(sacct(record(1)))
+def test_columns_can_be_chosen(cluster):
+    assert cluster.records("report", "group-hours", "--columns", "jobs,month") == [{"jobs": 1, "month": "2024-03"}]
+
+
+@SITE.given(
+    sacct(
+        record(1, tres=",gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3"),
+        record(2, hours=1, tres=",gres/gpu:a100=1,gres/gpu=1"),
+    ),
+    settings='internal = [{ gpu_type = "v100" }]',
+)
+def test_a_job_with_several_types_of_gpu_is_internal_by_any_of_them(cluster):
+    assert cluster.hours() == {("2024-03", "(internal)"): 20, ("2024-03", "orchid"): 2}
