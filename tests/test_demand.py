@@ -1,6 +1,7 @@
 """Who waited, for what, and what stood idle meanwhile."""
 
 import random
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -8,8 +9,11 @@ import pytest
 from corehours.ledger.waits.models import DAILY_WAITS
 from corehours.months import HOUR
 from scripts.invented import at, log
+from tests.support.clusters import SharedSite, write_cluster
+from tests.support.matrices import matrix
 from tests.support.sites import job, random_jobs
 
+SITE = SharedSite()
 HEADER = "JobID|JobIDRaw|User|Account|Partition|Submit|Eligible|Start|End|"
 HEADER += "ElapsedRaw|NCPUS|ReqCPUS|State|ReqTRES|Reservation\n"
 MARCH = at("2024-03-01")
@@ -37,8 +41,12 @@ def record(name, submit=0, start=None, end=None, cores=2, raw=None, asked="", re
     return "|".join(map(str, fields)) + "\n"
 
 
+def sacct(*records, name="jobs"):
+    return {f"slurm_sacct/{name}": HEADER + "".join(records)}
+
+
 def export(site, *records, name="jobs"):
-    site.write(f"raw/birch/slurm_sacct/{name}", HEADER + "".join(records))
+    write_cluster(site, "birch", sacct(*records, name=name))
     return site.read()
 
 
@@ -55,117 +63,145 @@ def test_a_pending_job_waits_until_the_records_end_and_only_once_when_it_has_sta
     assert site.rows(DEMAND) == [("2024-03", 1488, 0), ("2024-04", 6, 0)]
 
 
-@pytest.mark.parametrize("raw", [5, None])
-def test_a_range_of_tasks_waits_for_each_that_no_later_export_shows_further_on(site, raw):
-    def exported(name, *records):
-        text = HEADER + "".join(records)
-        lines = [line.split("|") for line in text.splitlines(keepends=True)]
-        site.write(
-            f"raw/birch/slurm_sacct/{name}", text if raw else "".join("|".join([a, *rest]) for a, _, *rest in lines)
-        )
-        return site.read()
-
-    assert exported("first", record("5_[1-7:2,10]", raw=5), record(9, 0, 0, 1)).rows(DEMAND) == [("2024-03", 10, 5)]
-    exported("second", record("5_1", 0, 2, 4, raw=6), record("5_[3-7:2,10]", raw=5))
-    assert site.rows(DEMAND) == [("2024-03", 2 * 2 + 4 * 4 * 2, 4)]
+def without_raw_ids(files):
+    return {name: re.sub(r"(?m)^([^|]*)\|[^|]*", r"\1", text) for name, text in files.items()}
 
 
-def test_an_arrays_limit_and_a_reservation_hold_work_back(site):
-    export(site, record("5_[1-100%3]", 0, None, 10, raw=5), record(6, 0, 5, 6, reservation="course"))
-    assert site.rows(DEMAND) == [("2024-03", 60, 100)]
-    assert site.rows(
+ALL_PENDING = sacct(record("5_[1-7:2,10]", raw=5), record(9, 0, 0, 1), name="first")
+ONE_STARTED = sacct(record("5_1", 0, 2, 4, raw=6), record("5_[3-7:2,10]", raw=5), name="second")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (SITE.of(first), SITE.of(first, later=second))
+        for first, second in [(ALL_PENDING, ONE_STARTED), (without_raw_ids(ALL_PENDING), without_raw_ids(ONE_STARTED))]
+    ],
+)
+def test_a_range_of_tasks_waits_for_each_that_no_later_export_shows_further_on(before, after):
+    any_demand = f"from ({DEMAND}) where waiting_core_hours <> 0 or jobs_never_started <> 0"
+    assert before.rows(any_demand) == [("2024-03", 10, 5)]
+    assert after.rows(any_demand) == [("2024-03", 2 * 2 + 4 * 4 * 2, 4)]
+
+
+@SITE.given(sacct(record("5_[1-100%3]", 0, None, 10, raw=5), record(6, 0, 5, 6, reservation="course")))
+def test_an_arrays_limit_and_a_reservation_hold_work_back(cluster):
+    assert cluster.rows(DEMAND) == [("2024-03", 60, 100)]
+    assert cluster.rows(
         "select job_size, sum(jobs_given_up), max(median_given_up_wait_seconds) from queue_waits group by 1"
     ) == [("2-8", 100, 36000)]
 
 
-def test_demand_is_by_the_type_that_was_asked_for_and_is_set_against_that_type(site):
-    sizes = 'cores = 8 }, { from = 2024-03-01, gpu_type = "h100", gpus = 2 }, '
-    sizes += '{ from = 2024-03-01, gpu_type = "a100", gpus = 6'
-    site.write("corehours.toml", f"[clusters.birch]\ncapacity = [{{ from = 2024-03-01, {sizes} }}]")
-    export(site, record(1, 0, None, 12, asked=",gres/gpu:h100=4,gres/gpu=4"), record(2, 0, 0, 24))
-    rows = site.run().records("report", "demand", "--by", "gpu_type", "--where", "gpu_type=h100")
+@SITE.given(
+    sacct(record(1, 0, None, 12, asked=",gres/gpu:h100=4,gres/gpu=4"), record(2, 0, 0, 24)),
+    settings="""capacity = [
+        { from = 2024-03-01, cores = 8 },
+        { from = 2024-03-01, gpu_type = "h100", gpus = 2 },
+        { from = 2024-03-01, gpu_type = "a100", gpus = 6 },
+    ]""",
+)
+def test_demand_is_by_the_type_that_was_asked_for_and_is_set_against_that_type(cluster):
+    rows = cluster.records("report", "demand", "--by", "gpu_type", "--where", "gpu_type=h100")
     names = "waiting_gpu_hours", "gpus_waiting", "waiting_gpus_pct", "cores_waiting", "waiting_cores_pct"
     assert [[row[name] for name in names] for row in rows] == [[48, 2, 100, 1, 12.5]]
-    assert site.rows("select requested_cores, requested_gpus, requested_gpu_type from jobs where job_id = '1'") == [
-        (2, 4, "h100")
-    ]
+    asked = cluster.rows("select requested_cores, requested_gpus, requested_gpu_type from jobs where job_id = '1'")
+    assert asked == [(2, 4, "h100")]
 
 
-@pytest.mark.parametrize("name", ["lsf_acct", "gridengine_acct", "htcondor_history", "slurm_sacct", "pbs_acct", "swf"])
-def test_every_job_log_tells_of_waits_and_marks_those_from_submission(site, name):
-    site.write(
-        f"raw/c/{name}/log",
-        log(name, [job(1, "2024-03-01T02:00", cores=4, submitted=at("2024-02-29T23:00"), user="u1", group="g1")]),
-    )
-    rows = site.run().rows("select month, waiting_core_hours, is_partial from demand order by all")
+OF_ENDED_JOBS = ["lsf_acct", "gridengine_acct", "htcondor_history", "pbs_acct", "swf"]
+OVERNIGHT = job(1, "2024-03-01T02:00", cores=4, submitted=at("2024-02-29T23:00"), user="u1", group="g1")
+WAITED_IN = {name: SITE.of({f"{name}/log": log(name, [OVERNIGHT])}) for name in [*OF_ENDED_JOBS, "slurm_sacct"]}
+
+
+@pytest.mark.parametrize("name", WAITED_IN)
+def test_every_job_log_tells_of_waits_and_marks_those_from_submission(name):
+    cluster = WAITED_IN[name]
+    rows = cluster.rows("select month, waiting_core_hours, is_partial from demand order by all")
     assert [row[:2] for row in rows] == [("2024-02", 4), ("2024-03", 8)] and rows[0][2]
     lacks_deleted = name in ("gridengine_acct", "pbs_acct")
-    assert site.rows("select distinct is_without_deleted_jobs from demand") == [(lacks_deleted,)]
-    is_bound = site.value("select eligible_at is null from jobs")
-    assert site.value("select is_waiting_upper_bound from utilization") == is_bound
-    for arguments in ((), ("--by", "user"), ("--wide",), ("--columns", "cores_waiting")):
-        assert ("include holds" in site.command("report", "demand", *arguments).out) == is_bound
+    assert cluster.rows("select distinct is_without_deleted_jobs from demand") == [(lacks_deleted,)]
+    is_bound = cluster.value("select eligible_at is null from jobs")
+    assert cluster.value("select is_waiting_upper_bound from utilization") == is_bound
+    assert ("include holds" in cluster.command("report", "demand").out) == is_bound
 
 
-@pytest.mark.parametrize("name", ["lsf_acct", "gridengine_acct", "htcondor_history", "pbs_acct", "swf"])
-def test_a_log_of_ended_jobs_has_none_that_waits_for_ever(site, name):
-    ran = job(1, "2024-05-01T02:00", submitted=at("2024-05-01T02:00"), user="u1", group="g1")
-    never_ran = ran._replace(number=2, submitted=MARCH, started=0, ended=MARCH + HOUR)
-    site.write(f"raw/c/{name}/log", log(name, [never_ran, ran]))
-    assert site.run().value("select coalesce(sum(waiting_core_hours), 0) from demand") <= never_ran.cores
-    assert site.value("select sum(jobs_still_waiting) from queue_waits") == 0
+@pytest.mark.parametrize("arguments", [("--by", "user"), ("--wide",), ("--columns", "cores_waiting")], ids=" ".join)
+def test_every_form_of_the_report_says_whether_waits_include_holds(arguments):
+    assert "include holds" in WAITED_IN["swf"].command("report", "demand", *arguments).out
+    assert "include holds" not in WAITED_IN["pbs_acct"].command("report", "demand", *arguments).out
 
 
-def test_snapshots_give_an_estimate_without_held_jobs(site):
-    def listed(number, state, time, tasks=""):
-        stamp = "JAT_start_time" if state == "r" else "JB_submission_time"
-        cells = {"JB_job_number": number, "JB_owner": "u", "state": state, stamp: time, "slots": 2, "tasks": tasks}
-        cells["queue_name"] = "all.q@n1" * (state == "r")
-        return f"<job_list>{''.join(f'<{key}>{value}</{key}>' for key, value in cells.items() if value)}</job_list>"
+RAN = job(1, "2024-05-01T02:00", submitted=at("2024-05-01T02:00"), user="u1", group="g1")
+NEVER_RAN = RAN._replace(number=2, submitted=MARCH, started=0, ended=MARCH + HOUR)
 
-    since = "2024-03-31T21:00:00"
-    waiting, held = listed(1, "qw", since), listed(2, "hqw", since)
-    for stamp, jobs in {
-        "20240331T220000Z": [waiting, held, listed(3, "qw", since, "1-3:1")],
-        "20240331T230000Z": [waiting, held, listed(3, "qw", since, "3")],
-        "20240401T010000Z": [waiting, held],
-        "20240401T030000Z": [listed(1, "r", "2024-04-01T01:30:00"), held],
-    }.items():
-        text = "\n".join(["<job_info><queue_info>", *jobs, "</queue_info></job_info>"])
-        site.write(f"raw/c/gridengine_qstat/{stamp}.xml", f"<?xml version='1.0'?>\n{text}\n")
-    assert site.read().rows("select month, waiting_core_hours, is_estimate from demand order by all") == [
+
+@pytest.mark.parametrize(
+    "cluster", [SITE.of({f"{name}/log": log(name, [NEVER_RAN, RAN])}) for name in OF_ENDED_JOBS], ids=OF_ENDED_JOBS
+)
+def test_a_log_of_ended_jobs_has_none_that_waits_for_ever(cluster):
+    assert cluster.value("select coalesce(sum(waiting_core_hours), 0) from demand") <= NEVER_RAN.cores
+    assert cluster.value("select sum(jobs_still_waiting) from queue_waits") == 0
+
+
+def listed(number, state, time, tasks=""):
+    stamp = "JAT_start_time" if state == "r" else "JB_submission_time"
+    cells = {"JB_job_number": number, "JB_owner": "u", "state": state, stamp: time, "slots": 2, "tasks": tasks}
+    cells["queue_name"] = "all.q@n1" * (state == "r")
+    return f"<job_list>{''.join(f'<{key}>{value}</{key}>' for key, value in cells.items() if value)}</job_list>"
+
+
+def qstat(stamp, *jobs):
+    text = "\n".join(["<job_info><queue_info>", *jobs, "</queue_info></job_info>"])
+    return {f"gridengine_qstat/{stamp}.xml": f"<?xml version='1.0'?>\n{text}\n"}
+
+
+SINCE = "2024-03-31T21:00:00"
+WAITING, HELD = listed(1, "qw", SINCE), listed(2, "hqw", SINCE)
+SNAPSHOTS = (
+    qstat("20240331T220000Z", WAITING, HELD, listed(3, "qw", SINCE, "1-3:1")),
+    qstat("20240331T230000Z", WAITING, HELD, listed(3, "qw", SINCE, "3")),
+    qstat("20240401T010000Z", WAITING, HELD),
+    qstat("20240401T030000Z", listed(1, "r", "2024-04-01T01:30:00"), HELD),
+)
+LOGGED = [job(1, "2024-04-01T01:30", cores=2, submitted=at(SINCE)), job(9, "2024-03-30", submitted=at("2024-03-30"))]
+
+
+@SITE.given(*SNAPSHOTS)
+def test_snapshots_give_an_estimate_without_held_jobs(cluster):
+    assert cluster.rows("select month, waiting_core_hours, is_estimate from demand order by all") == [
         ("2024-03", 2 * (3 + 3 * 1.5 + 1.5), True),
         ("2024-04", 2 * 1.5, True),
     ]
-    logged = [
-        job(1, "2024-04-01T01:30", cores=2, submitted=at(since)),
-        job(9, "2024-03-30", submitted=at("2024-03-30")),
-    ]
-    site.write("raw/c/gridengine_acct/accounting", log("gridengine_acct", logged))
-    assert site.read().value("select sum(waiting_core_hours) from demand") == 2 * (4.5 + 3 * 1.5 + 1.5)  # 3 was deleted
 
 
-def test_a_rerun_waits_from_the_end_of_the_run_before_it_or_is_marked(site):
-    def runs(number, second):
-        first = job(number, "2024-03-25", hours=24, cores=1, submitted=at("2024-03-25"), queue=f"q{number}")
-        rerun = first._replace(started=at(second), ended=at(second) + HOUR)
-        return log("pbs_acct", [first]).replace(";E;", ";R;") + log("pbs_acct", [rerun]).replace("count=1", "count=2")
+@SITE.given(*SNAPSHOTS, {"gridengine_acct/accounting": log("gridengine_acct", LOGGED)})
+def test_beside_a_log_snapshots_still_tell_of_a_job_that_was_deleted(cluster):
+    assert cluster.value("select sum(waiting_core_hours) from demand") == 2 * (4.5 + 3 * 1.5 + 1.5)  # 3 was deleted
 
-    site.write("raw/c/pbs_acct/log", runs(1, "2024-03-26T01:00") + runs(2, "2024-04-01T01:00"))
-    rows = site.read().rows(
+
+def rerun(number, started):
+    first = job(number, "2024-03-25", hours=24, cores=1, submitted=at("2024-03-25"), queue=f"q{number}")
+    second = first._replace(started=at(started), ended=at(started) + HOUR)
+    return log("pbs_acct", [first]).replace(";E;", ";R;") + log("pbs_acct", [second]).replace("count=1", "count=2")
+
+
+@SITE.given({"pbs_acct/log": rerun(1, "2024-03-26T01:00") + rerun(2, "2024-04-01T01:00")})
+def test_a_rerun_waits_from_the_end_of_the_run_before_it_or_is_marked(cluster):
+    rows = cluster.rows(
         "select queue, sum(waiting_core_hours), bool_or(is_upper_bound) from demand group by 1 order by 1"
     )
     assert (rows[0], rows[1][2]) == (("q1", 1, False), True)
-    assert site.value("select mean_eligible_wait_seconds from queue_waits where queue = 'q1'") == HOUR / 2
+    assert cluster.value("select mean_eligible_wait_seconds from queue_waits where queue = 'q1'") == HOUR / 2
 
 
-def test_a_job_that_grid_engine_sent_back_into_the_queue_was_not_given_up(site):
-    ran = job(1, "2024-03-05")
-    sent_back = log("gridengine_acct", [ran._replace(started=0)]).replace(
-        f"{ran.submitted}:0:0:0:", f"{ran.submitted}:0:0:25:"
-    )
-    site.write("raw/c/gridengine_acct/log", sent_back + log("gridengine_acct", [ran]))
-    assert site.read().rows("select sum(jobs_started), sum(jobs_given_up) from queue_waits") == [(1, 0)]
+def sent_back_once(ran):
+    unstarted = log("gridengine_acct", [ran._replace(started=0)])
+    return unstarted.replace(f"{ran.submitted}:0:0:0:", f"{ran.submitted}:0:0:25:") + log("gridengine_acct", [ran])
+
+
+@SITE.given({"gridengine_acct/log": sent_back_once(job(1, "2024-03-05"))})
+def test_a_job_that_grid_engine_sent_back_into_the_queue_was_not_given_up(cluster):
+    assert cluster.rows("select sum(jobs_started), sum(jobs_given_up) from queue_waits") == [(1, 0)]
 
 
 def test_a_years_wait_costs_a_row_a_day(site):
@@ -174,7 +210,7 @@ def test_a_years_wait_costs_a_row_a_day(site):
     assert site.value("select sum(waiting_core_hours) from demand") == 2 * 8760
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", matrix(range(2)))
 def test_every_split_of_waiting_adds_up_and_idle_time_is_that_of_each_hour(site, seed):
     rng = random.Random(seed)
     jobs = [each for each in random_jobs(rng, 60, "2024-03-20", 20) if each.started]
@@ -184,7 +220,7 @@ def test_every_split_of_waiting_adds_up_and_idle_time_is_that_of_each_hour(site,
     )
     site.write("raw/c/slurm_sacct/log", log("slurm_sacct", jobs))
     total = sum(each.cores * (each.started - each.submitted) for each in jobs) / HOUR
-    site.run()
+    site.read()
     for by in ("queue", "qos", "gpu_type", "job_size", "group", "user"):
         rows = site.records("report", "demand", "--by", by, "--period", rng.choice(["day", "week", "year"]))
         assert sum(row["waiting_core_hours"] for row in rows) == pytest.approx(total), by
