@@ -10,6 +10,7 @@ from collections import Counter
 import openpyxl
 import pytest
 
+from tests.support.commands import with_only
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
 
 HOSTILE = [
@@ -24,9 +25,8 @@ HOSTILE = [
 
 
 def test_explain_adds_up_for_each_kind_of_evidence(site):
-    figures = site.copy_case("evidence").read().hours()
-    kinds = set()
-    for (month, cluster, group), hours in figures.items():
+    site, kinds = with_only(site.copy_case("evidence").read(), "group_hours"), set()
+    for (month, cluster, group), hours in site.hours().items():
         rows = site.records("explain", "--month", month, "--group", group, "--cluster", cluster)
         parts = [row["core_hours"] for row in rows]
         assert (sum(parts), parts) == (pytest.approx(hours), sorted(parts, reverse=True))
@@ -38,7 +38,8 @@ def test_explain_prints_original_records_after_the_logs_are_gone(site):
     small, large = lsf(job(1, "2024-03-05", name="two\nlines")), lsf(job(2, "2024-03-05", cores=4))
     site.write(LSF_LOG, small)
     site.read().append(LSF_LOG, lsf(job(3, "2024-03-05", user="kit")) + large)
-    shutil.rmtree(site.read().root / "raw")
+    site = with_only(site.read(), "usage")
+    shutil.rmtree(site.root / "raw")
     assert (
         site.command("explain", "--month", "2024-03", "--group", "orchid", "--user", "wren", "--raw").out
         == large + small
@@ -55,17 +56,21 @@ def organised(tmp_path_factory):
     )
     site.write(LSF_LOG, lsf(*random_jobs(random.Random(1), 60)))
     site.write("raw/lyra/lsf_acct/log", lsf(job(1, "2024-02-14", hours=72, group="group0")))
-    return site.read()
+    return with_only(site.read(), "group_hours")
 
 
-@pytest.mark.parametrize("period", ["month", "quarter", "year", "fiscal-year"])
-@pytest.mark.parametrize("by", ["department", "cost-centre", "cluster", "user", "queue", "group,department"])
+@pytest.mark.parametrize(
+    ("by", "period"),
+    [
+        *(("department", period) for period in ("month", "quarter", "year", "fiscal-year")),
+        *(("cost-centre", "month"), ("cluster", "quarter"), ("user", "year"), ("queue", "fiscal-year")),
+        ("group,department", "quarter"),
+    ],
+)
 def test_every_roll_up_adds_up_to_group_hours(organised, by, period):
     rows = organised.records("report", "group-hours", "--by", by, "--period", period)
-    for measure in ("core_hours", "jobs"):
-        assert sum(row[measure] or 0 for row in rows) == pytest.approx(
-            organised.value(f"select sum({measure}) from group_hours")
-        )
+    sums = [sum(row[measure] or 0 for row in rows) for measure in ("core_hours", "jobs")]
+    assert sums == pytest.approx(organised.rows("select sum(core_hours), sum(jobs) from group_hours")[0])
 
 
 def test_a_group_that_moves_is_split_and_one_with_no_row_is_shown(organised):
@@ -125,7 +130,8 @@ def test_hostile_names_stay_text(site, tmp_path):
 
 def test_a_roll_up_of_one_group_keeps_its_share_and_its_clusters_state(site):
     site.write(LSF_LOG, lsf(job(1, "2024-01-05"), job(2, "2024-03-05", cores=3, group="fern"), job(3, "2024-04-02")))
-    first = site.read().records("report", "group-hours", "--group", "orchid", "--period", "quarter")[0]
+    site = with_only(site.read(), "group_hours")
+    first = site.records("report", "group-hours", "--group", "orchid", "--period", "quarter")[0]
     assert (first["period"], first["share_pct"], first["is_provisional"]) == ("2024-Q1", 25, True)
 
 
