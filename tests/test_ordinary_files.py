@@ -7,6 +7,7 @@ import random
 import re
 from datetime import datetime
 from decimal import Decimal
+from itertools import product
 
 import pyarrow as pa
 import pytest
@@ -16,6 +17,8 @@ from corehours.errors import UsageError
 from corehours.formats.format import MEBIBYTE
 from corehours.site.sheets import read_sheet
 from scripts import invented
+from tests.support.commands import forget
+from tests.support.matrices import matrix
 from tests.support.sites import CASES, LSF_LOG, REAL, TrialSite, job, lsf, parse_bytes, random_jobs
 
 JOBS = random_jobs(random.Random(0), 12, days=5)
@@ -45,24 +48,25 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
-def test_every_ordinary_form_gives_the_clean_result(tmp_path, sample):
+FORMS = {"clean": bytes, **SAVED_AS}
+
+
+@pytest.mark.parametrize("format_name", [name for name in SAMPLES if "." not in name])
+def test_every_ordinary_form_gives_the_clean_result(tmp_path, format_name):
     site = TrialSite(tmp_path / 'Côte d\'Azur [old] "site" *')
-    format_name = sample.partition(".")[0]
-    for form, save in {"clean": bytes, **SAVED_AS}.items():
-        site.write(f"raw/{form}/{format_name}/20261225T120000Z (é) [1]'s", save(SAMPLES[sample]))
+    samples = [each for each in SAMPLES if each.partition(".")[0] == format_name]
+    for sample, (form, save) in product(samples, FORMS.items()):
+        folder = f"raw/{sample}-{form}/{format_name}"
+        site.write(f"{folder}/20261225T120000Z (é) [1]'s", save(SAMPLES[sample]))
         if format_name == "gridengine_qstat":
-            site.write(f"raw/{form}/{format_name}/20261225T130000Z", "")
+            site.write(f"{folder}/20261225T130000Z", "")
         if format_name == "htcondor_userprio":
-            site.write(
-                f"raw/{form}/{format_name}/first", save((REAL / "htcondor/userprio/00_empty.long.txt").read_bytes())
-            )
-    hours = {
-        form: {key[::2]: each for key, each in site.hours().items() if key[1] == form}
-        for form in site.read() and ["clean", *SAVED_AS]
-    }
-    assert hours["clean"]
-    assert hours == dict.fromkeys(hours, hours["clean"])
+            site.write(f"{folder}/first", save((REAL / "htcondor/userprio/00_empty.long.txt").read_bytes()))
+    found = site.read().rows("select cluster, month, group_name, sum_hours(core_seconds) from usage group by all")
+    for sample in samples:
+        hours = {form: {row[1:3]: row[3] for row in found if row[0] == f"{sample}-{form}"} for form in FORMS}
+        assert any(hours["clean"].values()), sample
+        assert hours == dict.fromkeys(hours, hours["clean"]), sample
     assert site.rows("select cluster, message from problems") == []
 
 
@@ -88,14 +92,14 @@ def damage(rng, data):
     )
 
 
+@pytest.mark.parametrize("quarter", matrix(range(4)))
 @pytest.mark.parametrize("sample", SAMPLES)
-def test_damage_never_crashes_a_reader_and_spares_other_records(sample):
+def test_damage_never_crashes_a_reader_and_spares_other_records(sample, quarter):
     rng, data = random.Random(sample), SAMPLES[sample]
     clean, records = records_of(sample, data)
     firsts = clean.records["source_line"].to_pylist()
     is_by_line = sample in invented.LOGS or sample in ("htcondor_history.jsonl", "gridengine_qstat")
-    for _ in range(40):
-        damaged, start, end = damage(rng, data)
+    for damaged, start, end in [damage(rng, data) for _ in range(40)][quarter::4]:
         parsed, kept = records_of(sample, damaged)
         first_line, last_line = data.count(b"\n", 0, start) + 1, data.count(b"\n", 0, end) + 1
         if "qstat" in sample and any("snapshot is cut off" in each.message for each in parsed.problems):
@@ -112,15 +116,15 @@ def test_damage_never_crashes_a_reader_and_spares_other_records(sample):
                 assert len(kept) + parsed.summary.ignored >= len(records) or parsed.problems, damaged
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_damaged_files_of_every_format_go_through_a_whole_run(site, seed):
+@pytest.mark.parametrize(("seed", "copies"), matrix([(2, 2), (0, 12), (1, 12)]))
+def test_damaged_files_of_every_format_go_through_a_whole_run(site, seed, copies):
     rng = random.Random(seed)
     for sample, data in SAMPLES.items():
-        for number in range(12):
+        for number in range(copies):
             site.write(
                 f"raw/c{number}/{sample.partition('.')[0]}/20261225T12{number:02}00Z.{sample}", damage(rng, data)[0]
             )
-    site.command("run")
+    site.run().command("run")
     assert site.problems()
 
 
@@ -152,10 +156,11 @@ def test_files_that_do_not_belong_stop_no_others(site):
     assert [cause for cause, problem in zip(causes, site.problems(), strict=True) if cause not in problem[2]] == []
 
     site.write("raw/hydra/lsf_acct/b.gz", gzip.compress(lsf(job(2, "2024-03-05")).encode()))
-    site.command("forget", "raw/stray")
-    assert (site.read().hours()["2024-03", "hydra", "orchid"], len(site.problems())) == (2, 6)
+    forget(site, "raw/stray")
+    assert (site.hours()["2024-03", "hydra", "orchid"], len(site.problems())) == (2, 6)
 
 
+@pytest.mark.long
 def test_limits_are_met_quickly_and_in_little_memory(site):
     record = lsf(job(1, "2024-03-05"))
     site.write(LSF_LOG, record + '"JOB_FINISH" "10.1" "' + "x" * 20 * MEBIBYTE + '"\n' + lsf(job(2, "2024-03-05")))
