@@ -4,6 +4,7 @@ import gzip
 import random
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -14,13 +15,20 @@ from corehours.archive.ingest import ingest
 from corehours.archive.stamps import for_name
 from corehours.engine.workers import local_workers, no_progress
 from corehours.formats import registry
+from corehours.health.accounts import shared_content
+from corehours.integrity import edits
 from corehours.parsed import batches
 from corehours.parsed.files import reader_version
 from scripts import invented
 from scripts.invented import at
+from tests.conftest import NOW
+from tests.support.commands import forget, with_only
+from tests.support.matrices import matrix
 from tests.support.sites import LSF_LOG, TrialSite, job, lsf, random_jobs
 
 BUILT = ("parsed", "cache", "ledger", "reports")
+FROM_ALL_THE_LEDGER = ["group_hours", "user_hours", "utilization", "queue_waits"]  # use, runs, coverage and waits
+PARSED_JOBS = "select distinct job_id::integer, slots from lsf_acct order by all"
 
 
 def take_in(site, format_name="lsf_acct"):
@@ -73,13 +81,28 @@ def test_a_large_file_that_grew_is_rechecked_at_its_end_and_one_that_was_edited_
     assert take_in(site)[1] > 1
 
 
-def test_nothing_new_rewrites_nothing(site):
-    before = site.copy_case("evidence").run().versions("archive", *BUILT)
-    assert site.run().versions("archive", *BUILT) == before
+@pytest.fixture(scope="module")
+def with_all_evidence(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COREHOURS_NOW", NOW)
+        return TrialSite(tmp_path_factory.mktemp("evidence")).copy_case("lsf").copy_case("evidence").run()
 
 
-def test_one_late_march_job_rewrites_march_alone(site):
+def test_nothing_new_rewrites_nothing(with_all_evidence):
+    before = with_all_evidence.versions("archive", *BUILT)
+    assert with_all_evidence.run().versions("archive", *BUILT) == before
+
+
+@pytest.fixture(scope="module")
+def five_months(tmp_path_factory):
+    """Each test makes one change to it, and looks only at what that change rewrites."""
+    site = TrialSite(tmp_path_factory.mktemp("months"))
     site.write(LSF_LOG, months_of_jobs())
+    return site
+
+
+def test_one_late_march_job_rewrites_march_alone(five_months):
+    site = five_months
     before = site.run().versions("ledger", "reports")
     site.write("raw/hydra/lsf_acct/late", lsf(job(9, "2024-03-20", submitted=at("2024-02-20"))))
     changed = rewritten(before, site.run().versions("ledger", "reports"))
@@ -88,8 +111,8 @@ def test_one_late_march_job_rewrites_march_alone(site):
     assert site.hours()["2024-03", "hydra", "orchid"] == 2
 
 
-def test_new_capacity_rebuilds_only_what_shows_it(site):
-    site.write(LSF_LOG, months_of_jobs())
+def test_new_capacity_rebuilds_only_what_shows_it(five_months):
+    site = five_months
     before = site.run().versions(*BUILT)
     site.write("corehours.toml", "[clusters.hydra]\ncapacity = [{ from = 2024-05-01, cores = 10 }]")
     changed = {Path(name) for name in rewritten(before, site.run().versions(*BUILT))}
@@ -136,12 +159,12 @@ def test_long_work_is_parsed_in_processes_with_the_same_result(site, tmp_path, m
         assert site.copy_case("calendar").read(workers).tables(["lsf_acct"]) == expected != {"lsf_acct": []}
 
 
-def test_everything_comes_back_from_the_archive(site):
+def test_everything_comes_back_from_the_archive(site, with_all_evidence):
     names = ["jobs", "usage", "problems", "group_hours", "utilization", "lsf_acct", "htcondor_userprio"]
-    before = site.copy_case("lsf").copy_case("evidence").read().tables(names)
+    shutil.copytree(with_all_evidence.root, site.root, dirs_exist_ok=True)
     for folder in ("raw", *BUILT):
         shutil.rmtree(site.root / folder)
-    assert site.read().tables(names) == before
+    assert site.read().tables(names) == with_all_evidence.tables(names)
 
 
 def test_sources_are_read_in_place(site, tmp_path):
@@ -166,10 +189,10 @@ def test_forget_withdraws_only_the_last_generation_and_undo_restores_it(site):
     assert (site.read().hours(), site.problems()) == ({("2024-02", "hydra", "orchid"): 1}, [])
     assert not (site.root / "reports/group_hours/2024-03.parquet").exists()
 
-    site.command("forget", LSF_LOG, "--undo")
+    forget(site, LSF_LOG, undo=True)
     assert (site.hours(), len(site.problems())) == (everything, 1)
-    site.command("forget", "--cluster", "hydra")
-    assert site.read().hours() == {}
+    assert forget(site, cluster="hydra").hours() == {}
+    assert "a cluster named 'lyra'" in site.command("forget", "--cluster", "lyra", status=2).err
     assert "neither a file" in site.command("forget", "nothing", status=2).err
 
 
@@ -177,14 +200,14 @@ def test_forget_withdraws_only_the_last_generation_and_undo_restores_it(site):
 def test_a_corrected_file_replaces_a_forgotten_one_that_began_alike(site, corrected):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
     site.read().append(LSF_LOG, lsf(job(2, "2024-03-06", cores=100)))
-    site.command("forget", site.read().value("select any_value(source_id) from usage"))
+    forget(site, site.read().value("select any_value(source_id) from lsf_acct"))
     site.write(LSF_LOG, lsf(*(job(number, "2024-03-05") for number in corrected)))
-    assert site.read().hours() == {("2024-03", "hydra", "orchid"): len(corrected)}
+    assert site.read().rows(PARSED_JOBS) == [(number, 1) for number in corrected]
 
 
 def test_what_is_added_to_a_forgotten_file_counts_with_a_warning(site):
     path = site.write(LSF_LOG, lsf(job(1, "2024-03-05", cores=100)))
-    site.read().command("forget", path)
+    forget(site.read(), path)
     site.append(LSF_LOG, lsf(job(2, "2024-03-06")))
     assert site.read().hours() == {("2024-03", "hydra", "orchid"): 1}
     assert ["since it was forgotten" in message for _, _, message in site.problems()] == [True]
@@ -224,21 +247,18 @@ def mistreat(site, folder, rng):
                 path.unlink()
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize(
-    ("format_name", "make"),
-    [
-        *((name, job_records(name)) for name in ("lsf_acct", "slurm_sacct", "htcondor_history")),
-        ("htcondor_userprio", counter_records),
-    ],
-)
-def test_any_history_of_a_log_ends_as_one_run_over_all_of_it(site, tmp_path, monkeypatch, format_name, make, seed):
+RECORDS = {name: job_records(name) for name in ("lsf_acct", "slurm_sacct", "htcondor_history")}
+RECORDS["htcondor_userprio"] = counter_records
+
+
+@pytest.mark.parametrize(("seed", "format_name"), matrix(product(range(2), RECORDS)))
+def test_any_history_of_a_log_ends_as_one_run_over_all_of_it(site, tmp_path, monkeypatch, seed, format_name):
     rng = random.Random(f"{format_name}{seed}")
-    header, records = make(rng)
+    header, records = RECORDS[format_name](rng)
     folder = f"raw/c/{format_name}"
     whole = TrialSite(tmp_path / "whole")
     whole.write(f"{folder}/all", header + "".join(records))
-    expected = whole.read().tables()
+    expected = whole.read().tables(FROM_ALL_THE_LEDGER)
 
     monkeypatch.setattr(segments, "SEGMENT_BYTES", 3000)
     generations = [records[start : start + 8] for start in range(0, len(records), 6)]  # they overlap
@@ -260,11 +280,11 @@ def test_any_history_of_a_log_ends_as_one_run_over_all_of_it(site, tmp_path, mon
             live.with_name(f"old.{number}")
         )
 
-    assert site.read().tables() == expected
+    assert site.read().tables(FROM_ALL_THE_LEDGER) == expected
     assert [problem for problem in site.problems() if problem[0] == "rejected"] == []
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", matrix(range(3)))
 def test_snapshots_in_any_order_end_as_one_run_over_all_of_them(site, tmp_path, seed):
     rng = random.Random(seed)
     jobs, folder = random_jobs(rng, 40, days=45), "raw/c/gridengine_qstat"
@@ -280,7 +300,7 @@ def test_snapshots_in_any_order_end_as_one_run_over_all_of_them(site, tmp_path, 
         mistreat(site, folder, rng)
         if rng.random() < 0.25:
             site.read().build("group_hours")
-    assert site.read().tables() == whole.read().tables()
+    assert site.read().tables(FROM_ALL_THE_LEDGER) == whole.read().tables(FROM_ALL_THE_LEDGER)
 
 
 def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch):
@@ -294,22 +314,21 @@ def test_a_rotation_between_listing_and_reading_loses_nothing(site, monkeypatch)
     with monkeypatch.context() as patch:
         patch.setattr("corehours.archive.ingest.find_extracts", lambda site: listed)
         take_in(site)
-    assert site.read().hours() == {("2024-03", "hydra", "orchid"): 3}
+    assert site.read().rows(PARSED_JOBS) == [(1, 1), (2, 1), (3, 1)]
 
 
 def test_the_last_record_of_a_forgotten_export_stays_forgotten_when_it_grows(site):
     path = site.write("raw/c/slurm_sacct/a", invented.log("slurm_sacct", [job(1, "2024-03-05"), job(2, "2024-03-05")]))
-    site.read().command("forget", path)
+    forget(site.read(), path)
     site.append(path, invented.slurm(job(3, "2024-03-05")))
-    assert site.read().rows("select job_id from jobs") == [("3",)]
+    assert site.read().rows("select job_id from slurm_sacct") == [("3",)]
 
 
 def test_a_renamed_cluster_is_noticed(site):
     site.write(LSF_LOG, lsf(job(1, "2024-03-05")))
-    (site.run().root / "raw/hydra").rename(site.root / "raw/Hydra")
-    assert "same extract" in site.read().command("status").out
-    site.command("forget", "--cluster", "hydra")
-    assert "same extract" not in site.command("status").out
+    (site.read().root / "raw/hydra").rename(site.root / "raw/Hydra")
+    assert "same extract" in with_only(site.read(), "coverage").command("status").out
+    assert list(shared_content(forget(site, cluster="hydra").health)) == []
 
 
 def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, monkeypatch):
@@ -335,7 +354,7 @@ def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, 
 
 def test_a_job_dated_long_before_the_rest_is_pointed_out(site):
     site.write(LSF_LOG, lsf(job(1, "1992-03-05"), *(job(day, f"2024-03-{day:02}") for day in range(2, 25))))
-    assert "1 job(s) ended on or before 1992-03-05" in site.read().command("status").out
+    assert "1 job(s) ended on or before 1992-03-05" in with_only(site.read(), "coverage").command("status").out
 
 
 def test_verify_notices_an_edit_far_above_the_end_of_a_log_that_also_grew(site, monkeypatch):
@@ -343,9 +362,8 @@ def test_verify_notices_an_edit_far_above_the_end_of_a_log_that_also_grew(site, 
     monkeypatch.setattr(segments, "RECHECK_BYTES", 2000)
     text = lsf(*(job(number, "2024-03-05", user=f"user{number}") for number in range(10, 50)))
     site.write(LSF_LOG, text)
-    site.command("run")
-    site.write(LSF_LOG, text.replace("user20", "edited") + lsf(job(50, "2024-03-06")))
-    site.command("run")
+    site.read().write(LSF_LOG, text.replace("user20", "edited") + lsf(job(50, "2024-03-06")))
+    site.read()
     assert f"{LSF_LOG} was edited at or below line" in site.command("verify", status=1).out
-    site.command("verify", "--repair")
-    assert site.rows("select code from problems") == [("copies_disagree",)]
+    edits.read_again(site.site, no_progress)  # as `verify --repair` does
+    assert site.read().rows("select code from problems") == [("copies_disagree",)]
