@@ -245,6 +245,13 @@ def test_snapshots_take_over_from_an_export_of_events_that_is_out_of_date(site):
     assert "events give 40 cores, but its snapshots 20" in next(disputed_sizes(site.health)).text
     os.utime(site.root / "raw/birch/slurm_events/events", (MARCH + 96 * HOUR,) * 2)
     assert march(site.read(), "capacity_core_hours, down_core_hours") == (120 * 40 + 624 * 20, 1100)
+    site.write(
+        "raw/elm/slurm_events/events", (site.root / "raw/birch/slurm_events/events").read_text().replace("birch", "elm")
+    )
+    of_birch = (
+        "select capacity_core_hours, down_core_hours from utilization where cluster = 'birch' and month = '2024-03'"
+    )
+    assert site.read().rows(of_birch) == [(120 * 40 + 624 * 20, 1100)]  # another cluster's fresh export changes nothing
 
 
 def size_of(cluster):

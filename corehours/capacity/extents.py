@@ -10,6 +10,7 @@ from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.months import DAY, Stretch, bounds, days_of, month_of, month_range, subtract
+from corehours.parsed.files import parsed_files
 from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import FLAG, INSTANT, TEXT
@@ -33,13 +34,13 @@ class Extent(NamedTuple):
 
 def all_extents(site: SiteDirectory) -> Iterator[Extent]:
     """An extent for each cluster and month, from its first usage, else its first capacity, to the latest of either."""
-    found = feed_stats(site)
+    found, clusters = feed_stats(site), coverage(site)
     reached: dict[str, list[float]] = defaultdict(list)
     for row in site.store.rows(CAPACITY_PERIODS):
         reached[row["cluster"]] += [row["first_at"], row["last_at"]]
     for cluster in sorted({*found.clusters, *reached}):
         used = found.used_months(cluster) if cluster in found.clusters else []
-        usage_until = coverage(site)[cluster].latest_record_at if used else None
+        usage_until = clusters[cluster].latest_record_at if used else None
         times = [*reached[cluster], *([usage_until] if usage_until else [])]
         if not times:
             continue
@@ -59,11 +60,10 @@ def extents(site: SiteDirectory, months: Months) -> Iterator[Extent]:
 @given(*EXTENDED_BY, month=TEXT, day_cluster=TEXT, day_from=INSTANT, day_to=INSTANT)
 def days_of_usage(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
     """For each cluster, the parts of each day that its records of usage cover."""
+    clusters = coverage(site)
     for each in all_extents(site):
         for _, start, end in days_of(each.month, site.zone) if each.usage_until else ():
-            yield from (
-                (each.month, each.cluster, *rated) for rated in coverage(site)[each.cluster].rated((start, end))
-            )
+            yield from ((each.month, each.cluster, *rated) for rated in clusters[each.cluster].rated((start, end)))
 
 
 @given(*EXTENDED_BY, month=TEXT, cluster=TEXT, known_from=INSTANT, known_to=INSTANT)
@@ -114,12 +114,24 @@ def months_with_events(site: SiteDirectory) -> set[str]:
     return {month for footer in site.store.footers(EVENTS).values() for month in footer.digests or ()}
 
 
-@given(CAPACITY_PERIODS.name, EVENTS.name, month=TEXT, has_events=FLAG, outdated_at=INSTANT)
-def exports(site: SiteDirectory, months: Months) -> Iterator[tuple[str, bool, float]]:
-    """For each month, whether it has Slurm events, and when the latest export of events ceases to be believed."""
+@given(*EXTENDED_BY, EVENTS.name, month=TEXT, cluster=TEXT, has_events=FLAG, outdated_at=INSTANT)
+def exports(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, bool, float]]:
+    """For each cluster and month, whether there are Slurm events, and when its latest export ceases to be believed."""
+    exported_at, with_events = _events_exported_at(site), months_with_events(site)
+    last_event_at = {row["cluster"]: row["last_at"] for row in site.store.rows(CAPACITY_PERIODS) if not row["month"]}
+    for each in all_extents(site):
+        outdated_at = max(exported_at[each.cluster], last_event_at.get(each.cluster, 0)) + DAY
+        yield each.month, each.cluster, each.month in with_events, min(outdated_at, bounds(each.month, site.zone)[1])
+
+
+def _events_exported_at(site: SiteDirectory) -> dict[str, float]:
+    """When each cluster's events were last exported. One file may hold those of several clusters."""
+    named: dict[str | None, set[str]] = defaultdict(set)
+    for each in (each for file in parsed_files(site.store, "slurm_events") for each in file.segments):
+        named[each.source_id] |= each.clusters(site.config.cluster_of_name)
+    exported_at: dict[str, float] = defaultdict(float)
     with open_catalog(site.archive) as catalog:
-        exported = [seen.mtime_ns / 1e9 for seen in catalog.seen_files("format = 'slurm_events' and head is not null")]
-    last_events = [row["last_at"] for row in site.store.rows(CAPACITY_PERIODS) if row["month"] is None]
-    outdated_at, with_events = max([*exported, *last_events, 0]) + DAY, months_with_events(site)
-    for month in months:
-        yield month, month in with_events, min(outdated_at, bounds(month, site.zone)[1])
+        for seen in catalog.seen_files("format = 'slurm_events' and head is not null"):
+            for cluster in named[seen.source_id] or [seen.cluster]:
+                exported_at[cluster] = max(exported_at[cluster], seen.mtime_ns / 1e9)
+    return exported_at

@@ -6,14 +6,15 @@
 create table of_events as
 from (
     select month, cluster, min(started_at) filter (kind = 'installed') as events_from
-    from events, exports
+    from events
+    inner join exports using (cluster)
     where has_events
     group by all
 )
 left join (
     select month, cluster, min(greatest(started_at, outdated_at)) as events_until
     from nodes
-    inner join exports using (month)
+    inner join exports using (month, cluster)
     where ended_at > outdated_at and last_seen_at > outdated_at
     group by all
 ) using (month, cluster);

@@ -62,13 +62,7 @@ def _sources(site: SiteDirectory, feed: Feed) -> dict[str, list[Summary]]:
 
 
 def _has_records_of(site: SiteDirectory, feed: Feed, segments: Sequence[Summary]) -> bool:
-    for each in segments:
-        clusters = {site.config.cluster_of_name.get(name, each.cluster) for name in each.scheduler_names} or {
-            each.cluster
-        }
-        if feed.cluster in clusters:
-            return True
-    return False
+    return any(feed.cluster in each.clusters(site.config.cluster_of_name) for each in segments)
 
 
 def _seen_logs(site: SiteDirectory, feed: Feed) -> list[SeenFile]:

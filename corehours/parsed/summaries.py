@@ -1,6 +1,6 @@
 """The two small tables that lie beside each parsed file: what each segment holds, and its problems."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from corehours.months import Stretch
@@ -80,6 +80,10 @@ class Summary(NamedTuple):
     scheduler_names: Sequence[str] = ()
     records_by_name: Sequence[int] = ()
     first_lines_by_name: Sequence[int] = ()
+
+    def clusters(self, cluster_of_name: Mapping[str, str]) -> set[str]:
+        """The clusters that its records belong to: those that they name, else that of its folder."""
+        return {cluster_of_name.get(name, self.cluster) for name in self.scheduler_names} or {self.cluster}
 
 
 # What whoever finds a problem says of it. The rest is declared with its code.
