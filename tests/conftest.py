@@ -1,16 +1,16 @@
-import gc
 import os
 
 import pytest
 from filelock import FileLock
 
+from corehours.cli.tuning import tune
 from scripts.example_site import write_site
 from tests.support.mail import mail_server  # noqa: F401 - a fixture
 from tests.support.sites import TrialSite
 
 NOW = "2027-01-15T12:00:00Z"  # later than the real schedulers' output in tests/real, whatever the clock says
 
-gc.set_threshold(100_000, 100)  # as the command does; Dagster's many objects make collections slow
+tune()  # as the command does
 
 
 @pytest.fixture(autouse=True)

@@ -217,7 +217,7 @@ def test_dagsters_record_of_a_month_follows_close_and_forget(built, instance):
         return figure(latest_by_month(instance, *keys(asset), ["2026-09"])["2026-09"].asset_materialization, name)
 
     late = built.write("raw/hydra/lsf_acct/late", lsf(job(3, "2026-09-06", cores=100)))
-    built.command("close", "2026-09", "--force", "trial")
+    built.run().command("close", "2026-09", "--force", "trial")
     assert (recorded("group_hours", "core_hours"), recorded("issued_group_hours", "dagster/row_count")) == (130, 1)
     built.command("forget", late)
     assert recorded("group_hours", "core_hours") == 30
