@@ -2,6 +2,8 @@
 
     raw.py -> parsed.py -> ledger.py -> reports.py -> checks.py -> billing.py -> page.py
 
-Read them in that order to follow a job from its line in a log to its charge. An asset has the name of its table. Each
-step calls `corehours.refresh`, which knows nothing of Dagster, and then tells Dagster what was built.
+Read them in that order to follow a job from its line in a log to its charge. An asset has the name of its table.
+`graph.py` lists the tables of each stage, and `refresh.py` builds them; neither knows of Dagster.
+
+Paths in these docstrings are in the library, `corehours/`. A link there makes this folder `corehours.assets`.
 """

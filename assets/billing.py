@@ -1,4 +1,4 @@
-"""Bills and budgets. A site has these assets only if it has rates or allocations, or has closed a month.
+"""Bills and budgets. A site has these assets only if it has rates, extras or allocations, or has closed a month.
 
 First `billing/prices/models.py` multiplies each row of `usage` by its rate, and adds the costs up by group. That table,
 `priced`, is a cache and no asset. `charges` rounds its costs to cents, and takes off what is not to be paid.

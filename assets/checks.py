@@ -1,6 +1,7 @@
 """The asset checks: two that block the bills and the page, and others that warn. `health/` finds what is wrong.
 
-They are unpartitioned, since Dagster loses partitioned results in a range. Their findings name the months instead.
+They are unpartitioned, since Dagster drops a partitioned check's results when a run is for a range of months. Their
+findings name the months instead.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

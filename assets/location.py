@@ -25,6 +25,8 @@ MOST_IDLE_MONTHS = 3  # a longer stretch has no partitions, since each costs an 
 
 @dataclass(frozen=True)
 class Location:
+    """One site's place within a code location, which may hold other sites and a team's own assets."""
+
     root: Path
     key_prefix: tuple[str, ...]
     assets: Mapping[str, Step]  # by name, in the order in which data flows

@@ -1,7 +1,7 @@
 """A table for each format that the site has, such as `lsf_acct`: one row for each record, with every field typed.
 
 `parsed/batches.py` gives the archive's new bytes to the format's reader, such as `formats/lsf_acct/reader.py`. A job
-that is in two copies of a log still has two rows here.
+that is in two overlapping logs still has two rows here.
 """
 
 from collections.abc import Iterator

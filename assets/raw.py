@@ -1,7 +1,7 @@
 """`raw_extracts`: the archive of every byte that was read from the schedulers' logs and snapshots.
 
-`archive/ingest.py` finds the part of each file that is new, and stores it compressed. All later stages read the
-archive and not the files, so a log may be rotated or deleted.
+`archive/ingest.py` finds the part of each file that is new, and stores it compressed. An exact copy of a file adds
+nothing. All later stages read the archive and not the files, so a log may be rotated or deleted.
 """
 
 from collections.abc import Iterator

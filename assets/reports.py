@@ -1,8 +1,8 @@
-"""The monthly reports. Each adds up `usage`, by way of the cache in `ledger/daily_usage/models.py`.
+"""The monthly reports. Hours are added up from `usage`, by way of the cache in `ledger/daily_usage/models.py`.
 
 group_hours, user_hours, efficiency                 `reports/hours/models.py`
 utilization, queue_utilization, gpu_utilization     `reports/utilization/models.py`
-queue_waits, demand                                 `reports/waits/models.py`
+queue_waits, demand                                 `reports/waits/models.py`, from the waits in `jobs`
 reconciliation, htcondor_lifetime_hours             `reports/models.py`
 """
 

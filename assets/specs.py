@@ -1,4 +1,4 @@
-"""An asset's spec, from its step in `graph.py`: its key, its columns, its months and what it is built from."""
+"""An asset's spec, from its declaration in `graph.py`: its key, its columns, its months and what it is built from."""
 
 from typing import Any
 
@@ -33,12 +33,12 @@ def _metadata(step: Step) -> dict[str, Any]:
         columns = [dg.TableColumn(each.name, each.type, each.description) for each in step.table.columns]
         metadata["dagster/column_schema"] = dg.TableSchema(columns)
     if isinstance(step.table, Model):
-        metadata["sql"] = ", ".join(f"{script.path}.sql" for script in step.table.scripts)
+        metadata["sql"] = ", ".join(dict.fromkeys(f"{script.path}.sql" for script in step.table.scripts))
     return metadata
 
 
 def inputs_of(location: Location, step: Step) -> list[Step]:
-    """The assets that a step reads, directly or through caches."""
+    """The assets that Dagster shows as a table's inputs: what it reads, itself or through caches, but as below."""
     read = _nearest_assets(location, step)
     if any(BY_NAME[name].stage == "parsed" for name in read):
         read.discard(RAW.name)  # it is reached only through the formats that the site lacks

@@ -54,7 +54,7 @@ class Column:
 @dataclass(frozen=True, eq=False)
 class Table:
     name: str
-    stage: str  # the site's folder that holds it
+    folder: str  # the site's folder that holds the table's own
     row: str  # what one row stands for
     columns: tuple[Column, ...]
     key: tuple[str, ...] = ()
@@ -64,7 +64,7 @@ class Table:
 
     @property
     def is_cache(self) -> bool:
-        return self.stage.startswith("cache")
+        return self.folder.startswith("cache")
 
     @property
     def names(self) -> list[str]:

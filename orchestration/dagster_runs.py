@@ -41,7 +41,8 @@ def refresh_unless_running(
 def refresh_tags(instance: dg.DagsterInstance, location: Location) -> dict[str, str]:
     """The tags of a run of `refresh`, which builds whatever is stale, whichever months it is launched for.
 
-    That is the current month, unless runs have failed. Dagster shows "Run failed" until a run is launched for theirs.
+    It is launched for the current month, or for the months of runs that have failed. Dagster shows "Run failed" for a
+    month until another run is launched for that very month.
     """
     months = _failed_months(instance, location) or {current_month(location.months.timezone)}
     first, last = min(months), max(months)

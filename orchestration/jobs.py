@@ -14,8 +14,8 @@ from corehours.orchestration.dagster_runs import REFRESH, alive
 from corehours.site.config import Config, SourceEntry
 from corehours.site.directory import SiteDirectory
 
-# The UI materializes through an asset's first job by name. With a capital, this one precedes Dagster's hidden job,
-# which would split a range into a run for each stretch of monthly and other assets.
+# The UI's Materialize button uses whichever job comes first by name, and a capital sorts before Dagster's own
+# `__ASSET_JOB`. That job would split one backfill into several runs, because only some of the assets are monthly.
 REBUILD = "Rebuild"
 COLLECT = "collect"
 VERIFY = "verify"

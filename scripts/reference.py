@@ -12,7 +12,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def data_dictionary() -> str:
-    tables = sorted(all_tables(), key=lambda table: ("reports", "ledger", "parsed").index(table.stage))
+    tables = sorted(all_tables(), key=lambda table: ("reports", "ledger", "parsed").index(table.folder))
     lines = [
         "# Data dictionary\n",
         "Written by `make docs` from the tables' declarations. `corehours query` knows each table by its name.",
@@ -23,7 +23,7 @@ def data_dictionary() -> str:
         key = f" Key: {', '.join(f'`{name}`' for name in table.key)}." if table.key else ""
         lines += [
             f"\n## {table.name}\n",
-            f"One row for {table.row}. Files: `{table.stage}/{table.name}/*.parquet`.{key}\n",
+            f"One row for {table.row}. Files: `{table.folder}/{table.name}/*.parquet`.{key}\n",
         ]
         lines += ["| column | type | meaning |", "| --- | --- | --- |"]
         lines += [

@@ -27,7 +27,7 @@ def surface(site):
     for section, model in {"top": schema, **{each["title"]: each for each in schema["$defs"].values()}}.items():
         yield from (f"key {section} {key}" for key in model["properties"])
     for table in all_tables():
-        yield from (f"column {table.stage}/{table.name} {column.name} {column.type}" for column in table.columns)
+        yield from (f"column {table.folder}/{table.name} {column.name} {column.type}" for column in table.columns)
     yield from (f"python corehours.{name}" for name in corehours.__all__)
     methods = [each for name, each in vars(corehours.Site).items() if not name.startswith("_")]
     for function in (corehours.open, corehours.dagster.definitions, *methods):

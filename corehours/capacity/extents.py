@@ -63,7 +63,9 @@ def days_of_usage(site: SiteDirectory, months: Months) -> Iterator[tuple[str, st
     clusters = coverage(site)
     for each in all_extents(site):
         for _, start, end in days_of(each.month, site.zone) if each.usage_until else ():
-            yield from ((each.month, each.cluster, *rated) for rated in clusters[each.cluster].rated((start, end)))
+            yield from (
+                (each.month, each.cluster, *rated) for rated in clusters[each.cluster].known_within((start, end))
+            )
 
 
 @given(*EXTENDED_BY, month=TEXT, cluster=TEXT, known_from=INSTANT, known_to=INSTANT)

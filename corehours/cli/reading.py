@@ -171,7 +171,7 @@ def _write_records(records: Iterable[bytes], output: Path | None) -> None:
 
 
 def query(
-    sql: Annotated[str, typer.Argument(help="A DuckDB query. Every table is there by its name.")],
+    sql: Annotated[str, typer.Argument(help="A DuckDB query. Every public table is there by its name.")],
     style: Format = None,
     output: Output = None,
     data: Data = None,

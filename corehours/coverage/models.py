@@ -38,4 +38,4 @@ def uncovered(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, f
     for month, held in feed_stats(site).month_contents.items():
         for name in sorted({each.cluster for each in held} & clusters.keys()) if month != UNDATED else ():
             whole = bounds(month, site.zone)
-            yield from ((month, name, *stretch) for stretch in subtract([whole], clusters[name].rated(whole)))
+            yield from ((month, name, *stretch) for stretch in subtract([whole], clusters[name].known_within(whole)))

@@ -82,7 +82,7 @@ class ClusterCoverage:
     def latest_record_at(self) -> float:
         return max(each.latest_record_at for each in self.schedulers)
 
-    def rated(self, within: Stretch) -> list[Stretch]:
+    def known_within(self, within: Stretch) -> list[Stretch]:
         """The parts of `within` in which usage can be set against capacity: up to the latest record, less the holes."""
         return subtract(clip([(-FOREVER, self.latest_record_at)], within), [hole.stretch for hole in self.holes])
 

@@ -18,7 +18,7 @@ class Store:
     root: Path
 
     def folder(self, table: Table) -> Path:
-        return self.root / table.stage / table.name
+        return self.root / table.folder / table.name
 
     def path(self, table: Table, name: str) -> Path:
         return self.folder(table) / f"{name}.parquet"

@@ -38,7 +38,7 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
         row
         for row in health.months
         if row["capacity_core_hours"] is None
-        and health.coverage[row["cluster"]].rated(bounds(row["month"], health.site.zone))
+        and health.coverage[row["cluster"]].known_within(bounds(row["month"], health.site.zone))
     ]
     for cluster, count in Counter(row["cluster"] for row in rows).items():
         first = min(row["month"] for row in rows if row["cluster"] == cluster)

@@ -18,7 +18,7 @@ from corehours.engine.sql import script
 from corehours.errors import UsageError
 from corehours.formats import registry
 from corehours.ledger.jobs.models import JOBS
-from corehours.ledger.pricing.rating import rating
+from corehours.ledger.rate_cards.rating import rating
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import DIMENSIONS, MEASURES
 from corehours.output.frame import Frame, frame_of, summed_columns

@@ -13,7 +13,7 @@ from corehours.engine import plans
 from corehours.engine.inputs import Given
 from corehours.engine.models import Recipe
 from corehours.errors import UsageError
-from corehours.ledger.pricing.rating import rating
+from corehours.ledger.rate_cards.rating import rating
 from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, FOREVER, bounds, instant, local_time
 from corehours.output.frame import Frame

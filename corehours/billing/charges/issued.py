@@ -22,8 +22,8 @@ def closed_for(closed: dict[str, Closing], month: str) -> list[Closing]:
     return list(closed.values()) if month == settling_month(closed) else []
 
 
-def frozen(name: str, table: Callable[[], Table]) -> Stored:
-    """The view `frozen_NAME`: a table's rows as they were issued, of the closed months that each month reads."""
+def frozen(view: str, table: Callable[[], Table]) -> Stored:
+    """A view of a table's rows as they were issued, of the closed months that each month reads."""
 
     def choose(site: SiteDirectory, months: Months) -> Parts:
         closed = closings(site)
@@ -34,7 +34,7 @@ def frozen(name: str, table: Callable[[], Table]) -> Stored:
                 parts[month] += [Part(path, (closing.closed_at, closing.digests)) for path in paths]
         return parts
 
-    return Stored(f"frozen_{name}", table, choose, may_be_older=True)
+    return Stored(view, table, choose, may_be_older=True)
 
 
 @given(month=TEXT, closed_month=TEXT, cluster=TEXT, present_name=TEXT)

@@ -30,11 +30,12 @@ from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, TEXT, numbers, texts
 
 FROZEN_BILLS = (
-    frozen("charges", lambda: CHARGES),
-    frozen("charge_lines", lambda: CHARGE_LINES),
-    frozen("journal", lambda: JOURNAL),
+    frozen("frozen_charges", lambda: CHARGES),
+    frozen("frozen_charge_lines", lambda: CHARGE_LINES),
+    frozen("frozen_journal", lambda: JOURNAL),
     renames,
 )
+# The views `billed` and `billed_lines`: closed months' rows, in today's columns and with today's names of clusters.
 BILLED = (
     "archive/migrations/format_1_charges",
     renamed("format_1_charges", "billed"),
@@ -115,7 +116,7 @@ ISSUED_GROUP_HOURS = Model(
     is_monthly=True,
     is_needed=has_billing,
     months=closings,
-    reads=(frozen("group_hours", lambda: GROUP_HOURS), renames),
+    reads=(frozen("frozen_group_hours", lambda: GROUP_HOURS), renames),
     sql=(renamed("frozen_group_hours", "as_issued"),),
 )
 

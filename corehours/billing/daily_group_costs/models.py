@@ -13,7 +13,7 @@ from corehours.engine.inputs import Input, Months, given
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
 from corehours.ledger.daily_usage.models import DAILY_USAGE
-from corehours.ledger.pricing.rating import RateCards, rating
+from corehours.ledger.rate_cards.rating import RateCards, rating
 from corehours.ledger.usage.models import USAGE, unit_rate_cards
 from corehours.measures import MEASURES, PRICED_MEASURES
 from corehours.months import first_and_last_day, shift

@@ -10,7 +10,7 @@ from corehours.billing.columns import ITEM
 from corehours.billing.inputs import BillingInputs
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
-from corehours.ledger.pricing.rating import RATED, RateCards, rating
+from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.ledger.usage.models import USAGE
 from corehours.months import instant
 from corehours.runs.columns import GROUP

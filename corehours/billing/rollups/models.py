@@ -9,7 +9,7 @@ from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, re
 from corehours.engine.inputs import Months, Part, Parts, Stored, no_rows, stored
 from corehours.engine.models import Recipe
 from corehours.engine.sql import script
-from corehours.ledger.pricing.rating import rating
+from corehours.ledger.rate_cards.rating import rating
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import BILLED_MEASURES, DIMENSIONS
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER

@@ -1,4 +1,4 @@
-"""Usage added up by day. Every report, roll-up and page starts from here, and not from the runs."""
+"""Usage added up by day. The reports of hours and utilization start from here, and not from the runs."""
 
 from collections.abc import Iterator
 

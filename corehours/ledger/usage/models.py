@@ -10,8 +10,8 @@ from corehours.engine.inputs import Months, Parts, Stored, stored
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
 from corehours.ledger.groups.grouping import GROUPED, GROUPING
-from corehours.ledger.pricing.rating import RATED, RateCards, rating
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
+from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.measures import CORE_HOURS, DIMENSIONS, MEASURES
 from corehours.months import UNDATED
 from corehours.runs.columns import (
@@ -71,7 +71,7 @@ def unit_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
 USAGE = Model(
     "usage",
     "ledger",
-    "the piece of a counted span that lies in one month and one group, for one type of GPU",
+    "what one run, interval or pair of snapshots held within one month, for one group and type of GPU",
     (
         *(MONTH, CLUSTER, GROUP, USER, JOB, *DIMENSIONS),
         *instants(started_at="Where this piece begins.", ended_at="Where it ends."),

@@ -1,4 +1,5 @@
 -- One row per span in `spans` or `reserved_idle`, month that it reaches, and stretch of its feed in `windows`.
+-- A window is a part of a month; usually all of it. The next script reads this as `ungrouped`.
 with all_spans as (
     select * exclude (month) from (from spans union all from reserved_idle)
 )

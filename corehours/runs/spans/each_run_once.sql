@@ -1,4 +1,5 @@
 -- One span per run in a job log's `staged` records: copies are dropped, and the defaults of all job logs filled in.
+-- `staged` is the result of the format's own spans.sql. labelled.sql reads this as `reduced`.
 
 create view copies as
 with complete as (
@@ -51,7 +52,7 @@ set variable has_repeats = (
     from (select id from (select unnest([run_id, start_id]) as id from copies) group by id having count(id) > 1)
 );
 
--- Overlapping extracts mostly hold equal copies. Those are settled by a few numbers, which need little memory.
+-- Overlapping extracts mostly hold equal copies. Those are told apart by a few numbers, which need little memory.
 create table versions as
 with lines as (
     select
@@ -82,7 +83,7 @@ union
 select run_id from versions semi join shared_starts using (start_id);
 set variable has_conflicting_duplicates = (select count(*) > 0 from conflicting_runs);
 
-create table settled as
+create table once_each as
 select run_id, first_place, times_read - 1 as other_copies
 from versions
 anti join conflicting_runs using (run_id)
@@ -148,7 +149,7 @@ once as (
     select copies.* replace (other_copies as duplicates)
     from copies
     anti join conflicting_runs using (run_id)
-    left join settled using (run_id)
+    left join once_each using (run_id)
     where first_place is null or place = first_place
     union all by name
     from doubted

@@ -1,4 +1,8 @@
-"""Reduces each format's parsed records to spans. Copies of a record share a dedupe time, so they meet in one file."""
+"""Reduces each format's parsed records to spans, in which someone held something from one instant to another.
+
+A span is stored under the month of its dedupe time: one that every copy of its record has, such as LSF's start time.
+So all copies meet in one file, even if they end in different months.
+"""
 
 from collections.abc import Iterator
 
@@ -19,7 +23,7 @@ def spans_model(format_name: str) -> Model:
     extract_format, table = registry.load(format_name), SPANS_OF[format_name]
     return Model(
         table.name,
-        table.stage,
+        table.folder,
         table.row,
         table.columns,
         is_monthly=True,

@@ -34,7 +34,11 @@ SPAN = Table(
         *(CLUSTER, FORMAT, EVIDENCE, JOB, USER, *DIMENSIONS, *RUN),
         *texts(**dict.fromkeys(("unix_group", "department", "user_group"), "For `group_by`.")),
         *texts(typed_gpus="GPUs by type, as `a100=1,v100=3`, unless `gpu_type` names the type of them all."),
-        *instants(held_from="Start of the span.", held_to="Its end.", filed_at="Gives a job or a problem its month."),
+        *instants(
+            held_from="Start of the span.",
+            held_to="Its end.",
+            filed_at="Gives a job or a problem its month.",
+        ),
         *(each.in_usage for each in MEASURES if each.held),
         *(IS_ESTIMATE, HAS_CAPACITY, IS_RESERVED_IDLE, IS_UNEVEN),
         *integers(duplicates="Other copies that were dropped.", digest="Changes with what the ledger reads of it."),

@@ -17,7 +17,7 @@ RateCards = Mapping[
 ]  # by month. A later rate card prices only what the earlier ones leave unpriced
 
 # These turn the view `to_rate`, which has the columns of `usage`, into `rated`.
-RATED = ("ledger/pricing/resolved_rates", "ledger/pricing/rated")
+RATED = ("ledger/rate_cards/resolved_rates", "ledger/rate_cards/rated")
 
 SCALE = 10**10  # whole numbers, so that money never passes through a float
 STRETCH = {"month": TEXT, "cluster": TEXT, "since": INSTANT, "until": INSTANT}
