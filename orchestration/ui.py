@@ -19,12 +19,13 @@ from corehours.assets.location import site_months
 from corehours.engine.files import listing
 from corehours.errors import Failure
 from corehours.graph import public_steps
-from corehours.orchestration.instance import instance_home, ready_home
+from corehours.orchestration.instance import instance_home, open_instance, ready_home
 from corehours.orchestration.webserver import HOST, TOKEN
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 
 START_SECONDS, WATCH_SECONDS = 0.1, 2  # between two looks
 STOP_SECONDS = 20
+RUNS_DATABASE = "history/runs.db"
 
 # Finds a command of this environment, whether or not that is on the PATH.
 RUN_SCRIPT = "import sys, importlib.metadata as m; m.entry_points(group='console_scripts')[sys.argv.pop(1)].load()()"
@@ -43,15 +44,24 @@ def serve(site: SiteDirectory, port: int, say: Callable[[str], object], *, has_t
     _check_port(port)
     # Dagster's code servers listen on Unix sockets in the temporary folder, with no token. Only we can enter this one.
     with site.privately(), tempfile.TemporaryDirectory(prefix="corehours-") as temporary:
-        _serve(site, port, say, secrets.token_urlsafe(32) if has_token else "", temporary)
+        token, stop = secrets.token_urlsafe(32) if has_token else "", threading.Event()
+        with site.lock(say) if not instance_home(site.root).exists() else ExitStack():
+            ready_home(site.root)
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(each, lambda *_: stop.set())
+        _serve(site, port, say, token, temporary, stop)
+        while not stop.is_set():
+            say("Dagster's history was deleted, so Dagster starts again.")
+            with site.lock(say), open_instance(site.root) as instance:
+                instance.get_run_records(limit=1)  # makes the databases, before two servers race to
+            _serve(site, port, say, token, temporary, stop)
 
 
-def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: str, temporary: str) -> None:
-    with site.lock(say) if not instance_home(site.root).exists() else ExitStack():
-        home = ready_home(site.root)
-    stop = threading.Event()
-    for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(each, lambda *_: stop.set())
+def _serve(
+    site: SiteDirectory, port: int, say: Callable[[str], object], token: str, temporary: str, stop: threading.Event
+) -> None:
+    """Returns when told to stop, or when the servers' databases are deleted under them, as `erase` does."""
+    home = instance_home(site.root)
     environment = os.environ | {"DAGSTER_HOME": str(home), "COREHOURS_DATA": str(site.root), "TMPDIR": temporary}
     # The daemon replaces its code server every minute. Each would report its end, and a broken site with a traceback.
     environment["PYTHONWARNINGS"] = "ignore:Error loading repository location"
@@ -84,7 +94,8 @@ def _serve(site: SiteDirectory, port: int, say: Callable[[str], object], token: 
                 return
         say(f"Dagster is at http://{HOST}:{port}" + (f"/?token={token}" if token else ""))
         _tell_of_fault(shape, say)
-        while not stop.wait(WATCH_SECONDS):
+        history = running.enter_context((home / RUNS_DATABASE).open("rb"))
+        while not stop.wait(WATCH_SECONDS) and os.fstat(history.fileno()).st_nlink:
             _check_running(processes)
             # The daemon reloads by itself. The webserver would go on showing the months that it began with.
             with suppress(OSError, http.client.HTTPException):

@@ -34,9 +34,8 @@ def erase(
         for each in erasure.subjects:
             pseudonym = "a pseudonym" if dry_run else each.person.pseudonym
             show(f"{each.login} becomes {pseudonym} in {each.records:,} record(s), whose free text is blanked.")
-        show(
-            f"{erasure.packs:,} pack(s) of the archive and all tables are written again. Dagster's history is deleted."
-        )
+        show(f"{erasure.packs:,} pack(s) of the archive and all tables are written again.")
+        show("Dagster's history is deleted, so a schedule or sensor that was stopped in its UI starts again.")
         show("Checked: every group's hours, jobs and users, and every charge, stay as they are.")
         show("It does not change:")
         for line in erasure.left:

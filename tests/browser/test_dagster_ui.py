@@ -136,3 +136,21 @@ def test_the_ui_loads_history_backfills_it_in_one_run_and_stops(page, site):
     assert [line for line in "".join([*printed, out, err]).splitlines() if "DEBUG" in line or "heartbeat" in line] == []
     print("".join([*printed, out, err]))
     assert (ui.returncode, answers(port)) == (0, False)
+
+
+def test_the_ui_starts_again_when_an_erasure_deletes_its_history(site):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    site.write(LSF_LOG, lsf(job(1, "2024-01-05", user="someone")))
+    with site.start("ui", "--port", str(port)) as ui:
+        try:
+            addresses = (line for line in ui.stderr if "token=" in line)
+            first = next(addresses)
+            with site.start("erase", "someone", "--reason", "asked") as erasure:
+                erasure.communicate()
+            assert erasure.returncode == 0
+            assert next(addresses) == first
+            runs = ask(port, first.partition("token=")[2].strip(), "{ runsOrError { ... on Runs { count } } }")
+            assert runs["runsOrError"]["count"] >= 1
+        finally:
+            ui.terminate()
