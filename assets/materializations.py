@@ -22,7 +22,7 @@ from corehours.tables import Table
 
 Event = dg.AssetMaterialization | dg.MaterializeResult[Any]
 
-NO_ROWS = Footer("no rows", None, 0)
+NO_ROWS = Footer("", None, 0, content="no rows")
 MOST_RECORDS = 10_000  # that Dagster gives at once
 
 
@@ -50,14 +50,14 @@ def _by_month(
     unsynced = _with_newer_inputs(context.instance, location, step, recorded.values())
     for month in sorted({*months, *recorded} - {*run_months}):
         footer = footers.get(month, NO_ROWS)
-        if month in unsynced or _fingerprint_in(recorded.get(month)) != footer.fingerprint:
+        if month in unsynced or _fingerprint_in(recorded.get(month)) != footer.content:
             own = metadata | _of_month(site, step.table, month, footer)
-            tags = {"dagster/data_version": footer.fingerprint}
+            tags = {"dagster/data_version": footer.content}
             yield dg.AssetMaterialization(key, partition=month, metadata=own, tags=tags)
     for month in run_months:
         context.add_asset_metadata(_of_month(site, step.table, month, footers.get(month, NO_ROWS)), key, month)
     # Dagster gives all the months of a range one version.
-    versions = [footers.get(month, NO_ROWS).fingerprint for month in run_months]
+    versions = [footers.get(month, NO_ROWS).content for month in run_months]
     version = dg.DataVersion(versions[0] if len(versions) == 1 else fingerprint(versions))
     yield dg.MaterializeResult(asset_key=key, metadata=metadata, data_version=version)
 
@@ -103,7 +103,7 @@ def _of_whole_asset(site: SiteDirectory, step: Step) -> dict[str, Any]:
 
 
 def _of_month(site: SiteDirectory, table: Table, month: str, footer: Footer) -> dict[str, Any]:
-    metadata: dict[str, Any] = {"dagster/partition_row_count": footer.rows, "fingerprint": footer.fingerprint}
+    metadata: dict[str, Any] = {"dagster/partition_row_count": footer.rows, "fingerprint": footer.content}
     if footer.rows and table is USAGE:
         metadata["core_hours"] = total_of(site.store.path(table, month), "core_seconds") / HOUR
     elif footer.rows and table.adds_up_where == "true":

@@ -1,6 +1,6 @@
 """Every step, in the order in which data flows. Dagster's assets, their lineage and their order come from this list."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -18,11 +18,12 @@ from corehours.capacity.records.models import ACCOUNTS, CAPACITY_PERIODS, EVENTS
 from corehours.coverage.models import COVERAGE
 from corehours.engine import runner
 from corehours.engine.files import digest_of_file, fingerprint, read_footer
-from corehours.engine.models import Model
+from corehours.engine.models import Model, Pass
 from corehours.engine.plans import plan
 from corehours.engine.workers import Workers
 from corehours.formats import registry
 from corehours.ledger.daily_usage.models import DAILY_USAGE, DAY_CUTS
+from corehours.ledger.groups.models import CHARGED_IDLE, GROUPED_KINDS
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
@@ -36,34 +37,28 @@ from corehours.parsed.batches import is_parsed, update_parsed
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
-from corehours.runs.feed_stats.models import FEED_DAYS, FEED_MONTHS
+from corehours.runs.models import runs_pass
 from corehours.runs.runaways import RUNAWAYS
-from corehours.runs.spans.models import spans_model
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
-MODELS = {
+MODELS: dict[str, tuple[Model | Pass, ...]] = {
     "ledger": (
-        *map(spans_model, registry.OF_USAGE),
-        *(FEED_DAYS, FEED_MONTHS, COVERAGE, RUNAWAYS, PROBLEMS, JOBS),
+        *map(runs_pass, registry.OF_USAGE),
+        *(COVERAGE, RUNAWAYS, PROBLEMS),
         *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_PERIODS),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
-        *(
-            QSTAT_JOB_MATCHES,
-            USAGE,
-            DISPLACED_HOURS,
-            SOURCE_OVERLAPS,
-            LEDGER_TOTALS,
-            SHARED_RUNS,
-            DAY_CUTS,
-            DAILY_USAGE,
-        ),
+        *(QSTAT_JOB_MATCHES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS),
+        LEDGER_PASS := (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),
+        *(SHARED_RUNS, DISPLACED_HOURS, SOURCE_OVERLAPS),
         *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (PRICED, SHARED_NODES, DAILY_GROUP_COSTS, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")
+
+Wanted = Mapping[str, Collection[str]]  # steps by name, each with the months to build even if they are current
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +69,11 @@ class Step:
     stage: str
     description: str
     reads: Collection[str]
-    update: Callable[[SiteDirectory, Workers, Collection[str]], object]  # builds the given months even if current
+    update: Callable[[SiteDirectory, Workers, Wanted], object]  # also builds the others of its pass that are wanted
     version: Callable[[SiteDirectory], str]  # changes whenever it builds something else
     path: Callable[[SiteDirectory], Path]  # of the table's folder, the archive or the page
     table: Table | None = None
+    built_with: Collection[str] = ()  # the steps of its pass
     is_whole: Callable[[SiteDirectory], bool] = lambda site: True  # no file is missing, though some may be stale
 
     @property
@@ -86,7 +82,7 @@ class Step:
 
 
 def _version(table: Table, site: SiteDirectory) -> str:
-    return fingerprint([footer.fingerprint for footer in site.store.footers(table).values()])
+    return fingerprint([footer.content for footer in site.store.footers(table).values()])
 
 
 def _archive_version(site: SiteDirectory) -> str:
@@ -99,7 +95,7 @@ RAW = Step(
     "raw",
     "Every byte read from the site's extracts, archived once, whatever becomes of the files.",
     reads=(),
-    update=lambda site, workers, force: ingest(site, workers.progress),
+    update=lambda site, workers, wanted: ingest(site, workers.progress),
     version=_archive_version,
     path=lambda site: site.archive,
 )
@@ -112,7 +108,7 @@ def _parsed(format_name: str) -> Step:
         "parsed",
         f"One row for {extract_format.row}.",
         reads=(RAW.name,),
-        update=lambda site, workers, force: update_parsed(extract_format, site, workers),
+        update=lambda site, workers, wanted: update_parsed(extract_format, site, workers),
         version=partial(_version, extract_format.table),
         path=lambda site: site.store.folder(extract_format.table),
         table=extract_format.table,
@@ -120,16 +116,21 @@ def _parsed(format_name: str) -> Step:
     )
 
 
-def _modelled(stage: str, model: Model) -> Step:
+def _update(models: Pass, site: SiteDirectory, workers: Workers, wanted: Wanted) -> None:
+    runner.update(tuple(model for model in models if model.name in wanted), site, workers, wanted)
+
+
+def _modelled(stage: str, model: Model, its_pass: Pass) -> Step:
     return Step(
         model.name,
         stage,
         f"One row for {model.row}.",
         reads=model.upstream,
-        update=partial(runner.update, model),
+        update=partial(_update, its_pass),
         version=partial(_version, model),
         path=lambda site: site.store.folder(model),
         table=model,
+        built_with=[each.name for each in its_pass],
         is_whole=lambda site: all(read_footer(site.store.path(model, build.name)) for build in plan(model, site)),
     )
 
@@ -139,14 +140,15 @@ PAGE = Step(
     "page",
     "`reports/index.html`: one self-contained page for people who will not open Dagster.",
     reads=[table.name for table in page.READS],
-    update=lambda site, workers, force: page.update_page(site),
+    update=lambda site, workers, wanted: page.update_page(site),
     version=lambda site: digest_of_file(site.page),
     path=lambda site: site.page,
 )
 
 STEPS = [RAW, *map(_parsed, registry.NAMES)]
-for stage, models in MODELS.items():
-    STEPS += [_modelled(stage, model) for model in models]
+for stage, entries in MODELS.items():
+    for models in (each if isinstance(each, tuple) else (each,) for each in entries):
+        STEPS += [_modelled(stage, model, models) for model in models]
 STEPS.append(PAGE)
 BY_NAME = {step.name: step for step in STEPS}
 

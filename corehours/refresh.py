@@ -81,26 +81,31 @@ class Refresh:
         builds: dict[str, Future[None]] = {}
         is_given_up = Event()
 
-        def in_turn(step: Step, earlier: list[Future[None]]) -> None:
+        def in_turn(steps: list[Step], earlier: list[Future[None]]) -> None:
             for build in earlier:
                 build.result()
             if is_given_up.is_set():
                 return
-            if step.name in self.assets and step.name not in names:
-                self._require_whole(step)
-            else:
-                step.update(self.site, self.workers, forced.get(step.name, ()))
-                self.done.add(step.name)
+            wanted = {}
+            for step in steps:
+                if step.name in self.assets and step.name not in names:
+                    self._require_whole(step)
+                else:
+                    wanted[step.name] = forced.get(step.name, ())
+            if wanted:
+                steps[0].update(self.site, self.workers, wanted)
+                self.done.update(wanted)
 
         # These threads only plan and wait; the workers bound the load.
         with self.keeping_failure(), ThreadPoolExecutor(len(STEPS)) as runner:
             try:
-                for step in (step for step in STEPS if step.name in needed):
+                for step in (step for step in STEPS if step.name in needed and step.name not in builds):
+                    together = [name for name in step.built_with or [step.name] if name in needed]
+                    read = set().union(*map(upstream, together))
                     # Parsing may start processes of its own, so it goes alone.
-                    awaited = [
-                        name for name in builds if name in upstream(step.name) or BY_NAME[name].stage == "parsed"
-                    ]
-                    builds[step.name] = runner.submit(in_turn, step, [builds[name] for name in awaited])
+                    awaited = [builds[name] for name in builds if name in read or BY_NAME[name].stage == "parsed"]
+                    build = runner.submit(in_turn, [BY_NAME[name] for name in together], awaited)
+                    builds |= dict.fromkeys(together, build)
                 yield builds
                 for build in builds.values():
                     build.result()

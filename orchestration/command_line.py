@@ -12,8 +12,8 @@ from corehours.engine.workers import Workers
 from corehours.errors import Failure
 from corehours.graph import RAW
 from corehours.monitoring.recording import recorded
-from corehours.orchestration import internals
 from corehours.orchestration.build import definitions_of
+from corehours.orchestration.connections import reusing_connections
 from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, REFRESH, alive, live_runs, prune_runs, refresh_tags
 from corehours.orchestration.instance import fresh_instance, instance_home, open_instance
 from corehours.refresh import Refresh, prepare
@@ -70,7 +70,7 @@ def _execute(location: Location, refresh: Refresh, reads_extracts: bool) -> None
     with (
         recorded(refresh, run_id),
         open_instance(site.root) as instance,
-        internals.logs_kept_open(instance_home(site.root), run_id),
+        reusing_connections(instance_home(site.root)),
         alive(location, run_id),
     ):
         live_runs(instance, location)

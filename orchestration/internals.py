@@ -1,8 +1,7 @@
 """The calls for which Dagster has no public API. They are why `pyproject.toml` caps its minor version."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,22 +10,9 @@ import dagster as dg
 if TYPE_CHECKING:
     from starlette.applications import Starlette
 
-STAY_IN_WAL = "pragma journal_mode = wal; select count(*) from sqlite_master"
-
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
-
-
-@contextmanager
-def logs_kept_open(home: Path, run_id: str) -> Iterator[None]:
-    """Dagster connects anew for every event, and SQLite rewrites a database whenever its last connection closes."""
-    index = home / "history" / "runs" / "index.db"
-    with ExitStack() as connections:
-        for path in (index, index.with_stem(run_id)) if index.exists() else ():
-            with suppress(sqlite3.Error):  # Dagster will meet the same fault, and report it
-                connections.enter_context(closing(sqlite3.connect(path))).executescript(STAY_IN_WAL)
-        yield
 
 
 def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:

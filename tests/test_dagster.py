@@ -221,7 +221,7 @@ def test_dagsters_record_of_a_month_follows_close_and_forget(built, instance):
     assert (recorded("group_hours", "core_hours"), recorded("issued_group_hours", "dagster/row_count")) == (130, 1)
     built.command("forget", late)
     assert recorded("group_hours", "core_hours") == 30
-    assert recorded("group_hours", "fingerprint") == built.site.store.footers(GROUP_HOURS)["2026-09"].fingerprint
+    assert recorded("group_hours", "fingerprint") == built.site.store.footers(GROUP_HOURS)["2026-09"].content
 
 
 def run_checks(site, instance):

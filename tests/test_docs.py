@@ -152,7 +152,8 @@ def test_a_report_is_added_as_the_architecture_shows(site, monkeypatch):
     )
     exec(declaration, names := dict(vars(hours)))
     site.write(LSF_LOG, lsf(job(1, "2024-03-05", hours=3, queue="short"), job(2, "2024-03-06", queue="long")))
-    runner.update(names["SHORT_QUEUE"], site.read().build("daily_usage", "cluster_months").site, ONE_WORKER)
+    built = site.read().build("daily_usage", "cluster_months").site
+    runner.update((names["SHORT_QUEUE"],), built, ONE_WORKER, {})
     stored = duckdb.sql(f"from '{site.root}/reports/short_queue/*.parquet'").fetchall()
     assert stored == [("2024-03", "hydra", "orchid", 3)]
 

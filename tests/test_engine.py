@@ -14,7 +14,7 @@ from corehours.engine.database import Files, Rows, connect, opened
 from corehours.engine.files import read_footer
 from corehours.engine.inputs import Given
 from corehours.engine.models import BY_OWN_MONTH, Model, Recipe
-from corehours.engine.plans import Query, together
+from corehours.engine.plans import Build, Query, together
 from corehours.engine.store import Store
 from corehours.errors import Failure
 from corehours.graph import BY_NAME, STEPS, upstream
@@ -38,7 +38,7 @@ def build(site, monkeypatch):
     def from_query(query, force=(), **declared):
         model = replace(COUNTED, sql=(sql.Script(query, "numbers"),), **declared)
         before = site.versions("reports")
-        runner.update(model, site.site, ONE_WORKER, force)
+        runner.update((model,), site.site, ONE_WORKER, {model.name: force})
         written = [name for name, version in site.versions("reports").items() if before.get(name) != version]
         return sorted(name.rpartition("/")[2].removesuffix(".parquet") for name in written)
 
@@ -86,6 +86,27 @@ def test_a_variant_builds_its_own_months(build, site):
     variant = Recipe(months=lambda site: ["2024-02"], reads=(), sql=(other,))
     build("from given", **numbers(1, 2, 3), variants=(variant,))
     assert [number for _, number, _ in stored(site)] == [1, -1, 3]
+
+
+def test_a_script_that_the_models_of_a_pass_share_runs_once(build, site):
+    loading = sql.Script(
+        "create table loaded as select month, uuid()::varchar as remark from given; from loaded", "shared"
+    )
+    first, second = (
+        replace(COUNTED, name=name, sql=(loading, sql.Script("from shared", name)), **numbers(1, 2)) for name in "ab"
+    )
+    runner.update((first, second), site.site, ONE_WORKER, {})
+    assert site.site.store.rows(first) == site.site.store.rows(second) != []
+
+
+def test_a_table_that_comes_out_the_same_rebuilds_nothing_that_reads_it(build, site):
+    reader = replace(COUNTED, name="reader", reads=(COUNTED,), sql=(sql.Script("from counted", "read"),))
+    versions = []
+    for query in ("select 2 as number", "select 1 + 1 as number", "select 3 as number"):
+        build(query)
+        runner.update((reader,), site.site, ONE_WORKER, {})
+        versions.append(site.versions("reports/reader"))
+    assert versions[0] == versions[1] != versions[2]
 
 
 def test_a_months_digest_changes_only_with_its_rows(build, site):
@@ -142,7 +163,8 @@ def test_a_join_hashes_its_small_side_even_if_the_first_file_is_tiny(tmp_path):
     with connect() as database:
         for path, count in zip(paths, (1, 100_000), strict=True):
             database.sql(f"select range as number, 'x' as remark from range({count})").to_parquet(str(path))
-        together([Query([("joined", "from large left join small using (number)")], views, {})]).define_in(database)
+        query = Query([("joined", "from large left join small using (number)")], views, {})
+        replace(query, views=together([Build("joined", "all", query, "", 0)])).define_in(database)
         (_, plan), *_ = database.execute("explain (format json) from joined").fetchall()
     assert re.findall(r'"Join Type": "(\w+)"', plan) == ["LEFT"]  # with the sides swapped, it is RIGHT
 
@@ -173,7 +195,7 @@ def test_months_built_together_are_as_each_built_alone(example, tmp_path):
     models = [step.table for step in BY_NAME.values() if isinstance(step.table, Model) and step.is_monthly]
     with connect() as database:
         for model in models:
-            runner.update(model, alone.site, ONE_WORKER, force=["2026-02"])
+            runner.update((model,), alone.site, ONE_WORKER, {model.name: ["2026-02"]})
             for path in alone.site.store.month_file(model, "2026-02").paths:
                 together_path = example.site.store.path(model, "2026-02")
                 rows = [database.read_parquet(str(each)).order("all").fetchall() for each in (path, together_path)]

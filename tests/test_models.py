@@ -26,6 +26,23 @@ def day(number, hours, **more):
     return piece(None, None, hours, day=date, placed_at=date, pieces=1, is_covered=True) | more
 
 
+def span(since, until, hours, **more):
+    return {
+        "span_kind": 1,
+        "held_from": since,
+        "held_to": until,
+        "filed_at": until,
+        "core_seconds": hours * 3600,
+    } | more
+
+
+def of_one_kind(*spans):
+    """The inputs of the ledger's pass, for runs that all count."""
+    feed = {"cluster": "hydra", "format": "lsf_acct"}
+    window = feed | {"window_from": "2024-03-01", "window_to": "2024-04-01", "is_counted": True}
+    return {"spans": spans, "grouped_kinds": [WHOSE | feed | {"span_kind": 1, "role": "run"}], "windows": [window]}
+
+
 def level(since, until, installed, **more):
     stretch = {"started_at": since, "ended_at": until, "installed": installed, "down": 0, "planned_down": 0}
     kind = {"scope": "cluster", "resource": "cores", "origin": "configuration", "is_by_interval": False}
@@ -33,21 +50,21 @@ def level(since, until, installed, **more):
 
 
 def test_usage_is_cut_at_midnight_and_a_run_is_counted_on_the_day_it_ends():
-    usage = [piece("2024-03-05T22:00", "2024-03-07T01:00", 54), piece("2024-03-07", "2024-03-07", 0)]
-    jobs = [WHOSE | {"ended_at": "2024-03-07T01:00"}, WHOSE]
-    rows = rows_of(DAILY_USAGE, "day(day), core_seconds / 3600, pieces, jobs", usage=usage, jobs=jobs)
+    ended = span("2024-03-05T22:00", "2024-03-07T01:00", 54, ended_at="2024-03-07T01:00")
+    inputs = of_one_kind(ended, span("2024-03-07", "2024-03-07", 0))
+    rows = rows_of(DAILY_USAGE, "day(day), core_seconds / 3600, pieces, jobs", **inputs)
     assert rows == [(5, 4, 1, None), (6, 48, 1, None), (7, 2, 2, 1)]
 
 
 @pytest.mark.parametrize(("view", "column"), [("day_cuts", "cut_at"), ("group_moves", "moved_at")])
 def test_a_day_is_cut_where_a_breakdown_or_the_capacity_changes(view, column):
-    inputs = {"usage": [piece("2024-03-05T06:00", "2024-03-05T10:00", 4)], view: [{column: "2024-03-05T09:00"}]}
+    inputs = of_one_kind(span("2024-03-05T06:00", "2024-03-05T10:00", 4)) | {view: [{column: "2024-03-05T09:00"}]}
     assert rows_of(DAILY_USAGE, "hour(placed_at), core_seconds / 3600", **inputs) == [(0, 3), (9, 1)]
 
 
 def test_only_an_uneven_piece_that_is_cut_remembers_its_ends():
-    usage = [piece("2024-03-05T01:00", end, 1, is_uneven=True) for end in ("2024-03-05T02:00", "2024-03-06T01:00")]
-    assert rows_of(DAILY_USAGE, "day(day), day(uneven_to)", usage=usage) == [(5, 6), (5, None), (6, 6)]
+    spans = [span("2024-03-05T01:00", end, 1, is_uneven=True) for end in ("2024-03-05T02:00", "2024-03-06T01:00")]
+    assert rows_of(DAILY_USAGE, "day(day), day(uneven_to)", **of_one_kind(*spans)) == [(5, 6), (5, None), (6, 6)]
 
 
 def test_shares_leave_out_internal_use_and_the_main_evidence_is_that_with_most_hours():
@@ -138,8 +155,11 @@ def test_every_dimension_splits_all_hours():
 
 def test_keys_of_jobs_that_repeat_are_counted():
     keys = [("a", "1", 7), ("a", "1", 7), ("a", "2", 7), ("b", "1", 7), ("a", "3", 8)]
-    jobs = [dict(zip(("cluster", "job_id", "run_id"), each, strict=True)) for each in keys]
-    assert rows_of(LEDGER_TOTALS, "cluster, repeated_keys", jobs=jobs) == [("a", 1)]
+    spans = [
+        span(None, None, 0, cluster=cluster, job_id=job, run_id=run, filed_at="2024-03-05")
+        for cluster, job, run in keys
+    ]
+    assert rows_of(LEDGER_TOTALS, "cluster, repeated_keys", **of_one_kind(*spans)) == [("a", 1)]
 
 
 def test_a_run_that_two_clusters_hold_is_shared():

@@ -18,12 +18,13 @@ from corehours.engine.inputs import reaching
 from corehours.engine.models import Model
 from corehours.parsed.inputs import has_records
 from corehours.runs.feed_stats.stats import feed_stats
-from corehours.runs.spans.table import REACHING_SPANS, SPAN, SPANS_OF
+from corehours.runs.inputs import REACHING_SPANS, reaching_spans
+from corehours.runs.spans.table import SPAN
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, flags, numbers, texts
 
 NODES = (NEAR_STATES, NODE_SIZES, near, extents)
-SIZES_READ = (*NODES, reaching(EVENTS.name, EVENTS), exports, configured)
+SIZES_READ = (*NODES, reaching(EVENTS), exports, configured)
 
 
 def _months_with_records(site: SiteDirectory) -> set[str]:
@@ -47,7 +48,7 @@ CAPACITY_SPANS = Model(
     (MONTH, *CAPACITY_SPAN),
     is_monthly=True,
     months=_months_with_capacity,
-    reads=(*SIZES_READ, purges, stated, reaching("profiles", SPANS_OF["moab_profile"])),
+    reads=(*SIZES_READ, purges, stated, reaching_spans("profiles", "moab_profile")),
     sql=("capacity/nodes", "capacity/sizes_read", "capacity/capacity_spans"),
 )
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, rank
 from corehours.engine.inputs import Months, given
-from corehours.months import DAY, Stretch, between, bounds, clip, joined, subtract
+from corehours.months import DAY, UNDATED, Stretch, between, bounds, clip, joined, subtract
 from corehours.runs.feed_stats.stats import MonthContents
 from corehours.site.directory import SiteDirectory
 from corehours.tables import FLAG, INSTANT, TEXT
@@ -25,7 +25,7 @@ class Window(NamedTuple):
 @given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
 def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, cluster and format, the stretches in which its records count, and those in which they do not."""
-    for month in months:
+    for month in (month for month in months if month != UNDATED):
         yield from ((month, *window) for window in windows_in(site, month))
 
 

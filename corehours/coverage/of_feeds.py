@@ -21,8 +21,8 @@ from corehours.months import (
     subtract,
 )
 from corehours.parsed.summaries import FINEST_SILENCE
-from corehours.runs.feed_stats.models import LEAST_SETTLE_DAYS
 from corehours.runs.feed_stats.stats import Feed
+from corehours.runs.feed_stats.tables import LEAST_SETTLE_DAYS
 from corehours.site.config import Config
 from corehours.site.directory import SiteDirectory
 

@@ -10,6 +10,7 @@ from typing import Any
 import duckdb
 
 from corehours.engine import checksums
+from corehours.measures import JOB_SIZES
 from corehours.tables import INSTANT, NUMBER, Table
 
 Connection = duckdb.DuckDBPyConnection
@@ -33,7 +34,9 @@ class Rows:
     values: Sequence[Sequence[object]]
 
 
+_BANDS = " ".join(f"when cores <= {size.most_cores} then '{size.name}'" for size in JOB_SIZES)
 MACROS = Path(__file__).with_name("macros.sql").read_text(encoding="utf-8")
+MACROS += f"create macro job_size(cores) as case {_BANDS} end"
 
 _statements: dict[str, list[str]] = {}  # of each script
 
@@ -89,11 +92,19 @@ def _offer_files(database: Connection, name: str, view: Files) -> None:
     for path in view.paths:
         checksums.check(path)
     if view.paths:
-        set_variables(database, {f"{name}_files": [glob.escape(str(path)) for path in view.paths]})
-        options = f"hive_partitioning = false, union_by_name = {view.may_be_older}"
-        stored = f"from read_parquet(getvariable('{name}_files'), {options})"
+        stored = _reading(database, name, view.paths, by_name=view.may_be_older)
         query = f"{query} union all by name {stored}" if view.may_be_older else stored
-    database.execute(f"create view {name} as {query}")
+    database.execute(f"create view {name} with (defer_binding) as {query}")
+
+
+def read_back(database: Connection, name: str, paths: Sequence[Path]) -> None:
+    """Points a view at the files to which its rows have just been written."""
+    database.execute(f"create or replace view {name} with (defer_binding) as {_reading(database, name, paths)}")
+
+
+def _reading(database: Connection, name: str, paths: Sequence[Path], *, by_name: bool = False) -> str:
+    set_variables(database, {f"{name}_files": [glob.escape(str(path)) for path in paths]})
+    return f"from read_parquet(getvariable('{name}_files'), hive_partitioning = false, union_by_name = {by_name})"
 
 
 def define(database: Connection, scripts: Iterable[tuple[str, str]]) -> None:

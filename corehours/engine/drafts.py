@@ -1,4 +1,4 @@
-"""What a worker does: runs one query for a batch of months, and writes a draft of each month's file."""
+"""What a worker does: runs a pass for a batch of months, and writes a draft of each table's file for each month."""
 
 import threading
 import uuid
@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
@@ -16,7 +17,7 @@ from corehours.engine import database as db
 from corehours.engine import parquet
 from corehours.engine.database import Connection
 from corehours.engine.files import Draft, draft_of
-from corehours.engine.plans import Build, together
+from corehours.engine.plans import Build, Query, together
 from corehours.engine.workers import Limits
 from corehours.errors import Failure
 from corehours.tables import Table
@@ -33,26 +34,52 @@ PART_ROWS = 2 * parquet.ROW_GROUP
 _worker = threading.local()
 
 
-def write(
-    batch: Sequence[Build], table: Table, digests: str | None, folder: Path, limits: Limits, threads: int
-) -> list[Draft]:
+class Output(NamedTuple):
+    """A table that a pass writes."""
+
+    table: Table
+    digests: str | None
+    folder: Path
+
+
+def write(batch: Sequence[Build], outputs: Sequence[Output], limits: Limits, threads: int) -> dict[str, list[Draft]]:
+    """The drafts of each output, by its name."""
+    drafts: dict[str, list[Draft]] = {output.table.name: [] for output in outputs}
+    views, defined, months = together(batch), set(), {build.name for build in batch}
+    with _scratch_database(limits, threads) as database:
+        for output in outputs:
+            if not (builds := [build for build in batch if build.table == output.table.name]):
+                continue
+            query = builds[0].query
+            with _naming_the_table(builds[0]):
+                scripts = [each for each in query.scripts if each not in defined]
+                Query(
+                    scripts, {name: views.pop(name) for name in query.views if name in views}, query.variables
+                ).define_in(database)
+                defined.update(scripts)
+                written = drafts[output.table.name] = _write_output(database, output, builds, len(months) > 1)
+                if len(builds) == len(months) and output is not outputs[-1]:  # quicker than working them out again
+                    db.read_back(database, query.view, [draft.path for draft in written])
+    return drafts
+
+
+def _write_output(database: Connection, output: Output, builds: Sequence[Build], is_mixed: bool) -> list[Draft]:
     """Holds one part of the rows at a time. Digests are sums, so those of the parts add up."""
-    query = together([build.query for build in batch])
-    targets = {build.name: folder / f"{build.name}.parquet" for build in batch}
+    targets = {build.name: output.folder / f"{build.name}.parquet" for build in builds}
     drafts = {name: Draft(draft_of(target), target) for name, target in targets.items()}
-    sums: dict[str, dict[str, int]] = {name: defaultdict(int) for name in drafts}
-    with _naming_the_table(table, batch), _scratch_database(limits, threads) as database, ExitStack() as stack:
-        writers = {name: stack.enter_context(parquet.writer(draft.path, table)) for name, draft in drafts.items()}
-        query.define_in(database)
-        for rows in _in_parts(database.sql(f"from {query.scripts[-1][0]}").to_arrow_reader(CHUNK_ROWS), table):
-            for row in _digests(database, digests, rows) if digests else ():
-                sums[row["month"] if len(batch) > 1 else batch[0].name][row["reached"]] += row["digest"]
+    sums: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    with ExitStack() as stack:
+        writers = {name: stack.enter_context(parquet.writer(each.path, output.table)) for name, each in drafts.items()}
+        result = database.sql(f"from {builds[0].query.view}")
+        for rows in _in_parts(result.to_arrow_reader(CHUNK_ROWS), output.table):
+            for row in _digests(database, output.digests, rows) if output.digests else ():
+                sums[row["month"] if is_mixed else builds[0].name][row["reached"]] += row["digest"]
             for name, writer in writers.items():
-                if len(own := _of_month(rows, name) if len(batch) > 1 else rows):
+                if len(own := _of_month(rows, name) if is_mixed else rows):
                     writer.write(own, row_group_size=parquet.ROW_GROUP)
-        for build in batch:
-            own_digests = {month: str(total) for month, total in sorted(sums[build.name].items())}
-            parquet.finish(writers[build.name], build.fingerprint, own_digests if digests else None)
+        for build in builds:
+            digests = {month: str(total) for month, total in sorted(sums[build.name].items())}
+            parquet.finish(writers[build.name], build.fingerprint, digests if output.digests else None)
     return list(drafts.values())
 
 
@@ -78,15 +105,15 @@ def _digests(database: Connection, query: str, rows: pa.Table) -> list[db.Row]:
 
 
 @contextmanager
-def _naming_the_table(table: Table, batch: Sequence[Build]) -> Iterator[None]:
+def _naming_the_table(build: Build) -> Iterator[None]:
     try:
         yield
     except (duckdb.ProgrammingError, duckdb.DataError, duckdb.OutOfMemoryException, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # without one, it is DuckDB's, passed on by Arrow
             raise
         if not str(error).startswith("Out of Memory"):
-            raise Failure(f"{table.name} {batch[0].name} cannot be built: {error}") from error
-        cause = f"{table.name} {batch[0].name} is too large to build in `memory_per_worker`"
+            raise Failure(f"{build.table} {build.name} cannot be built: {error}") from error
+        cause = f"{build.table} {build.name} is too large to build in `memory_per_worker`"
         raise Failure(f"{cause}; raise that under [compute] in corehours.toml") from None
 
 

@@ -23,6 +23,7 @@ class Footer(NamedTuple):
     fingerprint: str  # of all that the file was made from
     digests: Mapping[str, str] | None  # of what it holds for each month, if its model declares any
     rows: int  # Parquet's own count
+    content: str = ""  # a digest of its rows. What reads it depends on this, so an unchanged table rebuilds no other
 
 
 class Draft(NamedTuple):

@@ -64,7 +64,7 @@ def _versions(parts: Sequence[Part], month: str) -> list[str]:
             versions += part.version if isinstance(part.version, list) else [part.version]
         elif footer := read_footer(part.path):
             is_own = month in (part.path.stem, WHOLE) or footer.digests is None
-            versions.append(footer.fingerprint if is_own else (footer.digests or {}).get(month))
+            versions.append(footer.content if is_own else (footer.digests or {}).get(month))
     return sorted(str(each) for each in versions if each is not None)
 
 
@@ -116,18 +116,17 @@ def every_month(table: Table, name: str | None = None) -> Stored:
     return Stored(name or table.name, lambda: table, choose, (table.name,))
 
 
-def reaching(name: str, *tables: Table) -> Stored:
-    """The files whose footers have a digest for the month. The tables all have the same columns."""
+def reaching(table: Table, name: str | None = None) -> Stored:
+    """The files whose footers have a digest for the month."""
 
     def choose(site: "SiteDirectory", months: Months) -> Parts:
         parts = defaultdict(list)
-        for table in tables:
-            for stem, footer in site.store.footers(table).items():
-                for month, digest in (footer.digests or {}).items():
-                    parts[month].append(Part(site.store.path(table, stem), digest))
+        for stem, footer in site.store.footers(table).items():
+            for month, digest in (footer.digests or {}).items():
+                parts[month].append(Part(site.store.path(table, stem), digest))
         return parts
 
-    return Stored(name, lambda: tables[0], choose, tuple(table.name for table in tables))
+    return Stored(name or table.name, lambda: table, choose, (table.name,))
 
 
 def no_rows(name: str, table: Table) -> Stored:

@@ -22,6 +22,10 @@ create macro part_where(condition, amount) as case when condition then amount wh
 create macro lies_in(instant, month_from, month_to) as
 coalesce(instant, '-infinity') >= coalesce(month_from, '-infinity') and coalesce(instant, '-infinity') < coalesce(month_to, '1000-01-01');
 
+-- `hash` alone often gives one number to two long texts that differ only in their 8th and 16th letters, say.
+-- So where it must tell texts apart, it is also given each of them shifted.
+create macro shifted(text) as case when strlen(text) > 8 then '....' || text end;
+
 create macro day_in_utc(instant) as epoch_us(instant) // 86400000000;
 
 -- The job itself, a task of it, or the job with its server's name.

@@ -1,7 +1,7 @@
 """How a built table is declared: its columns, its key, what it reads, its SQL, and whether it is monthly."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from corehours.engine.inputs import Input, stored
@@ -31,6 +31,10 @@ class Recipe:
     months: FindMonths | None = None  # those to build, if not the months with rows in the first of `reads`
     variables: Mapping[str, object] = field(default_factory=dict)  # constants, for `getvariable`
 
+    def then(self, *sql: str | Script, reads: tuple[Table | Input, ...] = ()) -> "Recipe":
+        """The recipe that goes on from this one's views."""
+        return replace(self, sql=(*self.sql, *sql), reads=(*self.reads, *reads))
+
     @property
     def scripts(self) -> list[Script]:
         return [script(each) if isinstance(each, str) else each for each in self.sql]
@@ -47,6 +51,7 @@ class Model(Table, Recipe):
     # SQL over `result` that gives `month`, `reached` and `digest`: for each file, the months that its rows bear on.
     # It sees a part of the rows at a time, so a digest must be a sum.
     digests: str | None = None
+    follows: tuple[Table, ...] = ()  # earlier tables of its pass, whose rows it adds up
 
     @property
     def recipes(self) -> tuple[Recipe, ...]:
@@ -54,7 +59,13 @@ class Model(Table, Recipe):
 
     @property
     def upstream(self) -> set[str]:
-        return {name for recipe in self.recipes for each in recipe.inputs for name in each.upstream}
+        read = {name for recipe in self.recipes for each in recipe.inputs for name in each.upstream}
+        return read | {table.name for table in self.follows}
+
+
+# Models that are built together, a few months at a time. A script that several of them have runs only once, so rows
+# that it loads into a table serve them all. Each still lists all its scripts and inputs, and can be built by itself.
+Pass = tuple[Model, ...]
 
 
 def months_with_rows(*tables: Table) -> FindMonths:

@@ -1,5 +1,6 @@
 """Reads and writes Parquet files, with the encodings that measured fastest to write and read."""
 
+import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -42,7 +43,9 @@ def writer(path: Path, table: Table) -> pq.ParquetWriter:
 
 
 def finish(file: pq.ParquetWriter, fingerprint: str, digests: Mapping[str, str] | None = None) -> None:
-    footer = json.dumps({"fingerprint": fingerprint, "digests": digests}).encode()
+    with Path(file.where).open("rb") as rows:  # so far it has no footer
+        content = hashlib.file_digest(rows, lambda: hashlib.sha256(str(file.schema.names).encode())).hexdigest()[:32]
+    footer = json.dumps({"fingerprint": fingerprint, "digests": digests, "content": content}).encode()
     file.add_key_value_metadata({FOOTER_KEY: footer, checksums.KEY: checksums.unsigned(footer)})
     file.close()
     checksums.sign(file.where)

@@ -1,5 +1,6 @@
 """From a model to the files that it should have, each with a fingerprint of all that it is made from."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -30,6 +31,11 @@ class Query:
     views: Mapping[str, Files | Rows]
     variables: Mapping[str, object]
 
+    @property
+    def view(self) -> str:
+        """The one that has the rows."""
+        return self.scripts[-1][0]
+
     def define_in(self, database: Connection) -> None:
         db.set_variables(database, self.variables)
         db.offer(database, self.views)
@@ -40,9 +46,11 @@ class Query:
 class Build:
     """One file of a table."""
 
+    table: str
     name: str  # its month, or `all`
     query: Query
     fingerprint: str
+    variant: int  # the place of its recipe among the model's
 
 
 def plan(model: Model, site: "SiteDirectory") -> list[Build]:
@@ -76,7 +84,8 @@ def _builds(model: Model, recipe: Recipe, site: "SiteDirectory", months: Months)
         own_month = _months_view([month], site.zone)
         views = own_month | {name: offer[month].view for name, offer in offers.items()}
         versions = {name: offer[month].version() for name, offer in offers.items()}
-        builds.append(Build(month, Query(scripts, views, variables), fingerprint(code, own_month, versions)))
+        query, made_from = Query(scripts, views, variables), fingerprint(code, own_month, versions)
+        builds.append(Build(model.name, month, query, made_from, model.recipes.index(recipe)))
     return builds
 
 
@@ -87,10 +96,13 @@ def _months_view(months: Months, zone: str) -> dict[str, Files | Rows]:
     return {"months": Rows(MONTHS, rows)}
 
 
-def together(queries: Sequence[Query]) -> Query:
-    """One query for the months of several, which have the same recipe."""
-    views = {name: _united([query.views[name] for query in queries]) for name in queries[0].views}
-    return replace(queries[0], views=views)
+def together(builds: Sequence[Build]) -> dict[str, Files | Rows]:
+    """The views that serve all these builds, which may be of several months and of several models of a pass."""
+    by_month: dict[str, dict[str, Files | Rows]] = defaultdict(dict)
+    for build in builds:
+        for name, view in build.query.views.items():
+            by_month[name][build.name] = view
+    return {name: _united(list(views.values())) for name, views in by_month.items()}
 
 
 def _united(views: Sequence[Files | Rows]) -> Files | Rows:
@@ -99,7 +111,7 @@ def _united(views: Sequence[Files | Rows]) -> Files | Rows:
         paths = {path for view in views if isinstance(view, Files) for path in view.paths}
         # DuckDB judges all files by the first. After a small one, it would hash the large side of a join.
         return replace(first, paths=sorted(paths, key=lambda path: (-path.stat().st_size, path)))
-    if all(view is first for view in views):
+    if all(view is first or view == first for view in views):
         return first
     return replace(first, values=[row for view in views if isinstance(view, Rows) for row in view.values])
 

@@ -1,7 +1,7 @@
 """Keeps a model's folder equal to its plan. A file is built again only when its fingerprint differs."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from math import ceil
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from corehours.engine import drafts, sql
 from corehours.engine.database import Files
 from corehours.engine.files import commit_all, fingerprint, prune, read_footer, writing
-from corehours.engine.models import Model
+from corehours.engine.models import Pass
 from corehours.engine.parquet import write_rows
 from corehours.engine.plans import Build, plan
 from corehours.engine.store import EMPTY, Store
@@ -25,25 +25,33 @@ if TYPE_CHECKING:
 LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 50_000_000  # of input files
 
 
-def update(model: Model, site: "SiteDirectory", workers: Workers, force: Collection[str] = ()) -> None:
-    """The months in `force` are built even if they are current. Workers write drafts; the coordinator commits."""
-    folder, builds = site.store.folder(model), plan(model, site)
-    stale = [build for build in builds if build.name in force or not is_current(site.store, model, build)]
+def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mapping[str, Collection[str]]) -> None:
+    """The `forced` months of a model are built even if they are current. Workers write drafts, which this commits."""
+    plans = {model: plan(model, site) for model in models}
+    stale = [
+        build
+        for model, builds in plans.items()
+        for build in builds
+        if build.name in forced.get(model.name, ()) or not is_current(site.store, model, build)
+    ]
     batches = in_batches(stale, workers.count)
     write = partial(
         drafts.write,
-        table=model.plain(),
-        digests=model.digests and sql.text(model.digests),
-        folder=folder,
+        outputs=[
+            drafts.Output(model.plain(), model.digests and sql.text(model.digests), site.store.folder(model))
+            for model in models
+        ],
         limits=site.limits,
         threads=max(1, workers.count // max(1, len(batches))),
     )
     for done, written in enumerate(workers.map(write, batches), start=1):
-        commit_all(written, is_durable=not model.is_cache)
-        workers.progress(f"Building {model.name}", done, len(batches))
-    kept = [site.store.path(model, build.name) for build in builds]
-    folder.mkdir(parents=True, exist_ok=True)  # even with no files, it shows that the table was built
-    prune(folder, kept if kept or model.is_cache else [empty_file(site.store, model)])
+        for model in models:
+            commit_all(written[model.name], is_durable=not model.is_cache)
+        workers.progress(f"Building {models[0].name}", done, len(batches))
+    for model, builds in plans.items():
+        folder, kept = site.store.folder(model), [site.store.path(model, build.name) for build in builds]
+        folder.mkdir(parents=True, exist_ok=True)  # even with no files, it shows that the table was built
+        prune(folder, kept if kept or model.is_cache else [empty_file(site.store, model)])
 
 
 def is_current(store: Store, table: Table, build: Build) -> bool:
@@ -63,17 +71,21 @@ def empty_file(store: Store, table: Table) -> Path:
 
 def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
     """Planning a query takes longer than running it on a small month, so months share one. Each worker gets as many."""
-    inputs = [_input_sizes(build) for build in builds]
+    by_month = defaultdict(list)
+    for build in sorted(builds, key=lambda build: build.name):
+        by_month[build.name].append(build)
+    inputs = [_input_sizes(own) for own in by_month.values()]
     total = sum({path: size for sizes in inputs for path, size in sizes.items()}.values())
     count = workers * ceil(total / MOST_BATCH_BYTES / workers) if total > LEAST_SPLIT_BYTES else 1
     weights = [1 + sum(sizes.values()) for sizes in inputs]
-    batches, whole = defaultdict(list), sum(weights)
-    for build, weight, so_far in zip(builds, weights, accumulate(weights), strict=True):
+    batches: dict[object, list[Build]] = defaultdict(list)
+    whole = sum(weights)
+    for (month, own), weight, so_far in zip(by_month.items(), weights, accumulate(weights), strict=True):
         number = int(count * (so_far - weight / 2) / whole)
-        batches[number, tuple(build.query.scripts), build.name == UNDATED].append(build)
+        batches[number, max(build.variant for build in own), month == UNDATED] += own
     return list(batches.values())
 
 
-def _input_sizes(build: Build) -> dict[Path, int]:
-    files = [view for view in build.query.views.values() if isinstance(view, Files)]
-    return {path: path.stat().st_size for view in files for path in view.paths}
+def _input_sizes(builds: Sequence[Build]) -> dict[Path, int]:
+    files = [view for build in builds for view in build.query.views.values() if isinstance(view, Files)]
+    return {path: path.stat().st_size for path in {path for view in files for path in view.paths}}

@@ -39,8 +39,8 @@ class Store:
     def months(self, table: Table) -> list[str]:
         return [path.stem for path in listing(self.folder(table), "[0-9]*.parquet")]
 
-    def rows(self, table: Table) -> list[Row]:
-        """Of a small table. Callers must not change them."""
+    def rows(self, *tables: Table) -> list[Row]:
+        """Of small tables. Callers must not change them."""
         from corehours.engine.parquet import small_rows  # late: commands that only read reports never need Arrow
 
-        return [row for path in footers(self.folder(table)) for row in small_rows(path)]
+        return [row for table in tables for path in footers(self.folder(table)) for row in small_rows(path)]

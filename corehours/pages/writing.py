@@ -34,7 +34,7 @@ READS = (*SHOWN, *JUDGED_BY)
 def update_page(site: SiteDirectory) -> None:
     """Writes `reports/index.html`, unless it is intact and up to date."""
     path, facts = site.page, facts_of(site)
-    inputs = [[footer.fingerprint for footer in site.store.footers(table).values()] for table in SHOWN]
+    inputs = [[footer.content for footer in site.store.footers(table).values()] for table in SHOWN]
     wanted = fingerprint(inputs, facts, [file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
     remove_drafts(path.parent)
     if not _is_whole(path, wanted):

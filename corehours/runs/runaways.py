@@ -11,7 +11,7 @@ from corehours.parsed.files import parsed_files
 from corehours.parsed.inputs import records_by_month
 from corehours.parsed.summaries import FOUND_PROBLEM
 from corehours.runs.columns import JOB
-from corehours.runs.feed_stats.models import FEED_MONTHS
+from corehours.runs.feed_stats.tables import FEED_MONTHS_OF
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names
 from corehours.runs.spans.table import SPANS_OF
 from corehours.site.directory import SiteDirectory
@@ -21,14 +21,14 @@ SACCT = "slurm_sacct"
 
 
 def months_with_running_jobs(site: SiteDirectory) -> set[str]:
-    return {row["month"] for row in site.store.rows(FEED_MONTHS) if row["format"] == SACCT and row["running"]}
+    return {row["month"] for row in site.store.rows(FEED_MONTHS_OF[SACCT]) if row["running"]}
 
 
 def _later_from(month: str, zone: str) -> float:
     return 0 if month == UNDATED else bounds(shift(month, -1), zone)[0]
 
 
-@given(FEED_MONTHS.name, month=TEXT, later_from=INSTANT)
+@given(FEED_MONTHS_OF[SACCT].name, month=TEXT, later_from=INSTANT)
 def horizons(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float]]:
     """For each month, the instant from which exports are searched for its running jobs: the previous month's start."""
     yield from ((month, _later_from(month, site.zone)) for month in months)

@@ -23,6 +23,7 @@ from corehours.engine.parquet import conformed
 from corehours.engine.plans import MONTHS, Query
 from corehours.formats import registry
 from corehours.ledger.groups.grouping import ATTRIBUTES
+from corehours.ledger.groups.models import GROUPED_KINDS
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.usage.models import USAGE
@@ -30,8 +31,8 @@ from corehours.months import DAY, UNDATED, bounds, instant, month_of, month_rang
 from corehours.parsed.batches import _problem_rows
 from corehours.parsed.segments import parse
 from corehours.parsed.summaries import SEGMENTS
+from corehours.runs.models import runs_pass
 from corehours.runs.runaways import RUNAWAYS, SACCT
-from corehours.runs.spans.models import spans_model
 from corehours.runs.spans.settings import READER_SETTINGS
 from corehours.site.config import Config
 from tests.support.sharing import Case, configuration, offer_by_cluster
@@ -111,14 +112,17 @@ def _tables(extract_format, config, parsed):
     ]
     inputs |= _settings(extract_format, config)
     months = _months([at for each in summaries for stretch in each.covers for at in stretch], config.timezone)
-    spans = inputs["spans"] = inputs["subtasks"] = _result(spans_model(extract_format.name), config, months, inputs)
+    spans, inputs["kinds"] = _results(runs_pass(extract_format.name)[:2], config, months, inputs)
+    inputs["spans"] = inputs["subtasks"] = spans
     if extract_format.name == SACCT:
-        inputs["runaways"] = _result(RUNAWAYS, config, months, inputs)
+        (inputs["runaways"],) = _results([RUNAWAYS], config, months, inputs)
     reached = [at.timestamp() for name in ("held_from", "held_to", "filed_at") for at in spans[name].to_pylist() if at]
     months = _months(reached, config.timezone)
     inputs |= _all_counting(extract_format, config, months)
-    built = {model.name: _result(model, config, months, inputs) for model in (JOBS, USAGE, PROBLEMS)}
-    return built | {extract_format.name: records}
+    (inputs["grouped_kinds"],) = _results([GROUPED_KINDS], config, months, inputs)
+    jobs, usage = _results([JOBS, USAGE], config, months, inputs)
+    (problems,) = _results([PROBLEMS], config, months, inputs)
+    return {"jobs": jobs, "usage": usage, "problems": problems, extract_format.name: records}
 
 
 def _months(times, zone):
@@ -157,11 +161,11 @@ def _all_counting(extract_format, config, months):
     return {"windows": windows, "group_by": group_by}
 
 
-def _result(model, config, months, inputs):
-    """An input is a table or a list of dictionaries. One that is left out has no rows."""
+def _results(models, config, months, inputs):
+    """The rows of the models of one pass. An input is a table or a list of dictionaries. One that is left out has no rows."""
     views = {"months": Rows(MONTHS, [(month, *stretch) for month, stretch in months.items()])}
     with db.connect() as database:
-        for each in model.inputs:
+        for each in {each.name: each for model in models for each in model.inputs}.values():
             types, rows = each.columns if isinstance(each, Given) else each.table().types, inputs.get(each.name, [])
             if each.name in FROM_THE_CONFIGURATION:
                 site = SimpleNamespace(config=config, zone=config.timezone)
@@ -170,9 +174,14 @@ def _result(model, config, months, inputs):
                 _store(database, each.name, rows)
             else:
                 views[each.name] = Rows(types, [[row.get(name) for name in types] for row in rows])
-        scripts = [(each.view, each.text) for each in model.scripts]
-        Query(scripts, views, {"declared_columns": model.names, **model.variables}).define_in(database)
-        return conformed(database.sql(f"from {scripts[-1][0]}").to_arrow_reader().read_all(), model)
+        db.offer(database, views)
+        defined, results = set(), []
+        for model in models:
+            scripts = [(each.view, each.text) for each in model.scripts if each not in defined]
+            defined.update(model.scripts)
+            Query(scripts, {}, {"declared_columns": model.names, **model.variables}).define_in(database)
+            results.append(conformed(database.sql(f"from {scripts[-1][0]}").to_arrow_reader().read_all(), model))
+        return results
 
 
 def _store(database, name, rows):

@@ -16,7 +16,7 @@ def rows_of(model, columns, month="2024-03", **inputs):
         for day, start, end in days_of(month, "UTC")
     ]
     views = {"months": Rows(MONTHS, [(month, *bounds(month, "UTC"))])}
-    for each in model.inputs:
+    for each in {each.name: each for each in model.inputs}.values():
         types = each.columns if isinstance(each, Given) else each.table().types
         rows = [{"month": month} | row for row in inputs.pop(each.name, days if each.name == "days" else [])]
         views[each.name] = Rows(types, [[_value(row.get(name), kind) for name, kind in types.items()] for row in rows])

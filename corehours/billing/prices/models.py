@@ -14,7 +14,7 @@ from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.ledger.usage.models import USAGE
 from corehours.months import instant
 from corehours.runs.columns import GROUP
-from corehours.runs.spans.table import REACHING_SPANS
+from corehours.runs.inputs import REACHING_SPANS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, HUGE_INTEGER, INSTANT, MONTH, TEXT, Column, flags, integers, numbers, texts
 

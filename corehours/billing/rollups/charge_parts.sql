@@ -4,7 +4,7 @@ with added_up as (
     select
         month, cluster, group_name, user_name,
         {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-        case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end as job_size,
+        job_size(cores) as job_size,
         {% for each in BILLED_MEASURES %} sum_hours({{ each.stored_as }}) as {{ each.name }}, {% endfor %}
         exact_sum(amount) as amount,
         exact_sum(case when refunded_job is not null then amount end) as refunded

@@ -7,15 +7,16 @@ from corehours.archive.catalog import open_catalog
 from corehours.capacity.columns import CAPACITY_SPAN
 from corehours.capacity.snapshots import snapshots
 from corehours.engine.calendar import calendar
-from corehours.engine.inputs import Months, Part, Parts, Stored, given, reaching
+from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.formats import registry
 from corehours.formats.slurm_reservations import fields as reservation
 from corehours.parsed.inputs import all_records, has_records, months_of_records, records_by_month
+from corehours.runs.inputs import reaching_spans
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
 from corehours.runs.spans.settings import settings_view
-from corehours.runs.spans.table import SPAN, SPANS_OF
+from corehours.runs.spans.table import SPAN
 from corehours.site.directory import SiteDirectory
 from corehours.tables import (
     CLUSTER,
@@ -127,7 +128,7 @@ RESERVATIONS = Model(
     digests="capacity/records/forced_months",
 )
 
-SLURM_RUNS = reaching("runs", SPANS_OF["slurm_sacct"])
+SLURM_RUNS = reaching_spans("runs", "slurm_sacct")
 
 
 def _runs_in_forced_months(site: SiteDirectory, months: Months) -> Parts:

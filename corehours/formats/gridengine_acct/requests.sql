@@ -1,4 +1,5 @@
--- What each different category asks for. Jobs repeat a few categories, so each is taken apart only once.
+-- What each different category asks for, for each number of slots that it comes with.
+-- Jobs repeat a few categories, so each is taken apart only once.
 
 -- The hard requests among some options, as `,name=value,name=value`. Soft ones may not have been granted.
 create macro hard_requests(options, flag) as ',' || array_to_string(
@@ -8,10 +9,12 @@ create macro in_scope(category, scope) as split_part(split_part(' ' || category,
 create macro requested(requests, resource) as nullif(split_part(split_part(requests, ',' || resource || '=', 2), ',', 1), '');
 create macro first_named(requests, resources) as list_filter(resources, lambda each: contains(requests, ',' || each || '='))[1];
 
+create table sized as select distinct cluster, category, slots from parsed;
+
 -- Categories that differ only in their user, queue, project or size ask for the same.
 create table categories as
 select *, regexp_replace(' ' || category, ' -(?:[uUqP] \S+|pe \S+ \S+)', '', 'g') as options
-from (select distinct cluster, category from records);
+from (select distinct cluster, category from sized);
 
 -- Each step is a table, since DuckDB would otherwise plan these long expressions once for every use of them.
 create table scoped as (
@@ -56,6 +59,26 @@ select
 from named;
 
 create table distinct_requests as
-select * exclude (options) from asked inner join categories using (cluster, options);
+select
+    cluster,
+    category,
+    slots,
+    time_limit_seconds,
+    job_total(master_gpus, other_gpus, gpus_per, slots) as requested_gpus,
+    case when requested_gpus = master_gpus and requested_gpus > 0 then master_model
+        when requested_gpus > 0 and (coalesce(master_gpus, 0) = 0 or master_model = other_model) then other_model
+    end as requested_gpu_type,
+    case when requested_gpus > master_gpus and master_gpus > 0 and master_model <> other_model
+        then master_model || '=' || master_gpus || ',' || other_model || '=' || (requested_gpus - master_gpus)
+    end as requested_typed_gpus,
+    nullif(job_total(master_gib, other_gib, memory_per, slots), 0) as requested_gib,
+    case
+        when requested_gpus is not null or not coalesce(has_gpus, false) then null
+        when gpus_per = 'host' and other_gpus is not null then 'gpus_per_host'
+        else 'gpus_unknown'
+    end as doubt
+from sized
+inner join categories using (cluster, category)
+inner join asked using (cluster, options);
 
 from distinct_requests

@@ -21,16 +21,12 @@ select
     submitted_at as waiting_since,
     case when started_at is null and failed in (24, 25) then 0 end as tasks, -- it went back into the queue
     nullif(slots, 0) as requested_cores,
-    job_total(master_gpus, other_gpus, gpus_per, slots) as requested_gpus,
-    case when requested_gpus = master_gpus and requested_gpus > 0 then master_model
-        when requested_gpus > 0 and (coalesce(master_gpus, 0) = 0 or master_model = other_model) then other_model
-    end as requested_gpu_type,
+    requested_gpus,
+    requested_gpu_type,
     case when started_at is not null then requested_gpus end as gpus,
     case when started_at is not null then requested_gpu_type end as gpu_type,
-    case when gpus > master_gpus and master_gpus > 0 and master_model <> other_model
-        then master_model || '=' || master_gpus || ',' || other_model || '=' || (gpus - master_gpus)
-    end as typed_gpus,
-    case when started_at is not null then nullif(job_total(master_gib, other_gib, memory_per, slots), 0) end as memory_gib,
+    case when started_at is not null then requested_typed_gpus end as typed_gpus,
+    case when started_at is not null then requested_gib end as memory_gib,
     case when maxrss_bytes > 0 then maxrss_bytes when maxvmem_bytes > 0 then maxvmem_bytes end / 1024 ** 3
         as peak_memory_gib,
     -- A record names one host, however many a parallel job had.
@@ -40,14 +36,10 @@ select
     case when failed <> 0 then 'failed ' || failed when exit_status <> 0 then 'exit ' || exit_status else 'done' end
         as state,
     failed <> 0 or exit_status <> 0 as is_failed,
-    case
-        when gpus is not null or not coalesce(has_gpus, false) or started_at is null or role <> 'run' then null
-        when gpus_per = 'host' and other_gpus is not null then 'gpus_per_host'
-        else 'gpus_unknown'
-    end as code,
+    case when started_at is not null and role = 'run' then doubt end as code,
     source_id,
     source_file,
     source_line,
     source_segment
 from records
-left join requests using (cluster, category)
+left join requests using (cluster, category, slots)

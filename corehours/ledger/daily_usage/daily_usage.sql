@@ -1,19 +1,40 @@
--- One row per user, group, cluster, day in `slices` and value of each dimension: `usage` held, and `jobs` ended.
-create macro job_size(cores) as
-case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end;
+-- One row per user, group, cluster, day in `slices` and value of each dimension: `loaded_pieces` held, and `runs` ended.
+-- Rows are added up by a number that stands for all those texts.
+create table day_kinds as
+with kinds as (
+    select *, null as run_kind from piece_kinds
+    union all by name
+    -- A run with several types of GPU is counted under the first.
+    select * replace (split_part(gpu_type, '+', 1) as gpu_type, false as has_capacity, false as is_reserved_idle) from run_kinds
+),
+
+described as (
+    select
+        piece_kind, run_kind, cluster, group_name, user_name, evidence,
+        {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
+        job_size, is_failed, is_measured, has_capacity, is_reserved_idle
+    from kinds
+)
+
+select
+    *,
+    min(coalesce(piece_kind, -run_kind)) over (partition by row(*columns(* exclude (piece_kind, run_kind)))) as day_kind
+from described;
 
 with derived as (
     select
         *,
-        cpu_seconds is not null as is_measured,
         -- A run that uses more than it holds does not make up for another. A sub-task holds nothing, and adds to its run.
         case when core_seconds > 0 and cpu_seconds > core_seconds then cpu_seconds - core_seconds end as excess_seconds,
         memory_gib_seconds * memory_used_pct / 100 as peak_gib_seconds,
         case when memory_used_pct is not null then memory_gib_seconds end as allocated_gib_seconds,
         case when time_limit_used_pct > 1e-6 then core_seconds end as limited_seconds,
-        case when time_limit_used_pct > 1e-6 then core_seconds / time_limit_used_pct * 100 end as allowed_seconds,
-        unnest(range(day_in_utc(started_at), day_in_utc(ended_at) + 1)) as utc_day
-    from usage
+        case when time_limit_used_pct > 1e-6 then core_seconds / time_limit_used_pct * 100 end as allowed_seconds
+    from (
+        select loaded_pieces.*, day_kind, unnest(range(day_in_utc(started_at), day_in_utc(ended_at) + 1)) as utc_day
+        from loaded_pieces
+        inner join day_kinds using (piece_kind)
+    )
 ),
 
 cut as (
@@ -23,52 +44,49 @@ cut as (
         case when is_cut then seconds_between(greatest(started_at, slice_from), least(ended_at, slice_to)) else 1 end as part,
         case when is_cut then seconds_between(started_at, ended_at) else 1 end as whole
     from derived
-    inner join slices using (utc_day, month)
+    inner join slices using (utc_day)
     where reaches(started_at, ended_at, slice_from, slice_to) and utc_day = day_in_utc(greatest(started_at, slice_from))
 ),
 
-pieces as (
+held as (
     select
-        month, day, slice_from, cluster, group_name, user_name, evidence,
-        {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-        job_size(cores) as job_size,
-        is_estimate, is_failed, is_measured, has_capacity, is_reserved_idle,
+        day_kind, slice_from, is_estimate,
         case when is_uneven and is_cut then started_at end as uneven_from,
         case when uneven_from is not null then ended_at end as uneven_to,
-        {% for name in summed %} {{ name }} * part / whole as {{ name }},
+        {% for name in summed %} exact_sum({{ name }} * part / whole) as {{ name }},
         {% endfor %}
-        1 as pieces
+        count(*) as pieces
     from cut
+    group by all
 ),
 
--- A run with several types of GPU is counted under the first.
-ends as (
-    select
-        slices.month, day, slice_from, cluster, group_name, user_name, 'jobs' as evidence,
-        {% for each in OTHER_DIMENSIONS %} {{ each.name }}, {% endfor %}
-        split_part(gpu_type, '+', 1) as gpu_type,
-        job_size(cores) as job_size,
-        false as is_estimate, is_failed, cpu_seconds is not null as is_measured, false as has_capacity,
-        false as is_reserved_idle,
-        1 as jobs
-    from jobs
+ended as (
+    select day_kind, slice_from, count(*) as jobs
+    from runs
     inner join slices on day_in_utc(ended_at) = utc_day
+    inner join day_kinds using (run_kind)
     where ended_at >= slice_from and ended_at < slice_to and left_out is null
+    group by all
 ),
 
 added_up as (
     select
-        month, day, slice_from as placed_at, cluster, group_name, user_name, evidence,
-        {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-        job_size, is_estimate, is_failed, is_measured, has_capacity, is_reserved_idle, uneven_from, uneven_to,
-        {% for name in summed %} exact_sum({{ name }}) as {{ name }},
-        {% endfor %}
-        sum(pieces) as pieces,
-        sum(jobs) as jobs
-    from (from pieces union all by name from ends)
-    group by all
+        held.* replace (
+            coalesce(held.day_kind, ended.day_kind) as day_kind,
+            coalesce(held.slice_from, ended.slice_from) as slice_from,
+            coalesce(is_estimate, false) as is_estimate
+        ),
+        jobs
+    from held
+    full join ended on ended.day_kind = case when not is_estimate and uneven_from is null then held.day_kind end
+        and ended.slice_from = held.slice_from
 )
 
-select added_up.*, uncovered_from is null as is_covered
+select
+    * exclude (day_kind, slice_from, slice_to, uncovered.month, uncovered.cluster, uncovered_from, uncovered_to),
+    slice_from as placed_at,
+    uncovered_from is null as is_covered
 from added_up
-left join uncovered on added_up.cluster = uncovered.cluster and placed_at >= uncovered_from and placed_at < uncovered_to
+inner join (select distinct * exclude (piece_kind, run_kind) from day_kinds) as described using (day_kind)
+inner join (select distinct * exclude (utc_day) from slices) using (slice_from)
+left join uncovered on described.cluster = uncovered.cluster and slice_from >= uncovered_from and slice_from < uncovered_to

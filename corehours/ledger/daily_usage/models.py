@@ -7,10 +7,10 @@ from corehours.capacity.records.models import ACCOUNTS
 from corehours.coverage.models import uncovered
 from corehours.engine.calendar import calendar, days
 from corehours.engine.inputs import Months, given
-from corehours.engine.models import BY_OWN_MONTH, Model, months_with_rows
+from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.engine.sql import script
 from corehours.ledger.jobs.models import JOBS
-from corehours.ledger.usage.models import USAGE
+from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS
 from corehours.measures import DIMENSIONS, MEASURES
 from corehours.months import instant, local_time
 from corehours.runs.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
@@ -56,6 +56,12 @@ SUMMED = (
     ),
 )
 
+READS = (days, DAY_CUTS, group_moves, uncovered)
+SQL = (
+    *("ledger/jobs/runs", "ledger/daily_usage/slices"),
+    script("ledger/daily_usage/daily_usage", summed=tuple(each.name for each in SUMMED)),
+)
+
 DAILY_USAGE = Model(
     "daily_usage",
     "cache",
@@ -71,10 +77,9 @@ DAILY_USAGE = Model(
         *integers(pieces="Rows of `usage` that have a part in it.", jobs="Runs that ended."),
     ),
     is_monthly=True,
-    months=months_with_rows(USAGE, JOBS),
-    reads=(USAGE, JOBS, days, DAY_CUTS, group_moves, uncovered),
-    sql=(
-        "ledger/daily_usage/slices",
-        script("ledger/daily_usage/daily_usage", summed=tuple(each.name for each in SUMMED)),
-    ),
+    follows=(USAGE, JOBS),
+    months=PLAIN.months,
+    reads=(*PLAIN.reads, *READS),
+    sql=(*PLAIN.sql, *SQL),
+    variants=(WITH_UNITS.then(*SQL, reads=READS),),
 )

@@ -1,10 +1,6 @@
--- One row per run in `grouped`, under the group that it had at its end, with the CPU time of its `subtasks`.
-with runs as not materialized (
-    from grouped where coalesce(filed_at >= member_from and filed_at < member_to, true)
-),
-
+-- One row per run in `runs`, with the CPU time of its `subtasks`.
 -- Sub-tasks have records of their own, which only their times tie to one run of the job.
-subtask_totals as (
+with subtask_totals as (
     select runs.cluster, runs.run_id, exact_sum(subtasks.cpu_seconds) as subtask_seconds
     from runs
     inner join subtasks
@@ -24,4 +20,4 @@ complete as (
     left join subtask_totals using (cluster, run_id)
 )
 
-select columns(getvariable('declared_columns')) from complete
+select {{ columns | join(", ") }} from complete

@@ -17,7 +17,7 @@ from corehours.months import month_of
 from corehours.parsed.files import beside, parsed_files
 from corehours.parsed.summaries import PARSE_PROBLEMS, Summary
 from corehours.problems import kinds
-from corehours.runs.feed_stats.models import SPANS_WITH_PROBLEMS
+from corehours.runs.inputs import SPANS_WITH_PROBLEMS
 from corehours.runs.runaways import RUNAWAYS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts

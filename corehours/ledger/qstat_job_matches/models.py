@@ -7,7 +7,7 @@ from corehours.engine.inputs import Months, given
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.runs.columns import JOB, USER
 from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS, feed_stats
-from corehours.runs.spans.table import SPANS_BY_DEDUPE_MONTH
+from corehours.runs.inputs import ALL_SPANS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, instants, texts
 
@@ -29,7 +29,7 @@ QSTAT_JOB_MATCHES = Model(
     "a user's Unix group in a month of snapshots, or a task that is running in it and has no record yet",
     (MONTH, CLUSTER, USER, *texts(logged_unix_group="From the job log."), JOB, *instants(since="When it began.")),
     is_needed=lambda site: any(clusters_with_both.rows(site, ())),
-    reads=(SPANS_BY_DEDUPE_MONTH, clusters_with_both, calendar),
+    reads=(ALL_SPANS, clusters_with_both, calendar),
     sql=("ledger/qstat_job_matches/qstat_job_matches",),
     digests=BY_OWN_MONTH,
 )

@@ -10,7 +10,7 @@ from corehours.engine.models import Model, months_with_rows
 from corehours.ledger.usage.models import DISPLACED_HOURS
 from corehours.months import clip
 from corehours.runs.columns import EVIDENCE
-from corehours.runs.spans.table import REACHING_SPANS
+from corehours.runs.inputs import REACHING_SPANS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, numbers
 

@@ -1,10 +1,12 @@
 """What the checks need to know of the ledger, which is too large to read on every run."""
 
 from corehours.engine.models import Model
-from corehours.ledger.jobs.models import JOBS
-from corehours.ledger.usage.models import USAGE
+from corehours.ledger.jobs.models import JOBS, months_with_runs
+from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS, months_with_spans
 from corehours.runs.feed_stats.stats import feed_stats
 from corehours.tables import CLUSTER, MONTH, integers, numbers, texts
+
+SQL = (*JOBS.sql, "ledger/totals/ledger_totals")
 
 LEDGER_TOTALS = Model(
     "ledger_totals",
@@ -25,9 +27,11 @@ LEDGER_TOTALS = Model(
         *texts(left_out="Why their hours are not counted."),
     ),
     is_monthly=True,
-    months=lambda site: {*site.store.footers(USAGE), *site.store.footers(JOBS)},
-    reads=(USAGE, JOBS),
-    sql=("ledger/totals/ledger_totals",),
+    follows=(USAGE, JOBS),
+    months=lambda site: {*months_with_spans(site), *months_with_runs(site)},
+    reads=(*PLAIN.reads, *JOBS.reads),
+    sql=(*PLAIN.sql, *SQL),
+    variants=(WITH_UNITS.then(*SQL, reads=JOBS.reads),),
 )
 
 SHARED_RUNS = Model(

@@ -3,17 +3,16 @@
 from collections.abc import Iterator
 
 from corehours.archive.closed import closings
-from corehours.capacity.models import RESERVED_IDLE
 from corehours.capacity.records.models import NODE_SIZES
 from corehours.coverage.evidence import windows, windows_in
-from corehours.engine.inputs import Months, Parts, Stored, stored
+from corehours.engine.inputs import Months
 from corehours.engine.models import Model, Recipe
-from corehours.engine.sql import script
-from corehours.ledger.groups.grouping import GROUPED, GROUPING
+from corehours.engine.sql import Script, script
+from corehours.ledger.groups.models import CHARGED_IDLE, GROUPED_KINDS
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
 from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.measures import CORE_HOURS, DIMENSIONS, MEASURES
-from corehours.months import UNDATED
+from corehours.months import UNDATED, bounds, instant
 from corehours.runs.columns import (
     EVIDENCE,
     GROUP,
@@ -27,32 +26,26 @@ from corehours.runs.columns import (
     USER,
 )
 from corehours.runs.feed_stats.stats import feed_stats
-from corehours.runs.spans.table import REACHING_SPANS
+from corehours.runs.inputs import REACHING_SPANS
+from corehours.runs.kinds.table import SHARED_NAMES
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, SOURCE, instants, numbers
 
 
-def _charged_idle_time(site: SiteDirectory, months: Months) -> Parts:
-    is_charged = any(cluster.charge_reservations for cluster in site.config.clusters.values())
-    return stored(RESERVED_IDLE).choose(site, months) if is_charged else {}
+def windowed(*roles: str) -> Script:
+    """The script that gives the spans of these roles their groups, and the windows that they reach."""
+    columns = tuple(GROUPED_KINDS.names)
+    return script("ledger/usage/windowed", roles=roles, shared=SHARED_NAMES, columns=columns)
 
 
-SPANS_TO_CUT = (
-    REACHING_SPANS,
-    Stored(RESERVED_IDLE.name, lambda: RESERVED_IDLE, _charged_idle_time, (RESERVED_IDLE.name,)),
-    *(windows, QSTAT_JOB_MATCHES, NODE_SIZES, *GROUPING),
-)
-GROUPED_IN_WINDOWS = (
-    "ledger/usage/host_sizes",
-    script("ledger/usage/windowed", "ungrouped", roles=("run", "subtask", "usage")),
-    GROUPED,
-)
-COUNTED = (*GROUPED_IN_WINDOWS, script("ledger/usage/counted", "to_cut"))
+SPANS_TO_CUT = (REACHING_SPANS, GROUPED_KINDS, CHARGED_IDLE, windows, QSTAT_JOB_MATCHES, NODE_SIZES)
+IN_WINDOWS = ("ledger/usage/host_sizes", windowed("run", "subtask", "usage"))
+COUNTED = (*IN_WINDOWS, script("ledger/usage/counted", "to_cut"))
 
 
 def months_with_spans(site: SiteDirectory) -> set[str]:
     """The months that any span reaches, or that have unused reserved time to charge."""
-    return {*feed_stats(site).month_contents, *_charged_idle_time(site, ())} - {UNDATED}
+    return {*feed_stats(site).month_contents, *site.store.months(CHARGED_IDLE)} - {UNDATED}
 
 
 def unit_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
@@ -63,39 +56,53 @@ def unit_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
     closed, rate_cards = closings(site), {}
     for month in months:
         rate_card = closed[month].snapshot if month in closed and closed[month].snapshot.units else site.rate_card
-        if rate_card.units:
+        starts = [instant(entry.start, site.zone) for entries in rate_card.units.values() for entry in entries]
+        if any(start < bounds(month, site.zone)[1] for start in starts):
             rate_cards[month] = [rate_card.of_units_alone()]
     return rate_cards
 
+
+COLUMNS = (
+    *(MONTH, CLUSTER, GROUP, USER, JOB, *DIMENSIONS),
+    *instants(started_at="Where this piece begins.", ended_at="Where it ends."),
+    *(EVIDENCE, IS_ESTIMATE, *(each.in_usage for each in MEASURES)),
+    CORE_HOURS.in_jobs.meaning("Cores that the whole run held."),
+    *numbers(
+        node_share="The part of its hosts' cores that the run held. Under 1, `node_seconds` and `energy_joules` "
+        "are estimates: that part of the hosts'. Null if their size is unknown; those two are then upper bounds.",
+        memory_used_pct="The run's peak memory over its allocation.",
+        time_limit_used_pct="The run's wall time over its limit, once it has ended.",
+    ),
+    *(IS_FAILED, HAS_CAPACITY, IS_RESERVED_IDLE, IS_UNEVEN, GROUP_SOURCE, *SOURCE),
+)
+
+
+def _usage_from(source: str) -> Script:
+    names = tuple(each.name for each in COLUMNS)
+    own = tuple(name for name in names if name not in GROUPED_KINDS.names)
+    return script("ledger/usage/usage", source=source, own=own, columns=names)
+
+
+# Up to the view `usage`, in the months without service units, and in those with them.
+PLAIN = Recipe(
+    months=months_with_spans, reads=SPANS_TO_CUT, sql=(*COUNTED, "ledger/usage/pieces", _usage_from("pieces"))
+)
+WITH_UNITS = Recipe(
+    months=lambda site: unit_rate_cards(site, sorted(months_with_spans(site))),
+    reads=(*SPANS_TO_CUT, *rating(unit_rate_cards)),
+    sql=(*COUNTED, script("ledger/usage/pieces", "to_rate"), *RATED, _usage_from("rated")),
+)
 
 USAGE = Model(
     "usage",
     "ledger",
     "what one run, interval or pair of snapshots held within one month, for one group and type of GPU",
-    (
-        *(MONTH, CLUSTER, GROUP, USER, JOB, *DIMENSIONS),
-        *instants(started_at="Where this piece begins.", ended_at="Where it ends."),
-        *(EVIDENCE, IS_ESTIMATE, *(each.in_usage for each in MEASURES)),
-        CORE_HOURS.in_jobs.meaning("Cores that the whole run held."),
-        *numbers(
-            node_share="The part of its hosts' cores that the run held. Under 1, `node_seconds` and `energy_joules` "
-            "are estimates: that part of the hosts'. Null if their size is unknown; those two are then upper bounds.",
-            memory_used_pct="The run's peak memory over its allocation.",
-            time_limit_used_pct="The run's wall time over its limit, once it has ended.",
-        ),
-        *(IS_FAILED, HAS_CAPACITY, IS_RESERVED_IDLE, IS_UNEVEN, GROUP_SOURCE, *SOURCE),
-    ),
+    COLUMNS,
     is_monthly=True,
-    months=months_with_spans,
-    reads=SPANS_TO_CUT,
-    sql=(*COUNTED, "ledger/usage/pieces"),
-    variants=(
-        Recipe(
-            months=lambda site: unit_rate_cards(site, sorted(months_with_spans(site))),
-            reads=(*SPANS_TO_CUT, *rating(unit_rate_cards)),
-            sql=(*COUNTED, script("ledger/usage/pieces", "to_rate"), *RATED, "ledger/usage/usage_with_units"),
-        ),
-    ),
+    months=PLAIN.months,
+    reads=PLAIN.reads,
+    sql=PLAIN.sql,
+    variants=(WITH_UNITS,),
 )
 
 
@@ -115,7 +122,7 @@ DISPLACED_HOURS = Model(
     months=months_with_displaced_evidence,
     reads=SPANS_TO_CUT,
     sql=(
-        *GROUPED_IN_WINDOWS,
+        *IN_WINDOWS,
         script("ledger/usage/displaced", "to_cut"),
         "ledger/usage/pieces",
         "ledger/usage/displaced_hours",

@@ -1,14 +1,4 @@
--- One row per span in `to_cut` and type of GPU, with its times and measures cut to the span's limits.
-create table gpu_shares as
-select
-    typed_gpus,
-    runs.gpus,
-    entry.gpu_type as share_type,
-    entry.gpus / sum(entry.gpus) over (partition by typed_gpus, runs.gpus) as share
-from (select distinct typed_gpus, gpus from spans where typed_gpus is not null) as runs,
-    unnest(by_gpu_type(typed_gpus, runs.gpus)) as _ (entry)
-where entry.gpus > 0;
-
+-- One row per span in `to_cut`, with its times and measures cut to its limits, and to its type of GPU.
 with bounded as (
     select
         *,
@@ -30,20 +20,20 @@ cut as (
 )
 
 select
+    piece_kind,
     month,
     cluster,
     group_name,
     group_source,
     user_name,
     job_id,
-    {% for each in OTHER_DIMENSIONS %} {{ each.name }}, {% endfor %}
-    case when share is null then gpu_type else share_type end as gpu_type,
+    {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
     piece_from as started_at,
     piece_to as ended_at,
     evidence,
     coalesce(is_estimate or (is_cut and is_uneven), false) as is_estimate,
     {%- for each in READ_MEASURES %}
-    {{ each.stored_as }} * part / whole * coalesce(share, 1) * if({{ each.is_of_nodes }}, coalesce(node_share, 1), 1)
+    {{ each.stored_as }} * part / whole * share * if({{ each.is_of_nodes }}, coalesce(node_share, 1), 1)
         as {{ each.stored_as }},
     {%- endfor %}
     null::double as service_units,
@@ -53,11 +43,10 @@ select
     percent(peak_memory_gib, memory_gib) as memory_used_pct,
     case when cut.ended_at is not null then percent(wall_seconds, time_limit_seconds) end as time_limit_used_pct,
     is_failed,
-    coalesce(has_capacity, false) as has_capacity,
-    coalesce(is_reserved_idle, false) as is_reserved_idle,
+    has_capacity,
+    is_reserved_idle,
     source_id,
     source_file,
     source_line,
     source_segment
 from cut
-left join gpu_shares using (typed_gpus, gpus)

@@ -1,22 +1,48 @@
--- One row per span in `spans` or `reserved_idle`, month that it reaches, and stretch of its feed in `windows`.
--- A window is a part of a month; usually all of it. The next script reads this as `ungrouped`.
-with all_spans as (
-    select * exclude (month) from (from spans union all from reserved_idle)
+-- One row per span in `spans` or `charged_idle` that holds something, and row of `piece_kinds` that it reaches.
+
+-- A kind, within one stretch of its feed in `windows` and one membership of its user, for one type of GPU.
+-- A window is a part of a month; usually all of it.
+create table piece_kinds as
+with kinds as (
+    select {{ columns | join(", ") }} from (from grouped_kinds union all by name from charged_idle)
+),
+
+gpu_shares as (
+    select
+        typed_gpus,
+        all_gpus,
+        entry.gpu_type as share_type,
+        entry.gpus / sum(entry.gpus) over (partition by typed_gpus, all_gpus) as share
+    from (select distinct typed_gpus, all_gpus from kinds where typed_gpus is not null),
+        unnest(by_gpu_type(typed_gpus, all_gpus)) as _ (entry)
+    where entry.gpus > 0
 )
 
 select
-    all_spans.* replace (coalesce(unix_group, logged.logged_unix_group) as unix_group),
-    windows.* exclude (cluster, format),
+    * exclude (share_type) replace (
+        case when share is null then gpu_type else share_type end as gpu_type,
+        coalesce(share, 1) as share,
+        coalesce(has_capacity, false) as has_capacity,
+        coalesce(is_reserved_idle, false) as is_reserved_idle
+    ),
+    row_number() over () as piece_kind
+from kinds
+inner join windows using (month, cluster, format)
+left join gpu_shares using (typed_gpus, all_gpus)
+where role in {{ roles | list }};
+
+with all_spans as (
+    select * exclude (month, group_name, group_source, member_from, member_to, {{ shared | join(", ") }})
+    from (from spans union all by name from charged_idle)
+)
+
+select
+    all_spans.*,
+    piece_kinds.* exclude (span_kind),
     -- A task that is still running has no record yet, so its snapshots count whatever else does.
     case when is_counted then window_from else greatest(window_from, least(running.since, window_to)) end as counted_from
 from all_spans
-inner join windows
-    on all_spans.cluster = windows.cluster and all_spans.format = windows.format
-    and held_from < window_to and held_to >= window_from
-left join qstat_job_matches as logged
-    on windows.month = logged.month and all_spans.cluster = logged.cluster
-    and case when all_spans.evidence = 'snapshots' then all_spans.user_name end = logged.user_name
+inner join piece_kinds on all_spans.span_kind = piece_kinds.span_kind and held_from < window_to and held_to >= window_from
 left join qstat_job_matches as running
-    on windows.month = running.month and all_spans.cluster = running.cluster
-    and case when all_spans.evidence = 'snapshots' then all_spans.job_id end = running.job_id
-where role in {{ roles }}
+    on piece_kinds.month = running.month and piece_kinds.cluster = running.cluster
+    and case when evidence = 'snapshots' then all_spans.job_id end = running.job_id

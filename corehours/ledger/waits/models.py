@@ -1,27 +1,38 @@
 """How much work was waiting, and how much of the machine stood idle meanwhile."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from corehours.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE
 from corehours.coverage.evidence import windows, windows_of
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage
 from corehours.engine.calendar import days
-from corehours.engine.inputs import Months, Part, Parts, Stored, given, no_rows, reaching
+from corehours.engine.inputs import Months, Part, Parts, Stored, given, no_rows, stored
 from corehours.engine.models import Model
 from corehours.engine.sql import script
-from corehours.ledger.groups.grouping import GROUPED, GROUPING
+from corehours.ledger.groups.models import CHARGED_IDLE, GROUPED_KINDS
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
-from corehours.ledger.usage.models import USAGE
+from corehours.ledger.usage.models import USAGE, windowed
 from corehours.ledger.waits.vanished_jobs import LATER, months_with_pending_jobs, vanished
 from corehours.months import UNDATED, bounds, month_of, month_range, subtract
-from corehours.runs.spans.table import SPANS_OF
+from corehours.runs.inputs import reaching_spans
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, DATE, FLAG, INSTANT, MONTH, TEXT, Column, flags, integers, numbers, texts
 
 DAY = Column("day", DATE, "In the site's zone.")
-SNAPSHOT_SPANS = reaching("spans", SPANS_OF["gridengine_qstat"])
+SNAPSHOT_SPANS = reaching_spans("spans", "gridengine_qstat")
+
+
+def _kinds_with_snapshots(site: SiteDirectory, months: Months) -> Parts:
+    with_snapshots = SNAPSHOT_SPANS.choose(site, months)
+    return {
+        month: parts for month, parts in stored(GROUPED_KINDS).choose(site, months).items() if month in with_snapshots
+    }
+
+
+SNAPSHOT_KINDS = replace(stored(GROUPED_KINDS), choose=_kinds_with_snapshots)
 
 
 def _jobs_by_wait(site: SiteDirectory, months: Months) -> Parts:
@@ -85,9 +96,11 @@ def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, .
 
 
 # Up to the view `waits`.
-WAITS_READ = (WAITING_JOBS, log_windows, vanished, SNAPSHOT_SPANS, windows, QSTAT_JOB_MATCHES, *GROUPING)
-WAITS = (script("ledger/usage/windowed", "ungrouped", roles="('wait')"), GROUPED, "ledger/waits/waits")
-NO_RESERVED_IDLE = no_rows(RESERVED_IDLE.name, RESERVED_IDLE)
+WAITS_READ = (
+    *(WAITING_JOBS, log_windows, vanished, SNAPSHOT_SPANS, SNAPSHOT_KINDS, windows, QSTAT_JOB_MATCHES),
+    no_rows(CHARGED_IDLE.name, CHARGED_IDLE),
+)
+WAITS = (windowed("wait"), "ledger/waits/waits")
 WAIT_BREAKDOWNS = ("queue", "qos", "gpu_type", "job_size")
 WAIT_FLAGS = flags(
     is_upper_bound="Some waits are from submission, or of jobs that later exports lack, and so may include holds.",
@@ -106,7 +119,7 @@ DAILY_WAITS = Model(
     ),
     is_monthly=True,
     months=months_with_waits,
-    reads=(*WAITS_READ, NO_RESERVED_IDLE, days),
+    reads=(*WAITS_READ, days),
     sql=(*WAITS, "engine/by_utc_day", script("ledger/waits/daily_waits", breakdowns=WAIT_BREAKDOWNS)),
 )
 

@@ -1,4 +1,4 @@
--- One row per wait and month that it reaches, from `jobs` and from the snapshots in `grouped`.
+-- One row per wait and month that it reaches, from `jobs` and from the snapshots in `windowed`.
 -- One that never led to a start has `unstarted_at` in the month in which it is counted.
 create view of_jobs with (defer_binding) as
 select
@@ -32,19 +32,19 @@ with everything as (
     select * replace (case when waiting_since is not null then since end as since), false as is_estimate from of_jobs
     union all by name
     select
-        *,
+        * exclude (job_size),
         greatest(held_from, if(is_logged, counted_from, window_from), member_from) as since,
         least(held_to, window_to, member_to) as until,
         tasks as waiting_tasks,
         false as is_upper_bound
-    from grouped
+    from windowed
     left join logged_jobs using (month, cluster, job_id)
 )
 
 select
     month, cluster, group_name, user_name, queue, qos, account, project,
     split_part(requested_gpu_type, '+', 1) as gpu_type,
-    case {% for size in JOB_SIZES %} when requested_cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end as job_size,
+    job_size(requested_cores) as job_size,
     case when since <= until then since end as since,
     until,
     requested_cores * waiting_tasks as cores,

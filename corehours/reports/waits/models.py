@@ -11,7 +11,6 @@ from corehours.engine.inputs import Months, given
 from corehours.engine.sql import script
 from corehours.ledger.waits.models import (
     DAILY_WAITS,
-    NO_RESERVED_IDLE,
     WAIT_BREAKDOWNS,
     WAIT_FLAGS,
     WAITING_JOBS,
@@ -107,7 +106,7 @@ DEMAND_BY_JOBS = replace(
             script("ledger/waits/daily_waits", breakdowns=_OF_PEOPLE),
             "reports/waits/placed_waits",
         ),
-        (*WAITS_READ, NO_RESERVED_IDLE, AVAILABILITY, record_ends),
+        (*WAITS_READ, AVAILABILITY, record_ends),
         ("cluster", *_OF_PEOPLE),
     ),
 )

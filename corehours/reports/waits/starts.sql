@@ -15,7 +15,7 @@ select
     timed.*,
     month,
     day,
-    case {% for size in JOB_SIZES %} when cores <= {{ size.most_cores }} then '{{ size.name }}' {% endfor %} end as job_size
+    job_size(cores) as job_size
 from timed
 inner join by_utc_day on day_in_utc(placed_at) = utc_day
 where placed_at >= day_from and placed_at < day_to

@@ -1,15 +1,15 @@
--- One row per job log, day (in UTC) and length of run: how many runs of `spans` ended then.
+-- One row per job log, day (in UTC) and length of run: how many of the `bundled` runs ended then.
 -- They tell a job log's gaps, and the time that it needs to settle.
 select
     month,
     cluster,
     format,
-    greatest(ceil(seconds_between(held_from, held_to) / 86400)::bigint, getvariable('least_days')) as days,
-    count(*) as runs,
-    coalesce(exact_sum(case when held_from is not null then core_seconds end), 0) as core_seconds,
-    min(coalesce(ended_at, held_to)) as first_at,
-    max(coalesce(ended_at, held_to)) as last_at
-from spans
-where role = 'run' and coalesce(ended_at, held_to) is not null
-group by month, cluster, format, days, day_in_utc(coalesce(ended_at, held_to))
+    days,
+    sum(spans) as runs,
+    coalesce(exact_sum(core_seconds), 0) as core_seconds,
+    min(first_at) as first_at,
+    max(last_at) as last_at
+from bundled
+where role = 'run' and last_day is not null
+group by month, cluster, format, days, last_day
 order by all

@@ -13,11 +13,12 @@ from corehours.formats import registry
 from corehours.formats.format import Format
 from corehours.months import DAY, FOREVER, HOUR, UNDATED, Stretch, between
 from corehours.parsed.files import parsed_files
-from corehours.runs.feed_stats.models import FEED_DAYS, FEED_MONTHS
+from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF
 from corehours.site.directory import SiteDirectory
 
+SUMMARIES = (*FEED_DAYS_OF.values(), *FEED_MONTHS_OF.values())
 # The tables that `feed_stats` reads.
-FEED_STATS_INPUTS = (FEED_DAYS.name, FEED_MONTHS.name, *registry.OF_USAGE)
+FEED_STATS_INPUTS = (*(table.name for table in SUMMARIES), *registry.OF_USAGE)
 
 BUSY_RUNS_A_DAY = 100  # a log this busy is never silent for a whole day by chance
 
@@ -114,7 +115,7 @@ class FeedStats:
 def feed_stats(site: SiteDirectory) -> FeedStats:
     """What every feed holds for each month, from the parsed files' summaries, `feed_days` and `feed_months`."""
     parsed = [file.path.name for name in registry.OF_USAGE for file in parsed_files(site.store, name)]
-    facts = [footer.fingerprint for table in (FEED_DAYS, FEED_MONTHS) for footer in site.store.footers(table).values()]
+    facts = [footer.content for table in SUMMARIES for footer in site.store.footers(table).values()]
     return _feed_stats(site.store, tuple(site.config.cluster_of_name.items()), *parsed, *facts)
 
 
@@ -127,7 +128,7 @@ def _feed_stats(store: Store, cluster_of_name: tuple[tuple[str, str], ...], *_ve
     }
     month_contents = defaultdict(list)
     # Between two steps of a run, these tables may outlive their cluster's parsed files.
-    for row in store.rows(FEED_MONTHS):
+    for row in store.rows(*FEED_MONTHS_OF.values()):
         feed = feeds.get((row["cluster"], row["format"]))
         if feed and row["reached_month"]:
             held = row["has_runs"], row["has_usage"], row["has_capacity"]
@@ -136,7 +137,7 @@ def _feed_stats(store: Store, cluster_of_name: tuple[tuple[str, str], ...], *_ve
             feed.duplicate += row["duplicates"]
             feed.rejected += row["rejected"]
             feed.running += row["running"]
-    for row in store.rows(FEED_DAYS):
+    for row in store.rows(*FEED_DAYS_OF.values()):
         if feed := feeds.get((row["cluster"], row["format"])):
             feed.covers.append((row["first_at"], row["last_at"]))
             feed.runs_a_day[int(row["first_at"] // DAY)] += row["runs"]

@@ -1,4 +1,4 @@
-"""Reduces each format's parsed records to spans, in which someone held something from one instant to another.
+"""The runs pass. It reduces each format's parsed records to spans: who held what, between which two instants.
 
 A span is stored under the month of its dedupe time: one that every copy of its record has, such as LSF's start time.
 So all copies meet in one file, even if they end in different months.
@@ -8,35 +8,50 @@ from collections.abc import Iterator
 
 from corehours.engine.calendar import calendar
 from corehours.engine.inputs import Input, no_rows
-from corehours.engine.models import Model
+from corehours.engine.models import Model, Pass
 from corehours.engine.sql import Script, script
 from corehours.formats import registry
 from corehours.formats.format import Format
 from corehours.parsed.inputs import months_of_records, records_by_month, segments_by_month
+from corehours.problems.kinds import REJECTIONS
+from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF, LEAST_SETTLE_DAYS
+from corehours.runs.kinds.table import KINDS_OF, SHARED_NAMES, SHARED_TEXTS
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
 from corehours.runs.spans.settings import settings_view
 from corehours.runs.spans.table import SPAN, SPANS_OF
+from corehours.tables import Table
 
 
-def spans_model(format_name: str) -> Model:
-    """The model that builds one format's spans from its parsed records."""
-    extract_format, table = registry.load(format_name), SPANS_OF[format_name]
-    return Model(
-        table.name,
-        table.folder,
-        table.row,
-        table.columns,
-        is_monthly=True,
-        months=months_of_records(format_name),
-        reads=tuple(_inputs(extract_format)),
-        sql=(*_scripts(extract_format), "runs/spans/labelled"),
-        variables={
-            "format": format_name,
-            "evidence": extract_format.evidence,
-            "has_only_ended_jobs": extract_format.has_only_ended_jobs,
-            "when_copies_disagree": extract_format.when_copies_disagree.code,
-        },
-        digests="runs/spans/digests",
+def runs_pass(format_name: str) -> Pass:
+    """The models that build one format's spans from its parsed records, and sum them up."""
+    extract_format = registry.load(format_name)
+    reads = tuple(_inputs(extract_format))
+    variables = {
+        "format": format_name,
+        "evidence": extract_format.evidence,
+        "has_only_ended_jobs": extract_format.has_only_ended_jobs,
+        "when_copies_disagree": extract_format.when_copies_disagree.code,
+        "least_days": LEAST_SETTLE_DAYS,
+        "rejections": REJECTIONS,
+    }
+    spans = (*_scripts(extract_format), script("runs/spans/labelled", shared=SHARED_NAMES, texts=SHARED_TEXTS))
+    placed = (*spans, script("runs/spans/placed"))
+    sql: dict[Table, tuple[str | Script, ...]] = {
+        SPANS_OF[format_name]: spans,
+        KINDS_OF[format_name]: (*placed, script("runs/kinds/kinds", shared=SHARED_NAMES)),
+        FEED_DAYS_OF[format_name]: (*placed, "runs/feed_stats/bundled", "runs/feed_stats/feed_days"),
+        FEED_MONTHS_OF[format_name]: (*placed, "runs/feed_stats/bundled", "runs/feed_stats/feed_months"),
+    }
+    return tuple(
+        Model(
+            *(table.name, table.folder, table.row, table.columns),
+            is_monthly=True,
+            months=months_of_records(format_name),
+            reads=reads,
+            sql=scripts,
+            variables=variables,
+        )
+        for table, scripts in sql.items()
     )
 
 
