@@ -162,7 +162,7 @@ def _all_counting(extract_format, config, months):
 
 
 def _results(models, config, months, inputs):
-    """The rows of the models of one pass. An input is a table or a list of dictionaries. One that is left out has no rows."""
+    """The rows of each model of a pass. An input is a table or a list of dictionaries, or is left out."""
     views = {"months": Rows(MONTHS, [(month, *stretch) for month, stretch in months.items()])}
     with db.connect() as database:
         for each in {each.name: each for model in models for each in model.inputs}.values():

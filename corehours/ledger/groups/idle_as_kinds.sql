@@ -1,3 +1,5 @@
 -- Each span of `reserved_idle`, as a kind of its own. The next script reads this as `ungrouped`.
-select * replace ((hash(*columns(*), shifted(cluster), shifted(reservation), shifted(account)) >> 1)::bigint as span_kind)
+select * replace (
+    (md5_number((cluster, reservation, account, held_from)::varchar) >> 65)::bigint as span_kind
+)
 from reserved_idle
