@@ -26,6 +26,9 @@ coalesce(instant, '-infinity') >= coalesce(month_from, '-infinity') and coalesce
 -- So where it must tell texts apart, it is also given each of them shifted.
 create macro shifted(text) as case when strlen(text) > 8 then '....' || text end;
 
+-- One number for a kind of span in a month. Joined on the two, DuckDB would try every month's kinds for each span.
+create macro kind_in(span_kind, month_from) as hash(span_kind, month_from);
+
 create macro day_in_utc(instant) as epoch_us(instant) // 86400000000;
 
 -- The job itself, a task of it, or the job with its server's name.

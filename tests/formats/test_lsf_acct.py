@@ -27,6 +27,14 @@ def pick(records, *names):
     return [tuple(record[name] for name in names) for record in records]
 
 
+ALIKE = [f"project{team}-subgrp{part}" for team in range(10) for part in range(10)]
+
+
+@LSF.given(lsf(*(job(number, "2024-03-05", group=name) for number, name in enumerate(ALIKE, 1))))
+def test_groups_with_long_and_similar_names_stay_apart(ledger):
+    assert ledger.hours() == {("2024-03", name): 1 for name in ALIKE}
+
+
 def test_a_job_that_never_started_waited_until_it_ended():
     names = ("started_at", "slots", "run_seconds", "wait_seconds", "utime_seconds", "exit_code", "termination_reason")
     assert pick(case("never_started"), *names)[0] == (None, 0, 0, 600, None, None, "TERM_OWNER")

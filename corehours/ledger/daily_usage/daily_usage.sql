@@ -18,7 +18,11 @@ described as (
 
 select
     *,
-    min(coalesce(piece_kind, -run_kind)) over (partition by row(*columns(* exclude (piece_kind, run_kind)))) as day_kind
+    hash(
+        *columns(* exclude (piece_kind, run_kind)),
+        {% for each in DIMENSIONS %} shifted({{ each.name }}), {% endfor %}
+        shifted(cluster), shifted(group_name), shifted(user_name)
+    ) as day_kind
 from described;
 
 with derived as (

@@ -1,6 +1,9 @@
 -- One row per run in `spans`, in the month in which it ended or was last seen, with the group that it had then.
 create table run_kinds as
-select *, row_number() over () as run_kind from grouped_kinds inner join months using (month) where role = 'run';
+select grouped_kinds.*, kind_in(span_kind, month_from) as dated_kind, row_number() over () as run_kind
+from grouped_kinds
+inner join months using (month)
+where role = 'run';
 
 select
     spans.* exclude (month) replace (run_kinds.project as project, run_kinds.account as account),
@@ -9,5 +12,6 @@ select
     group_name,
     group_source
 from spans
-inner join run_kinds using (span_kind)
-where lies_in(filed_at, month_from, month_to) and coalesce(filed_at >= member_from and filed_at < member_to, true)
+inner join months on lies_in(filed_at, month_from, month_to)
+inner join run_kinds on kind_in(spans.span_kind, months.month_from) = dated_kind
+where coalesce(filed_at >= member_from and filed_at < member_to, true)

@@ -19,14 +19,16 @@ gpu_shares as (
 )
 
 select
-    * exclude (share_type) replace (
+    * exclude (share_type, month_from, month_to) replace (
         case when share is null then gpu_type else share_type end as gpu_type,
         coalesce(share, 1) as share,
         coalesce(has_capacity, false) as has_capacity,
         coalesce(is_reserved_idle, false) as is_reserved_idle
     ),
+    kind_in(span_kind, month_from) as dated_kind,
     row_number() over () as piece_kind
 from kinds
+inner join months using (month)
 inner join windows using (month, cluster, format)
 left join gpu_shares using (typed_gpus, all_gpus)
 where role in {{ roles | list }};
@@ -42,7 +44,8 @@ select
     -- A task that is still running has no record yet, so its snapshots count whatever else does.
     case when is_counted then window_from else greatest(window_from, least(running.since, window_to)) end as counted_from
 from all_spans
-inner join piece_kinds on all_spans.span_kind = piece_kinds.span_kind and held_from < window_to and held_to >= window_from
+inner join months on held_from < month_to and held_to >= month_from
+inner join piece_kinds on kind_in(all_spans.span_kind, month_from) = dated_kind and held_from < window_to and held_to >= window_from
 left join qstat_job_matches as running
     on piece_kinds.month = running.month and piece_kinds.cluster = running.cluster
     and case when evidence = 'snapshots' then all_spans.job_id end = running.job_id

@@ -46,10 +46,16 @@ select
 from lasting;
 
 -- In most months every run is read once, and `has_repeats` and `has_conflicting_duplicates` spare the steps below their reading.
+-- A format that can rule out repeats from its records alone sets `may_repeat`, which spares even the search for them.
 -- Each step is a statement of its own, so that it has all the memory, and can spill to disk.
 set variable has_repeats = (
     select count(*) > 0
-    from (select id from (select unnest([run_id, start_id]) as id from copies) group by id having count(id) > 1)
+    from (
+        select id
+        from (select unnest([run_id, start_id]) as id from copies where getvariable('may_repeat') is not false)
+        group by id
+        having count(id) > 1
+    )
 );
 
 -- Overlapping extracts mostly hold equal copies. Those are told apart by a few numbers, which need little memory.
