@@ -84,6 +84,19 @@ def test_a_range_of_tasks_waits_for_each_that_no_later_export_shows_further_on(b
     assert after.rows(any_demand) == [("2024-03", 2 * 2 + 4 * 4 * 2, 4)]
 
 
+DRAINING = [record(f"5_[{first}-9000000]", raw=5) for first in range(1, 145)]
+
+
+@SITE.given(sacct(*DRAINING, *(record(f"5_{task}", 0, 1, 2, raw=10 + task) for task in range(1, 144))))
+def test_a_range_of_millions_of_tasks_is_counted_and_not_listed(cluster):
+    assert cluster.rows("select sum(jobs_started), sum(jobs_still_waiting) from queue_waits") == [(143, 9_000_000 - 143)]
+
+
+@SITE.given(sacct(record("5_[1-20:3]", raw=5), record("5_[2-20:2]", 0, None, 1, raw=8), record("5_7", 0, 1, 2, raw=6)))
+def test_ranges_with_different_steps_share_no_task(cluster):
+    assert cluster.rows("select sum(jobs_given_up), sum(jobs_still_waiting) from queue_waits") == [(10, 3)]
+
+
 @SITE.given(sacct(record("5_[1-100%3]", 0, None, 10, raw=5), record(6, 0, 5, 6, reservation="course")))
 def test_an_arrays_limit_and_a_reservation_hold_work_back(cluster):
     assert cluster.rows(DEMAND) == [("2024-03", 60, 100)]

@@ -39,74 +39,95 @@ from ends
 inner join months using (month)
 group by all;
 
-with series as (
-    select distinct month, cluster, scope, coalesce(name, '') as name, resource from availability
-),
+create table series as
+select *, row_number() over () as series
+from (select distinct month, cluster, scope, coalesce(name, '') as name, resource from availability);
+
+create table hours as
+select month, day, unnest(range(hour_of(day_from, month_from), hour_of(day_to, month_from))) as hour
+from days
+inner join months using (month);
 
 -- `before` is the part of the hour that had passed when the level changed.
-of_series as (
-    select
-        series.*, kind, hour,
-        exact_sum(if(resource = 'cores', cores, gpus)) as change,
-        exact_sum(if(resource = 'cores', cores_before, gpus_before)) as before
-    from series
-    inner join changes using (month, cluster)
-    where case
-        when kind = 'available' then changes.scope = series.scope and coalesce(changes.name, '') = series.name
-        when series.scope = 'queue' then queue = series.name
-        when series.scope = 'gpu_type' then coalesce(gpu_type, '') = series.name
-        else true
-    end
-    group by all
-),
-
-hours as (
-    select month, day, unnest(range(hour_of(day_from, month_from), hour_of(day_to, month_from))) as hour
-    from days
-    inner join months using (month)
-),
-
-hourly as (
-    select
-        month, day, hour, cluster, scope, name, resource,
-        {% for kind in ("available", "used", "used_in_reservation", "reserved", "waiting") %}
-        coalesce(sum(exact_sum(case when kind = '{{ kind }}' then change end)) over so_far, 0) * 3600
-            - coalesce(exact_sum(case when kind = '{{ kind }}' then before end), 0) as {{ kind }},
-        {% endfor %}
-    from series
-    inner join hours using (month)
-    left join of_series using (month, cluster, scope, name, resource, hour)
-    group by month, day, hour, cluster, scope, name, resource
-    window so_far as (partition by month, cluster, scope, name, resource order by hour range unbounded preceding)
-),
-
--- A reservation's unused time is known by the day, with jobs that were let go on. It is spread as its own jobs left it free.
-with_idle as (
-    select
-        hourly.*,
-        greatest(reserved - used_in_reservation, 0) as free,
-        coalesce(free * unused / nullif(sum(free) over (partition by day, cluster, scope, name, resource), 0), 0) as reserved_idle,
-        greatest(available - used - used_in_reservation - reserved_idle, 0) as idle
-    from hourly
-    left join (
-        select day, cluster, exact_sum(core_seconds * share_within(held_from, held_to, day_from, day_to)) as unused
-        from reserved_idle
-        inner join days using (month)
-        where reaches(held_from, held_to, day_from, day_to)
-        group by all
-    ) using (day, cluster)
-),
-
--- Queues may share nodes, so none has more idle than the whole cluster.
-lesser as (
-    select
-        *,
-        greatest(least(idle, waiting, max(idle) filter (scope = 'cluster') over (partition by month, cluster, resource, hour)), 0)
-            as seconds
-    from with_idle
+create table steps as
+with in_scopes as (
+    select * exclude (queue, gpu_type) replace (coalesce(name, '') as name) from changes where kind = 'available'
+    union all by name
+    select * exclude (queue, gpu_type) replace (
+        unnest(['cluster', 'queue', 'gpu_type']) as scope, unnest(['', queue, coalesce(gpu_type, '')]) as name
+    )
+    from changes
+    where kind <> 'available'
 )
 
-select month, day, cluster, scope, nullif(name, '') as name, resource, round(exact_sum(seconds), 4) as seconds
-from lesser
-group by all
+select
+    series,
+    hour,
+    {% for kind in kinds %}
+    exact_sum(case when kind = '{{ kind }}' then if(resource = 'cores', cores, gpus) end) as {{ kind }},
+    exact_sum(case when kind = '{{ kind }}' then if(resource = 'cores', cores_before, gpus_before) end) as {{ kind }}_before,
+    {% endfor %}
+from in_scopes
+inner join series using (month, cluster, scope, name)
+group by series, hour;
+
+create table levels as
+select
+    * replace ({% for kind in kinds %} coalesce(sum({{ kind }}) over so_far, 0) as {{ kind }}, {% endfor %}),
+    coalesce(lead(hour) over so_far, (select max(hour) + 1 from hours)) as next_hour
+from steps
+window so_far as (partition by series order by hour);
+
+-- Of a queue or a type of GPU, only the hours in which something waited for it are listed.
+create view hourly as
+with listed as (
+    select *, unnest(range(hour, next_hour)) as each_hour
+    from levels
+    inner join series using (series)
+    where scope = 'cluster' or waiting <> 0 or waiting_before <> 0
+)
+
+select
+    series, month, day, each_hour as hour, cluster, scope, resource,
+    {% for kind in kinds %}
+    {{ kind }} * 3600 - coalesce(case when each_hour = listed.hour then {{ kind }}_before end, 0) as {{ kind }},
+    {% endfor %}
+from listed
+inner join (select month, day, hour as each_hour from hours) using (month, each_hour);
+
+-- A reservation's unused time is known by the day, with jobs that were let go on. It is spread as its own jobs left it free.
+create table of_clusters as
+select
+    hourly.*,
+    greatest(reserved - used_in_reservation, 0) as free,
+    coalesce(free * unused / nullif(sum(free) over (partition by series, day), 0), 0) as reserved_idle,
+    greatest(available - used - used_in_reservation - reserved_idle, 0) as idle
+from hourly
+left join (
+    select day, cluster, exact_sum(core_seconds * share_within(held_from, held_to, day_from, day_to)) as unused
+    from reserved_idle
+    inner join days using (month)
+    where reaches(held_from, held_to, day_from, day_to)
+    group by all
+) using (day, cluster)
+where scope = 'cluster';
+
+with lesser as (
+    select series, day, least(idle, waiting) as seconds from of_clusters
+    union all
+    -- Queues may share nodes, so none has more idle than the whole cluster.
+    select series, day, least(available - used - used_in_reservation, waiting, idle)
+    from hourly
+    left join (select month, cluster, resource, hour, idle from of_clusters) using (month, cluster, resource, hour)
+    where scope <> 'cluster'
+),
+
+by_day as (
+    select series, day, exact_sum(greatest(seconds, 0)) as seconds from lesser group by all
+)
+
+select month, day, cluster, scope, nullif(name, '') as name, resource, round(coalesce(seconds, 0), 4) as seconds
+from series
+inner join days using (month)
+left join by_day using (series, day)
 order by all

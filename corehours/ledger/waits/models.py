@@ -123,6 +123,8 @@ DAILY_WAITS = Model(
     sql=(*WAITS, "engine/by_utc_day", script("ledger/waits/daily_waits", breakdowns=WAIT_BREAKDOWNS)),
 )
 
+LEVELS = ("available", "used", "used_in_reservation", "reserved", "waiting")
+
 IDLE_WHILE_WAITING = Model(
     "idle_while_waiting",
     "cache",
@@ -139,5 +141,5 @@ IDLE_WHILE_WAITING = Model(
     is_monthly=True,
     months=lambda site: set(site.store.months(AVAILABILITY)) & months_with_waits(site),
     reads=(*WAITS_READ, RESERVED_IDLE, USAGE, AVAILABILITY, CAPACITY_SPANS, days),
-    sql=(*WAITS, "ledger/waits/idle_while_waiting"),
+    sql=(*WAITS, script("ledger/waits/idle_while_waiting", kinds=LEVELS)),
 )
