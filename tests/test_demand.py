@@ -89,7 +89,9 @@ DRAINING = [record(f"5_[{first}-9000000]", raw=5) for first in range(1, 145)]
 
 @SITE.given(sacct(*DRAINING, *(record(f"5_{task}", 0, 1, 2, raw=10 + task) for task in range(1, 144))))
 def test_a_range_of_millions_of_tasks_is_counted_and_not_listed(cluster):
-    assert cluster.rows("select sum(jobs_started), sum(jobs_still_waiting) from queue_waits") == [(143, 9_000_000 - 143)]
+    assert cluster.rows("select sum(jobs_started), sum(jobs_still_waiting) from queue_waits") == [
+        (143, 9_000_000 - 143)
+    ]
 
 
 @SITE.given(sacct(record("5_[1-20:3]", raw=5), record("5_[2-20:2]", 0, None, 1, raw=8), record("5_7", 0, 1, 2, raw=6)))

@@ -15,6 +15,7 @@ from corehours.formats.listings import Listing
 from corehours.formats.tokens import from_numpy
 from corehours.months import DAY, EARLIEST, Stretch, local_time
 from corehours.parsed import mistakes
+from corehours.parsed.problems import MOST_REJECTIONS, placed_in_time
 from corehours.parsed.summaries import FINEST_SILENCE, Summary
 from corehours.problems import kinds
 from corehours.tables import Table
@@ -64,12 +65,12 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     if segment.stamp.startswith(stamps.MODIFIED) and reading.covers:
         reading.warn([1], kinds.DATED_BY_MODIFICATION)
     times = RecordTimes.of(records, extract_format)
-    problems = _place_in_time(reading.problems, records["source_line"].to_numpy(), times.latest, stamp)
+    problems = placed_in_time(reading.problems, records["source_line"].to_numpy(), times.latest, stamp, zone)
     details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
     summary = summary_of(segment, key, times)._replace(
         details=details,
         ignored=reading.ignored,
-        rejected=sum(problem.severity == "rejected" for problem in problems),
+        rejected=sum(problem.severity == "rejected" for problem in reading.problems),
         problems=len(problems),
         capacity=reading.capacity,
     )
@@ -138,7 +139,7 @@ def read_or_refuse(extract_format: Format, data: bytes, context: Chunk, *, is_fi
     if is_first:
         cleaned = text.without_banner(cleaned, extract_format)
     reading = extract_format.read(replace(context, text=cleaned, header=text.clean(context.header)))
-    if reading.problems:
+    if 0 < len(reading.problems) <= MOST_REJECTIONS:
         lines = cleaned.split(b"\n")
         reading.problems = [each for each in reading.problems if not _is_prompt(extract_format, lines[each.line - 1])]
     return reading
@@ -211,19 +212,6 @@ def times_of(records: pa.Table, names: tuple[str, ...] | list[str]) -> values.Fl
         if records.schema.get_field_index(name) >= 0 and records[name].null_count < len(records):
             times = np.where(np.isnan(times), values.epoch_seconds(records[name].combine_chunks()), times)
     return times
-
-
-def _place_in_time(
-    problems: list[Problem], lines: values.Floats, times: values.Floats, stamp: float | None
-) -> list[Problem]:
-    if not problems:
-        return problems
-    order = np.argsort(lines[~np.isnan(times)], kind="stable")
-    lines, times = lines[~np.isnan(times)][order], times[~np.isnan(times)][order]
-    before = np.maximum(np.searchsorted(lines, [problem.line for problem in problems], side="right") - 1, 0)
-    nearby = times[before].tolist() if len(times) else [stamp] * len(problems)
-    placed = (replace(problem, at=problem.at or at) for problem, at in zip(problems, nearby, strict=True))
-    return sorted(placed, key=lambda problem: problem.line)
 
 
 def _stretches(times: values.Floats, silence: float) -> list[Stretch]:

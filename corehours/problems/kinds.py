@@ -30,6 +30,11 @@ LOST_LINES = rejection(
     "{detail} lines were lost from the archive; add the file again, and `verify --repair`",
 )
 DAMAGED_RECORD = rejection("damaged_record", "The record is cut off, or does not have its format's layout.", CORRECT)
+MANY_REJECTIONS = rejection(
+    "many_rejections",
+    "Too many lines of the file cannot be read to list each. Its sound records count.",
+    "Correct the file, or `forget` it.",
+)
 STRAY_LINE = rejection("stray_line", "The line is no part of any record.", CORRECT)
 BAD_VALUE = rejection("bad_value", "A field that is needed is missing, or cannot be read.", CORRECT)
 IMPLAUSIBLE_TIME = rejection(

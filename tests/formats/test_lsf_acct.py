@@ -35,6 +35,19 @@ def test_groups_with_long_and_similar_names_stay_apart(ledger):
     assert ledger.hours() == {("2024-03", name): 1 for name in ALIKE}
 
 
+JUNK = "a line from some other program\n" * 1500
+
+
+@LSF.given(ONE + JUNK * 3 + lsf(job(2, "2024-04-05")) + JUNK, segment_bytes=len(ONE + JUNK) + 1000)
+def test_very_many_bad_lines_are_one_problem_for_each_month_and_sound_records_count(ledger):
+    assert ledger.hours() == {("2024-03", "orchid"): 2, ("2024-04", "orchid"): 1}
+    problems = ledger.rows("select month, source_line, severity, message from problems order by source_line")
+    assert problems[0][:3] == ("2024-03", 2, "rejected")
+    assert {month for month, *_ in problems} >= {"2024-03", "2024-04"}
+    assert len(problems) <= 3
+    assert sum(int(message.split()[0].replace(",", "")) for *_, message in problems) == 6000
+
+
 def test_a_job_that_never_started_waited_until_it_ended():
     names = ("started_at", "slots", "run_seconds", "wait_seconds", "utime_seconds", "exit_code", "termination_reason")
     assert pick(case("never_started"), *names)[0] == (None, 0, 0, 600, None, None, "TERM_OWNER")

@@ -33,10 +33,26 @@ dated as (
     from of_records
     left join calendar on happened_at >= calendar_from and happened_at < calendar_to
     left join nearby using (source_segment)
+),
+
+-- Each segment sums up its own. The count is part of the id, so that more of them are not taken as acknowledged.
+merged as (
+    select * replace (regexp_replace(detail, '^\d+', format('{:,}', lines)) as detail), lines::varchar as file_version
+    from (
+        select *, sum(split_part(detail, ' ', 1)::bigint) over in_month as lines
+        from dated
+        where code = 'many_rejections'
+        window in_month as (partition by cluster, source_id, month)
+        qualify row_number() over (in_month order by source_line, source_segment) = 1
+    )
 )
 
 select
     *,
     left(md5(concat_ws('|', coalesce(source_id, source_file), file_version, source_line, code)), 10) as problem_id
-from (from dated union all by name from of_files)
+from (
+    from dated where code <> 'many_rejections'
+    union all by name select * exclude (lines) from merged
+    union all by name from of_files
+)
 left join problem_kinds using (code)
