@@ -26,10 +26,11 @@ from corehours.site.prices import day_of, in_force
 from corehours.site.rate_cards import KINDS, RateCard, rate_card_of
 from corehours.site.spelling import nearest
 
+MONTHS_AT_ONCE = 12  # fewer are planned too often, and more need more memory
 BY_GROUP = """
 select group_name, money(in_cents(sum(cost))), sum(quantity) filter (cost is null)
 from priced where cluster = coalesce($cluster, cluster) and group_name = coalesce($group_name, group_name)
-group by group_name, cluster
+group by month, group_name, cluster
 """
 NAMES = [
     "group_name",
@@ -118,8 +119,8 @@ def _costs(site: SiteDirectory, rate_card: RateCard, months: list[str], wanted: 
     recipe = Recipe(reads=(USAGE, refunds, *rate_cards, credits), sql=(*PRICED.sql, *COVERED_USE.sql))
     narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name}
     costs: dict[str, Cost] = defaultdict(Cost)
-    for month in months:  # one at a time, so that memory stays level
-        with plans.opened(recipe, site, [month]) as database:
+    for first in range(0, len(months), MONTHS_AT_ONCE):
+        with plans.opened(recipe, site, months[first : first + MONTHS_AT_ONCE]) as database:
             for group, amount, unpriced in database.execute(BY_GROUP, narrowed).fetchall():
                 costs[group].amount += amount or 0
                 costs[group].unpriced += unpriced or 0

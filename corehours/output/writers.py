@@ -5,10 +5,11 @@ import io
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
-from types import SimpleNamespace
+from itertools import islice
+from types import NoneType, SimpleNamespace
 from typing import Any, TextIO
 
 from corehours.errors import UsageError
@@ -16,6 +17,7 @@ from corehours.output.frame import Frame
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+BATCH_ROWS = 2000
 MOST_WORKBOOK_ROWS = 1_048_574
 
 
@@ -50,17 +52,24 @@ def write_csv(frame: Frame, out: TextIO, *, is_exact: bool = False) -> None:
     Unless `is_exact`, text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
 
-    def cell(value: Any) -> Any:
-        if value is None or type(value) in (int, float):  # most are, and the writer spells them itself
-            return value
+    def cell(value: Any) -> str:
         text = f"'{value}" if not is_exact and isinstance(value, str) and FORMULA.match(value) else plain(value)
         return printable(text) if is_terminal else text
 
-    is_terminal = out.isatty()
+    def cells(column: Sequence[Any]) -> Iterable[Any]:
+        types = set(map(type, column)) - {NoneType}
+        if types <= {int, float, datetime}:  # the writer spells these itself
+            return column
+        if types in ({str}, {bool}):  # these repeat
+            return map({value: cell(value) for value in set(column)}.get, column)
+        return map(cell, column)
+
+    is_terminal, rows = out.isatty(), iter(frame.rows)
     # The writer quotes a carriage return only if its line ending has one, so that comes off afterwards.
     writer = csv.writer(SimpleNamespace(write=lambda line: out.write(line.removesuffix("\r\n") + "\n")))
     writer.writerow(map(cell, frame.names))
-    writer.writerows(map(cell, row) for row in frame.rows)
+    while batch := list(islice(rows, BATCH_ROWS)):
+        writer.writerows(zip(*map(cells, zip(*batch, strict=True)), strict=True))
 
 
 def write_json(frame: Frame, out: TextIO) -> None:
@@ -101,9 +110,11 @@ def workbook(frame: Frame) -> bytes:
             sheet.write_string(0, place, name, book.add_format(heading))
             cells = book.add_format(style)
             for line, each in enumerate(column, start=1):
-                if isinstance(each, int | float | Decimal | date | time | None):
+                if isinstance(each, float):
+                    sheet.write_number(line, place, each, cells)
+                elif isinstance(each, (int, Decimal, date, time)):
                     sheet.write(line, place, each, cells)
-                else:
+                elif each is not None:
                     sheet.write_string(line, place, str(each), cells)
             last = book.add_format(style | {"bold": True, "top": 1})
             total = sum(filter(None, column)) if name in frame.summed else 0
