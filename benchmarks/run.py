@@ -6,10 +6,10 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
-from benchmarks import workloads
+from benchmarks import earlier, workloads
 from benchmarks.timing import (
     COREHOURS,
     GRID_ENGINE,
@@ -36,20 +36,20 @@ IMPORT_DAGSTER = command(sys.executable, "-c", "import dagster")
 def small(bench: Bench) -> Iterator[Ratio]:
     site = bench.site("small", "lsf_acct", partial(workloads.small_year, format_name="lsf_acct"))
     built, current, importing = bench.medians(cold(site), partial(run, site), IMPORT_DAGSTER)
-    yield Ratio("cold run of a year of 2,000 LSF jobs, against importing Dagster", [built, importing], 6)
-    yield Ratio("the same site with nothing new, against importing Dagster", [current, importing], 1)
+    yield Ratio("cold run of a year of 2,000 LSF jobs, against importing Dagster", [built, importing])
+    yield Ratio("the same site with nothing new, against importing Dagster", [current, importing])
 
 
 def lsf(bench: Bench) -> Iterator[Ratio]:
     site = bench.log_site("lsf_acct")
     costs = bench.medians(cold(site), baseline("csv_loop", site))
-    yield Ratio("cold run of LSF, against a csv.reader loop", costs, 1)
+    yield Ratio("cold run of LSF, against a csv.reader loop", costs)
 
 
 def gridengine(bench: Bench) -> Iterator[Ratio]:
     site = bench.log_site(GRID_ENGINE)
     costs = bench.medians(cold(site), baseline("duckdb_copy", site))
-    yield Ratio("cold run of Grid Engine, against DuckDB's copy", costs, 2.5)
+    yield Ratio("cold run of Grid Engine, against DuckDB's copy", costs)
 
 
 def day_to_day(bench: Bench) -> Iterator[Ratio]:
@@ -58,14 +58,12 @@ def day_to_day(bench: Bench) -> Iterator[Ratio]:
     report = [COREHOURS, "report", "group-hours", "--data", str(site)]
     by_day = command(*report, "--period", "day", "--format", "csv")
     costs = bench.medians(by_day, command(*report))
-    yield Ratio("a roll-up by day of Grid Engine's year, against the stored report", costs, 1.5)
+    yield Ratio("a roll-up by day of Grid Engine's year, against the stored report", costs)
     if qacct := _program("qacct"):
-        yield Ratio(
-            "report, against qacct", bench.medians(command(*report), command(qacct, "-f", log_of(site), "-g")), 0.2
-        )
+        yield Ratio("report, against qacct", bench.medians(command(*report), command(qacct, "-f", log_of(site), "-g")))
     with appending_days(site, GRID_ENGINE, bench.scaled(JOBS_A_DAY)) as one_more_day:
         costs = bench.medians(one_more_day, IMPORT_DAGSTER)
-    yield Ratio("a day appended to that year, against importing Dagster", costs, 5)
+    yield Ratio("a day appended to that year, against importing Dagster", costs)
 
 
 def slurm(bench: Bench) -> Iterator[Ratio]:
@@ -76,7 +74,7 @@ def slurm(bench: Bench) -> Iterator[Ratio]:
             (site / "loaded.db").unlink(missing_ok=True)
             return timed(slurm2sql, site / "loaded.db", "--csv-input", site / "for_slurm2sql.csv")
 
-        yield Ratio("cold run of Slurm jobs with steps, against slurm2sql", bench.medians(cold(site), load), 0.04)
+        yield Ratio("cold run of Slurm jobs with steps, against slurm2sql", bench.medians(cold(site), load))
 
 
 def _program(name: str) -> str | None:
@@ -88,7 +86,7 @@ def _program(name: str) -> str | None:
 def daily_logs(bench: Bench) -> Iterator[Ratio]:
     whole = bench.log_site("pbs_acct", days=3650, jobs_a_day=55)
     daily = bench.site("pbs-daily", "pbs_acct", partial(workloads.daily_logs, jobs_a_day=bench.scaled(55)))
-    yield Ratio("200,000 PBS jobs in 3,650 logs, against in one", bench.medians(cold(daily), cold(whole)), 2)
+    yield Ratio("200,000 PBS jobs in 3,650 logs, against in one", bench.medians(cold(daily), cold(whole)))
 
 
 def stray(bench: Bench) -> Iterator[Ratio]:
@@ -100,7 +98,7 @@ def stray(bench: Bench) -> Iterator[Ratio]:
         )
         for has_stray in (True, False)
     ]
-    yield Ratio("a year of 2,000 jobs and one of 1992, against the year alone", bench.medians(*map(cold, sites)), 1.5)
+    yield Ratio("a year of 2,000 jobs and one of 1992, against the year alone", bench.medians(*map(cold, sites)))
 
 
 def recharge(bench: Bench) -> Iterator[Ratio]:
@@ -121,7 +119,7 @@ def recharge(bench: Bench) -> Iterator[Ratio]:
         return run(site)
 
     costs = bench.medians(partial(rebuilt, billed), partial(rebuilt, plain))
-    yield Ratio("a year with a rate card, allocations and 12 closed months, against none", costs, 1.25)
+    yield Ratio("a year with a rate card, allocations and 12 closed months, against none", costs)
 
 
 def others(bench: Bench) -> Iterator[Ratio]:
@@ -130,15 +128,15 @@ def others(bench: Bench) -> Iterator[Ratio]:
     sizes = [log_of(site).stat().st_size for site in sites]
     costs = bench.medians(*map(cold, sites))
     for name, size, cost in list(zip(names, sizes, costs, strict=True))[1:]:
-        yield Ratio(f"cold run of {name}, against Grid Engine's, per byte", [cost, costs[0]], 2, sizes[0] / size)
+        yield Ratio(f"cold run of {name}, against Grid Engine's, per byte", [cost, costs[0]], sizes[0] / size)
 
 
 def decade(bench: Bench) -> Iterator[Ratio]:
     large, small = bench.log_site(GRID_ENGINE, days=3650), bench.log_site(GRID_ENGINE)
-    yield Ratio("cold run of ten years, against one", bench.medians(cold(large), cold(small)), 11)
+    yield Ratio("cold run of ten years, against one", bench.medians(cold(large), cold(small)))
     jobs = bench.scaled(JOBS_A_DAY)
     with appending_days(large, GRID_ENGINE, jobs) as to_large, appending_days(small, GRID_ENGINE, jobs) as to_small:
-        yield Ratio("a day appended to ten years, against to one", bench.medians(to_large, to_small), 1.5)
+        yield Ratio("a day appended to ten years, against to one", bench.medians(to_large, to_small))
 
 
 def crowded(bench: Bench) -> Iterator[Ratio]:
@@ -159,8 +157,8 @@ def idle(bench: Bench) -> Iterator[Ratio]:
         return Cost(time.perf_counter() - began, 0)
 
     empty, importing, checks = bench.medians(partial(run, site), IMPORT_DAGSTER, cheap_checks)
-    yield Ratio("a run with nothing new, against importing Dagster", [empty, importing], 8)
-    yield Ratio("the checks of the archive, against that run", [checks, empty], 0.1)
+    yield Ratio("a run with nothing new, against importing Dagster", [empty, importing])
+    yield Ratio("the checks of the archive, against that run", [checks, empty])
 
 
 def userprio(bench: Bench) -> Iterator[Ratio]:
@@ -179,8 +177,8 @@ def _snapshots(bench: Bench, format_name: str, make: Callable[..., float], snaps
     log = bench.log_site(GRID_ENGINE)
     of_year, of_tenth, of_log = bench.medians(cold(year), cold(tenth), cold(log))
     per_byte = log_of(log).stat().st_size / sum(path.stat().st_size for path in year.glob("raw/*/*/*/*"))
-    yield Ratio(f"a year of {format_name}, against a tenth", [of_year, of_tenth], 11)
-    yield Ratio(f"a year of {format_name}, against Grid Engine's accounting, per byte", [of_year, of_log], 2, per_byte)
+    yield Ratio(f"a year of {format_name}, against a tenth", [of_year, of_tenth])
+    yield Ratio(f"a year of {format_name}, against Grid Engine's accounting, per byte", [of_year, of_log], per_byte)
 
 
 def nodes(bench: Bench) -> Iterator[Ratio]:
@@ -198,7 +196,7 @@ def nodes(bench: Bench) -> Iterator[Ratio]:
 
     seconds = count(1)
     costs = bench.medians(partial(one_more, year), partial(one_more, month))
-    yield Ratio("one more snapshot after that year, against after the month", costs, 1.5)
+    yield Ratio("one more snapshot after that year, against after the month", costs)
 
 
 ALL = (
@@ -221,9 +219,7 @@ ALL = (
 BENCHMARKS = {each.__name__: each for each in ALL}
 
 
-# Each with its ratios as recorded, on the machine that docs/performance.md describes.
-QUICK = {small: (5.8, 0.35), lsf: (4.5,), gridengine: (9.0,), slurm: (0.25,)}
-QUICK_SCALE = 0.2
+QUICK, QUICK_SCALE = ["small", "lsf", "gridengine", "slurm"], 0.2
 
 
 def main() -> None:
@@ -232,15 +228,19 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=Path(".bench"), help="keeps the inputs between runs")
     parser.add_argument("--scale", type=float, default=1)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--against", metavar="COMMIT", help="time that commit's code on the other side of each row")
     arguments = parser.parse_args()
     is_quick = arguments.names == ["quick"]
+    names = QUICK if is_quick else arguments.names or list(BENCHMARKS)
     bench = Bench(arguments.folder.resolve(), QUICK_SCALE if is_quick else arguments.scale, arguments.repeats)
-    print(f"| work | ratio | {'recorded' if is_quick else 'target'} | seconds | peak MB |\n{'| --- ' * 5}|")
-    for benchmark in QUICK if is_quick else [BENCHMARKS[name] for name in arguments.names or BENCHMARKS]:
-        for place, (what, (ours, theirs), target, per) in enumerate(benchmark(bench)):
-            ratio, beside = per * ours.seconds / theirs.seconds, QUICK[benchmark][place] if is_quick else target
-            seconds = f"{ours.seconds:.2f} / {theirs.seconds:.2f}"
-            print(f"| {what} | {ratio:.3g} | {beside or ''} | {seconds} | {ours.peak_megabytes:.0f} |", flush=True)
+    if arguments.against:
+        ratios = earlier.ratios(bench, earlier.installed(arguments.against, bench.folder), names)
+    else:
+        ratios = chain.from_iterable(BENCHMARKS[name](bench) for name in names)
+    print(f"| work | ratio | seconds | peak MB |\n{'| --- ' * 4}|")
+    for what, (ours, theirs), per in ratios:
+        ratio, seconds = per * ours.seconds / theirs.seconds, f"{ours.seconds:.2f} / {theirs.seconds:.2f}"
+        print(f"| {what} | {ratio:.3g} | {seconds} | {ours.peak_megabytes:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

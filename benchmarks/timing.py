@@ -36,7 +36,6 @@ Measure = Callable[[], Cost]
 class Ratio(NamedTuple):
     what: str
     costs: list[Cost]  # ours, and what it is measured against
-    target: float | None = None
     per: float = 1  # corrects for inputs of different sizes
 
 
@@ -90,9 +89,9 @@ class Bench:
         )
 
 
-def run(site: Path, added_hours: float = 0) -> Cost:
-    cost = timed(COREHOURS, "run", "--strict", "--data", site)
-    query = [COREHOURS, "query", "select sum(core_hours) from group_hours", "--format", "csv", "--data", str(site)]
+def run(site: Path, added_hours: float = 0, corehours: str = COREHOURS) -> Cost:
+    cost = timed(corehours, "run", "--strict", "--data", site)
+    query = [corehours, "query", "select sum(core_hours) from group_hours", "--format", "csv", "--data", str(site)]
     total = float(subprocess.check_output(query).split()[1])
     expected = float((site / "expected.json").read_text()) + added_hours
     if abs(total - expected) > 1e-9 * expected:
@@ -100,11 +99,11 @@ def run(site: Path, added_hours: float = 0) -> Cost:
     return cost
 
 
-def cold(site: Path) -> Measure:
+def cold(site: Path, corehours: str = COREHOURS) -> Measure:
     def from_nothing() -> Cost:
         for built in ("archive", "parsed", "cache", "ledger", "reports", "dagster", "closed", "status"):
             shutil.rmtree(site / built, ignore_errors=True)
-        return run(site)
+        return run(site, corehours=corehours)
 
     return from_nothing
 
@@ -118,7 +117,7 @@ def baseline(name: str, site: Path) -> Measure:
 
 
 @contextmanager
-def appending_days(site: Path, format_name: str, jobs_a_day: int) -> Iterator[Measure]:
+def appending_days(site: Path, format_name: str, jobs_a_day: int, corehours: str = COREHOURS) -> Iterator[Measure]:
     size = log_of(site).stat().st_size
     hours: list[float] = []
 
@@ -127,7 +126,7 @@ def appending_days(site: Path, format_name: str, jobs_a_day: int) -> Iterator[Me
         hours.append(added)
         with log_of(site).open("ab") as file:
             file.write(text)
-        return run(site, sum(hours))
+        return run(site, sum(hours), corehours)
 
     try:
         yield one_more_day
