@@ -54,6 +54,22 @@ def rewritten(before, after):
     return {name for name in {*before, *after} if before.get(name) != after.get(name)}
 
 
+def test_settings_rewrite_only_the_months_whose_rows_they_change(site):
+    def changed_by(settings):
+        before = site.versions("ledger", "reports", "cache/daily_usage")
+        site.write("corehours.toml", settings)
+        site.run()
+        return {
+            name for name in rewritten(before, site.versions("ledger", "reports", "cache/daily_usage")) if "." in name
+        }
+
+    site.write(LSF_LOG, months_of_jobs())
+    site.run()
+    assert changed_by('[aliases]\nnobody = "someone"') <= {"reports/index.html"}
+    with_units = changed_by("[clusters.hydra]\nunits = [{ from = 2024-05-01, core_hour = 2 }]")
+    assert {name for name in with_units if name.startswith("ledger/")} == {"ledger/usage/2024-05.parquet"}
+
+
 def test_only_unseen_bytes_are_archived_and_parsed(site):
     first, tail = lsf(job(1, "2024-03-05")), lsf(job(2, "2024-03-06"))
     path = site.write(LSF_LOG, first)

@@ -3,9 +3,10 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import islice
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
@@ -65,11 +66,13 @@ class Text:
     def rows_on(self, first: int, last: int) -> range:
         return range(bisect_right(self.row_lines, first - 1), bisect_right(self.row_lines, last))
 
-    def records(self, rows: range) -> list[Record]:
-        lacking = dict.fromkeys(column.name for column in self.format.columns)
-        return [
-            self.format.personal.derive(lacking | row) for row in self.rows.slice(rows.start, len(rows)).to_pylist()
-        ]
+    def records(self, ranges: Sequence[range]) -> list[list[Record]]:
+        """The records of each range of rows. Taking them from Arrow all at once is several times quicker."""
+        taken = self.rows.take(pa.array([row for rows in ranges for row in rows], pa.int64()))
+        filled = [name for name in taken.column_names if taken[name].null_count < len(taken)]
+        lacking = dict.fromkeys([*(column.name for column in self.format.columns), *taken.column_names])
+        records = (self.format.personal.derive(lacking | row) for row in taken.select(filled).to_pylist())
+        return [list(islice(records, len(rows))) for rows in ranges]
 
     def edited(self, edits: Iterable[Edit]) -> "Text":
         data = bytearray(self.data)
@@ -83,7 +86,8 @@ def blanked(value: bytes) -> bytes:
     return re.sub(rb"[^\r\n]", BLANK, value)
 
 
-def spellings(value: str) -> set[bytes]:
+@lru_cache(maxsize=4096)
+def spellings(value: str) -> frozenset[bytes]:
     """The ways in which formats write a text."""
     quoted = [json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
     spelled = [
@@ -95,4 +99,4 @@ def spellings(value: str) -> set[bytes]:
     ]
     spelled += [escape(value), escape(value, {'"': "&quot;", "'": "&apos;"})]
     found = {each.encode() for each in spelled if each}
-    return found | {ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), each) for each in found}
+    return frozenset(found | {ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), each) for each in found})

@@ -27,6 +27,7 @@ from corehours.site.erased import Person
 
 SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
+CELL_START, CELL_END = re.compile(rb"(?<![\w./-])"), re.compile(rb"(?![\w./-])")
 IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
 WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\xff.-]*")  # not within a time
 
@@ -71,7 +72,8 @@ class Block:
 
     first: int
     last: int
-    records: list[Record]
+    rows: range
+    records: list[Record] = field(default_factory=list)
     owned: list[bool] = field(default_factory=list)
     edits: list[Edit] = field(default_factory=list)
 
@@ -96,9 +98,10 @@ class Scrubber:
     def scrub(self) -> Scrubbed:
         words = [each for each in (self.login, *self.uids) if each]
         blocks = list(self._blocks(sorted(at for word in words for at in self._places(word, 0, len(self.data)))))
+        for block, records in zip(blocks, self.segment.records([block.rows for block in blocks]), strict=True):
+            block.records = records
         with_rows = [block for block in blocks if block.records and self._plan(block)]
         scrubbed = self._with_harmless_edits(with_rows)
-        self._require_erased(scrubbed, with_rows)
         loose = [edit for block in blocks if not any(block.owned) for edit in self._loose_edits(block)]
         if loose and self._reads_the_same(tried := scrubbed.edited(loose), scrubbed):
             scrubbed = tried
@@ -126,7 +129,7 @@ class Scrubber:
             rows = segment.rows_on(first, last)
             while rows and self._is_step(rows.stop):
                 last, rows = self._last_line(segment.row_lines[rows.stop], firsts), range(rows.start, rows.stop + 1)
-            yield Block(first, done := last, segment.records(rows))
+            yield Block(first, done := last, rows)
 
     def _last_line(self, first: int, firsts: list[int]) -> int:
         place = bisect_right(firsts, first)
@@ -196,8 +199,14 @@ class Scrubber:
         return self.person.pseudonym if word == self.login else self.person.digits[: len(word)]
 
     def _cells(self, value: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-        pattern = rb"(?<![\w./-])(?=(%b)(?![\w./-]))" % rb"\r?\n".join(map(re.escape, value.split(b"\n")))
-        return ((found.start(), found[1]) for found in re.compile(pattern).finditer(self.data, start, end))
+        """Where the value stands by itself, as it is written there. Any of its lines may end as on Windows."""
+        first_line = value.partition(b"\n")[0]
+        at = start - 1
+        while (at := self.data.find(first_line, at + 1, end)) >= 0:
+            written = _as_written(value, self.data, at)
+            is_whole = written and at + len(written) <= end and CELL_END.match(self.data, at + len(written), end)
+            if is_whole and CELL_START.match(self.data, at):
+                yield at, written
 
     def _keyed_edits(self, start: int, end: int) -> Iterator[Edit]:
         counts: dict[bytes, int] = defaultdict(int)
@@ -214,25 +223,36 @@ class Scrubber:
         if not blocks:
             return self.segment
         tried = self.segment.edited(edit for block in blocks for edit in block.edits)
-        if not (doubted := [block for block in blocks if not self._is_sound(block, tried)]):
-            return tried
+        after = _read_again(blocks, tried)
+        if doubted := [block for block, records in after if not self._is_sound(block, records)]:
+            self._drop_harmful_edits(doubted)
+            tried = self.segment.edited(edit for block in blocks for edit in block.edits)
+            after = _read_again(blocks, tried)
+            doubted = [block for block, records in after if not self._is_sound(block, records)]
+        if doubted or len(tried.rows) != len(self.segment.rows):
+            raise Unerasable((doubted or blocks)[0].first, "it would be read differently")
+        for block, records in after:
+            self._require_erased(block, records)
+        return tried
+
+    def _drop_harmful_edits(self, doubted: list[Block]) -> None:
         kinds = [list(dict.fromkeys(edit.kind for edit in block.edits)) for block in doubted]
         for turn in range(max(map(len, kinds))):
             trials = [(block, own[turn]) for block, own in zip(doubted, kinds, strict=True) if turn < len(own)]
             tried = self.segment.edited(edit for block, kind in trials for edit in block.edits if edit.kind == kind)
-            for block, kind in trials:
-                if not self._is_sound(block, tried):
+            after = _read_again([block for block, _ in trials], tried)
+            for (block, records), (_, kind) in zip(after, trials, strict=True):
+                if not self._is_sound(block, records):
                     block.edits = [edit for edit in block.edits if edit.kind != kind]
-        return self.segment.edited(edit for block in blocks for edit in block.edits)
 
-    def _is_sound(self, block: Block, tried: Text) -> bool:
-        after = tried.records(tried.rows_on(block.first, block.last))
+    def _is_sound(self, block: Block, after: list[Record]) -> bool:
         if len(after) != len(block.records):
             return False
         for old, new, is_own in zip(block.records, after, block.owned, strict=True):
             free = [*self._actors(old), *((*self.personal.texts, *self.personal.mentions) if is_own else ())]
             wanted = self._wanted(old) if is_own else {}
-            if any(name not in free and new[name] != old[name] and str(new[name]) != wanted.get(name) for name in old):
+            changed = [name for name, value in old.items() if new[name] != value]
+            if any(name not in free and str(new[name]) != wanted.get(name) for name in changed):
                 return False
         return True
 
@@ -247,18 +267,12 @@ class Scrubber:
                 wanted[name] = self._hidden(str(record[name]))
         return wanted
 
-    def _require_erased(self, scrubbed: Text, blocks: list[Block]) -> None:
-        for block in blocks:
-            if len(scrubbed.rows) != len(self.segment.rows) or not self._is_sound(block, scrubbed):
-                raise Unerasable(block.first, "it would be read differently")
-            after = scrubbed.records(scrubbed.rows_on(block.first, block.last))
-            for old, new, is_own in zip(block.records, after, block.owned, strict=True):
-                left = [name for name, value in self._wanted(old).items() if str(new[name]) != value]
-                left += [
-                    name for name in self.personal.texts if any(each.strip("x\r\n ") for each in _listed(new[name]))
-                ]
-                if is_own and left:
-                    raise Unerasable(block.first, f"its {left[0]} cannot be overwritten")
+    def _require_erased(self, block: Block, after: list[Record]) -> None:
+        for old, new, is_own in zip(block.records, after, block.owned, strict=True):
+            left = [name for name, value in self._wanted(old).items() if str(new[name]) != value]
+            left += [name for name in self.personal.texts if any(each.strip("x\r\n ") for each in _listed(new[name]))]
+            if is_own and left:
+                raise Unerasable(block.first, f"its {left[0]} cannot be overwritten")
 
     def _loose_edits(self, block: Block) -> Iterator[Edit]:
         """The edits for lines that were rejected or ignored, or are in a format that has no users.
@@ -284,6 +298,19 @@ class Scrubber:
     def _reads_the_same(self, one: Text, other: Text) -> bool:
         read = [each.name for each in other.rows.schema if not pa.types.is_map(each.type)]
         return one.rows.schema == other.rows.schema and bool(one.rows.select(read) == other.rows.select(read))
+
+
+def _read_again(blocks: list[Block], edited: Text) -> list[tuple[Block, list[Record]]]:
+    """Each block, with the records that its lines give in the edited text."""
+    return list(zip(blocks, edited.records([edited.rows_on(block.first, block.last) for block in blocks]), strict=True))
+
+
+def _as_written(value: bytes, data: bytes, at: int) -> bytes:
+    """The value as the data has it there, given that its first line is there; nothing if it goes on otherwise."""
+    if b"\n" not in value:
+        return value
+    found = re.compile(rb"\r?\n".join(map(re.escape, value.split(b"\n")))).match(data, at)
+    return found[0] if found else b""
 
 
 def _listed(value: str | list[str] | None) -> list[str]:

@@ -16,7 +16,6 @@ from corehours.capacity.extents import (
 from corehours.capacity.records.models import EVENTS, NODE_SIZES, SLURM_RUNS
 from corehours.engine.inputs import reaching
 from corehours.engine.models import Model
-from corehours.parsed.inputs import has_records
 from corehours.runs.feed_stats.stats import feed_stats
 from corehours.runs.inputs import REACHING_SPANS, reaching_spans
 from corehours.runs.spans.table import SPAN
@@ -50,6 +49,7 @@ CAPACITY_SPANS = Model(
     months=_months_with_capacity,
     reads=(*SIZES_READ, purges, stated, reaching_spans("profiles", "moab_profile")),
     sql=("capacity/nodes", "capacity/sizes_read", "capacity/capacity_spans"),
+    digests="capacity/reserved_months",
 )
 
 SIZE_CHECKS = Model(
@@ -109,7 +109,7 @@ RESERVED_IDLE = Model(
     "a reservation's unused time on a day, as a span",
     SPAN.columns,
     is_monthly=True,
-    is_needed=has_records("slurm_reservations"),
+    months=lambda site: [month for month, footer in site.store.footers(CAPACITY_SPANS).items() if footer.digests],
     reads=(CAPACITY_SPANS, REACHING_SPANS, days_of_usage),
     sql=("capacity/reserved_idle",),
 )

@@ -140,7 +140,8 @@ def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, 
             ) from None
         data, subject.latest = scrubbed.data, max(subject.latest, scrubbed.latest)
         subject.records += len(scrubbed.records)
-        if not subject.login.isdigit() and re.search(WORD_START + re.escape(subject.login.encode()) + WORD_END, data):
+        login = subject.login.encode()
+        if not login.isdigit() and login in data and re.search(WORD_START + re.escape(login) + WORD_END, data):
             subject.mentioned_in.add(segment.file)
     return data
 
