@@ -1,6 +1,6 @@
 """Which kind of evidence counts when a scheduler has several. Two kinds are never added for the same time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from corehours.coverage.models import COVERAGE
@@ -25,13 +25,14 @@ class Window(NamedTuple):
 @given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
 def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, cluster and format, the stretches in which its records count, and those in which they do not."""
+    yield from ((month, *window) for month, window in windows_in(site, months))
+
+
+def windows_in(site: SiteDirectory, months: Iterable[str]) -> Iterator[tuple[str, Window]]:
+    clusters = coverage(site).values()
     for month in (month for month in months if month != UNDATED):
-        yield from ((month, *window) for window in windows_in(site, month))
-
-
-def windows_in(site: SiteDirectory, month: str) -> Iterator[Window]:
-    for cluster in coverage(site).values():
-        yield from windows_of(site, cluster, month)
+        for cluster in clusters:
+            yield from ((month, window) for window in windows_of(site, cluster, month))
 
 
 def windows_of(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Window]:

@@ -19,13 +19,12 @@ from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, numbers
 def overlapping(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, str, str, float, float]]:
     """The stretches in which a format counts, though another kind of evidence covers them too."""
     clusters = coverage(site)
-    for month in months:
-        for window in (each for each in windows_in(site, month) if each.is_counted):
-            for scheduler in clusters[window.cluster].schedulers:
-                kinds = {each.feed.format.name: each.feed.format.evidence for each in scheduler.feeds}
-                for kind in sorted({*kinds.values()} - {kinds[window.format]}) if window.format in kinds else ():
-                    stretches = clip(covered_by(scheduler, kind), (window.window_from, window.window_to))
-                    yield from ((month, window.cluster, kind, window.format, *each) for each in stretches)
+    for month, window in windows_in(site, months):
+        for scheduler in clusters[window.cluster].schedulers if window.is_counted else ():
+            kinds = {each.feed.format.name: each.feed.format.evidence for each in scheduler.feeds}
+            for kind in sorted({*kinds.values()} - {kinds[window.format]}) if window.format in kinds else ():
+                stretches = clip(covered_by(scheduler, kind), (window.window_from, window.window_to))
+                yield from ((month, window.cluster, kind, window.format, *each) for each in stretches)
 
 
 SOURCE_OVERLAPS = Model(

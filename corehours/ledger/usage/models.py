@@ -1,7 +1,5 @@
 """The table `usage`, and the hours that are left out of it because better evidence covers the same time."""
 
-from collections.abc import Iterator
-
 from corehours.archive.closed import closings
 from corehours.capacity.records.models import NODE_SIZES
 from corehours.coverage.evidence import windows, windows_in
@@ -106,11 +104,9 @@ USAGE = Model(
 )
 
 
-def months_with_displaced_evidence(site: SiteDirectory) -> Iterator[str]:
+def months_with_displaced_evidence(site: SiteDirectory) -> set[str]:
     """The months in which some format does not count for some of the time, because better evidence does."""
-    for month in months_with_spans(site):
-        if not all(window.is_counted for window in windows_in(site, month)):
-            yield month
+    return {month for month, window in windows_in(site, months_with_spans(site)) if not window.is_counted}
 
 
 DISPLACED_HOURS = Model(

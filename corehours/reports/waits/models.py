@@ -35,11 +35,12 @@ def record_ends(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str,
 
     That is no later than the month's end, so that new records leave earlier months alone.
     """
+    clusters = coverage(site)
     for month in sorted(set(months) - {UNDATED}):
         start, end = bounds(month, site.zone)
         yield from (
             (month, name, min(each.latest_record_at, end))
-            for name, each in coverage(site).items()
+            for name, each in clusters.items()
             if each.latest_record_at >= start
         )
 
