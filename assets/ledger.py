@@ -2,6 +2,7 @@
 
 First each format's own SQL, such as `formats/lsf_acct/spans.sql`, turns its records into spans: a user held so many
 cores from one instant to another. `runs/spans/each_run_once.sql` drops the copies. Spans are a cache, and no asset.
+That is the runs pass, in `runs/models.py`. The ledger pass then writes `jobs` and `usage`, with their sums by day.
 
     coverage        the time that the records cover                             `coverage/models.py`
     problems        records that were rejected or doubted                       `ledger/problems/models.py`
