@@ -24,6 +24,7 @@ from corehours.months import now
 from corehours.site.directory import SiteDirectory
 
 PACK_BYTES = 256 * MEBIBYTE
+LEAST_SHARED_BYTES = MEBIBYTE // 2  # a smaller file is one segment or few, and not worth waking a worker for
 
 # Below this, reading a file again is cheaper than the risk of mistaking it for another.
 TRUSTED_RENAME_BYTES = MEBIBYTE
@@ -145,7 +146,9 @@ class Archiver:
         if root.stamp and not match.last and not stream.peek(1):
             cuts = iter([Cut(b"", b"", b"", is_open=True)])  # an empty snapshot says that nothing ran
         added = []
-        for cut, digest, frame, lines in self.workers.map(partial(_seal, self.site, root), cuts):
+        seal = partial(_seal, self.site, root)
+        is_small = stream.status.st_size < LEAST_SHARED_BYTES
+        for cut, digest, frame, lines in map(seal, cuts) if is_small else self.workers.map(seal, cuts):
             condition = "+cluster = ? and +format = ? and stamp = ? and +parent = ? and digest = ? and is_open = ?"
             if known := self.catalog.segments(condition, *root, match.head, digest, cut.is_open):
                 match.last = known[0]
