@@ -30,10 +30,7 @@ group by month, month_from, month_to;
 
 -- The variable lets DuckDB skip the files that no month looks back to.
 set variable earliest = (select min(look_back_to) from horizons);
-create view recent as
-select *, job_number || coalesce('.' || tasks, '') as job_id
-from records
-where queue is not null and snapshot_at >= getvariable('earliest');
+create view recent as from records where queue is not null and snapshot_at >= getvariable('earliest');
 create view running as
 from recent inner join horizons on snapshot_at >= look_back_to and snapshot_at < month_to;
 
@@ -53,39 +50,62 @@ set variable earliest = (select min(look_back_to) from horizons);
 
 create macro half_interval(earlier, later) as least(seconds_between(earlier, later) / 2, 12 * 3600);
 
+-- The few snapshots that may list a task twice. A collision only adds one to them.
+create table crowded as
+select cluster, snapshot_at
+from records
+where snapshot_at >= getvariable('earliest')
+group by all
+having count(*) > count(distinct hash(job_number, tasks));
+
 -- Only numbers go through the sorts; who ran a task is looked up again at the end.
+create table task_ids as
+select row_number() over () as task, *
+from (select distinct month, cluster, job_number, tasks from running);
+
 create table sightings as
-with distinct_sightings as (
+with listed as not materialized (
     select
-        month,
-        cluster,
-        job_id,
+        task,
+        running.month,
+        running.cluster,
         snapshot_at,
-        unnest(max({
+        {
             cores: job_slots,
             started_at: started_at,
             cpu_total: cpu_seconds,
             labels: hash(user_name, project, department, split_part(queue, '@', 1), job_class, hard_requests),
             place: -(source_segment << 32 | source_line)
-        }))
+        } as shown
     from running
-    group by month, cluster, job_id, snapshot_at
+    inner join task_ids
+        on running.month = task_ids.month and running.cluster = task_ids.cluster
+        and running.job_number = task_ids.job_number and running.tasks is not distinct from task_ids.tasks
+),
+
+distinct_sightings as (
+    select task, month, cluster, snapshot_at, unnest(shown) from listed anti join crowded using (cluster, snapshot_at)
+    union all
+    select task, month, cluster, snapshot_at, unnest(max(shown))
+    from listed semi join crowded using (cluster, snapshot_at)
+    group by task, month, cluster, snapshot_at
 )
 
 select
-    distinct_sightings.*,
+    distinct_sightings.* exclude (month, cluster, labels),
     month_from,
     previous_at,
     next_at,
-    lag(snapshot_at) over task as seen_before_at,
-    lag(next_at) over task as missed_at,
-    lead(snapshot_at) over task as seen_again_at,
-    lag(cpu_total ignore nulls) over task as cpu_before,
-    coalesce(lag(hash(cores, labels)) over task = hash(cores, labels), false) as is_alike
+    lag(snapshot_at) over of_task as seen_before_at,
+    lag(next_at) over of_task as missed_at,
+    lead(snapshot_at) over of_task as seen_again_at,
+    lag(cpu_total ignore nulls) over of_task as cpu_before,
+    coalesce(lag(hash(cores, labels)) over of_task = hash(cores, labels), false) as is_alike
 from distinct_sightings
 inner join times using (month, cluster, snapshot_at)
-window task as (partition by month, cluster, job_id order by snapshot_at);
+window of_task as (partition by task order by snapshot_at);
 
+create table held as
 with leading_up as (
     select
         *,
@@ -107,51 +127,45 @@ with leading_up as (
     where snapshot_at >= month_from
 ),
 
--- Consecutive intervals of a task become one span. One that reaches into the month before stays apart, so that its CPU
--- time is cut in proportion to that interval alone.
 numbered as (
     select
-        *,
-        count(*) filter (not (is_continued and is_alike) or coalesce(after_cut, true)) over (
-            partition by month, cluster, job_id order by snapshot_at
-        ) as stretch
-    from (
-        select *, lag(held_from) over (partition by month, cluster, job_id order by snapshot_at) < month_from as after_cut
-        from leading_up
-        where held_from is not null
-    )
-),
+        task, snapshot_at, held_from, cores, cpu_seconds, place,
+        seconds_between(snapshot_at, started_at) > 60 as starts_later,
+        held_from < month_from as is_cut,
+        count(*) filter (not (is_continued and is_alike)) over (partition by task order by snapshot_at) as stretch
+    from leading_up
+    where held_from is not null
+)
 
-held as (
-    select
-        month,
-        cluster,
-        job_id,
-        min(held_from) as held_from,
-        max(snapshot_at) as held_to,
-        max(cores) as cores,
-        sum(cpu_seconds) as cpu_seconds,
-        arg_max(place, snapshot_at) as place,
-        bool_or(seconds_between(snapshot_at, started_at) > 60) as starts_later
-    from numbered
-    group by month, cluster, job_id, stretch
-    union all by name
-    select
-        month,
-        cluster,
-        job_id,
-        snapshot_at as held_from,
-        plus_seconds(snapshot_at, half_interval(snapshot_at, next_at)) as held_to,
-        cores,
-        place
-    from sightings
-    where next_at >= month_from and seen_again_at is distinct from next_at
-),
+-- Consecutive intervals of a task become one span. One that reaches into the month before stays apart, so that its CPU
+-- time is cut in proportion to that interval alone.
+select
+    task,
+    min(held_from) as held_from,
+    max(snapshot_at) as held_to,
+    max(cores) as cores,
+    sum(cpu_seconds) as cpu_seconds,
+    arg_max(place, snapshot_at) as place,
+    bool_or(starts_later) as starts_later
+from numbered
+group by task, stretch, is_cut
+union all by name
+select
+    task,
+    snapshot_at as held_from,
+    plus_seconds(snapshot_at, half_interval(snapshot_at, next_at)) as held_to,
+    cores,
+    place
+from sightings
+where next_at >= month_from and seen_again_at is distinct from next_at;
 
-spans as (
-    select distinct on (held.month, held.cluster, held.job_id, held_from, held_to)
+with spans as (
+    select distinct on (task, held_from, held_to)
         'usage' as role,
-        held.* exclude (place, starts_later),
+        month,
+        task_ids.cluster,
+        task_ids.job_number || coalesce('.' || task_ids.tasks, '') as job_id,
+        held.* exclude (task, place, starts_later),
         user_name,
         project,
         department,
@@ -170,8 +184,11 @@ spans as (
         source_line,
         source_segment
     from held
-    inner join recent on held.job_id = recent.job_id and -place = (source_segment << 32 | source_line)
-    inner join consumables on held.cluster = consumables.cluster
+    inner join task_ids using (task)
+    inner join recent
+        on -place = (source_segment << 32 | source_line)
+        and task_ids.job_number = recent.job_number and task_ids.tasks is not distinct from recent.tasks
+    inner join consumables on task_ids.cluster = consumables.cluster
 ),
 
 failed_captures as (
@@ -186,20 +203,23 @@ failed_captures as (
         source[3] as source_file,
         1 as source_line
     from sightings
+    inner join task_ids using (task)
     inner join times
-        on sightings.month = times.month and sightings.cluster = times.cluster and sightings.previous_at = times.snapshot_at
+        on task_ids.month = times.month and task_ids.cluster = times.cluster and sightings.previous_at = times.snapshot_at
     where sightings.snapshot_at >= times.month_from and is_empty and seen_before_at is not null
 ),
 
 repeats as (
-    select
-        'note' as role,
-        month,
-        cluster,
-        count(*) - count(distinct hash(snapshot_at, job_number, tasks, queue)) as duplicates
-    from records
-    inner join months on snapshot_at >= month_from and snapshot_at < month_to
-    where snapshot_at >= getvariable('earliest')
+    select 'note' as role, month, cluster, coalesce(sum(copies), 0) as duplicates
+    from times
+    left join (
+        select cluster, snapshot_at, count(*) - count(distinct (job_number, tasks, queue)) as copies
+        from records
+        semi join crowded using (cluster, snapshot_at)
+        where snapshot_at >= getvariable('earliest')
+        group by all
+    ) using (cluster, snapshot_at)
+    where snapshot_at >= month_from and not is_empty
     group by month, cluster
 )
 
