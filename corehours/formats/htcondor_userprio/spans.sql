@@ -62,7 +62,7 @@ counted as (
     from users
     left join returned using (month, cluster, name, snapshot_at)
     union all by name
-    select * replace (0 as duplicates), true as is_estimate from remainders
+    select *, true as is_estimate from remainders
 ),
 
 narrowed as (
@@ -119,7 +119,12 @@ old_pools as (
 
 repeats as (
     select 'note' as role, month, cluster, sum(duplicates) as duplicates
-    from gains
+    from (
+        select label, snapshot_at, 0 as duplicates from totals
+        union all select label, snapshot_at, 1 from copies
+        union all select label, snapshot_at, 1 from stale
+    )
+    inner join labels using (label)
     where snapshot_at >= month_from
     group by all
 )
