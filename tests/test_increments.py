@@ -368,6 +368,49 @@ def test_daily_logs_that_are_read_together_give_what_each_gives_alone(tmp_path, 
     assert sites[0].counts()["rejected"] == 1
 
 
+def _qstat(now, hour):
+    return invented.qstat(
+        [invented.Job(each, "ana", "bio", now - 60, now - 60, now + 60) for each in (1, hour + 2)], now
+    )
+
+
+def _qstat_xml(now, hour):
+    fields = f"<JB_job_number>{hour // 3}</JB_job_number><JB_owner>ana</JB_owner><state>r</state><slots>2</slots>"
+    return (
+        f"<job_info><queue_info>\n<job_list>{fields}<queue_name>q</queue_name></job_list>\n</queue_info></job_info>\n"
+    )
+
+
+def _userprio(now, hour):
+    """As old versions write it: only the groups that a listing has tell whose a submitter is."""
+    totals = {"bio.ana@example.org": (100.0 * hour, at("2024-01-01"))} | ({"bio": (0, 1e9)} if hour % 2 else {})
+    others = "Foo1 = 1\nBar1 = 2\n" if hour % 3 else "Bar1 = 2\nFoo1 = 1\n"
+    return re.sub(r"(?m)^AccountingGroup.*\n", "", invented.userprio(totals, now)) + others
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [("gridengine_qstat", _qstat), ("gridengine_qstat", _qstat_xml), ("htcondor_userprio", _userprio)],
+)
+def test_snapshots_that_are_read_together_give_what_each_gives_alone(tmp_path, monkeypatch, name, write):
+    sites = [TrialSite(tmp_path / each) for each in ("together", "alone")]
+    parse, read_alone = batches.parse, []
+    monkeypatch.setattr(batches, "parse", lambda *arguments: read_alone.append(1) or parse(*arguments))
+    for site, fewest, alone in zip(sites, (4, 1000), (range(3, 20), [40, 41]), strict=True):
+        read_alone.clear()
+        monkeypatch.setattr("corehours.parsed.batches.FEWEST_TOGETHER", fewest)
+        for hour in range(40):
+            now = at("2024-03-05") + 3600 * hour
+            text = write(now, hour)
+            flawed = {7: text[:-45] + "\n", 18: "", 33: text + write(now + 60, hour + 3)}
+            site.write(f"raw/c/{name}/{for_name(now)}.txt", flawed.get(hour, text))
+        site.read().build(name)
+        assert len(read_alone) in alone
+    names = [name, "problems", "usage"]
+    assert (sites[0].tables(names), sites[0].counts()) == (sites[1].tables(names), sites[1].counts())
+    assert sites[0].counts()["rejected"] > 0
+
+
 def test_a_job_dated_long_before_the_rest_is_pointed_out(site):
     site.write(LSF_LOG, lsf(job(1, "1992-03-05"), *(job(day, f"2024-03-{day:02}") for day in range(2, 25))))
     assert "1 job(s) ended on or before 1992-03-05" in with_only(site.read(), "coverage").command("status").out

@@ -21,14 +21,15 @@ from corehours.formats.format import MEBIBYTE, Format, Problem
 from corehours.parsed.files import ParsedFile, beside, parsed_files, reader_version, version_of
 from corehours.parsed.segments import parse
 from corehours.parsed.summaries import PARSE_PROBLEMS, SEGMENTS, Summary
-from corehours.parsed.together import parse_together
+from corehours.parsed.together import can_join, parse_together
 from corehours.site.directory import SiteDirectory
 
 BATCH_BYTES = 48 * MEBIBYTE  # of extracts, for one parsed file
 SMALL_BYTES = BATCH_BYTES // 4
 MOST_SMALL_FILES = 8  # for each cluster; more are merged
 PROCESS_BYTES, PROCESS_SEGMENTS = 1024 * MEBIBYTE, 500  # less of both does not repay starting processes
-TINY_BYTES, FEWEST_TOGETHER, MOST_TOGETHER = MEBIBYTE // 4, 8, 64
+FEWEST_TOGETHER, MOST_TOGETHER, TOGETHER_BYTES = 8, 64, 8 * MEBIBYTE
+MOST_FAILURES = 5  # in a row, of reading together; one flawed segment causes fewer
 LEAST_SEGMENT_COST = 16 * 1024  # tiny segments cost time and memory beyond their bytes
 
 
@@ -216,22 +217,23 @@ def _problem_rows(segment: Segment, problems: list[Problem]) -> pa.Table:
 def _small_ones_together(batch: Batch) -> Iterator[tuple[pa.Table, list[Summary]]]:
     """The records and summaries of a batch's small segments, parsed many at a time.
 
-    A group with a flaw is halved, until the flawed ones are few enough to be read one by one.
+    A group with a flaw is halved, until the flawed ones are few enough to be read one by one. Where all seem to have
+    one, it gives up.
     """
-    if not registry.load(batch.segments[0].segment.format).has_lone_lines:
-        return
-    small = [
-        each for each in batch.segments if not each.held and not each.segment.is_open and each.segment.size < TINY_BYTES
-    ]
-    groups = [small[start : start + MOST_TOGETHER] for start in range(0, len(small), MOST_TOGETHER)]
-    while groups:
-        if len(group := groups.pop()) >= FEWEST_TOGETHER:
+    small = [each for each in batch.segments if not each.held and can_join(each.segment)]
+    count = min(MOST_TOGETHER, TOGETHER_BYTES // max((_cost(each.segment.size) for each in small), default=1))
+    groups = [small[start : start + count] for start in range(0, len(small), count)]
+    failures = 0
+    while groups and failures < MOST_FAILURES:
+        if len(group := groups.pop(0)) >= FEWEST_TOGETHER:
             segments = [each.segment for each in group]
             contents = [read_segment(batch.archive, segment) for segment in segments]
             if parsed := parse_together(segments, contents, [each.key for each in group], batch.zone):
+                failures = 0
                 yield parsed
             else:
-                groups += [group[: len(group) // 2], group[len(group) // 2 :]]
+                failures += 1
+                groups[:0] = group[: len(group) // 2], group[len(group) // 2 :]
 
 
 def _rows_of(path: Path, summaries: list[Summary]) -> pa.Table:

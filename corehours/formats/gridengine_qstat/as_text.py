@@ -1,5 +1,7 @@
 """qstat's table. Wide numbers push a row to the right and some cells are blank, so words are taken in turn."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,7 +9,7 @@ import pyarrow.compute as pc
 from corehours.formats import values
 from corehours.formats.format import Reading, Refusal
 from corehours.formats.gridengine_qstat.fields import ADVICE, BY_HEADING, Listing
-from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy
+from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy, offsets_of
 from corehours.problems import kinds
 
 HEADER = r"job-ID +prior "
@@ -25,7 +27,7 @@ class Words:
 
     def __init__(self, buffer: Buffer) -> None:
         self.bytes = buffer.bytes
-        edges = np.flatnonzero(np.diff(buffer.bytes > ord(" "), prepend=False))
+        edges = np.flatnonzero(np.diff(buffer.bytes > ord(" "), prepend=False)).astype(np.int32)  # less to fetch
         self.starts, self.ends = edges[::2], edges[1::2]
         first, stop = np.searchsorted(self.starts, buffer.line_starts), np.searchsorted(self.starts, buffer.line_ends)
         self.is_row = (stop > first) & self._is_digit(self.starts.take(first, mode="clip"))
@@ -69,25 +71,32 @@ class Words:
         return np.where(where, start, end), end
 
 
-def read(text: bytes, reading: Reading) -> Listing:
-    buffer = Buffer(text)
-    lines = buffer.lines()
+def read(texts: Sequence[bytes], reading: Reading) -> Listing:
+    buffer = Buffer(b"".join(texts))
     words = Words(buffer)
-    header, header_rows = _header(lines, words.is_row, reading)
+    headers, header_rows = _headers(buffer, words.is_row, reading)
     rows = np.flatnonzero(words.is_row)
-    cells = _cells(buffer, words, [BY_HEADING[each] for each in header.split() if each != "at"])
-    _refuse_cut_off(buffer, rows, values.mask(cells["slots"].is_valid()), header, header_rows[-1])
+    cells = _cells(buffer, words, [BY_HEADING[each] for each in headers[0].split() if each != "at"])
+    starts = offsets_of(np.array([len(text) for text in texts]))
+    firsts = np.searchsorted(buffer.line_starts[rows], starts)
+    lengths, has_slots = (buffer.line_ends - buffer.line_starts)[rows], values.mask(cells["slots"].is_valid())
+    for text, start, first, end, header in zip(texts, starts, firsts, firsts[1:], headers, strict=False):
+        last_line = int(np.searchsorted(buffer.line_ends, start + len(text.rstrip())))
+        ends_in_row = end > first and rows[end - 1] == last_line
+        if last_line in header_rows or (ends_in_row and _is_cut_off(lengths[first:end], has_slots[end - 1], header)):
+            raise Refusal(f"the snapshot is cut off at line {last_line + 1}, so it is not used")
     fits = (words.left == 0) & (rows > header_rows[0])
     reading.reject(rows[~fits] + 1, "the row does not fit the table's header")
     cells, rows = values.rows_where(cells, fits), rows[fits]
     documents = np.searchsorted(header_rows, rows) - 1
-    return Listing(*_normalized(cells), rows + 1, documents, len(header_rows), np.zeros(len(rows), bool))
+    files = np.repeat(np.arange(len(texts)), np.diff(firsts))[fits]
+    return Listing(*_normalized(cells), rows + 1, files, documents, len(header_rows), np.zeros(len(rows), bool))
 
 
-def _header(lines: pa.Array, is_row: Mask, reading: Reading) -> tuple[str, Indices]:
-    """The table's header, and the lines on which it stands. It also reports the lines that are no part of a table."""
+def _headers(buffer: Buffer, is_row: Mask, reading: Reading) -> tuple[list[str], Indices]:
+    """Each table's header, and the line on which it stands. It also reports the lines that are no part of a table."""
     numbers = np.flatnonzero(~is_row)
-    others = lines.take(from_numpy(numbers))
+    others = buffer.cut(buffer.line_starts[numbers], buffer.line_ends[numbers])
     is_header = values.mask(pc.match_substring_regex(others, f"^{HEADER}"))
     is_stray = values.mask(pc.invert(pc.match_substring_regex(others, rf"^\s*$|^-+\s*$|{DETAIL}")))
     headers = others.filter(from_numpy(is_header)).to_pylist()
@@ -103,7 +112,7 @@ def _header(lines: pa.Array, is_row: Mask, reading: Reading) -> tuple[str, Indic
     if len(set(headings)) < len(headings):
         raise Refusal(f"the table's header repeats a column; {ADVICE}")
     reading.reject(numbers[is_stray & ~is_header] + 1, "the line is not a row of qstat's table", kinds.STRAY_LINE)
-    return headers[0], numbers[is_header]
+    return headers, numbers[is_header]
 
 
 def _cells(buffer: Buffer, words: Words, names: list[str]) -> dict[str, pa.Array]:
@@ -129,18 +138,13 @@ def _cells(buffer: Buffer, words: Words, names: list[str]) -> dict[str, pa.Array
     return {name: cells.slice(index * len(starts), len(starts)) for index, name in enumerate(names)}
 
 
-def _refuse_cut_off(buffer: Buffer, rows: Indices, has_slots: Mask, header: str, header_row: int) -> None:
-    """Refuses a table that is cut off, since jobs missing from the end would pass for finished.
+def _is_cut_off(lengths: Indices, has_slots: bool, header: str) -> bool:
+    """Whether the last of a table's rows is cut off. Jobs missing from the end would pass for finished.
 
     qstat pads every row at least to the end of `slots`.
     """
-    last_line = buffer.text.rstrip().count(b"\n")
-    is_cut = last_line == header_row
-    if len(rows) and rows[-1] == last_line:
-        is_short = (buffer.line_ends - buffer.line_starts)[rows] < header.index("slots") + len("slots")
-        is_cut = bool(is_short[-1] and (not has_slots[-1] or (len(rows) > 1 and not is_short[:-1].any())))
-    if is_cut:
-        raise Refusal(f"the snapshot is cut off at line {last_line + 1}, so it is not used")
+    is_short = lengths < header.index("slots") + len("slots")
+    return bool(is_short[-1] and (not has_slots or (len(lengths) > 1 and not is_short[:-1].any())))
 
 
 def _normalized(cells: dict[str, pa.Array]) -> tuple[dict[str, pa.Array], dict[str, pa.Array]]:

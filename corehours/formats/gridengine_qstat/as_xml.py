@@ -2,6 +2,7 @@
 
 import html
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -66,9 +67,11 @@ class Elements:
         return values.unless(pc.ascii_trim_whitespace(texts), "")
 
 
-def read(text: bytes, reading: Reading) -> Listing:
-    elements = Elements(_well_formed(markup.elements_only(text), reading))
-    _refuse_other_layouts(elements)
+def read(files: Sequence[bytes], reading: Reading) -> Listing:
+    files = [_well_formed(markup.elements_only(text), reading) for text in files]
+    elements = Elements(b"".join(files))
+    ends = np.cumsum([len(text) for text in files])
+    _refuse_other_layouts(elements, ends)
     _reject_strays(elements, reading)
     jobs = np.flatnonzero(elements.named("job_list"))
     owners, texts = elements.children(jobs), elements.texts()
@@ -79,6 +82,7 @@ def read(text: bytes, reading: Reading) -> Listing:
         cells,
         _details(elements, owners, texts, is_read, len(jobs)),
         elements.buffer.line_of(elements.offsets[jobs]),
+        np.searchsorted(ends, elements.offsets[jobs], side="right"),
         np.searchsorted(roots, jobs) - 1,
         len(roots),
         is_per_queue,
@@ -115,13 +119,14 @@ def _fault_in(text: bytes) -> tuple[int, str] | None:
     return markup.fault_in(text)
 
 
-def _refuse_other_layouts(elements: Elements) -> None:
+def _refuse_other_layouts(elements: Elements, file_ends: Indices) -> None:
     names = {name for name, _ in elements.tags}
     if "cluster_queue_summary" in names:
         raise Refusal(f"this is qstat -g c, which lists queues and no jobs; {ADVICE}")
     if "master" in names:
         raise Refusal(f"this is qstat -g t, which lists a job once for each slot; {ADVICE}")
-    if "queue_info" not in names or not elements.named("job_info")[elements.depths == 1].all():
+    running_lists = np.diff(np.searchsorted(elements.offsets[elements.named("queue_info")], file_ends), prepend=0)
+    if not running_lists.all() or not elements.named("job_info")[elements.depths == 1].all():
         raise Refusal(f"the XML holds something other than a list of running jobs; {ADVICE}")
 
 

@@ -13,11 +13,12 @@ ADVICE = "use qstat -ext -urg -r -xml -u '*'"
 
 @dataclass(frozen=True)
 class Listing:
-    """One file's jobs, before their values are typed."""
+    """The jobs of one file, or of several that are read as one, before their values are typed."""
 
     text: dict[str, pa.Array]  # times as `2024-03-31T20:00:00`
     ready: dict[str, pa.Array]  # columns that need no conversion
     lines: Indices
+    files: Indices
     documents: Indices  # for each job, which of the joined outputs lists it
     document_count: int
     is_per_queue: Mask  # its slots are only those in one queue instance

@@ -34,39 +34,43 @@ TASK_RANGE = r"^(?P<first>\d{1,10})(?:-(?P<last>\d{1,10})(?::(?P<step>\d{1,10}))
 TYPES = {column.name: column.type for column in COLUMNS}
 
 
-def read(chunk: Chunk) -> Reading:
-    if chunk.stamp is None:
+def read(*chunks: Chunk) -> Reading:
+    stamps = [chunk.stamp for chunk in chunks if chunk.stamp is not None]
+    if len(stamps) < len(chunks):
         raise Refusal("the snapshot has no time; put one in the file's name, as in qstat-20240331T200000Z.xml")
     reading = Reading()
-    if listing := _listing(chunk.text, reading):
-        columns, faults = _typed(listing, chunk.zone)
+    if listing := _listing([chunk.text for chunk in chunks], reading):
+        if len(chunks) > 1 and (listing.document_count != len(chunks) or (listing.documents != listing.files).any()):
+            raise Refusal("these files do not hold one listing each")
+        columns, faults = _typed(listing, chunks[0].zone)
         is_kept = np.ones(len(listing.lines), bool)
         for cause, is_faulty in faults.items():
             reading.reject(listing.lines[is_faulty & is_kept], cause, kinds.BAD_VALUE)
             is_kept &= ~is_faulty
-        if reading.problems and not is_kept.any() and _lost_jobs(reading, chunk.text):
+        if reading.problems and not is_kept.any() and _lost_jobs(reading, b"".join(chunk.text for chunk in chunks)):
             return reading
         columns["job_slots"] = _job_slots(columns, listing, is_kept)
-        columns["snapshot_at"] = values.instants(np.full(len(is_kept), chunk.stamp))
+        columns["snapshot_at"] = values.instants(np.array(stamps)[listing.files])
         columns["source_line"] = from_numpy(listing.lines)
         reading.records = values.rows_where(columns, is_kept)
-        _warn_if_joined(listing, reading)
-    reading.covers = [(chunk.stamp, chunk.stamp)]
+        if listing.document_count > len(chunks):
+            _warn_if_unlike(listing, reading)
+    reading.covers = [(stamp, stamp) for stamp in stamps]
     return reading
 
 
-def _listing(text: bytes, reading: Reading) -> Listing | None:
+def _listing(texts: Sequence[bytes], reading: Reading) -> Listing | None:
     """The jobs in qstat's output, be it text or XML.
 
     It is None for an idle cluster, of which qstat prints nothing at all.
     """
-    head = text[:HEAD_BYTES]
+    head = texts[0][:HEAD_BYTES]
     if found := re.search(rb"^(?:(%b)|%b)" % (TABLE, XML), head, re.MULTILINE):
-        return as_text.read(text, reading) if found[1] else as_xml.read(text, reading)
+        return as_text.read(texts, reading) if found[1] else as_xml.read(texts, reading)
     for pattern, cause in REFUSED.items():
         if re.search(b"^(?:%b)" % pattern, head, re.MULTILINE):
             raise Refusal(f"{cause}; {ADVICE}")
-    for line in re.finditer(rb"\S.*", text):
+    for line in re.finditer(rb"\S.*", texts[0]):
         if not is_prompt(line[0]):
             shown = line[0][:80].decode(errors="ignore")
             raise Refusal(f"this is not qstat's list of jobs, but begins {shown!r}; {ADVICE}")
@@ -142,9 +146,7 @@ def _job_slots(columns: dict[str, pa.Array], listing: Listing, is_kept: Mask) ->
     return values.integer_column(np.where(is_part, np.bincount(groups, np.where(is_part, slots, 0))[groups], slots))
 
 
-def _warn_if_joined(listing: Listing, reading: Reading) -> None:
-    if listing.document_count < 2:
-        return
+def _warn_if_unlike(listing: Listing, reading: Reading) -> None:
     cells = [listing.text[name] for name in ("state", "slots", "cpu_seconds") if name in listing.text]
     rows = pc.binary_join_element_wise(_task_names(listing), *cells, " ", null_handling="replace")
     contents = rows.dictionary_encode().indices.to_numpy()

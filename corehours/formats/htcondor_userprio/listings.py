@@ -62,10 +62,13 @@ class Listings:
         text = self.attributes.values(self.chosen[known])
         return classads.spread(text, self.records[known], self.places[known], KNOWN, self.count)
 
-    def others(self) -> pa.Array:
+    def others(self, files: Indices) -> pa.Array:
+        """The attributes that have no column, in the order in which each record's file first names them."""
         unknown = np.flatnonzero(self.places < 0)
         names = self.names.take(from_numpy(unknown)).dictionary_encode()
-        keys = self.records[unknown] * len(names.dictionary) + names.indices.to_numpy()
+        in_file = files[self.records[unknown]] * len(names.dictionary) + names.indices.to_numpy()
+        order = from_numpy(in_file).dictionary_encode().indices.to_numpy()
+        keys = self.records[unknown] * len(unknown) + order
         _, from_end = np.unique(keys[::-1], return_index=True)
         last = len(unknown) - 1 - from_end
         text = self.attributes.values(self.chosen[unknown]).take(from_numpy(last))

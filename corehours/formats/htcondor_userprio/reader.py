@@ -14,7 +14,7 @@ from corehours.formats.htcondor_userprio import fields, listings
 from corehours.formats.htcondor_userprio.listings import Listings
 from corehours.formats.personal import Personal, Record
 from corehours.formats.text import clean
-from corehours.formats.tokens import Buffer, Mask, from_numpy
+from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy, offsets_of
 from corehours.formats.values import Floats
 from corehours.problems import kinds
 
@@ -29,24 +29,38 @@ DEEPEST_GROUP = 16
 WEIGHTED, PLAIN = "weighted_accumulated_usage_seconds", "accumulated_usage_seconds"
 
 
-def read(chunk: Chunk) -> Reading:
+def read(*chunks: Chunk) -> Reading:
     reading = Reading()
-    attributes = classads.scan(Buffer(chunk.text))
+    attributes = classads.scan(Buffer(b"".join(chunk.text for chunk in chunks)))
     stretches = listings.arrange(attributes)
-    if not stretches and TABLE in chunk.text:
+    if not stretches and TABLE in attributes.buffer.text:
         raise Refusal(f"this is the table that condor_userprio shows, with rounded hours and no year; {ADVICE}")
     strays = attributes.strays
     reading.reject(strays[classads.run_starts(strays - np.arange(len(strays)))] + 1, classads.STRAY, kinds.STRAY_LINE)
-    read_each = [(each, _columns(each)) for each in stretches]
-    stamp = chunk.stamp if _is_one_snapshot(read_each) else None
-    parts = [_keep_sound(each, columns, stamp, reading) for each, columns in read_each]
+    is_several = len(chunks) > 1
+    if is_several and not _is_snapshot_each(stretches, chunks):
+        raise Refusal("these files do not hold one listing each")
+    read_each = [(each, _columns(each, each.snapshots * is_several)) for each in stretches]
+    is_stamped = all(chunk.stamp is not None for chunk in chunks) and (is_several or _is_one_snapshot(read_each))
+    stamps = np.array([chunk.stamp for chunk in chunks]) if is_stamped else None
+    parts = [_keep_sound(each, columns, stamps, reading) for each, columns in read_each]
     if parts:
         reading.records = {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]}
         _warn_of_shape(reading)
     return reading
 
 
-def _columns(found: Listings) -> Columns:
+def _is_snapshot_each(stretches: list[Listings], chunks: Sequence[Chunk]) -> bool:
+    """Whether the snapshots begin just where the files do."""
+    if len(stretches) != 1:
+        return False
+    (found,) = stretches
+    starts = offsets_of(np.array([len(chunk.text) for chunk in chunks[:-1]]))
+    firsts = np.searchsorted(found.lines, np.searchsorted(found.attributes.buffer.line_ends, starts))
+    return np.array_equal(firsts, np.searchsorted(found.lines, found.snapshot_lines))
+
+
+def _columns(found: Listings, files: Indices) -> Columns:
     columns = classads.typed(found.raw, fields.FIELDS)
     if found.numbers is None:
         is_collector = values.mask(pc.equal(columns["my_type"], "Accounting"))
@@ -60,12 +74,12 @@ def _columns(found: Listings) -> Columns:
     columns["is_rollup"] = from_numpy(_any_in_snapshot(found, has_no_priority))
     columns["ceiling"] = values.unless(columns["ceiling"], -1)
     columns["floor"] = values.unless(columns["floor"], 0)
-    columns["other_attributes"] = found.others()
+    columns["other_attributes"] = found.others(files)
     columns["source_line"] = from_numpy(found.record_lines + 1)
-    return columns | _split_names(columns)
+    return columns | _split_names(columns, files)
 
 
-def _split_names(columns: Columns) -> Columns:
+def _split_names(columns: Columns, files: Indices) -> Columns:
     is_group = columns["is_group"]
     groups = pc.ascii_lower(columns["name"])
     local = pc.list_element(pc.split_pattern(columns["name"].fill_null(""), "@", max_splits=1, reverse=True), 0)
@@ -76,7 +90,8 @@ def _split_names(columns: Columns) -> Columns:
         if not account.null_count or not rest.is_valid().true_count:
             break
         rest = values.extract(rest, r"^(?P<parent>.*)\.[^.]*$")["parent"]
-        account = pc.coalesce(account, values.only(rest, pc.is_in(rest, groups.filter(is_group))))
+        is_listed = pc.is_in(_in_file(rest, files), _in_file(groups, files).filter(is_group))
+        account = pc.coalesce(account, values.only(rest, is_listed))
     account = account.fill_null(NO_GROUP)
     prefix = pc.binary_join_element_wise(account, "", ".")
     buffer, starts, ends = listings.as_buffer(local)
@@ -84,6 +99,10 @@ def _split_names(columns: Columns) -> Columns:
     has_prefix = values.mask(pc.equal(pc.ascii_lower(buffer.cut(starts, middles)), prefix))
     user = buffer.cut(np.where(has_prefix, middles, starts), ends)
     return {"account": account, "user_name": values.only(user, pc.invert(is_group))}
+
+
+def _in_file(names: pa.Array, files: Indices) -> pa.Array:
+    return pc.binary_join_element_wise(from_numpy(files).cast(pa.string()), names, " ")
 
 
 def _is_one_snapshot(stretches: list[tuple[Listings, Columns]]) -> bool:
@@ -98,21 +117,21 @@ def _is_one_snapshot(stretches: list[tuple[Listings, Columns]]) -> bool:
     return all(table.equals(tables[0]) for table in tables)
 
 
-def _keep_sound(found: Listings, columns: Columns, stamp: float | None, reading: Reading) -> Columns:
+def _keep_sound(found: Listings, columns: Columns, stamps: Floats | None, reading: Reading) -> Columns:
     """Gives each snapshot its time, and sets aside the snapshots and records that would mislead."""
     lines = found.snapshot_lines + 1
     updated = values.epoch_seconds(columns["updated_at"])
     times = _largest(found, updated)
     is_whole = ~_reject_cut_off(found, columns, times, reading)
     is_timeless = is_whole & np.isnan(times)
-    if stamp is None:
+    if stamps is None:
         last, begin = (values.epoch_seconds(columns[name]) for name in ("last_usage_at", "begin_usage_at"))
         times = np.where(is_timeless, _largest(found, np.fmax(last, begin)), times)
         reading.warn(lines[is_timeless & (times > 0)], kinds.DATED_BY_USAGE)
         cause = "this snapshot has no time of its own; save each snapshot in a file with the time in its name"
         reading.reject(lines[is_timeless & np.isnan(times)], cause, kinds.BAD_VALUE)
     else:
-        times = np.where(is_timeless, stamp, times)
+        times = np.where(is_timeless, stamps, times)
     keep = (is_whole & (times > 0))[found.snapshots]
     for is_faulty, cause in _faults(found, columns):
         reading.reject(found.record_lines[keep & is_faulty] + 1, cause, kinds.BAD_VALUE)
