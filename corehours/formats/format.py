@@ -95,7 +95,7 @@ class Format:
     evidence: str
     row: str
     columns: tuple[Column, ...]
-    read: Callable[[Chunk], Reading]
+    read: Callable[[Chunk], Reading]  # one that `looks_back` also takes several, if each is one snapshot
 
     # Matches at the start of the first line of this format's output, in layouts that are refused too.
     opening: bytes
