@@ -161,6 +161,7 @@ def test_unused_reservations_are_charged_only_when_asked_and_utilization_stays(f
     assert free.rows(by_user) == [("orchid", "wren", 40)]
     assert charged.rows(by_user) == [("arts", None, 100), ("law", None, 100), ("orchid", "wren", 40)]
     assert charged.rows(utilization) == free.rows(utilization)
+    assert charged.rows("select measured_core_hours from efficiency where group_name = 'arts'") == [(0,)]
     assert charged.findings(lambda health: unbalanced(health, REPORTS)) == []
 
 

@@ -102,7 +102,7 @@ def test_a_script_that_the_models_of_a_pass_share_runs_once(build, site):
 def test_a_table_that_comes_out_the_same_rebuilds_nothing_that_reads_it(build, site):
     reader = replace(COUNTED, name="reader", reads=(COUNTED,), sql=(sql.Script("from counted", "read"),))
     versions = []
-    for query in ("select 2 as number", "select 1 + 1 as number", "select 3 as number"):
+    for query in ("select 'aa' as remark", "select 'a' || 'a' as remark", "select 'ab' as remark"):
         build(query)
         runner.update((reader,), site.site, ONE_WORKER, {})
         versions.append(site.versions("reports/reader"))

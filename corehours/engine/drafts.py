@@ -53,9 +53,8 @@ def write(batch: Sequence[Build], outputs: Sequence[Output], limits: Limits, thr
             query = builds[0].query
             with _naming_the_table(builds[0]):
                 scripts = [each for each in query.scripts if each not in defined]
-                Query(
-                    scripts, {name: views.pop(name) for name in query.views if name in views}, query.variables
-                ).define_in(database)
+                unoffered = {name: views.pop(name) for name in query.views if name in views}
+                Query(scripts, unoffered, query.variables).define_in(database)
                 defined.update(scripts)
                 written = drafts[output.table.name] = _write_output(database, output, builds, len(months) > 1)
                 if len(builds) == len(months) and output is not outputs[-1]:  # quicker than working them out again

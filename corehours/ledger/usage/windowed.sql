@@ -22,6 +22,7 @@ select
     * exclude (share_type, month_from, month_to) replace (
         case when share is null then gpu_type else share_type end as gpu_type,
         coalesce(share, 1) as share,
+        coalesce(is_measured, false) as is_measured,
         coalesce(has_capacity, false) as has_capacity,
         coalesce(is_reserved_idle, false) as is_reserved_idle
     ),
