@@ -43,7 +43,7 @@ def test_a_cluster_builds_the_same_tables_even_when_a_worker_is_killed(site, tmp
     assert site.tables() == expected
 
     def kill_one(work, done, total):
-        if work == "Building usage" and done < total:
+        if work == "Building jobs and usage" and done < total:
             processes[0].kill()
 
     for limit in ("LEAST_SPLIT_BYTES", "MOST_BATCH_BYTES"):  # so that months are under way when it dies
