@@ -54,7 +54,10 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING),
     ),
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
-    "billing": (PRICED, SHARED_NODES, DAILY_GROUP_COSTS, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+    "billing": (
+        (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
+        *(*BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+    ),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")
 

@@ -44,11 +44,11 @@ def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mappin
         limits=site.limits,
         threads=max(1, workers.count // max(1, len(batches))),
     )
-    shown = " and ".join(model.name for model in models if not model.is_cache) or models[0].name
+    shown = " and ".join(model.name for model in models if not model.is_cache)
     for done, written in enumerate(workers.map(write, batches), start=1):
         for model in models:
             commit_all(written[model.name], is_durable=not model.is_cache)
-        workers.progress(f"Building {shown}", done, len(batches))
+        workers.progress(f"Building {shown or stale[0].table}", done, len(batches))
     for model, builds in plans.items():
         folder, kept = site.store.folder(model), [site.store.path(model, build.name) for build in builds]
         folder.mkdir(parents=True, exist_ok=True)  # even with no files, it shows that the table was built

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from corehours.billing.inputs import BillingInputs
-from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
+from corehours.billing.prices.models import LOADED_USAGE, billing_rate_cards, refunds
 from corehours.capacity.records.models import ACCOUNTS
 from corehours.engine import database as db
 from corehours.engine.calendar import days
@@ -97,7 +97,7 @@ def from_jobs(*rate_cards: Table | Input) -> Recipe:
         months=_months_that_need_jobs,
         reads=(USAGE, refunds, *rate_cards, allocated, days, ACCOUNTS),
         sql=(
-            *BILLED_USAGE,
+            *LOADED_USAGE,
             "engine/by_utc_day",
             script("billing/daily_group_costs/from_jobs", "drawn"),
             "billing/daily_group_costs/daily_group_costs",

@@ -10,6 +10,7 @@ from corehours.billing.columns import ITEM
 from corehours.billing.inputs import BillingInputs
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
+from corehours.engine.sql import script
 from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.ledger.usage.models import USAGE
 from corehours.months import instant
@@ -41,6 +42,9 @@ def billed_months(site: SiteDirectory) -> list[str]:
 
 # From the view `usage` to `rated`. They read `refunds`, and what `rating` gives.
 BILLED_USAGE = ("billing/prices/to_rate", *RATED)
+# The same with the pieces loaded. In the prices pass, `priced` comes last: it finds them loaded if another table
+# needed them too, and otherwise streams them, which is quicker.
+LOADED_USAGE = ("billing/prices/to_rate", script("billing/prices/loaded", "to_rate"), *RATED)
 
 PRICED = Model(
     "priced",
@@ -80,5 +84,5 @@ SHARED_NODES = Model(
     is_monthly=True,
     months=_months_that_price_nodes,
     reads=(*PRICED.reads, REACHING_SPANS),
-    sql=(*BILLED_USAGE, "billing/prices/shared_nodes"),
+    sql=(*LOADED_USAGE, "billing/prices/shared_nodes"),
 )
