@@ -13,7 +13,7 @@ from corehours.errors import Failure
 from corehours.graph import RAW
 from corehours.monitoring.recording import recorded
 from corehours.orchestration.build import definitions_of
-from corehours.orchestration.connections import reusing_connections
+from corehours.orchestration import internals
 from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, REFRESH, alive, live_runs, prune_runs, refresh_tags
 from corehours.orchestration.instance import fresh_instance, instance_home, open_instance
 from corehours.refresh import Refresh, prepare
@@ -69,8 +69,8 @@ def _execute(location: Location, refresh: Refresh, reads_extracts: bool) -> None
     job = definitions_of(location, site.config, refresh).resolve_job_def(REFRESH)
     with (
         recorded(refresh, run_id),
+        internals.keeping_engines(),
         open_instance(site.root) as instance,
-        reusing_connections(instance_home(site.root)),
         alive(location, run_id),
     ):
         live_runs(instance, location)

@@ -1,11 +1,16 @@
 """The calls for which Dagster has no public API. They are why `pyproject.toml` caps its minor version."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
+import sqlalchemy
+from dagster._core.storage.event_log.sqlite import sqlite_event_log
+from dagster._core.storage.runs.sqlite import sqlite_run_storage
+from dagster._core.storage.schedules.sqlite import sqlite_schedule_storage
 
 if TYPE_CHECKING:
     from starlette.applications import Starlette
@@ -13,6 +18,39 @@ if TYPE_CHECKING:
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
+
+
+@contextmanager
+def keeping_engines() -> Iterator[None]:
+    """Gives each of Dagster's SQLite files one engine. Only for a command's own process.
+
+    Dagster makes several for every event. Each compiles its statements again, and has SQLite read the schema again.
+    """
+    engines: dict[str, sqlalchemy.Engine] = {}
+
+    def kept_engine(url: str, poolclass: object, **options: Any) -> sqlalchemy.Engine:
+        if url not in engines:
+            engine = engines[url] = sqlalchemy.create_engine(url, **options)
+            vars(engine)["dispose"] = lambda: None  # Dagster calls it after every use
+            sqlalchemy.event.listen(engine, "connect", _sync_seldom)
+        return engines[url]
+
+    storages = (sqlite_event_log, sqlite_run_storage, sqlite_schedule_storage)
+    originals = {module: vars(module)["create_engine"] for module in storages}
+    try:
+        for module in storages:
+            vars(module)["create_engine"] = kept_engine
+        yield
+    finally:
+        for module, original in originals.items():
+            vars(module)["create_engine"] = original
+        for engine in engines.values():
+            engine.pool.dispose()
+
+
+def _sync_seldom(connection: sqlite3.Connection, record: object) -> None:
+    """A power cut may cost the last events, but no more. Dagster itself turns to the log only once it has its tables."""
+    connection.executescript("pragma synchronous = normal; pragma journal_mode = wal")
 
 
 def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:
