@@ -49,7 +49,7 @@ def keeping_engines() -> Iterator[None]:
 
 
 def _sync_seldom(connection: sqlite3.Connection, record: object) -> None:
-    """A power cut may cost the last events, but no more. Dagster itself turns to the log only once it has its tables."""
+    """A power cut may cost the last events, but no more. Dagster itself would sync each table that it makes."""
     connection.executescript("pragma synchronous = normal; pragma journal_mode = wal")
 
 

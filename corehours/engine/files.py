@@ -111,9 +111,14 @@ def prune(folder: Path, keep: Iterable[Path]) -> None:
         path.unlink()
 
 
-def digest_of_file(path: Path) -> str:
+def version_of(path: Path) -> tuple[int, int, int]:
+    """The file's size, and what else changes when it is written or replaced."""
     status = path.stat()
-    return _digest_of_file(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    return status.st_size, status.st_ino, status.st_ctime_ns
+
+
+def digest_of_file(path: Path) -> str:
+    return _digest_of_file(path, *version_of(path))
 
 
 @lru_cache(maxsize=16384)
@@ -125,10 +130,9 @@ def _digest_of_file(path: Path, *_version: int) -> str:
 def read_footer(path: Path) -> Footer | None:
     """None for a missing or damaged file, which therefore gets built again."""
     try:
-        status = path.stat()
+        return _read_footer(path, *version_of(path))
     except FileNotFoundError:
         return None
-    return _read_footer(path, status.st_size, status.st_ino, status.st_ctime_ns)
 
 
 def footers(folder: Path) -> dict[Path, Footer]:

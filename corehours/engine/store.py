@@ -1,10 +1,14 @@
-"""Where a site's built tables lie."""
+"""Where a site's built tables lie, and how to ask about them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from corehours.engine import database as db
 from corehours.engine.database import Files, Row
-from corehours.engine.files import Footer, footers, listing
+from corehours.engine.files import Footer, footers, listing, version_of
 from corehours.tables import Table
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.
@@ -44,3 +48,28 @@ class Store:
         from corehours.engine.parquet import small_rows  # late: commands that only read reports never need Arrow
 
         return [row for table in tables for path in footers(self.folder(table)) for row in small_rows(path)]
+
+    def fetch(self, query: str, *tables: Table, **parameters: object) -> list[Row]:
+        """Callers must not change the rows: the checks, the page and `run`'s summary ask the same, and share them."""
+        versions = [(path, version_of(path)) for table in tables for path in self.files(table).paths]
+        if (question := (query, *parameters.items(), *versions)) not in self._answers:
+            with self.opened(*tables) as database:
+                self._answers[question] = db.fetch(database, query, **parameters)
+        return self._answers[question]
+
+    @contextmanager
+    def opened(self, *tables: Table) -> Iterator[db.Connection]:
+        """The tables as views, for one caller at a time. Starting DuckDB takes longer than most questions."""
+        with self._engine.cursor() as database:
+            # The transaction is never committed, so it leaves nothing behind.
+            database.execute("set timezone = 'UTC'; set enable_progress_bar = false; begin")
+            db.offer(database, self.views(*tables))
+            yield database
+
+    @cached_property
+    def _engine(self) -> db.Connection:
+        return db.connect()
+
+    @cached_property
+    def _answers(self) -> dict[object, list[Row]]:
+        return {}

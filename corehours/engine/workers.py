@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from corehours.engine.arrow import start_without_pandas
 from corehours.errors import Failure, UsageError
 
 Task = TypeVar("Task")
@@ -60,20 +61,21 @@ class Workers:
         if not isinstance(self.executor, ThreadPoolExecutor) or self.count == 1:
             yield self
             return
-        with ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _end_with_parent) as executor:
+        with ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start_process) as executor:
             try:
                 yield Workers(executor, self.count, self.progress)
             except BrokenExecutor:
                 raise Failure("a worker process was killed; if memory is short, lower `workers` in [compute]") from None
 
 
-def _end_with_parent() -> None:
-    def watch() -> None:
+def _start_process() -> None:
+    def end_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(1)
 
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    start_without_pandas()
 
 
 @contextmanager

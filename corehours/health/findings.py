@@ -57,18 +57,7 @@ class Health:
         return self.fetch(sql.text("health/months"), GROUP_HOURS, UTILIZATION, RECONCILIATION)
 
     def fetch(self, query: str, *tables: Table, **parameters: object) -> list[db.Row]:
-        new = [table for table in tables if table.name not in self._offered]
-        db.offer(self._database, self.store.views(*new))
-        self._offered.update(table.name for table in new)
-        return db.fetch(self._database, query, **parameters)
-
-    @cached_property
-    def _database(self) -> db.Connection:
-        return db.connect()
-
-    @cached_property
-    def _offered(self) -> set[str]:
-        return set()
+        return self.store.fetch(query, *tables, **parameters)
 
     def day(self, at: float) -> str:
         local = local_time(at, self.site.zone)

@@ -14,6 +14,7 @@ from corehours.engine import sql
 from corehours.engine.store import Store
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import INTERNAL
+from corehours.reports.hours.models import USER_HOURS
 from corehours.reports.models import REPORTS, SPLITS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 
@@ -30,7 +31,7 @@ UNNAMED = "(a user)"
 
 
 def site_tables(store: Store) -> dict[str, list[db.Row]]:
-    with db.opened(store.views(*SHOWN)) as database:
+    with store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
         database.execute(sql.text("pages/figures"))
         return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
@@ -47,7 +48,7 @@ def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Dat
     Each has only what is listed here: its own rows, and whether its own clusters' months are whole.
     """
     own: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
-    with db.opened(store.views(*SHOWN, CHARGES, COVERED_USE, USAGE)) as database:
+    with store.opened(*SHOWN, CHARGES, COVERED_USE, USAGE) as database:
         db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
         database.execute(sql.text("pages/figures"))
         database.execute(sql.text("pages/group_figures"))
@@ -88,9 +89,8 @@ def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:
 
 def user_names(store: Store) -> set[str]:
     """Every user's name, with its case folded. A number that stands for a user names nobody, and is left out."""
-    with db.opened(store.views(*SHOWN)) as database:
-        names = database.execute("select distinct user_name from user_hours where user_name is not null").fetchall()
-    return {name.casefold() for (name,) in names if not name.isdigit()}
+    users = store.fetch("select distinct user_name as name from user_hours where user_name is not null", USER_HOURS)
+    return {user["name"].casefold() for user in users if not user["name"].isdigit()}
 
 
 def without_names(data: Data, users: set[str]) -> Data:
