@@ -59,8 +59,10 @@ def write(frame: Frame, style: Style | None = None, output: Path | None = None, 
     if style == Style.xlsx:
         if output is None:
             raise UsageError("a workbook needs a file: add --output FILE.xlsx")
+        from corehours.output.workbook import write_workbook  # late: it brings XlsxWriter
+
         with exporting(output) as draft:
-            draft.write_bytes(writers.workbook(frame))
+            write_workbook(frame, draft)
         return
     with _text_output(output) as out:
         if style == Style.json:

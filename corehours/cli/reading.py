@@ -181,7 +181,7 @@ def query(
     try:
         if not database.extract_statements(sql):
             raise UsageError("the query is empty")
-        write(frame_of(database.execute(sql), "query", with_totals=False), style, output, is_exact=True)
+        write(frame_of(database.execute(sql), "query"), style, output, is_exact=True)
     except duckdb.ProgrammingError as error:
         raise UsageError(str(error)) from None
     except duckdb.Error as error:

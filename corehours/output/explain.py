@@ -45,7 +45,7 @@ class Run(NamedTuple):
 def explain(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Frame:
     frame = frame_of(_pieces(site, wanted, after_segment, SHOWN), "explain")
     covers = _credits(site, [(wanted.first, wanted.group_name)])
-    return replace(frame, main=MAIN, note="\n".join(text for _, text in covers))
+    return replace(frame, summed=summed_columns(frame.names), main=MAIN, note="\n".join(text for _, text in covers))
 
 
 def _credits(site: SiteDirectory, bills: Iterable[tuple[str | None, str | None]]) -> list[tuple[str, str]]:

@@ -3,14 +3,48 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import groupby
+from typing import Any, NamedTuple
 
+from corehours.engine.database import Connection
 from corehours.errors import UsageError
 from corehours.measures import MEASURES
 from corehours.site.spelling import nearest
+from corehours.tables import DATE, FLAG, INSTANT, INTEGER, MONEY, NUMBER, Column
 
-if TYPE_CHECKING:
-    from corehours.engine.database import Connection
+BATCH_ROWS = 2000
+# SQL that spells a value as `writers.plain` does. DuckDB leaves out an offset's minutes if there are none.
+SPELLINGS = dict.fromkeys((INTEGER, NUMBER, MONEY, FLAG, DATE), "{}::varchar")
+SPELLINGS[INSTANT] = "replace(rpad(strftime({}, '%Y-%m-%d %H:%M:%S.%f%z'), 32, ':00'), '.000000', '')"
+
+
+@dataclass(frozen=True)
+class StoredRows:
+    """Rows of a stored table. They are fetched as they are needed, once."""
+
+    database: Connection
+    columns: Sequence[Column]
+    source: str  # the query, from its `from` on
+    parameters: Mapping[str, object]
+
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        return self._fetch(column.name for column in self.columns)
+
+    def spelled(self) -> tuple[Iterator[Sequence[Any]], list[bool]]:
+        """The rows for CSV, and which of their cells are ready.
+
+        Python is slow to spell numbers and times, so each run of them comes as one text, with its commas.
+        """
+        cells, are_spelled = [], []
+        for is_spelled, run in groupby(self.columns, lambda column: column.type in SPELLINGS):
+            parts = [SPELLINGS.get(column.type, "{}").format(column.name) for column in run]
+            parts = ["concat(" + ", ',', ".join(parts) + ")"] if is_spelled else parts
+            cells += parts
+            are_spelled += [is_spelled] * len(parts)
+        return self._fetch(cells), are_spelled
+
+    def _fetch(self, cells: Iterable[str]) -> Iterator[Sequence[Any]]:
+        return _streamed(self.database.execute(f"select {', '.join(cells)} {self.source}", self.parameters))
 
 
 @dataclass(frozen=True)
@@ -37,8 +71,11 @@ class Frame:
             if flags and any(map(caveat.marks, names)):
                 rows = list(rows)
                 notes += [caveat.note] if any(row[flag] for row in rows for flag in flags) else []
-        chosen = ([row[place] for place in places] for row in rows)
-        return replace(self, names=names, rows=chosen, main=names, note="\n".join(filter(None, notes)))
+        if isinstance(rows, StoredRows):
+            rows = replace(rows, columns=[rows.columns[place] for place in places])
+        else:
+            rows = ([row[place] for place in places] for row in rows)
+        return replace(self, names=names, rows=rows, main=names, note="\n".join(filter(None, notes)))
 
 
 class Caveat(NamedTuple):
@@ -67,13 +104,12 @@ def summed_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if "_hours" in name or name.startswith("jobs_") or name in counted]
 
 
-def frame_of(database: "Connection", title: str, *, with_totals: bool = True) -> Frame:
-    """A frame that streams the rows of the query that was last executed, and closes the database after them."""
-    names = [column[0] for column in database.description or ()]
+def frame_of(database: Connection, title: str) -> Frame:
+    """A frame that streams the rows of the query that was last executed."""
+    return Frame(title, [column[0] for column in database.description or ()], _streamed(database))
 
-    def rows() -> Iterator[Sequence[Any]]:
-        with database:
-            while names and (batch := database.fetchmany(10_000)):
-                yield from batch
 
-    return Frame(title, names, rows(), summed_columns(names) if with_totals else ())
+def _streamed(database: Connection) -> Iterator[Sequence[Any]]:
+    with database:
+        while database.description and (batch := database.fetchmany(BATCH_ROWS)):
+            yield from batch

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from corehours.engine import database as db
 from corehours.errors import UsageError
 from corehours.months import read_month
-from corehours.output.frame import Frame, frame_of
+from corehours.output.frame import Frame, StoredRows, summed_columns
 from corehours.reports.rollup.breakdowns import SHORT_NAMES
 from corehours.site.directory import SiteDirectory
 from corehours.site.sheets import heading
@@ -65,9 +65,10 @@ def select(site: SiteDirectory, table: Table, wanted: Filter, tests: Sequence[tu
         notes += unmatched(name, values, [value for (value,) in present])
         where += f" and {spelled} in $accepted_{name}"
         parameters[f"accepted_{name}"] = values
-    database.execute(f"from shown where {where}", parameters)
+    rows = StoredRows(database, table.columns, f"from shown where {where}", parameters)
     # Counted and displaced hours are the same hours twice.
-    return replace(frame_of(database, table.name, with_totals="is_counted" not in table.names), note="\n".join(notes))
+    summed = [] if "is_counted" in table.names else summed_columns(table.names)
+    return Frame(table.name, table.names, rows, summed, "\n".join(notes))
 
 
 def _accepted(table: Table, tests: Sequence[tuple[str, str]]) -> dict[str, list[str]]:

@@ -1,24 +1,20 @@
-"""Writes rows as CSV, JSON or a workbook. Names from logs stay text in every one."""
+"""Writes rows as CSV or JSON. Names from logs stay text in both."""
 
-import csv
-import io
 import json
 import math
 import re
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime, time
+from datetime import datetime
 from decimal import Decimal
 from itertools import islice
-from types import NoneType, SimpleNamespace
+from types import NoneType
 from typing import Any, TextIO
 
-from corehours.errors import UsageError
-from corehours.output.frame import Frame
+from corehours.output.frame import BATCH_ROWS, Frame, StoredRows
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
-BATCH_ROWS = 2000
-MOST_WORKBOOK_ROWS = 1_048_574
+NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def printable(text: str) -> str:
@@ -54,22 +50,27 @@ def write_csv(frame: Frame, out: TextIO, *, is_exact: bool = False) -> None:
 
     def cell(value: Any) -> str:
         text = f"'{value}" if not is_exact and isinstance(value, str) and FORMULA.match(value) else plain(value)
-        return printable(text) if is_terminal else text
+        text = printable(text) if is_terminal else text
+        return '"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text
 
-    def cells(column: Sequence[Any]) -> Iterable[Any]:
-        types = set(map(type, column)) - {NoneType}
-        if types <= {int, float, datetime}:  # the writer spells these itself
+    def cells(column: Sequence[Any], is_spelled: bool) -> Iterable[str]:
+        if is_spelled:
             return column
-        if types in ({str}, {bool}):  # these repeat
-            return map({value: cell(value) for value in set(column)}.get, column)
+        if set(map(type, column)) <= {str, NoneType}:  # these repeat
+            return map({value: cell(value) for value in set(column)}.__getitem__, column)
         return map(cell, column)
 
-    is_terminal, rows = out.isatty(), iter(frame.rows)
-    # The writer quotes a carriage return only if its line ending has one, so that comes off afterwards.
-    writer = csv.writer(SimpleNamespace(write=lambda line: out.write(line.removesuffix("\r\n") + "\n")))
-    writer.writerow(map(cell, frame.names))
+    def write(rows: Iterable[Iterable[str]]) -> None:
+        out.write("".join((",".join(row) or '""') + "\n" for row in rows))  # a blank line would be no row
+
+    is_terminal = out.isatty()
+    if isinstance(frame.rows, StoredRows):
+        rows, are_spelled = frame.rows.spelled()
+    else:
+        rows, are_spelled = iter(frame.rows), [False] * len(frame.names)
+    write([map(cell, frame.names)])
     while batch := list(islice(rows, BATCH_ROWS)):
-        writer.writerows(zip(*map(cells, zip(*batch, strict=True)), strict=True))
+        write(zip(*map(cells, zip(*batch, strict=True), are_spelled), strict=True))
 
 
 def write_json(frame: Frame, out: TextIO) -> None:
@@ -86,70 +87,3 @@ def write_json(frame: Frame, out: TextIO) -> None:
         out.write(",\n" if index else "\n")
         out.write(json.dumps(dict(zip(frame.names, map(value, row), strict=True)), default=other))
     out.write("\n]\n")
-
-
-def workbook(frame: Frame) -> bytes:
-    import xlsxwriter
-    from xlsxwriter.utility import xl_range
-
-    rows = list(frame.rows)
-    if len(rows) > MOST_WORKBOOK_ROWS:
-        raise UsageError(f"{len(rows):,} rows are more than a workbook holds; narrow the report, or use --format csv")
-    file = io.BytesIO()
-    with xlsxwriter.Workbook(file, {"in_memory": True, "remove_timezone": True, "nan_inf_to_errors": True}) as book:
-        sheet = book.add_worksheet(frame.title[:31])
-        for place, name in enumerate(frame.names):
-            column = [_as_date(row[place]) if name == "period" else row[place] for row in rows]
-            style = _style(name, column)
-            heading = {
-                "bold": True,
-                "bottom": 1,
-                "bg_color": "#E8EEF4",
-                "align": "right" if any(map(is_number, column)) else "left",
-            }
-            sheet.write_string(0, place, name, book.add_format(heading))
-            cells = book.add_format(style)
-            for line, each in enumerate(column, start=1):
-                if isinstance(each, float):
-                    sheet.write_number(line, place, each, cells)
-                elif isinstance(each, (int, Decimal, date, time)):
-                    sheet.write(line, place, each, cells)
-                elif each is not None:
-                    sheet.write_string(line, place, str(each), cells)
-            last = book.add_format(style | {"bold": True, "top": 1})
-            total = sum(filter(None, column)) if name in frame.summed else 0
-            if name in frame.summed and any(map(is_number, column)):
-                formula = f"=SUBTOTAL(9,{xl_range(1, place, len(rows), place)})"  # follows the reader's filter
-                sheet.write_formula(len(rows) + 1, place, formula, last, float(total))
-            elif frame.summed and rows:
-                sheet.write(len(rows) + 1, place, None if place else "Total", last)
-            widths = (len(readable(each, name)) for each in (*column[:2000], total))
-            sheet.set_column(place, place, min(max(len(name) + 2, *widths), 60) + 2)
-        if frame.note:
-            sheet.write_string(len(rows) + 3, 0, frame.note)
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, len(rows), len(frame.names) - 1)
-        sheet.repeat_rows(0)
-        sheet.set_landscape()
-        sheet.fit_to_pages(1, 0)
-    return file.getvalue()
-
-
-def _as_date(period: Any) -> Any:
-    """A period's name as a date if the period is a day, and otherwise as the text that it is."""
-    return date.fromisoformat(period) if re.fullmatch(r"\d{4}-\d\d-\d\d", str(period)) else period
-
-
-def _style(name: str, column: Sequence[Any]) -> dict[str, object]:
-    sample = next((each for each in column if each is not None), None)
-    if isinstance(sample, datetime):
-        return {"num_format": "yyyy-mm-dd hh:mm:ss"}
-    if isinstance(sample, date):
-        return {"num_format": "yyyy-mm-dd"}
-    if isinstance(sample, time):
-        return {"num_format": "hh:mm:ss"}
-    if name in ("unit_price", "factor"):
-        return {}
-    if isinstance(sample, float | Decimal):
-        return {"num_format": '0.0"%"' if name.endswith("_pct") else "#,##0.00"}
-    return {"num_format": "#,##0"} if is_number(sample) else {}
