@@ -11,12 +11,12 @@ import dagster as dg
 
 from corehours.assets.location import CATCH_UP_TAG, Location, site_months
 from corehours.assets.specs import inputs_of
+from corehours.coverage.feeds import months_reached
 from corehours.engine.files import Footer, fingerprint
 from corehours.engine.parquet import total_of
 from corehours.graph import Step
 from corehours.ledger.usage.models import USAGE
 from corehours.months import HOUR
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
@@ -45,7 +45,7 @@ def _by_month(
 ) -> Iterator[Event]:
     assert step.table
     site, key, run_months = location.refresh_of(context).site, location.key(step.name), context.partition_keys
-    footers, months = site.store.footers(step.table), site_months(site, feed_stats(site).month_contents)
+    footers, months = site.store.footers(step.table), site_months(site, months_reached(site))
     recorded = latest_by_month(context.instance, key, {*months, *location.month_keys})
     unsynced = _with_newer_inputs(context.instance, location, step, recorded.values())
     for month in sorted({*months, *recorded} - {*run_months}):

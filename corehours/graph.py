@@ -15,7 +15,8 @@ from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.billing.prices.models import PRICED, SHARED_NODES
 from corehours.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
 from corehours.capacity.records.models import ACCOUNTS, CAPACITY_PERIODS, EVENTS, NODE_SIZES, NODE_STATES, RESERVATIONS
-from corehours.coverage.models import COVERAGE
+from corehours.coverage.feeds import FEEDS
+from corehours.coverage.models import COVERAGE, update_feeds
 from corehours.engine import runner
 from corehours.engine.files import digest_of_file, fingerprint, read_footer
 from corehours.engine.models import Model, Pass
@@ -37,6 +38,7 @@ from corehours.parsed.batches import is_parsed, update_parsed
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
+from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS
 from corehours.runs.models import runs_pass
 from corehours.runs.runaways import RUNAWAYS
 from corehours.site.directory import SiteDirectory
@@ -138,6 +140,17 @@ def _modelled(stage: str, model: Model, its_pass: Pass) -> Step:
     )
 
 
+JUDGING_COVERAGE = Step(
+    FEEDS.name,
+    "ledger",
+    f"One row for {FEEDS.row}.",
+    reads=FEED_STATS_INPUTS,
+    update=lambda site, workers, wanted: update_feeds(site),
+    version=partial(_version, FEEDS),
+    path=lambda site: site.store.folder(FEEDS),
+    table=FEEDS,
+)
+
 PAGE = Step(
     "report_page",
     "page",
@@ -152,6 +165,7 @@ STEPS = [RAW, *map(_parsed, registry.NAMES)]
 for stage, entries in MODELS.items():
     for models in (each if isinstance(each, tuple) else (each,) for each in entries):
         STEPS += [_modelled(stage, model, models) for model in models]
+STEPS.insert([step.table for step in STEPS].index(COVERAGE), JUDGING_COVERAGE)
 STEPS.append(PAGE)
 BY_NAME = {step.name: step for step in STEPS}
 
@@ -172,6 +186,6 @@ def public_steps(site: SiteDirectory) -> list[Step]:
             return "htcondor_userprio" in formats
         if isinstance(step.table, Model):
             return not step.table.is_cache and step.table.is_needed(site)
-        return True
+        return step.table is not FEEDS
 
     return list(filter(is_public, STEPS))

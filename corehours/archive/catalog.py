@@ -7,7 +7,7 @@ its head moves on as it grows. Every change to the catalog is also written at th
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -334,14 +334,6 @@ LOCK_FAULTS = ("SQLITE_BUSY", "SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK", "SQLIT
 
 def catalog_path(archive: Path) -> Path:
     return archive / "catalog.sqlite"
-
-
-def catalog_version(archive: Path) -> tuple[int, int] | None:
-    """A value that changes whenever the catalog is written; None if there is no catalog."""
-    with suppress(FileNotFoundError):
-        status = catalog_path(archive).stat()
-        return status.st_ctime_ns, status.st_size
-    return None
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from corehours.capacity.extents import EXTENDED_BY, all_extents
+from corehours.coverage.of_clusters import coverage
 from corehours.engine.inputs import Months, given
 from corehours.months import FOREVER, Stretch, clip, instant
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import stretches, value_at
 from corehours.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT
@@ -58,10 +58,11 @@ def configured_queues(site: SiteDirectory, months: Months) -> Iterator[tuple[obj
 @given(*EXTENDED_BY, **STATED)
 def stated(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, the cores that a log's header states for its cluster."""
-    clusters = feed_stats(site).clusters
+    clusters = coverage(site)
     for each in all_extents(site):
         threads = site.config.cluster(each.cluster).threads_per_core
-        sizes = sorted(size for feed in clusters.get(each.cluster, []) for size in feed.capacity)
+        feeds = clusters[each.cluster].feeds if each.cluster in clusters else []
+        sizes = sorted(size for feed in feeds for size in feed.capacity)
         for cores, start, end in stretches(dict(sizes), each.stretch):
             if cores is not None:
                 size = Stated(each.cluster, "installed", start, end, cores / threads, origin="data", source_file=None)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from corehours.archive.catalog import open_catalog
 from corehours.capacity.records.models import CAPACITY_PERIODS, EVENTS, NODE_STATES
 from corehours.coverage.models import COVERAGE
-from corehours.coverage.of_clusters import coverage
+from corehours.coverage.of_clusters import coverage, used_months
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.months import DAY, Stretch, bounds, days_of, month_of, month_range, subtract
 from corehours.parsed.files import parsed_files
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import FLAG, INSTANT, TEXT
 
@@ -34,12 +33,12 @@ class Extent(NamedTuple):
 
 def all_extents(site: SiteDirectory) -> Iterator[Extent]:
     """An extent for each cluster and month, from its first usage, else its first capacity, to the latest of either."""
-    found, clusters = feed_stats(site), coverage(site)
+    clusters = coverage(site)
     reached: dict[str, list[float]] = defaultdict(list)
     for row in site.store.rows(CAPACITY_PERIODS):
         reached[row["cluster"]] += [row["first_at"], row["last_at"]]
-    for cluster in sorted({*found.clusters, *reached}):
-        used = found.used_months(cluster) if cluster in found.clusters else []
+    for cluster in sorted({*clusters, *reached}):
+        used = used_months(clusters[cluster].all_feeds) if cluster in clusters else []
         usage_until = clusters[cluster].latest_record_at if used else None
         times = [*reached[cluster], *([usage_until] if usage_until else [])]
         if not times:

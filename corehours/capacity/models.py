@@ -14,9 +14,9 @@ from corehours.capacity.extents import (
     purges,
 )
 from corehours.capacity.records.models import EVENTS, NODE_SIZES, SLURM_RUNS
+from corehours.coverage.feeds import stored_feeds
 from corehours.engine.inputs import reaching
 from corehours.engine.models import Model
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.runs.inputs import REACHING_SPANS, reaching_spans
 from corehours.runs.spans.table import SPAN
 from corehours.site.directory import SiteDirectory
@@ -34,9 +34,7 @@ def _months_with_records(site: SiteDirectory) -> set[str]:
 
 def _months_with_capacity(site: SiteDirectory) -> set[str]:
     from_settings = {str(row[0]) for given in (configured, stated) for row in given.rows(site, ())}
-    profiled = {
-        month for month, held in feed_stats(site).month_contents.items() if any(each.has_capacity for each in held)
-    }
+    profiled = {month for feed in stored_feeds(site) for month in feed.capacity_months}
     return _months_with_records(site) | from_settings | (profiled & {each.month for each in all_extents(site)})
 
 

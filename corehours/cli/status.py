@@ -43,7 +43,7 @@ def _feeds(site: SiteDirectory, health: Health) -> list[db.Row]:
             "last_data": feed.period and local_time(feed.period[1], site.zone),
             **{name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")},
         }
-        for feed in chain(health.feed_stats.feeds, *of_capacity)
+        for feed in chain(health.feed_stats, *of_capacity)
     ]
 
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from corehours.coverage.models import COVERAGE
-from corehours.coverage.of_clusters import ClusterCoverage, Scheduler, coverage, rank
+from corehours.coverage.of_clusters import ClusterCoverage, Scheduler, coverage
 from corehours.engine.inputs import Months, given
 from corehours.months import DAY, UNDATED, Stretch, between, bounds, clip, joined, subtract
-from corehours.runs.feed_stats.stats import MonthContents
 from corehours.site.directory import SiteDirectory
 from corehours.tables import FLAG, INSTANT, TEXT
 
@@ -38,27 +37,21 @@ def windows_in(site: SiteDirectory, months: Iterable[str]) -> Iterator[tuple[str
 def windows_of(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Window]:
     """Cuts a cluster's month, for each of its formats, into stretches in which that format counts or does not."""
     whole = bounds(month, site.zone)
-    held = cluster.held.get(month, [])
     for scheduler in cluster.schedulers:
-        for name, counted in _counted(site, cluster, scheduler, held, whole).items():
+        for name, counted in _counted(scheduler, month, whole).items():
             yield from (Window(cluster.name, name, *stretch, True) for stretch in counted)
             yield from (Window(cluster.name, name, *stretch, False) for stretch in subtract([whole], counted))
     if site.config.cluster(cluster.name).charge_reservations:
         yield Window(cluster.name, RESERVATIONS, *whole, True)
 
 
-def _counted(
-    site: SiteDirectory, cluster: ClusterCoverage, scheduler: Scheduler, held: list[MonthContents], month: Stretch
-) -> dict[str, list[Stretch]]:
+def _counted(scheduler: Scheduler, month: str, whole: Stretch) -> dict[str, list[Stretch]]:
     """The stretches of the month in which each of a scheduler's formats counts, by the format's name."""
-    names = {each.feed.format.name for each in scheduler.feeds}
-    own = [each for each in held if each.format.name in names]
-    if not own:
+    if not (own := [each for each in scheduler.feeds if month in each.months]):
         return {}
-    preferred = site.config.cluster(cluster.name).evidence
-    kinds = sorted({each.format.evidence for each in own}, key=lambda kind: rank(kind, preferred))
-    used = [kind for kind in kinds if any(each.has_usage for each in own if each.format.evidence == kind)]
-    counted = share_out(month, {kind: covered_by(scheduler, kind) for kind in used}) or {kinds[0]: [month]}
+    used = [each.format.evidence for each in own if month in each.usage_months]
+    counted = share_out(whole, {kind: covered_by(scheduler, kind) for kind in used})
+    counted = counted or {own[0].format.evidence: [whole]}
     return {each.format.name: counted.get(each.format.evidence, []) for each in own}
 
 
@@ -66,9 +59,8 @@ def covered_by(scheduler: Scheduler, kind: str) -> list[Stretch]:
     """The time that one kind of a scheduler's evidence covers: from its first to its last record, less its holes."""
     stretches = []
     for each in scheduler.feeds:
-        if each.feed.format.evidence == kind and each.feed.period:
-            holes = between(each.covered)
-            stretches += subtract([each.feed.period], holes) if holes else [each.feed.period]
+        if each.format.evidence == kind:
+            stretches += subtract([(each.first_at, each.last_at)], between(each.covered))
     return joined(stretches)
 
 

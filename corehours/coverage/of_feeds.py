@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from datetime import timedelta
 from itertools import pairwise
-from typing import NamedTuple
 
-from corehours.coverage.extracts import Extracts, ExtractTimes, extracts_of
+from corehours.coverage.extracts import Extracts, ExtractTimes
+from corehours.coverage.feeds import FeedCoverage
 from corehours.months import (
     DAY,
     FOREVER,
@@ -24,40 +24,27 @@ from corehours.parsed.summaries import FINEST_SILENCE
 from corehours.runs.feed_stats.stats import Feed
 from corehours.runs.feed_stats.tables import LEAST_SETTLE_DAYS
 from corehours.site.config import Config
-from corehours.site.directory import SiteDirectory
 
 FEWEST_RUNS = 100  # a job log with fewer is too sparse to tell a hole from a quiet time
 MOST_UNSETTLED = 0.01  # of a year's core-hours
 
 
-class FeedCoverage(NamedTuple):
-    feed: Feed
-    covered: list[Stretch]  # in order
-    gaps: list[Stretch]  # long silences within an extract. They count as idle time
-    tolerance: float  # a stretch outside its extracts is a hole if it is longer
-    settle_seconds: float  # how far past a month's end it must reach
-    is_sparse: bool = False
-
-    @property
-    def start(self) -> float:
-        return self.covered[0][0]
-
-    @property
-    def latest_record_at(self) -> float:
-        return self.covered[-1][1]
-
-
-def feed_coverage(site: SiteDirectory, feed: Feed, period: Stretch) -> FeedCoverage:
-    config = site.config
+def feed_coverage(config: Config, feed: Feed, extracts: Extracts) -> FeedCoverage:
+    """A feed's row of `feeds`, without what is judged for its whole scheduler."""
+    months = feed.months(), feed.months("has_runs"), feed.months("has_usage"), feed.months("has_capacity")
+    row = FeedCoverage(feed.cluster, feed.format, *months, feed.capacity)
+    if not (period := feed.period):
+        return row
     longest, down = feed.longest_silence(config.checks.gap_days), outages(config, feed.cluster)
     is_sparse = feed.format.is_log and sum(feed.runs_a_day.values()) < FEWEST_RUNS
     settle_seconds = _settle_days(config, feed, period, is_sparse) * DAY if feed.format.has_only_ended_jobs else 0
-    extracts = Extracts([], set()) if is_sparse else extracts_of(site, feed)
+    spacing = 0 if feed.format.is_log else max((end - start for start, end in feed.silences[-3:]), default=0)
+    row = row._replace(first_at=period[0], last_at=period[1], settle_seconds=settle_seconds, recent_spacing=spacing)
     # A window may reach back to a time whose records the scheduler has purged.
     own = [(max(each.started_at, period[0]), each.ended_at) for each in extracts.each if each.ended_at >= period[0]]
-    if not own:
+    if is_sparse or not own:
         gaps = [each for each in feed.silences if is_longer(each, longest, down)]
-        return FeedCoverage(feed, [period], gaps, config.checks.gap_days * DAY, settle_seconds, is_sparse=True)
+        return row._replace(covered=[period], gaps=gaps, tolerance=config.checks.gap_days * DAY, is_sparse=True)
     inside = joined(own)
     silences = _within(feed.silences, inside)
     gaps = [each for each in silences if is_longer(each, longest, down)]
@@ -66,8 +53,8 @@ def feed_coverage(site: SiteDirectory, feed: Feed, period: Stretch) -> FeedCover
     inside = joined([*inside, *(each for each in between(inside) if not is_longer(each, tolerance, down))])
     exact_ends = {each.ended_at for each in extracts.each if each.is_exact}
     near = tolerance if feed.format.is_log else _usual_spacing(feed)
-    covered = _to_month_edges(feed, inside, near, exact_ends, site.zone)
-    return FeedCoverage(feed, covered, gaps, tolerance, settle_seconds)
+    covered = _to_month_edges(feed, inside, near, exact_ends, config.timezone)
+    return row._replace(covered=covered, gaps=gaps, tolerance=tolerance)
 
 
 def is_longer(stretch: Stretch, limit: float, down: Sequence[Stretch]) -> bool:

@@ -63,7 +63,7 @@ def disagreements(health: Health) -> Iterator[Finding]:
 
 
 def shared_content(health: Health) -> Iterator[Finding]:
-    for one, other in combinations(health.feed_stats.feeds, 2):
+    for one, other in combinations(health.feed_stats, 2):
         if not one.digests.isdisjoint(other.digests):
             yield Finding(f"{one.cluster} and {other.cluster} were given the same extract; {COUNTED_TWICE}")
 

@@ -11,7 +11,7 @@ from corehours.site.spelling import nearest, toml_key
 
 
 def advice(health: Health) -> Iterator[Finding]:
-    if not health.feed_stats.clusters:
+    if not health.coverage:
         yield Finding("No usage has been read yet. Add an extract: corehours add FILE --cluster NAME")
         return
     if "timezone" not in health.config.model_fields_set:
@@ -22,7 +22,7 @@ def advice(health: Health) -> Iterator[Finding]:
 
 
 def _single_snapshots(health: Health) -> Iterator[str]:
-    for feed in health.feed_stats.feeds:
+    for feed in health.feed_stats:
         if feed.format.evidence in ("counters", "snapshots") and len(set(feed.covers)) == 1:
             text = (
                 f"{feed.cluster}: one snapshot is too few for a month's hours. Save `{shlex.join(feed.format.command)}`"
@@ -48,7 +48,7 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
 
 
 def _unknown_clusters(health: Health) -> Iterator[str]:
-    known = set(health.feed_stats.clusters)
+    known = set(health.coverage)
     in_users = set()
     for by_cluster in health.site.memberships.timelines.values():
         in_users |= {name for name in by_cluster if name}

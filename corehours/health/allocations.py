@@ -23,7 +23,7 @@ def idle_allocations(health: Health, billing: BillingInputs) -> Iterator[Finding
         "select list(distinct gpu_type) as gpu_type, list(distinct top_account) as top_account from daily_group_costs"
     )
     (seen,) = health.fetch(query, DAILY_GROUP_COSTS)
-    clusters, unmeasured = health.feed_stats.clusters, [each.name for each in MEASURES if not counts[each.name]]
+    clusters, unmeasured = health.coverage, [each.name for each in MEASURES if not counts[each.name]]
     for each in billing.allocations:
         if each.cluster and each.cluster not in clusters:
             yield Finding(f"{each.place}: nothing has been read for {each.cluster!r}{nearest(each.cluster, clusters)}")

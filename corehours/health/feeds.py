@@ -81,7 +81,7 @@ def gaps(health: Health) -> Iterator[Finding]:
         for each in cluster.feeds:
             for start, end in each.gaps:
                 silence = f"nothing from {local_time(start, zone):%Y-%m-%d} to {local_time(end, zone):%Y-%m-%d}"
-                text = f"{cluster.name} {each.feed.format.name}: {silence}; is a file missing?"
+                text = f"{cluster.name} {each.format.name}: {silence}; is a file missing?"
                 days = _days(health, (start, end))
                 plainly = f"There are no records of {cluster.name} {days}, so its hours may be too low."
                 yield Finding(text, _months((start, end), zone), cluster.name, plainly, is_missing_hours=True)
@@ -111,7 +111,7 @@ def _days(health: Health, stretch: Stretch) -> str:
 
 def strays(health: Health) -> Iterator[Finding]:
     """A finding for each feed with a few jobs dated over a year before all the others, as by a wrong clock."""
-    for feed in health.feed_stats.feeds:
+    for feed in health.feed_stats:
         for start, end in (gap for gap in feed.silences if gap[1] - gap[0] > 365 * DAY):
             before = sum(runs for day, runs in feed.runs_a_day.items() if day * DAY <= start)
             if 0 < before <= sum(feed.runs_a_day.values()) / 20:
@@ -123,14 +123,12 @@ def strays(health: Health) -> Iterator[Finding]:
 
 def silent(health: Health) -> Iterator[Finding]:
     limit, zone = health.config.checks.silent_days * DAY, health.site.zone
-    for cluster in (each for each in health.coverage.values() if now() < each.retired_at):
-        for feed in (
-            each.feed for scheduler in cluster.schedulers if not scheduler.has_ended for each in scheduler.feeds
-        ):
-            usual = max((end - start for start, end in feed.silences[-3:]), default=0) if not feed.format.is_log else 0
-            if feed.period and now() - feed.period[1] > max(limit, 1.5 * usual):
-                since = f"{local_time(feed.period[1], zone):%Y-%m-%d}"
-                yield Finding(f"{feed.cluster} {feed.format.name}: nothing new since {since}")
+    clusters = [each for each in health.coverage.values() if now() < each.retired_at]
+    schedulers = [each for cluster in clusters for each in cluster.schedulers if not each.has_ended]
+    for feed in (feed for each in schedulers for feed in each.feeds):
+        if now() - feed.last_at > max(limit, 1.5 * feed.recent_spacing):
+            since = f"{local_time(feed.last_at, zone):%Y-%m-%d}"
+            yield Finding(f"{feed.cluster} {feed.format.name}: nothing new since {since}")
 
     for name, snapshots in node_snapshots(health.store).items():
         used_until = health.coverage[name].latest_record_at if name in health.coverage else 0

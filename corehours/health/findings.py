@@ -12,7 +12,7 @@ from corehours.months import local_time
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import RECONCILIATION
 from corehours.reports.utilization.models import UTILIZATION
-from corehours.runs.feed_stats.stats import FeedStats, feed_stats
+from corehours.runs.feed_stats.stats import Feed, feed_stats
 from corehours.site.config import Config
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
@@ -44,7 +44,7 @@ class Health:
         return self.site.config
 
     @cached_property
-    def feed_stats(self) -> FeedStats:
+    def feed_stats(self) -> list[Feed]:
         return feed_stats(self.site)
 
     @cached_property

@@ -9,6 +9,7 @@ from corehours.billing.allocation_credits.models import COVERED_USE, CREDIT_COLU
 from corehours.billing.daily_group_costs.models import from_jobs, uses_in
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.prices.models import PRICED, refunds
+from corehours.coverage.of_clusters import coverage
 from corehours.engine import plans
 from corehours.engine.inputs import Given
 from corehours.engine.models import Recipe
@@ -18,7 +19,6 @@ from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, FOREVER, bounds, instant, local_time
 from corehours.output.frame import Frame
 from corehours.output.selection import Filter
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.config import Cluster
 from corehours.site.config_file import load_config
 from corehours.site.directory import SiteDirectory
@@ -58,7 +58,7 @@ def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
     A cluster that the proposal lacks keeps its rates.
     """
     months = wanted.months_among(site.store.months(USAGE))
-    proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), feed_stats(site).clusters
+    proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), coverage(site)
     if not (named := {name: each for name, each in proposed.clusters.items() if each.model_fields_set & {*KINDS}}):
         raise UsageError(f"{proposal} has no `rates`; write them under [clusters.NAME], as in corehours.toml")
     for name in named.keys() - {*clusters, *site.config.clusters}:

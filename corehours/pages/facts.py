@@ -52,7 +52,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
         "sizes": [size.label for size in JOB_SIZES],
         "zone": site.zone,
         "currency": site.config.currency,
-        "silent": sorted(site.config.clusters.keys() - health.feed_stats.clusters.keys()),
+        "silent": sorted(site.config.clusters.keys() - health.coverage.keys()),
         "group": None,
     }
 
@@ -66,7 +66,7 @@ def _states(
     """
     coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
     lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
-    for cluster in health.feed_stats.clusters:
+    for cluster in health.coverage:
         has_begun = False
         for month in months:
             start, end = bounds(month, health.site.zone)

@@ -35,7 +35,7 @@ class Cluster(Case):
         return {(month, group): hours for month, group, hours in rows}
 
     def counts(self):
-        (feed,) = (each for each in feed_stats(self.shared.site.site).feeds if each.cluster == self.name)
+        (feed,) = (each for each in feed_stats(self.shared.site.site) if each.cluster == self.name)
         return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
 
     def findings(self, check, settings=""):

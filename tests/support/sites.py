@@ -164,7 +164,7 @@ class TrialSite:
         return {str(path.relative_to(self.root)): (path.stat().st_ino, path.stat().st_mtime_ns) for path in files}
 
     def counts(self):
-        (feed,) = feed_stats(self.site).feeds
+        (feed,) = feed_stats(self.site)
         return {name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")}
 
     def command(self, *arguments, status=0):

@@ -7,15 +7,16 @@ from pathlib import Path
 from corehours.archive.catalog import open_catalog
 from corehours.archive.closed import closings, this_release
 from corehours.billing.charges.issued import settling_month
+from corehours.coverage.feeds import FEEDS
+from corehours.coverage.of_clusters import coverage
 from corehours.engine.inputs import Months, given
-from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS, feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import INTEGER, TEXT
 
 NO_PART_IN_HOURS = {"rates", "units", "factors", "capacity", "downtime", "sources", "settle_days"}
 
 
-@given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, last_closed_segment=INTEGER)
+@given(FEEDS.name, month=TEXT, cluster=TEXT, last_closed_segment=INTEGER)
 def unchanged_since_upgrade(site: SiteDirectory, months: Months) -> Iterator[tuple[str | None, str, int]]:
     """The clusters whose hours are counted by the same settings as at the latest close, if another release made it."""
     closed = closings(site)
@@ -23,7 +24,7 @@ def unchanged_since_upgrade(site: SiteDirectory, months: Months) -> Iterator[tup
         return
     with open_catalog(site.archive) as catalog:
         forgetful = {source.cluster for source in catalog.withdrawn()}
-    for cluster in sorted(feed_stats(site).clusters.keys() - forgetful):
+    for cluster in sorted(coverage(site).keys() - forgetful):
         if _settings(site.closed / latest.month, cluster) == _settings(site.root, cluster):
             yield settling_month(closed), cluster, latest.last_segment
 

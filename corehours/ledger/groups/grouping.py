@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from corehours.coverage.feeds import FEEDS, FeedCoverage, stored_feeds
 from corehours.engine.inputs import Months, given
 from corehours.engine.sql import script
 from corehours.engine.store import WHOLE
 from corehours.measures import DIMENSIONS
 from corehours.months import FOREVER, UNDATED, bounds
-from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS, Feed, feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import INSTANT, INTEGER, TEXT
 
@@ -17,22 +17,17 @@ MATCHED_BY_INTERNAL = ("user_name", *(each.name for each in DIMENSIONS))
 Rows = Iterator[tuple[object, ...]]
 
 
-def _feeds_in(site: SiteDirectory, months: Months) -> dict[str, list[Feed]]:
+def _feeds_in(site: SiteDirectory, months: Months) -> dict[str, list[FeedCoverage]]:
     """The feeds to group in each month: those with records in it, and those of clusters that charge reservations.
 
     So a cluster's settings rebuild only the months in which it has records.
     """
-    found, feeds = feed_stats(site), {}
-    for month in months:
-        present = {(each.cluster, each.format.name) for each in found.month_contents.get(month, [])}
-        feeds[month] = [
-            feed
-            for feed in found.feeds
-            if month == WHOLE
-            or (feed.cluster, feed.format.name) in present
-            or site.config.cluster(feed.cluster).charge_reservations
-        ]
-    return feeds
+    feeds = stored_feeds(site)
+    charging = {name for name, cluster in site.config.clusters.items() if cluster.charge_reservations}
+    return {
+        month: [feed for feed in feeds if month == WHOLE or month in feed.months or feed.cluster in charging]
+        for month in months
+    }
 
 
 def _clusters_in(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str]]:
@@ -40,7 +35,7 @@ def _clusters_in(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str
         yield from ((month, cluster) for cluster in sorted({feed.cluster for feed in feeds}))
 
 
-@given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, format=TEXT, **{f"{name}_rank": INTEGER for name in ATTRIBUTES})
+@given(FEEDS.name, month=TEXT, cluster=TEXT, format=TEXT, **{f"{name}_rank": INTEGER for name in ATTRIBUTES})
 def group_by(site: SiteDirectory, months: Months) -> Rows:
     """For each month, cluster and format, the rank of each attribute that may name the group; null if it is unused."""
     for month, feeds in _feeds_in(site, months).items():
@@ -56,7 +51,7 @@ def group_by(site: SiteDirectory, months: Months) -> Rows:
 
 
 @given(
-    *FEED_STATS_INPUTS,
+    FEEDS.name,
     month=TEXT,
     cluster=TEXT,
     user_name=TEXT,
@@ -73,7 +68,7 @@ def memberships(site: SiteDirectory, months: Months) -> Rows:
         yield from ((month, cluster, *row) for row in site.memberships.during(cluster, stretch))
 
 
-@given(*FEED_STATS_INPUTS, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
+@given(FEEDS.name, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
 def internal(site: SiteDirectory, months: Months) -> Rows:
     """For each month and cluster, the configured rules that mark usage as the centre's own."""
     for month, cluster in _clusters_in(site, months):

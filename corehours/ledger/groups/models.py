@@ -1,12 +1,12 @@
 """Each kind of span with its group. The ledger reads this, so a rule that changes no group rebuilds nothing more."""
 
 from corehours.capacity.models import RESERVED_IDLE
+from corehours.coverage.feeds import months_reached
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.ledger.groups.grouping import GROUPED, GROUPING
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
 from corehours.runs.columns import GROUP, GROUP_SOURCE
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.runs.inputs import REACHING_KINDS
 from corehours.runs.kinds.table import KIND_COLUMNS
 from corehours.runs.spans.table import SPAN
@@ -23,7 +23,7 @@ GROUPED_KINDS = Model(
     "a kind of span that reaches a month, and a group that it has then",
     (MONTH, *KIND_COLUMNS, *MEMBERSHIP),
     is_monthly=True,
-    months=lambda site: feed_stats(site).month_contents,
+    months=months_reached,
     reads=(REACHING_KINDS, QSTAT_JOB_MATCHES, *GROUPING),
     sql=(script("ledger/groups/kinds_by_month", "ungrouped"), GROUPED, "ledger/groups/in_order"),
 )

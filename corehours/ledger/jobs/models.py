@@ -1,19 +1,19 @@
 """The table `jobs`, which has a row for each run of a job."""
 
+from corehours.coverage.feeds import stored_feeds
 from corehours.engine.calendar import calendar
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.ledger.groups.models import GROUPED_KINDS
 from corehours.measures import DIMENSIONS
 from corehours.runs.columns import FORMAT, GROUP, GROUP_SOURCE, JOB, RUN, USER
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.runs.inputs import REACHING_SPANS, SPANS_WITH_SUBTASKS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, SOURCE
 
 
 def months_with_runs(site: SiteDirectory) -> list[str]:
-    return [month for month, held in feed_stats(site).month_contents.items() if any(each.has_runs for each in held)]
+    return sorted({month for feed in stored_feeds(site) for month in feed.run_months})
 
 
 COLUMNS = (

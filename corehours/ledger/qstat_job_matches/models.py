@@ -2,25 +2,26 @@
 
 from collections.abc import Iterator
 
+from corehours.coverage.feeds import FEEDS
+from corehours.coverage.of_clusters import coverage
 from corehours.engine.calendar import calendar
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.runs.columns import JOB, USER
-from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS, feed_stats
 from corehours.runs.inputs import ALL_SPANS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, instants, texts
 
 
-@given(*FEED_STATS_INPUTS, cluster=TEXT, log_format=TEXT, latest_snapshot_at=INSTANT)
+@given(FEEDS.name, cluster=TEXT, log_format=TEXT, latest_snapshot_at=INSTANT)
 def clusters_with_both(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
     """The clusters that have both snapshots and a job log of one scheduler, with the time of the latest snapshot."""
-    for cluster, feeds in feed_stats(site).clusters.items():
-        for snapshots in feeds:
-            if snapshots.period and snapshots.format.evidence == "snapshots":
-                logs = [each.format for each in feeds if each.format.is_log]
+    for cluster in coverage(site).values():
+        for snapshots in cluster.feeds:
+            if snapshots.format.evidence == "snapshots":
+                logs = [each.format for each in cluster.feeds if each.format.is_log]
                 own = [each.name for each in logs if each.scheduler == snapshots.format.scheduler]
-                yield from ((cluster, name, snapshots.period[1]) for name in own)
+                yield from ((cluster.name, name, snapshots.last_at) for name in own)
 
 
 QSTAT_JOB_MATCHES = Model(

@@ -21,7 +21,7 @@ def overlapping(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str,
     clusters = coverage(site)
     for month, window in windows_in(site, months):
         for scheduler in clusters[window.cluster].schedulers if window.is_counted else ():
-            kinds = {each.feed.format.name: each.feed.format.evidence for each in scheduler.feeds}
+            kinds = {each.format.name: each.format.evidence for each in scheduler.feeds}
             for kind in sorted({*kinds.values()} - {kinds[window.format]}) if window.format in kinds else ():
                 stretches = clip(covered_by(scheduler, kind), (window.window_from, window.window_to))
                 yield from ((month, window.cluster, kind, window.format, *each) for each in stretches)

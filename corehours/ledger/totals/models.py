@@ -1,9 +1,9 @@
 """What the checks need to know of the ledger, which is too large to read on every run."""
 
+from corehours.coverage.of_clusters import coverage
 from corehours.engine.models import Model
 from corehours.ledger.jobs.models import JOBS, months_with_runs
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS, months_with_spans
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.tables import CLUSTER, MONTH, integers, numbers, texts
 
 SQL = (*JOBS.sql, "ledger/totals/ledger_totals")
@@ -45,7 +45,7 @@ SHARED_RUNS = Model(
         *numbers(core_hours="The core-hours of those runs."),
     ),
     is_monthly=True,
-    is_needed=lambda site: len(feed_stats(site).clusters) > 1,
+    is_needed=lambda site: len(coverage(site)) > 1,
     reads=(USAGE,),
     sql=("ledger/totals/shared_runs",),
 )

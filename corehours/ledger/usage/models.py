@@ -3,6 +3,7 @@
 from corehours.archive.closed import closings
 from corehours.capacity.records.models import NODE_SIZES
 from corehours.coverage.evidence import windows, windows_in
+from corehours.coverage.feeds import months_reached
 from corehours.engine.inputs import Months
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import Script, script
@@ -23,7 +24,6 @@ from corehours.runs.columns import (
     JOB,
     USER,
 )
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.runs.inputs import REACHING_SPANS
 from corehours.runs.kinds.table import SHARED_NAMES
 from corehours.site.directory import SiteDirectory
@@ -43,7 +43,7 @@ COUNTED = (*IN_WINDOWS, script("ledger/usage/counted", "to_cut"))
 
 def months_with_spans(site: SiteDirectory) -> set[str]:
     """The months that any span reaches, or that have unused reserved time to charge."""
-    return {*feed_stats(site).month_contents, *site.store.months(CHARGED_IDLE)} - {UNDATED}
+    return {*months_reached(site), *site.store.months(CHARGED_IDLE)} - {UNDATED}
 
 
 def unit_rate_cards(site: SiteDirectory, months: Months) -> RateCards:

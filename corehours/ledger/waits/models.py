@@ -85,7 +85,7 @@ def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, .
                 [each for each in windows_of(site, cluster, month) if each.is_counted],
             )
             for scheduler in cluster.schedulers:
-                formats = [each.feed.format for each in scheduler.feeds]
+                formats = [each.format for each in scheduler.feeds]
                 rivals = {each.name for each in formats if each.evidence == "snapshots"}
                 left = subtract(
                     [whole], [(each.window_from, each.window_to) for each in counted if each.format in rivals]

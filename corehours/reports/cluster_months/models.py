@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from corehours.coverage.evidence import windows_of
 from corehours.coverage.models import COVERAGE
-from corehours.coverage.of_clusters import ClusterCoverage, coverage, latest_record_of_site
+from corehours.coverage.of_clusters import ClusterCoverage, coverage, latest_record_of_site, used_months
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
@@ -22,7 +22,6 @@ from corehours.months import (
     month_range,
     subtract,
 )
-from corehours.runs.feed_stats.stats import feed_stats
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
 
@@ -47,13 +46,13 @@ def states(site: SiteDirectory, months: Months) -> Iterator[State]:
 
     The months run from its first usage to its latest evidence; and on to that of the others, if it lags behind.
     """
-    found, records_end = feed_stats(site), latest_record_of_site(site) or 0
+    records_end = latest_record_of_site(site) or 0
     outweighed = {(row["month"], row["cluster"]): row["evidence"] for row in outweighing(site)}
     for cluster in coverage(site).values():
-        if not (used := found.used_months(cluster.name)):
+        if not (used := used_months(cluster.all_feeds)):
             continue
         without_gaps = [stretch for each in cluster.feeds for stretch in subtract(each.covered, each.gaps)]
-        known = joined([*without_gaps, *cluster.excused])
+        known = joined([*without_gaps, *(stretch for each in cluster.feeds for stretch in each.excused)])
         last = max(_last_month(cluster, site.zone), used[-1])
         for month in month_range(used[0], max(last, month_of(records_end - 1, site.zone))):
             whole = bounds(month, site.zone)
@@ -66,7 +65,7 @@ def states(site: SiteDirectory, months: Months) -> Iterator[State]:
             if rival := outweighed.get((month, cluster.name)):
                 missing = missing or f"{cluster.name} has more hours by its {rival} than are counted in {month}"
             is_partial = bool(holes or rival)
-            has_job_log = any(each.has_runs for each in cluster.held.get(month, []))
+            has_job_log = any(month in each.run_months for each in cluster.all_feeds)
             is_provisional = is_partial or any(awaited(site, cluster, month))
             yield State(month, cluster.name, coverage_pct, is_provisional, is_partial, has_job_log, missing)
 
@@ -114,7 +113,7 @@ def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterat
     counted = {each.format for each in windows_of(site, cluster, month) if each.is_counted}
     begun = [each for each in cluster.schedulers if each.start < end] or cluster.schedulers
     for scheduler in begun:
-        feeds = [each for each in scheduler.feeds if each.feed.format.name in counted] or scheduler.feeds
+        feeds = [each for each in scheduler.feeds if each.format.name in counted] or scheduler.feeds
         needed = end + max(each.settle_seconds for each in feeds)
         later_holes = [hole.started_at for hole in scheduler.holes if end < hole.ended_at and hole.started_at < needed]
         own_ends = [each.latest_record_at for each in feeds if each.settle_seconds and not each.is_sparse]
@@ -144,6 +143,6 @@ def _last_month(cluster: ClusterCoverage, zone: str) -> str:
     """
     months = [month_of(cluster.latest_record_at - 1, zone)]
     for each in cluster.feeds:
-        if each.feed.period and each.feed.format.evidence != "profiles":
-            months.append(month_of(each.feed.period[1], zone))
+        if each.format.evidence != "profiles":
+            months.append(month_of(each.last_at, zone))
     return max(months)

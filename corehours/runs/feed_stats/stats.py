@@ -1,24 +1,23 @@
 """What each feed (one format on one cluster) holds, and how many of its records were kept, ignored or rejected."""
 
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from corehours.engine.database import Row
 from corehours.engine.store import Store
 from corehours.formats import registry
 from corehours.formats.format import Format
-from corehours.months import DAY, FOREVER, HOUR, UNDATED, Stretch, between
+from corehours.months import DAY, FOREVER, HOUR, Stretch, between
 from corehours.parsed.files import parsed_files
 from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF
 from corehours.site.directory import SiteDirectory
 
-SUMMARIES = (*FEED_DAYS_OF.values(), *FEED_MONTHS_OF.values())
 # The tables that `feed_stats` reads.
-FEED_STATS_INPUTS = (*(table.name for table in SUMMARIES), *registry.OF_USAGE)
+FEED_STATS_INPUTS = (*(table.name for table in (*FEED_DAYS_OF.values(), *FEED_MONTHS_OF.values())), *registry.OF_USAGE)
 
 BUSY_RUNS_A_DAY = 100  # a log this busy is never silent for a whole day by chance
 
@@ -36,6 +35,7 @@ class Feed:
     cluster: str
     format: Format
     covers: list[Stretch] = field(default_factory=list)  # days with job ends, intervals, or snapshots
+    reaches: list[Row] = field(default_factory=list)  # its rows of `feed_months` that tell of a month
     runs_a_day: dict[int, int] = field(default_factory=lambda: defaultdict(int))
     run_lengths: list[RunLength] = field(default_factory=list)
     capacity: list[tuple[float, float]] = field(default_factory=list)
@@ -58,6 +58,10 @@ class Feed:
     def silences(self) -> list[Stretch]:
         return between(self.covers)
 
+    def months(self, flag: str = "reached_month") -> list[str]:
+        """The months that its spans reach; or those for which `feed_months` has this flag."""
+        return sorted({row["reached_month"] for row in self.reaches if row[flag]})
+
     def longest_silence(self, gap_days: int) -> float:
         """The longest time without a record that is normal for this feed, in seconds.
 
@@ -76,73 +80,28 @@ class Feed:
         return max(gap_days, 3 * median(later - earlier for earlier, later in pairwise(days))) * DAY
 
 
-class MonthContents(NamedTuple):
-    """Whether some of a feed's spans hold runs, usage or capacity for one month."""
-
-    cluster: str
-    format: Format
-    has_runs: bool
-    has_usage: bool
-    has_capacity: bool
-
-
-@dataclass(frozen=True, eq=False)
-class FeedStats:
-    """Every feed, and what it holds for each month."""
-
-    feeds: list[Feed]
-    month_contents: dict[str, list[MonthContents]]  # by month
-
-    @cached_property
-    def clusters(self) -> dict[str, list[Feed]]:
-        """The feeds of each cluster, leaving out those whose records cover no time."""
-        found = defaultdict(list)
-        for feed in self.feeds:
-            if feed.period:
-                found[feed.cluster].append(feed)
-        return dict(found)
-
-    def used_months(self, cluster: str, formats: Collection[Format] = ()) -> list[str]:
-        """The months in which the cluster has usage in one of `formats`, or in any format if none is named."""
-        months = []
-        for month, held in self.month_contents.items():
-            used = [each.format for each in held if each.has_usage and each.cluster == cluster]
-            if month != UNDATED and any(each in formats or not formats for each in used):
-                months.append(month)
-        return months
-
-
-def feed_stats(site: SiteDirectory) -> FeedStats:
-    """What every feed holds for each month, from the parsed files' summaries, `feed_days` and `feed_months`."""
-    parsed = [file.path.name for name in registry.OF_USAGE for file in parsed_files(site.store, name)]
-    facts = [footer.content for table in SUMMARIES for footer in site.store.footers(table).values()]
-    return _feed_stats(site.store, tuple(site.config.cluster_of_name.items()), *parsed, *facts)
-
-
-@lru_cache(maxsize=1)  # the ledger, the reports, the checks, the page and the run's summary all ask
-def _feed_stats(store: Store, cluster_of_name: tuple[tuple[str, str], ...], *_versions: str) -> FeedStats:
+def feed_stats(site: SiteDirectory) -> list[Feed]:
+    """What every feed holds, from the parsed files' summaries, `feed_days` and `feed_months`."""
     feeds = {
         (feed.cluster, name): feed
         for name in registry.OF_USAGE
-        for feed in parsed_feeds(store, name, dict(cluster_of_name))
+        for feed in parsed_feeds(site.store, name, site.config.cluster_of_name)
     }
-    month_contents = defaultdict(list)
     # Between two steps of a run, these tables may outlive their cluster's parsed files.
-    for row in store.rows(*FEED_MONTHS_OF.values()):
+    for row in site.store.rows(*FEED_MONTHS_OF.values()):
         feed = feeds.get((row["cluster"], row["format"]))
         if feed and row["reached_month"]:
-            held = row["has_runs"], row["has_usage"], row["has_capacity"]
-            month_contents[row["reached_month"]].append(MonthContents(feed.cluster, feed.format, *held))
+            feed.reaches.append(row)
         elif feed:
             feed.duplicate += row["duplicates"]
             feed.rejected += row["rejected"]
             feed.running += row["running"]
-    for row in store.rows(*FEED_DAYS_OF.values()):
+    for row in site.store.rows(*FEED_DAYS_OF.values()):
         if feed := feeds.get((row["cluster"], row["format"])):
             feed.covers.append((row["first_at"], row["last_at"]))
             feed.runs_a_day[int(row["first_at"] // DAY)] += row["runs"]
             feed.run_lengths.append(RunLength(row["last_at"], row["days"], row["core_seconds"]))
-    return FeedStats([feeds[key] for key in sorted(feeds)], dict(sorted(month_contents.items())))
+    return [feeds[key] for key in sorted(feeds)]
 
 
 def parsed_feeds(store: Store, format_name: str, cluster_of_name: dict[str, str]) -> list[Feed]:
