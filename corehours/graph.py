@@ -9,7 +9,7 @@ from corehours.archive.catalog import open_catalog
 from corehours.archive.ingest import ingest
 from corehours.archive.sources import formats_of
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
-from corehours.billing.charges.models import BILLING
+from corehours.billing.charges.models import BILLING, ISSUED
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.billing.prices.models import PRICED, SHARED_NODES
@@ -58,7 +58,7 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
     "reports": (CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
-        *(*BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+        *(*ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
     ),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")

@@ -1,7 +1,7 @@
 """Opens what format 1 stored. Its packs had no manifests, and its closed months no digests, lines or funds.
 
 No stored file is rewritten. One more pack describes all the others, which keep the number 0. The `format_1_*.sql`
-files read its closed months as they are.
+files convert its closed months' bills, which billing keeps in caches.
 """
 
 from collections.abc import Iterator

@@ -1,2 +1,2 @@
--- One row per charge of a closed month, from `billed`, as it was issued.
-from billed
+-- The rows of a closed month, as they were issued.
+select columns(getvariable('declared_columns')) from {{ rows }}

@@ -14,9 +14,9 @@ with changed as (
         union all by name
         select * replace (-quantity as quantity), amount is null as is_unpriced
         from billed_lines
-        where description is distinct from 'Rounding'
+        where description is distinct from 'Rounding' and is_itemised
     )
-    where for_month in (select month from billed_lines) -- a month that kept no lines is adjusted in one
+    where for_month in (select month from billed_lines where is_itemised) -- any other is adjusted in one line
     group by all
 ),
 

@@ -1,6 +1,6 @@
-"""Closed months as the inputs of models. A closed month reads its own files; the one after the latest reads all."""
+"""Closed months as the inputs of models."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from corehours.archive.closed import Closing, closings, issued
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
@@ -15,35 +15,22 @@ def settling_month(closed: dict[str, Closing]) -> str | None:
     return shift(max(closed), 1) if closed else None
 
 
-def closed_for(closed: dict[str, Closing], month: str) -> list[Closing]:
-    """The closed months that a month reads: itself if it is closed, all if it follows the latest, else none."""
-    if month in closed:
-        return [closed[month]]
-    return list(closed.values()) if month == settling_month(closed) else []
-
-
 def frozen(view: str, table: Callable[[], Table]) -> Stored:
-    """A view of a table's rows as they were issued, of the closed months that each month reads."""
+    """A view of a table's rows in each closed month, as the release that closed it wrote them."""
 
     def choose(site: SiteDirectory, months: Months) -> Parts:
-        closed = closings(site)
-        parts: dict[str, list[Part]] = {month: [] for month in months}
-        for month in months:
-            for closing in closed_for(closed, month):
-                paths = issued(site.closed, table(), [closing.month]).paths
-                parts[month] += [Part(path, (closing.closed_at, closing.digests)) for path in paths]
-        return parts
+        return {
+            month: [Part(path, (each.closed_at, each.digests)) for path in issued(site.closed, table(), [month]).paths]
+            for month, each in closings(site).items()
+        }
 
     return Stored(view, table, choose, may_be_older=True)
 
 
-@given(month=TEXT, closed_month=TEXT, cluster=TEXT, present_name=TEXT)
-def renames(site: SiteDirectory, months: Months) -> Iterator[tuple[str, ...]]:
-    """For each month, the clusters that were renamed since a closed month that it reads, with their present names."""
-    closed = closings(site)
-    for month in months:
-        for closing in closed_for(closed, month):
-            yield from ((month, closing.month, *names) for names in closing.renamed.items())
+@given(month=TEXT, cluster=TEXT, present_name=TEXT)
+def renames(site: SiteDirectory, months: Months) -> list[tuple[str, ...]]:
+    """For each closed month, the clusters that were renamed since, with their present names."""
+    return [(month, *names) for month, each in closings(site).items() for names in each.renamed.items()]
 
 
 def renamed(rows: str, view: str) -> Script:

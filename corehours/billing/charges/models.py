@@ -1,5 +1,7 @@
 """The tables of bills, such as `charges` and `journal`. A site has them if it has rates or closes months."""
 
+from functools import partial
+
 from corehours.archive.closed import closings, has_billing
 from corehours.billing.allocation_credits.models import COVERED_USE
 from corehours.billing.charges.issued import frozen, renamed, renames
@@ -27,24 +29,56 @@ from corehours.reports.columns import IS_PARTIAL
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.runs.columns import GROUP
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, MONTH, TEXT, numbers, texts
+from corehours.tables import CLUSTER, MONTH, TEXT, flags, numbers, texts
 
-FROZEN_BILLS = (
-    frozen("frozen_charges", lambda: CHARGES),
-    frozen("frozen_charge_lines", lambda: CHARGE_LINES),
-    frozen("frozen_journal", lambda: JOURNAL),
-    renames,
+OF_CHARGES = (
+    *(*WHOSE, *(each.in_reports for each in BILLED_MEASURES), AMOUNT),
+    *texts(note="A credit's reason, or why the row is there."),
+    *(IS_OPEN, FOR_KIND),
+    *texts(cause="`upgrade` for an adjustment that only a new release of corehours explains; otherwise null."),
+    IS_PARTIAL,
 )
-# The views `billed` and `billed_lines`: closed months' rows, in today's columns and with today's names of clusters.
-BILLED = (
-    "archive/migrations/format_1_charges",
-    renamed("format_1_charges", "billed"),
-    renamed("frozen_charge_lines", "billed_lines"),
+OF_LINES = (
+    *WHOSE,
+    *ITEM,
+    AMOUNT.meaning("Quantity × price × factor, within a cent. Null if there is no rate."),
+    FOR_KIND,
 )
-ISSUED_JOURNAL = script("archive/migrations/format_1_journal", "issued_journal")
+OF_JOURNAL = (BILLED_IN, GROUP, *texts(fund="From `funding.csv`; null if no share covers it."), FOR_MONTH, AMOUNT)
+
+Monthly = partial(Model, is_monthly=True, is_needed=has_billing)
+Closed = partial(Monthly, months=closings)
+
+# Each closed month comes in through these, once: in today's layout, and under today's names of clusters.
+BILLED = Closed(
+    "billed",
+    "cache",
+    "a charge or credit in a closed month",
+    OF_CHARGES,
+    reads=(frozen("frozen_charges", lambda: CHARGES), renames),
+    sql=("archive/migrations/format_1_charges", renamed("format_1_charges", "billed")),
+)
+BILLED_LINES = Closed(
+    "billed_lines",
+    "cache",
+    "a line on a statement of a closed month",
+    (*OF_LINES, *flags(is_itemised="If not, the line stands for a whole charge.")),
+    reads=(frozen("frozen_lines", lambda: CHARGE_LINES), renames, stored(BILLED, "charges")),
+    sql=(renamed("frozen_lines", "charge_lines"), "archive/migrations/format_1_lines"),
+)
+ISSUED_JOURNAL = Closed(
+    "issued_journal",
+    "cache",
+    "what one fund paid of a group's charges in a closed month",
+    OF_JOURNAL,
+    reads=(frozen("frozen_journal", lambda: JOURNAL), BILLED),
+    sql=("archive/migrations/format_1_journal",),
+)
+ISSUED = (BILLED, BILLED_LINES, ISSUED_JOURNAL)
+
 OWED: tuple[Input, ...] = (
-    *map(of_settled_months, (PRICED, COVERED_USE)),
-    *(settled, listed, refund_reasons, unchanged_since_upgrade, *FROZEN_BILLS),
+    *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES)),
+    *(settled, listed, refund_reasons, unchanged_since_upgrade),
 )
 
 
@@ -54,73 +88,64 @@ def partial_months(site: SiteDirectory, months: Months) -> list[tuple[str, str]]
     return [(row["month"], row["cluster"]) for row in site.store.rows(CLUSTER_MONTHS) if row["is_partial"]]
 
 
-def _as_issued(*sql: str) -> Recipe:
-    return Recipe(months=closings, reads=FROZEN_BILLS, sql=(*BILLED, *sql))
+def _as_issued(table: Model) -> Recipe:
+    return Recipe(months=closings, reads=(table,), sql=(script("billing/charges/as_issued", rows=table.name),))
 
 
-CHARGES: Model = Model(
+CHARGES: Model = Monthly(
     "charges",
     "reports",
     "a charge or credit to a group",
-    (
-        *(*WHOSE, *(each.in_reports for each in BILLED_MEASURES), AMOUNT),
-        *texts(note="A credit's reason, or why the row is there."),
-        *(IS_OPEN, FOR_KIND),
-        *texts(cause="`upgrade` for an adjustment that only a new release of corehours explains; otherwise null."),
-        IS_PARTIAL,
-    ),
-    is_monthly=True,
+    OF_CHARGES,
     is_frozen=True,
-    is_needed=has_billing,
     months=open_months,
     reads=(*OWED, partial_months, unbilled),
-    sql=(*BILLED, "billing/charges/items", "billing/charges/owed", "billing/charges/charges"),
-    variants=(_as_issued("billing/charges/as_issued"),),
+    sql=("billing/charges/items", "billing/charges/owed", "billing/charges/charges"),
+    variants=(_as_issued(BILLED),),
 )
 
-CHARGE_LINES: Model = Model(
+CHARGE_LINES: Model = Monthly(
     "charge_lines",
     "reports",
     "a line on a group's statement: a part of a row of `charges`",
-    (*WHOSE, *ITEM, AMOUNT.meaning("Quantity × price × factor, within a cent. Null if there is no rate."), FOR_KIND),
-    is_monthly=True,
+    OF_LINES,
     is_frozen=True,
-    is_needed=has_billing,
     months=open_months,
     reads=OWED,
-    sql=(*BILLED, "billing/charges/items", "billing/charges/owed", "billing/charges/charge_lines"),
-    variants=(_as_issued("archive/migrations/format_1_lines"),),
+    sql=("billing/charges/items", "billing/charges/owed", "billing/charges/charge_lines"),
+    variants=(_as_issued(BILLED_LINES),),
 )
 
-JOURNAL: Model = Model(
+JOURNAL: Model = Monthly(
     "journal",
     "reports",
     "what one fund pays of a group's charges",
-    (BILLED_IN, GROUP, *texts(fund="From `funding.csv`; null if no share covers it."), FOR_MONTH, AMOUNT),
+    OF_JOURNAL,
     key=("month", "group_name", "fund", "for_month"),
-    is_monthly=True,
     is_frozen=True,
-    is_needed=has_billing,
     months=lambda site: open_months(site) - unbilled_months(site),
-    reads=(CHARGES, settled, shares, daily_shares, of_settled_months(DAILY_GROUP_COSTS), *FROZEN_BILLS),
-    sql=(*BILLED, ISSUED_JOURNAL, "billing/charges/journal"),
-    variants=(_as_issued(ISSUED_JOURNAL.path),),
+    reads=(
+        CHARGES,
+        settled,
+        shares,
+        daily_shares,
+        *map(of_settled_months, (DAILY_GROUP_COSTS, BILLED, ISSUED_JOURNAL)),
+    ),
+    sql=("billing/charges/journal",),
+    variants=(_as_issued(ISSUED_JOURNAL),),
 )
 
-ISSUED_GROUP_HOURS = Model(
+ISSUED_GROUP_HOURS = Closed(
     "issued_group_hours",
     "reports",
     "a group on a cluster in a closed month, as issued",
     GROUP_HOURS.columns,
     key=GROUP_HOURS.key,
-    is_monthly=True,
-    is_needed=has_billing,
-    months=closings,
     reads=(frozen("frozen_group_hours", lambda: GROUP_HOURS), renames),
     sql=(renamed("frozen_group_hours", "as_issued"),),
 )
 
-RESTATEMENTS = Model(
+RESTATEMENTS = Closed(
     "restatements",
     "reports",
     "a group whose hours in a closed month now differ from those issued",
@@ -133,9 +158,6 @@ RESTATEMENTS = Model(
         ),
     ),
     key=("month", "cluster", "group_name"),
-    is_monthly=True,
-    is_needed=has_billing,
-    months=closings,
     reads=(stored(ISSUED_GROUP_HOURS, "issued"), stored(GROUP_HOURS, "known")),
     sql=("billing/charges/restatements",),
 )

@@ -1,5 +1,5 @@
 -- One row per charge of an open month: its own `items` added up, and adjustments to what was `billed` before.
--- `billed` is the closed months' charges, from `BILLED` in models.py. It has rows only for the month after the latest closed one.
+-- `billed` is the closed months' charges. It has rows only for the month after the latest closed one.
 with due as (
     select
         month,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from corehours.billing.charges.issued import closed_for, settling_month
+from corehours.billing.charges.issued import settling_month
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.prices.models import PRICED
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
@@ -49,8 +49,9 @@ def unbilled(site: SiteDirectory, months: Months) -> Rows:
 
 
 def _settled(billing: BillingInputs, months: Months) -> Iterator[tuple[str, str]]:
+    """Each open month with those that it bills for. The one after the latest closed month adjusts all closed ones."""
     for month in months:
-        yield from ((month, closing.month) for closing in closed_for(billing.closed, month))
+        yield from ((month, each) for each in billing.closed if month == settling_month(billing.closed))
         yield month, month
 
 

@@ -2,11 +2,10 @@
 
 from dataclasses import replace
 
-from corehours.archive.closed import closings, issued
-from corehours.billing.charges.issued import renamed, renames
+from corehours.billing.charges.issued import frozen, renamed, renames
 from corehours.billing.charges.models import CHARGES, JOURNAL
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
-from corehours.engine.inputs import Months, Part, Parts, Stored, no_rows, stored
+from corehours.engine.inputs import Months, Parts, Stored, no_rows, stored
 from corehours.engine.models import Recipe
 from corehours.engine.sql import script
 from corehours.ledger.rate_cards.rating import rating
@@ -33,13 +32,12 @@ CHARGE_PARTS = Table(
 PARTS = Recipe(reads=(USAGE, refunds, *rating(billing_rate_cards)), sql=(*BILLED_USAGE, "billing/rollups/charge_parts"))
 
 
-def _frozen_parts(site: SiteDirectory, months: Months) -> Parts:
-    return {month: list(map(Part, issued(site.closed, CHARGE_PARTS, [month]).paths)) for month in closings(site)}
+FROZEN_PARTS = frozen("frozen_parts", lambda: CHARGE_PARTS)
 
 
 def _other_usage(site: SiteDirectory, months: Months) -> Parts:
-    frozen = _frozen_parts(site, months)
-    return {month: parts for month, parts in stored(USAGE).choose(site, months).items() if not frozen.get(month)}
+    kept = FROZEN_PARTS.choose(site, months)
+    return {month: parts for month, parts in stored(USAGE).choose(site, months).items() if not kept.get(month)}
 
 
 ROLLUP_OF_CHARGES = Rollup(
@@ -63,10 +61,7 @@ CHARGES_BY_JOBS = replace(
             "billing/rollups/split_charges",
             script("billing/rollups/at_month_end", bills="split_charges"),
         ),
-        (
-            *(CHARGES, Stored(USAGE.name, lambda: USAGE, _other_usage), *PARTS.reads[1:], renames),
-            Stored("frozen_parts", lambda: CHARGE_PARTS, _frozen_parts, may_be_older=True),
-        ),
+        (CHARGES, Stored(USAGE.name, lambda: USAGE, _other_usage), *PARTS.reads[1:], renames, FROZEN_PARTS),
         tuple(dict.fromkeys((*ROLLUP_OF_CHARGES.source.breakdowns, *OF_THE_LEDGER))),
     ),
 )

@@ -65,7 +65,6 @@ def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str
     parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
     for month in months:
         with db.opened(statement_views(site, month)) as database:
-            database.execute("create view billed as from charges; create view billed_lines as from charge_lines")
             queries = {table.name: f"from {table.name}" for table in FROZEN}
             for name, query in (queries | {"charge_lines": sql.text("archive/migrations/format_1_lines")}).items():
                 for row in db.fetch(database, query):

@@ -145,5 +145,5 @@ PROBLEMS = Model(
         *(of_files, SPANS_WITH_PROBLEMS, RUNAWAYS, COVERAGE, nearby, calendar),
         *(problem_kinds, acknowledged, former_wordings),
     ),
-    sql=("ledger/problems/found_problems", "archive/migrations/former_acknowledgements", "ledger/problems/problems"),
+    sql=("ledger/problems/found_problems", "archive/migrations/acknowledgements", "ledger/problems/problems"),
 )

@@ -5,7 +5,5 @@ select
     reason is not null as is_acknowledged,
     reason as acknowledged_reason
 from found_problems
-left join (
-    select problem_id, max(reason) as reason from (from acknowledged union all from former_acknowledgements) group by all
-) using (problem_id)
+left join (select problem_id, max(reason) as reason from acknowledgements group by all) using (problem_id)
 order by cluster, source_file, source_line, message

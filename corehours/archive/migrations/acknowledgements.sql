@@ -1,8 +1,11 @@
+-- One row per acknowledgement, under the id that its problem has today.
 -- Some details quote the export to make, which then had more columns.
 create macro former_detail(detail) as
 replace(replace(detail, 'User,UID,Submit', 'User,UID,WCKey,Submit'), 'NodeList,Reservation', 'NodeList,Reservation,JobName');
 
--- Release 1.1 made a problem's id from its message, less numbers and names. Its acknowledgements hold under today's ids.
+-- Release 1.1 made a problem's id from its message, less numbers and names.
+from acknowledged
+union all
 select found_problems.problem_id, reason
 from found_problems
 left join former_wordings using (code)
