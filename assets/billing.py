@@ -19,17 +19,11 @@ import dagster as dg
 
 from corehours.assets.location import Location
 from corehours.assets.materializations import Event, materialize
-from corehours.assets.specs import asset_specs
+from corehours.assets.specs import asset_specs, step_options
 
 
 def billing_assets(location: Location) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=location.name("billing"),
-        specs=asset_specs(location, "billing"),
-        can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        required_resource_keys={location.resource_key},
-    )
+    @dg.multi_asset(specs=asset_specs(location, "billing"), **step_options(location, "billing"))
     def billing(context: dg.AssetExecutionContext) -> Iterator[Event]:
         """Prices the months whose usage, rates or sheets have changed."""
         yield from materialize(context, location, "billing")

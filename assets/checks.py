@@ -56,12 +56,7 @@ WARNING = {
 
 
 def blocking_checks(location: Location) -> dg.AssetChecksDefinition:
-    @dg.multi_asset_check(
-        name=location.name("blocking_checks"),
-        specs=_specs(location, BLOCKING, is_blocking=True),
-        can_subset=True,
-        required_resource_keys={location.resource_key},
-    )
+    @_multi_asset_check(location, "blocking_checks", BLOCKING, is_blocking=True)
     def blocking_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         """Checks the reports against the ledger. If one fails, no bill and no page is built."""
         refresh, keys = location.refresh_of(context), sorted(context.selected_asset_check_keys)
@@ -80,12 +75,7 @@ def blocking_checks(location: Location) -> dg.AssetChecksDefinition:
 
 
 def warning_checks(location: Location) -> dg.AssetChecksDefinition:
-    @dg.multi_asset_check(
-        name=location.name("warning_checks"),
-        specs=_specs(location, WARNING, is_blocking=False),
-        can_subset=True,
-        required_resource_keys={location.resource_key},
-    )
+    @_multi_asset_check(location, "warning_checks", WARNING, is_blocking=False)
     def warning_checks(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
         """Looks for what `corehours status` warns of."""
         refresh, keys = location.refresh_of(context), sorted(context.selected_asset_check_keys)
@@ -100,9 +90,11 @@ def warning_checks(location: Location) -> dg.AssetChecksDefinition:
     return warning_checks
 
 
-def _specs(location: Location, checks: Mapping[str, Check], *, is_blocking: bool) -> list[dg.AssetCheckSpec]:
+def _multi_asset_check(
+    location: Location, step: str, checks: Mapping[str, Check], *, is_blocking: bool
+) -> Callable[[Any], dg.AssetChecksDefinition]:
     reports = [table.name for table in REPORTS if table.name in location.assets]
-    return [
+    specs = [
         dg.AssetCheckSpec(
             name,
             asset=location.key(check.asset),
@@ -113,6 +105,10 @@ def _specs(location: Location, checks: Mapping[str, Check], *, is_blocking: bool
         for name, check in checks.items()
         if check.asset in location.assets
     ]
+    resources = {location.resource_key}
+    return dg.multi_asset_check(
+        name=location.name(step), specs=specs, can_subset=True, required_resource_keys=resources
+    )
 
 
 def _obstacle(refresh: Refresh, *caches: Model) -> str | None:

@@ -19,17 +19,11 @@ import dagster as dg
 
 from corehours.assets.location import Location
 from corehours.assets.materializations import Event, materialize
-from corehours.assets.specs import asset_specs
+from corehours.assets.specs import asset_specs, step_options
 
 
 def ledger_assets(location: Location) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=location.name("ledger"),
-        specs=asset_specs(location, "ledger"),
-        can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        required_resource_keys={location.resource_key},
-    )
+    @dg.multi_asset(specs=asset_specs(location, "ledger"), **step_options(location, "ledger"))
     def ledger(context: dg.AssetExecutionContext) -> Iterator[Event]:
         """Builds the months of the ledger whose records or settings have changed."""
         yield from materialize(context, location, "ledger")

@@ -10,17 +10,11 @@ import dagster as dg
 
 from corehours.assets.location import Location
 from corehours.assets.materializations import Event, materialize
-from corehours.assets.specs import asset_specs
+from corehours.assets.specs import asset_specs, step_options
 
 
 def parsed_assets(location: Location) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=location.name("parsed"),
-        specs=asset_specs(location, "parsed"),
-        can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        required_resource_keys={location.resource_key},
-    )
+    @dg.multi_asset(specs=asset_specs(location, "parsed"), **step_options(location, "parsed"))
     def parsed(context: dg.AssetExecutionContext) -> Iterator[Event]:
         """Parses the archived records that no table holds yet."""
         yield from materialize(context, location, "parsed")

@@ -10,17 +10,11 @@ import dagster as dg
 
 from corehours.assets.location import Location
 from corehours.assets.materializations import Event, materialize
-from corehours.assets.specs import asset_specs
+from corehours.assets.specs import asset_specs, step_options
 
 
 def raw_assets(location: Location) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=location.name("raw"),
-        specs=asset_specs(location, "raw"),
-        can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        required_resource_keys={location.resource_key},
-    )
+    @dg.multi_asset(specs=asset_specs(location, "raw"), **step_options(location, "raw"))
     def raw(context: dg.AssetExecutionContext) -> Iterator[Event]:
         """Archives what is new in the site's logs and snapshots."""
         yield from materialize(context, location, "raw")

@@ -12,17 +12,11 @@ import dagster as dg
 
 from corehours.assets.location import Location
 from corehours.assets.materializations import Event, materialize
-from corehours.assets.specs import asset_specs
+from corehours.assets.specs import asset_specs, step_options
 
 
 def report_assets(location: Location) -> dg.AssetsDefinition:
-    @dg.multi_asset(
-        name=location.name("reports"),
-        specs=asset_specs(location, "reports"),
-        can_subset=True,
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        required_resource_keys={location.resource_key},
-    )
+    @dg.multi_asset(specs=asset_specs(location, "reports"), **step_options(location, "reports"))
     def reports(context: dg.AssetExecutionContext) -> Iterator[Event]:
         """Builds the months of the reports whose part of the ledger has changed."""
         yield from materialize(context, location, "reports")

@@ -10,6 +10,16 @@ from corehours.graph import BY_NAME, RAW, Step
 from corehours.reports.hours.models import GROUP_HOURS
 
 
+def step_options(location: Location, stage: str) -> dict[str, Any]:
+    """A stage's step builds any of its assets, for any range of months, in one run."""
+    return {
+        "name": location.name(stage),
+        "can_subset": True,
+        "backfill_policy": dg.BackfillPolicy.single_run(),
+        "required_resource_keys": {location.resource_key},
+    }
+
+
 def asset_specs(location: Location, stage: str) -> list[dg.AssetSpec]:
     return [_spec(location, step) for step in location.assets.values() if step.stage == stage]
 

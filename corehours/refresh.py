@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from threading import Event
@@ -62,10 +62,15 @@ class Refresh:
         left_out = [step for step in so_far if step.stage == stage and step.name in {*self.assets} - {*assets}]
         others = [] if left_out else [step.name for step in so_far if step.name not in self.assets]
         with self._started([*assets, *others], forced=dict.fromkeys(assets, months)) as builds:
-            for step in (step for step in so_far if step.name in assets):
-                if step.name in builds:
-                    builds[step.name].result()
-                yield step
+            left = [step for step in so_far if step.name in assets]
+            while left:
+                running = {builds[step.name] for step in left if step.name in builds}
+                running = wait(running, return_when=FIRST_COMPLETED).not_done
+                for step in [step for step in left if builds.get(step.name) not in running]:
+                    if step.name in builds:
+                        builds[step.name].result()
+                    left.remove(step)
+                    yield step
 
     def build(self, *names: str) -> None:
         """Builds these steps, and the caches that they need."""
