@@ -22,6 +22,7 @@ from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import REPORTS
 
 FAILED = "the reports failed a check; delete reports/, ledger/ and cache/, and run again:"
+WARN = dg.AssetCheckSeverity.WARN
 MOST_FINDINGS = 100
 FINDING_COLUMNS = ("cluster", "months", "finding", "cause", "problem_id")
 
@@ -61,7 +62,7 @@ def blocking_checks(location: Location) -> dg.AssetChecksDefinition:
         """Checks the reports against the ledger. If one fails, no bill and no page is built."""
         refresh, keys = location.refresh_of(context), sorted(context.selected_asset_check_keys)
         if obstacle := _obstacle(refresh, LEDGER_TOTALS):
-            yield from (_unchecked(key, obstacle) for key in keys)
+            yield from (_result(key, [Finding(f"Not checked: {obstacle}")]) for key in keys)
             return
         # A report that was left out of a run is merely stale, which says nothing against the accounts.
         health, reports = Health(refresh.site), [table for table in REPORTS if refresh.is_current(table.name)]
@@ -80,12 +81,12 @@ def warning_checks(location: Location) -> dg.AssetChecksDefinition:
         """Looks for what `corehours status` warns of."""
         refresh, keys = location.refresh_of(context), sorted(context.selected_asset_check_keys)
         if obstacle := _obstacle(refresh, SHARED_RUNS, SIZE_CHECKS):
-            yield from (_unchecked(key, obstacle) for key in keys)
+            yield from (_result(key, [Finding(f"Not checked: {obstacle}")]) for key in keys)
             return
         health = Health(refresh.site)
         with refresh.keeping_failure():
             found = {key: list(WARNING[key.name].find(health)) for key in keys}
-        yield from (_result(key, found[key], dg.AssetCheckSeverity.WARN) for key in keys)
+        yield from (_result(key, found[key]) for key in keys)
 
     return warning_checks
 
@@ -105,9 +106,8 @@ def _multi_asset_check(
         for name, check in checks.items()
         if check.asset in location.assets
     ]
-    resources = {location.resource_key}
     return dg.multi_asset_check(
-        name=location.name(step), specs=specs, can_subset=True, required_resource_keys=resources
+        name=location.name(step), specs=specs, can_subset=True, required_resource_keys={location.resource_key}
     )
 
 
@@ -120,11 +120,9 @@ def _obstacle(refresh: Refresh, *caches: Model) -> str | None:
     return None if refresh.is_current(GROUP_HOURS.name) else f"{GROUP_HOURS.name} is out of date; run `refresh`"
 
 
-def _unchecked(key: dg.AssetCheckKey, obstacle: str) -> dg.AssetCheckResult:
-    return _result(key, [Finding(f"Not checked: {obstacle}")], dg.AssetCheckSeverity.WARN)
-
-
-def _result(key: dg.AssetCheckKey, findings: Sequence[Finding], severity: dg.AssetCheckSeverity) -> dg.AssetCheckResult:
+def _result(
+    key: dg.AssetCheckKey, findings: Sequence[Finding], severity: dg.AssetCheckSeverity = WARN
+) -> dg.AssetCheckResult:
     months = sorted({month for finding in findings for month in finding.months})
     metadata: dict[str, Any] = {"count": len(findings), "months": ", ".join(months)}
     if findings:

@@ -67,10 +67,9 @@ class Refresh:
                 running = {builds[step.name] for step in left if step.name in builds}
                 running = wait(running, return_when=FIRST_COMPLETED).not_done
                 for step in [step for step in left if builds.get(step.name) not in running]:
-                    if step.name in builds:
-                        builds[step.name].result()
                     left.remove(step)
-                    yield step
+                    if not (step.name in builds and builds[step.name].exception()):  # leaving the block raises it
+                        yield step
 
     def build(self, *names: str) -> None:
         """Builds these steps, and the caches that they need."""

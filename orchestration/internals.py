@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,21 +31,16 @@ def keeping_engines() -> Iterator[None]:
     def kept_engine(url: str, poolclass: object, **options: Any) -> sqlalchemy.Engine:
         if url not in engines:
             engine = engines[url] = sqlalchemy.create_engine(url, **options)
-            vars(engine)["dispose"] = lambda: None  # Dagster calls it after every use
             sqlalchemy.event.listen(engine, "connect", _sync_seldom)
+            stack.callback(engine.dispose)
+            vars(engine)["dispose"] = lambda: None  # Dagster calls it after every use
         return engines[url]
 
-    storages = (sqlite_event_log, sqlite_run_storage, sqlite_schedule_storage)
-    originals = {module: vars(module)["create_engine"] for module in storages}
-    try:
-        for module in storages:
-            vars(module)["create_engine"] = kept_engine
+    with ExitStack() as stack:
+        for names in map(vars, (sqlite_event_log, sqlite_run_storage, sqlite_schedule_storage)):
+            stack.callback(names.update, create_engine=names["create_engine"])
+            names.update(create_engine=kept_engine)
         yield
-    finally:
-        for module, original in originals.items():
-            vars(module)["create_engine"] = original
-        for engine in engines.values():
-            engine.pool.dispose()
 
 
 def _sync_seldom(connection: sqlite3.Connection, record: object) -> None:

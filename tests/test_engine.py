@@ -67,6 +67,15 @@ def test_only_a_changed_query_builds_again(build):
     assert list(map(build, (COUNTDOWN, COUNTDOWN, "select 1 as number"))) == [["all"], [], ["all"]]
 
 
+def test_an_answer_is_kept_only_until_a_file_that_it_read_changes(build, site):
+    store, query = site.site.store, "select number from counted"
+    build("select 1 as number")
+    assert store.fetch(query, COUNTED) is store.fetch(query, COUNTED)
+    build("select 2 as number")
+    with store.opened(COUNTED):  # another caller's views are not in the way
+        assert store.fetch(query, COUNTED) == [{"number": 2}]
+
+
 def test_months_share_a_query_and_each_is_built_again_only_for_its_own_input(build, site):
     query = "select *, (select count(*) from months)::varchar as remark from given"
     assert build(query, **numbers(1, 2, 3)) == MONTHS

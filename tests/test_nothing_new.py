@@ -44,6 +44,12 @@ def test_it_imports_neither_dagster_nor_arrow(current):
     assert current.start("run", before=scene).communicate()[0].endswith("index.html\nset()\n")
 
 
+def test_a_run_that_builds_does_not_import_pandas(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-14")))
+    scene = "import atexit, sys; atexit.register(lambda: print('pandas' in sys.modules))"
+    assert site.start("run", before=scene).communicate()[0].endswith("index.html\nFalse\n")
+
+
 def flip_a_bit(site, monkeypatch):
     path = site.root / "reports/group_hours/2024-03.parquet"
     status, content = path.stat(), bytearray(path.read_bytes())

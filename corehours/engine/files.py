@@ -111,14 +111,14 @@ def prune(folder: Path, keep: Iterable[Path]) -> None:
         path.unlink()
 
 
-def version_of(path: Path) -> tuple[int, int, int]:
+def signature_of(path: Path) -> tuple[int, int, int]:
     """The file's size, and what else changes when it is written or replaced."""
     status = path.stat()
     return status.st_size, status.st_ino, status.st_ctime_ns
 
 
 def digest_of_file(path: Path) -> str:
-    return _digest_of_file(path, *version_of(path))
+    return _digest_of_file(path, *signature_of(path))
 
 
 @lru_cache(maxsize=16384)
@@ -130,7 +130,7 @@ def _digest_of_file(path: Path, *_version: int) -> str:
 def read_footer(path: Path) -> Footer | None:
     """None for a missing or damaged file, which therefore gets built again."""
     try:
-        return _read_footer(path, *version_of(path))
+        return _read_footer(path, *signature_of(path))
     except FileNotFoundError:
         return None
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from corehours.engine import checksums
 from corehours.engine.database import Row
-from corehours.engine.files import FOOTER_KEY
+from corehours.engine.files import FOOTER_KEY, signature_of
 from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024
@@ -64,8 +64,7 @@ def total_of(path: Path, column: str) -> float:
 
 def small_rows(path: Path) -> list[Row]:
     """Instants are epoch seconds, as everywhere in Python."""
-    status = path.stat()
-    return _small_rows(path, status.st_ino, status.st_ctime_ns)
+    return _small_rows(path, *signature_of(path))
 
 
 @lru_cache(maxsize=16384)

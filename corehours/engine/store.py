@@ -1,5 +1,6 @@
 """Where a site's built tables lie, and how to ask about them."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from corehours.engine import database as db
 from corehours.engine.database import Files, Row
-from corehours.engine.files import Footer, footers, listing, version_of
+from corehours.engine.files import Footer, footers, listing, signature_of
 from corehours.tables import Table
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.
@@ -51,7 +52,7 @@ class Store:
 
     def fetch(self, query: str, *tables: Table, **parameters: object) -> list[Row]:
         """Callers must not change the rows: the checks, the page and `run`'s summary ask the same, and share them."""
-        versions = [(path, version_of(path)) for table in tables for path in self.files(table).paths]
+        versions = [(path, signature_of(path)) for table in tables for path in self.files(table).paths]
         if (question := (query, *parameters.items(), *versions)) not in self._answers:
             with self.opened(*tables) as database:
                 self._answers[question] = db.fetch(database, query, **parameters)
@@ -59,10 +60,11 @@ class Store:
 
     @contextmanager
     def opened(self, *tables: Table) -> Iterator[db.Connection]:
-        """The tables as views, for one caller at a time. Starting DuckDB takes longer than most questions."""
+        """The tables as views. Starting DuckDB takes longer than most questions, so they share one."""
         with self._engine.cursor() as database:
-            # The transaction is never committed, so it leaves nothing behind.
-            database.execute("set timezone = 'UTC'; set enable_progress_bar = false; begin")
+            own = f"asking_{uuid.uuid4().hex}"  # it is never committed, so nothing is left behind
+            database.execute(f"begin; create schema {own}; set search_path = '{own},main'")
+            database.execute("set timezone = 'UTC'; set enable_progress_bar = false")
             db.offer(database, self.views(*tables))
             yield database
 

@@ -33,9 +33,8 @@ def repeated_keys(health: Health, reports: Sequence[Model]) -> Iterator[Finding]
             text = f"jobs {row['month']}: {row['repeated_keys']} keys appear more than once"
             yield Finding(text, (row["month"],), row["cluster"])
     for table in reports:
-        for row in health.fetch(
-            f"select {', '.join(table.key)} from {table.name} group by all having count(*) > 1", table
-        ):
+        query = f"select {', '.join(table.key)} from {table.name} group by all having count(*) > 1"
+        for row in health.fetch(query, table):
             yield Finding(f"{table.name} has more than one row for {', '.join(map(str, row.values()))}")
 
 

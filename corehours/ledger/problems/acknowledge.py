@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from corehours.archive.catalog import ACKNOWLEDGED
 from corehours.archive.writer import open_archive
-from corehours.engine import database as db
 from corehours.errors import UsageError
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.site.directory import SiteDirectory
@@ -15,8 +14,7 @@ def acknowledge(site: SiteDirectory, ids: list[str], reason: str, others: Collec
 
     `others` are the ids of findings that are not in the table of problems.
     """
-    with db.opened(site.store.views(PROBLEMS)) as database:
-        rows = db.fetch(database, "select problem_id, cluster, code from problems")
+    rows = site.store.fetch("select problem_id, cluster, code from problems", PROBLEMS)
     kinds = {row["problem_id"]: (row["cluster"], row["code"]) for row in rows}
     kinds |= {each: (each, None) for each in others}
     for unknown in set(ids) - kinds.keys():

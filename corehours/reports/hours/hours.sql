@@ -18,26 +18,21 @@ with by_evidence as (
         bool_or(is_partial) as is_partial
     from placed
     group by all
-),
-
-added_up as (
-    select
-        period,
-        breakdown,
-        coalesce(sum_hours(core_seconds), 0) as core_hours,
-        coalesce(sum_hours(estimated_seconds), 0) as estimated_core_hours,
-        {% for each in OTHER_MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }},
-        {% endfor %}
-        min(a_cluster) as a_cluster,
-        exact_sum(shared) as shared,
-        sum(jobs) as jobs,
-        nullif(list_unique(flatten(list(user_names))), 0) as users,
-        arg_min(evidence, (coalesce(-core_seconds, 'infinity'), evidence)) as evidence, -- that with the most hours
-        bool_or(has_job_log) as has_job_log,
-        bool_or(is_provisional) as is_provisional,
-        bool_or(is_partial) as is_partial
-    from by_evidence
-    group by all
 )
 
-from added_up
+select
+    period,
+    breakdown,
+    coalesce(sum_hours(core_seconds), 0) as core_hours,
+    coalesce(sum_hours(estimated_seconds), 0) as estimated_core_hours,
+    {% for each in OTHER_MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }},
+    {% endfor %}
+    min(a_cluster) as a_cluster,
+    exact_sum(shared) as shared,
+    coalesce(sum(jobs), case when bool_or(has_job_log) then 0 end) as jobs, -- with a job log, no jobs is 0 and not unknown
+    nullif(list_unique(flatten(list(user_names))), 0) as users,
+    arg_min(evidence, (coalesce(-core_seconds, 'infinity'), evidence)) as evidence, -- that with the most hours
+    bool_or(is_provisional) as is_provisional,
+    bool_or(is_partial) as is_partial
+from by_evidence
+group by all

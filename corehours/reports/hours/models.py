@@ -17,7 +17,7 @@ DAILY = Source(("reports/hours/daily",), (DAILY_USAGE,), OF_THE_LEDGER)
 
 ROLLUP_OF_HOURS = Rollup(
     DAILY,
-    sql=("reports/hours/hours", "reports/hours/with_jobs", "reports/hours/with_shares"),
+    sql=("reports/hours/hours", "reports/hours/with_shares"),
     by=("cluster", "group_name"),
     figures=(*(each.name for each in HOURS), "users", "share_pct", "is_provisional", "is_partial"),
     measure="core_hours",
@@ -39,7 +39,7 @@ GROUP_HOURS = report(
     ),
     source=DAILY,
     also_reads=(AVAILABILITY,),
-    sql=("reports/hours/hours", "reports/hours/with_jobs", "reports/hours/with_shares", "reports/hours/group_hours"),
+    sql=("reports/hours/hours", "reports/hours/with_shares", "reports/hours/group_hours"),
     order="cluster, core_hours desc, group_name",
     rollup=ROLLUP_OF_HOURS,
     adds_up_where="true",
@@ -52,7 +52,7 @@ USER_HOURS = report(
     key=(MONTH, CLUSTER, GROUP, USER),
     figures=(*HOURS, *COMPLETENESS),
     source=DAILY,
-    sql=("reports/hours/hours", "reports/hours/with_jobs"),
+    sql=("reports/hours/hours",),
     order="cluster, group_name, core_hours desc, user_name",
     rollup=replace(ROLLUP_OF_HOURS, by=("cluster", "group_name", "user_name")),
     adds_up_where="true",

@@ -1,4 +1,4 @@
--- One row per period and breakdown of `with_jobs`, with its part of all `daily` use on its clusters in that period.
+-- One row per period and breakdown of `hours`, with its part of all `daily` use on its clusters in that period.
 -- That whole stays the same whatever is filtered out.
 with of_clusters as (
     select period, cluster, exact_sum(shared) as used
@@ -13,9 +13,9 @@ of_periods as (
 )
 
 select
-    with_jobs.*,
+    hours.*,
     coalesce('cluster' in getvariable('breakdowns'), true) and not breakdown.is_rest as is_of_one_cluster,
     percent(shared, case when is_of_one_cluster then of_clusters.used else of_periods.used end) as share_pct
-from with_jobs
+from hours
 left join of_periods using (period)
-left join of_clusters on with_jobs.period = of_clusters.period and a_cluster = of_clusters.cluster
+left join of_clusters on hours.period = of_clusters.period and a_cluster = of_clusters.cluster
