@@ -128,7 +128,6 @@ DIMENSIONS = tuple(
         project="The record's own project, whatever became of the group.",
     )
 )
-OTHER_DIMENSIONS = tuple(each for each in DIMENSIONS if each.name != "gpu_type")  # a run has only one of each
 
 INTERNAL = "(internal)"  # the group of the centre's own tests, which has no share and no bill
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, get_args, get_type_hints
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,6 +19,8 @@ TEXTS = "VARCHAR[]"
 INTEGERS = "BIGINT[]"
 NUMBER_PAIRS = "DOUBLE[][]"
 TEXT_MAP = "MAP(VARCHAR, VARCHAR)"
+
+Instant = Annotated[float, INSTANT]  # in epoch seconds
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,16 @@ class Table:
         import pyarrow as pa
 
         return pa.schema([(column.name, column.arrow_type) for column in self.columns])
+
+
+def types_of(row: type) -> dict[str, str]:
+    """The columns of a `NamedTuple`, with their types. One that its annotation does not tell is `Annotated`."""
+    plain = {str: TEXT, int: INTEGER, float: NUMBER, bool: FLAG}
+    types = {}
+    for name, hint in get_type_hints(row, include_extras=True).items():
+        hint = get_args(hint)[0] if type(None) in get_args(hint) else hint
+        types[name] = plain.get(hint) or get_args(hint)[-1]
+    return types
 
 
 def texts(**meanings: str) -> list[Column]:

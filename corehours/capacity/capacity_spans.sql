@@ -107,7 +107,7 @@ sizes_from_data as (
     from stated
     union all by name
     select
-        months.month, cluster, 'installed' as kind, 'data' as origin, source_id, source_file, source_line, source_segment,
+        months.month, cluster, 'installed' as kind, 'data' as origin, {{ SOURCE }},
         greatest(held_from, month_from) as started_at,
         least(held_to, month_to) as ended_at,
         core_seconds / seconds_between(held_from, held_to) as cores

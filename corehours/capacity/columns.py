@@ -1,15 +1,6 @@
 """Columns of the tables that say what was installed, down and reserved."""
 
-from corehours.tables import (
-    CLUSTER,
-    SOURCE,
-    TEXTS,
-    Column,
-    flags,
-    instants,
-    numbers,
-    texts,
-)
+from corehours.tables import CLUSTER, SOURCE, TEXTS, Column, flags, instants, numbers, texts
 
 STRETCH = instants(started_at="Where it begins.", ended_at="Where it ends.")
 EQUIPMENT = (

@@ -2,25 +2,23 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from corehours.capacity.extents import EXTENDED_BY, all_extents
 from corehours.coverage.of_clusters import coverage
 from corehours.engine.inputs import Months, given
 from corehours.months import FOREVER, Stretch, clip, instant
+from corehours.site.config import Capacity, Cluster
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import stretches, value_at
-from corehours.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT
-
-if TYPE_CHECKING:
-    from corehours.site.config import Capacity, Cluster
+from corehours.tables import TEXT, Instant, types_of
 
 
 class Stated(NamedTuple):
     cluster: str
     kind: str
-    started_at: float
-    ended_at: float
+    started_at: Instant
+    ended_at: Instant
     cores: float | None
     gpus: float | None = None
     typed_gpus: str | None = None
@@ -32,8 +30,7 @@ class Stated(NamedTuple):
     source_segment: int | None = None
 
 
-TYPES = (TEXT, TEXT, INSTANT, INSTANT, NUMBER, NUMBER, TEXT, TEXT, TEXT, FLAG, TEXT, TEXT, INTEGER)
-STATED = {"month": TEXT} | dict(zip(Stated._fields, TYPES, strict=True))
+STATED = {"month": TEXT} | types_of(Stated)
 
 
 @given(*EXTENDED_BY, **STATED)
@@ -69,7 +66,7 @@ def stated(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
                 yield each.month, *size
 
 
-def _sizes_and_outages(cluster: str, settings: "Cluster", within: Stretch, zone: str) -> Iterator[Stated]:
+def _sizes_and_outages(cluster: str, settings: Cluster, within: Stretch, zone: str) -> Iterator[Stated]:
     yield from _sizes(cluster, [entry for entry in settings.capacity if entry.queue is None], within, zone)
     for outage in settings.downtime:
         kind, is_whole = "planned_down" if outage.planned else "down", outage.cores is None and outage.gpus is None
@@ -79,7 +76,7 @@ def _sizes_and_outages(cluster: str, settings: "Cluster", within: Stretch, zone:
             yield Stated(cluster, kind, start, end, *amounts, reason=outage.reason, is_whole_cluster=is_whole)
 
 
-def _sizes(cluster: str, entries: list["Capacity"], within: Stretch, zone: str) -> Iterator[Stated]:
+def _sizes(cluster: str, entries: list[Capacity], within: Stretch, zone: str) -> Iterator[Stated]:
     """The stretches of unchanged cores and GPUs that the configuration's `capacity` entries give.
 
     What an entry leaves out stays as it was. The GPUs of all types add up to the total, unless that is larger.

@@ -12,7 +12,7 @@ from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.months import DAY, Stretch, bounds, days_of, month_of, month_range, subtract
 from corehours.parsed.files import parsed_files
 from corehours.site.directory import SiteDirectory
-from corehours.tables import FLAG, INSTANT, TEXT
+from corehours.tables import FLAG, INSTANT, TEXT, Instant, types_of
 
 EXTENDED_BY = (CAPACITY_PERIODS.name, COVERAGE.name)
 
@@ -22,9 +22,9 @@ class Extent(NamedTuple):
 
     month: str
     cluster: str
-    since: float
-    until: float
-    usage_until: float | None
+    since: Instant
+    until: Instant
+    usage_until: Instant | None
 
     @property
     def stretch(self) -> Stretch:
@@ -50,7 +50,7 @@ def all_extents(site: SiteDirectory) -> Iterator[Extent]:
             yield Extent(month, cluster, start, until, usage_until and min(end, usage_until))
 
 
-@given(*EXTENDED_BY, month=TEXT, cluster=TEXT, since=INSTANT, until=INSTANT, usage_until=INSTANT)
+@given(*EXTENDED_BY, **types_of(Extent))
 def extents(site: SiteDirectory, months: Months) -> Iterator[Extent]:
     """For each cluster and month, the time for which capacity is worked out, and where its usage records end."""
     return all_extents(site)

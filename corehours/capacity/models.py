@@ -1,18 +1,8 @@
 """What was installed, down and reserved in each month, and what follows from that."""
 
+from corehours.capacity import extents
 from corehours.capacity.columns import CAPACITY_SPAN, STRETCH
 from corehours.capacity.configured import configured, configured_queues, stated
-from corehours.capacity.extents import (
-    NEAR_STATES,
-    all_extents,
-    between_holes,
-    days_of_usage,
-    exports,
-    extents,
-    months_with_events,
-    near,
-    purges,
-)
 from corehours.capacity.records.models import EVENTS, NODE_SIZES, SLURM_RUNS
 from corehours.coverage.feeds import stored_feeds
 from corehours.engine.inputs import reaching
@@ -22,20 +12,22 @@ from corehours.runs.spans.table import SPAN
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, flags, numbers, texts
 
-NODES = (NEAR_STATES, NODE_SIZES, near, extents)
-SIZES_READ = (*NODES, reaching(EVENTS), exports, configured)
+NODES = (extents.NEAR_STATES, NODE_SIZES, extents.near, extents.extents)
+SIZES_READ = (*NODES, reaching(EVENTS), extents.exports, configured)
 
 
 def _months_with_records(site: SiteDirectory) -> set[str]:
     """The months for which the scheduler itself recorded capacity, in node snapshots or events."""
-    months = sorted({each.month for each in all_extents(site)})
-    return {str(month) for month, _ in near.rows(site, months)} | (months_with_events(site) & set(months))
+    months = sorted({each.month for each in extents.all_extents(site)})
+    return {str(month) for month, _ in extents.near.rows(site, months)} | (
+        extents.months_with_events(site) & set(months)
+    )
 
 
 def _months_with_capacity(site: SiteDirectory) -> set[str]:
     from_settings = {str(row[0]) for given in (configured, stated) for row in given.rows(site, ())}
     profiled = {month for feed in stored_feeds(site) for month in feed.capacity_months}
-    return _months_with_records(site) | from_settings | (profiled & {each.month for each in all_extents(site)})
+    return _months_with_records(site) | from_settings | (profiled & {each.month for each in extents.all_extents(site)})
 
 
 CAPACITY_SPANS = Model(
@@ -45,7 +37,7 @@ CAPACITY_SPANS = Model(
     (MONTH, *CAPACITY_SPAN),
     is_monthly=True,
     months=_months_with_capacity,
-    reads=(*SIZES_READ, purges, stated, reaching_spans("profiles", "moab_profile")),
+    reads=(*SIZES_READ, extents.purges, stated, reaching_spans("profiles", "moab_profile")),
     sql=("capacity/nodes", "capacity/sizes_read", "capacity/capacity_spans"),
     digests="capacity/reserved_months",
 )
@@ -83,21 +75,19 @@ AVAILABILITY = Model(
     (
         *(MONTH, CLUSTER),
         *texts(scope="`cluster`, `queue` or `gpu_type`.", name="The queue or type.", resource="`cores` or `gpus`."),
-        *(
-            *STRETCH,
-            *numbers(
-                installed="The cores or GPUs installed.",
-                down="Those lost to failures.",
-                planned_down="Those in planned downtime.",
-                asleep="Those of the rest that power saving switched off.",
-            ),
+        *STRETCH,
+        *numbers(
+            installed="The cores or GPUs installed.",
+            down="Those lost to failures.",
+            planned_down="Those in planned downtime.",
+            asleep="Those of the rest that power saving switched off.",
         ),
         *texts(origin="Where `installed` comes from."),
         *flags(is_by_interval="Only usage that has its capacity beside it counts against this (Moab)."),
     ),
     is_monthly=True,
     months=_months_with_availability,
-    reads=(CAPACITY_SPANS, *NODES, SLURM_RUNS, configured_queues, between_holes),
+    reads=(CAPACITY_SPANS, *NODES, SLURM_RUNS, configured_queues, extents.between_holes),
     sql=("capacity/nodes", "capacity/working", "capacity/availability"),
 )
 
@@ -108,6 +98,6 @@ RESERVED_IDLE = Model(
     SPAN.columns,
     is_monthly=True,
     months=lambda site: [month for month, footer in site.store.footers(CAPACITY_SPANS).items() if footer.digests],
-    reads=(CAPACITY_SPANS, REACHING_SPANS, days_of_usage),
+    reads=(CAPACITY_SPANS, REACHING_SPANS, extents.days_of_usage),
     sql=("capacity/reserved_idle",),
 )

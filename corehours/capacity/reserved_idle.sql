@@ -53,10 +53,7 @@ select
     until as held_to,
     (reserved_seconds - coalesce(used_seconds, 0)) / coalesce(len(accounts), 1) as core_seconds,
     true as is_reserved_idle,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from by_day
 left join (select cluster, reservation, since, exact_sum(seconds) as used_seconds from used group by all)
     using (cluster, reservation, since)

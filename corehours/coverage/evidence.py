@@ -8,7 +8,7 @@ from corehours.coverage.of_clusters import ClusterCoverage, Scheduler, coverage
 from corehours.engine.inputs import Months, given
 from corehours.months import DAY, UNDATED, Stretch, between, bounds, clip, joined, subtract
 from corehours.site.directory import SiteDirectory
-from corehours.tables import FLAG, INSTANT, TEXT
+from corehours.tables import TEXT, Instant, types_of
 
 RESERVATIONS = "slurm_reservations"
 
@@ -16,12 +16,12 @@ RESERVATIONS = "slurm_reservations"
 class Window(NamedTuple):
     cluster: str
     format: str
-    window_from: float
-    window_to: float
+    window_from: Instant
+    window_to: Instant
     is_counted: bool
 
 
-@given(COVERAGE.name, month=TEXT, cluster=TEXT, format=TEXT, window_from=INSTANT, window_to=INSTANT, is_counted=FLAG)
+@given(COVERAGE.name, month=TEXT, **types_of(Window))
 def windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, cluster and format, the stretches in which its records count, and those in which they do not."""
     yield from ((month, *window) for month, window in windows_in(site, months))

@@ -1,65 +1,40 @@
 """The cache `feeds`: what each feed holds and which time it covers. Later steps plan from it, and judge nothing."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from corehours.formats import registry
 from corehours.formats.format import Format
 from corehours.months import Stretch
-from corehours.runs.columns import FORMAT
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, NUMBER_PAIRS, TEXTS, Column, Table, flags, numbers, texts
+from corehours.tables import NUMBER_PAIRS, TEXT, TEXTS, Column, Table, types_of
 
-FEEDS = Table(
-    "feeds",
-    "cache",
-    "one format on one cluster. A scheduler's feeds come best first, and the best has its holes",
-    (
-        *(CLUSTER, FORMAT),
-        Column("months", TEXTS, "Those that its spans reach."),
-        Column("run_months", TEXTS, "Those in which it has runs of jobs."),
-        Column("usage_months", TEXTS, "Those in which it has core-hours."),
-        Column("capacity_months", TEXTS, "Those in which it has the machine's size (Moab)."),
-        Column("capacity", NUMBER_PAIRS, "Since when, and how many cores, where its files state that."),
-        *numbers(first_at="Its first record, in epoch seconds like all times here.", last_at="Its last record."),
-        Column("covered", NUMBER_PAIRS, "The time that it covers, in order. Empty if no record has a time."),
-        Column("gaps", NUMBER_PAIRS, "Long silences within an extract. They count as idle time."),
-        *numbers(
-            tolerance="A stretch outside its extracts is a hole if it is longer.",
-            settle_seconds="How far past a month's end it must reach.",
-            recent_spacing="The longest time between two of its last four snapshots or intervals; 0 for a job log.",
-        ),
-        *flags(is_sparse="It has too few records to tell a hole from a quiet time."),
-        *texts(scheduler="Whose jobs it tells of."),
-        Column("holes", NUMBER_PAIRS, "The times for which its scheduler has no records."),
-        Column("excused", NUMBER_PAIRS, "Holes that were acknowledged."),
-        *flags(has_ended="Its scheduler has ended, while the cluster goes on."),
-    ),
-)
+Months = Annotated[Sequence[str], TEXTS]
+Stretches = Annotated[Sequence[Stretch], NUMBER_PAIRS]
 
 
 class FeedCoverage(NamedTuple):
-    """A row of `feeds`."""
+    """A row of `feeds`. Times are epoch seconds."""
 
     cluster: str
-    format: Format
-    months: Sequence[str]
-    run_months: Sequence[str]
-    usage_months: Sequence[str]
-    capacity_months: Sequence[str]
-    capacity: Sequence[tuple[float, float]]
-    first_at: float = 0
+    format: Annotated[Format, TEXT]  # stored by its name
+    months: Months  # that its spans reach
+    run_months: Months  # in which it has runs of jobs
+    usage_months: Months  # in which it has core-hours
+    capacity_months: Months  # in which it has the machine's size (Moab)
+    capacity: Annotated[Sequence[tuple[float, float]], NUMBER_PAIRS]  # since when, and how many cores, if stated
+    first_at: float = 0  # its first record
     last_at: float = 0
-    covered: Sequence[Stretch] = ()
-    gaps: Sequence[Stretch] = ()
-    tolerance: float = 0
-    settle_seconds: float = 0
-    recent_spacing: float = 0
-    is_sparse: bool = False
-    scheduler: str = ""
-    holes: Sequence[Stretch] = ()
-    excused: Sequence[Stretch] = ()
-    has_ended: bool = False
+    covered: Stretches = ()  # in order; empty if no record has a time
+    gaps: Stretches = ()  # long silences within an extract. They count as idle time
+    tolerance: float = 0  # a stretch outside its extracts is a hole if it is longer
+    settle_seconds: float = 0  # how far past a month's end it must reach
+    recent_spacing: float = 0  # the longest time between two of its last four snapshots or intervals
+    is_sparse: bool = False  # it has too few records to tell a hole from a quiet time
+    scheduler: str = ""  # whose jobs it tells of. Its feeds come best first, and the best has the fields below
+    holes: Stretches = ()
+    excused: Stretches = ()  # holes that were acknowledged
+    has_ended: bool = False  # while the cluster goes on
 
     @property
     def start(self) -> float:
@@ -70,13 +45,17 @@ class FeedCoverage(NamedTuple):
         return self.covered[-1][1]
 
 
+COLUMNS = tuple(Column(name, kind, "As in `FeedCoverage`.") for name, kind in types_of(FeedCoverage).items())
+FEEDS = Table("feeds", "cache", "one format on one cluster", COLUMNS)
+
+
 def stored_feeds(site: SiteDirectory) -> list[FeedCoverage]:
     rows = site.store.rows(FEEDS)
     return [FeedCoverage._make(_as_field(column, row[column.name]) for column in FEEDS.columns) for row in rows]
 
 
 def _as_field(column: Column, value: Any) -> object:
-    if column == FORMAT:
+    if column.name == "format":
         return registry.load(value)
     return list(map(tuple, value)) if column.type == NUMBER_PAIRS else value
 

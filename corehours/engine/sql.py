@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from corehours import measures
+from corehours.tables import SOURCE
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -41,4 +42,5 @@ def _environment() -> "Environment":
 
     environment = jinja2.Environment(loader=jinja2.FileSystemLoader(PACKAGE), undefined=jinja2.StrictUndefined)
     environment.globals |= {name: value for name, value in vars(measures).items() if name.isupper()}
+    environment.globals["SOURCE"] = ", ".join(column.name for column in SOURCE)
     return environment

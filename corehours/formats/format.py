@@ -1,7 +1,7 @@
 """What a format declares, what its reader is given, and what it gives back."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -63,6 +63,13 @@ class Reading:
 
     def reject(self, lines: Any, cause: str, kind: ProblemKind = kinds.DAMAGED_RECORD) -> None:
         self.problems += [Problem(int(line), kind, cause) for line in lines]
+
+    def reject_faulty(self, lines: Any, faults: Mapping[str, Any], among: Any = True) -> Any:
+        """Rejects each row for the first of its faults, which are masks by cause. Returns the mask of those left."""
+        for cause, is_faulty in faults.items():
+            self.reject(lines[among & is_faulty], cause, kinds.BAD_VALUE)
+            among = among & ~is_faulty
+        return among
 
     def warn(self, lines: Any, kind: ProblemKind, detail: str = "") -> None:
         self.problems += [Problem(int(line), kind, detail) for line in lines]

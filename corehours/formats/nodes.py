@@ -242,12 +242,7 @@ def _sound_nodes(columns: Columns, reading: Reading) -> Columns:
         "the node's count of cores in use cannot be read": is_absurd("used_cores"),
         "the node has no state": values.mask(pc.and_(columns["state"].is_null(), columns["condition"].is_null())),
     }
-    lines = columns["source_line"].to_numpy()
-    keep = np.ones(len(lines), bool)
-    for cause, is_faulty in faults.items():
-        reading.reject(lines[is_faulty & keep], cause, kinds.BAD_VALUE)
-        keep &= ~is_faulty
-    return values.rows_where(columns, keep)
+    return values.rows_where(columns, reading.reject_faulty(columns["source_line"].to_numpy(), faults))
 
 
 def _warn_of_unknowns(columns: Columns, reading: Reading) -> None:

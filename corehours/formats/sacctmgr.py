@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.formats import values
-from corehours.formats.format import Chunk, Reading, Refusal
+from corehours.formats.format import CAPACITY, Chunk, Format, Reading, Refusal
 from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy
 from corehours.problems import kinds
 
@@ -43,8 +44,7 @@ class Rows:
         self.keep = np.ones(len(lines), bool)
 
     def reject(self, rows: Mask, message: str) -> None:
-        self.reading.reject(self.lines[rows & self.keep], message, kinds.BAD_VALUE)
-        self.keep &= ~rows
+        self.keep = self.reading.reject_faulty(self.lines, {message: rows}, self.keep)
 
     def has(self, name: str) -> Mask:
         return values.mask(self.text[name].is_valid())
@@ -102,10 +102,8 @@ class Export:
             if len(rows.lines):
                 columns = self.convert(rows)
                 columns |= {"slurm_cluster": rows.text["cluster"], "source_line": from_numpy(rows.lines)}
-                batches.append(pa.record_batch(values.rows_where(columns, rows.keep)))
-        if batches:
-            joined = pa.concat_batches(batches)
-            reading.records = dict(zip(joined.schema.names, joined.columns, strict=True))
+                batches.append(values.rows_where(columns, rows.keep))
+        reading.records = values.stacked(batches)
         return reading
 
     def _names(self, header: bytes) -> list[str]:
@@ -128,6 +126,10 @@ class Export:
         reading.reject(misfits + first_line, "the line does not have the header's fields")
         columns = values.extract(lines.filter(from_numpy(fits)), pattern).values()
         return Rows(dict(zip(names, columns, strict=True)), np.flatnonzero(fits) + first_line, zone, reading)
+
+
+# What the three formats share.
+export_format = partial(Format, scheduler="Slurm", evidence=CAPACITY, cluster_column="slurm_cluster")
 
 
 def _sections(chunk: Chunk) -> Iterator[tuple[bytes, int, bytes]]:

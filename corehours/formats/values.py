@@ -1,6 +1,6 @@
 """Turns columns of text into numbers and instants. What cannot be read becomes null; `unread` tells which."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -52,6 +52,11 @@ def unless(values: pa.Array, filler: object) -> pa.Array:
 
 def rows_where(columns: dict[str, pa.Array], keep: Mask) -> dict[str, pa.Array]:
     return columns if keep.all() else {name: column.filter(from_numpy(keep)) for name, column in columns.items()}
+
+
+def stacked(parts: Sequence[dict[str, pa.Array]]) -> dict[str, pa.Array]:
+    """The rows of all parts, which have the same columns."""
+    return {name: pa.concat_arrays([part[name] for part in parts]) for name in (parts[0] if parts else ())}
 
 
 def mask(flags: pa.Array) -> Mask:

@@ -26,29 +26,23 @@ def collect_source(
 ) -> Iterator[Path]:
     """Each file as it is filed. Only the source's own command can fail this; what is fetched beside it only warns."""
     with site.privately():
-        yield from _collect(site, cluster, source, warn, since)
-
-
-def _collect(
-    site: SiteDirectory, cluster: str, source: SourceEntry, warn: Callable[[str], object], since: float | None
-) -> Iterator[Path]:
-    own = Collector(site.raw, cluster, source)
-    if since and not own.has_window:
-        warn(f"{cluster}: --since does nothing for {source.format}, whose command has no {{start}}")
-    with attempt(site, collection_name(cluster, source)):
-        yield from own.collect(since)
-    if own.runs_sacct:
-        try:
-            yield from own.ask_again(_running_jobs(site, cluster, source.format))
-        except Failure as failure:
-            warn(f"{failure} for the jobs that are held as running")
-    for companion in companions(source, site.config.cluster(cluster).sources):
-        try:
-            if (collector := Collector(site.raw, cluster, companion)).is_due:
-                with attempt(site, collection_name(cluster, companion), is_optional=True):
-                    yield from collector.collect()
-        except Failure as failure:
-            warn(f"{failure} for {companion.format}, which tells the cluster's capacity")
+        own = Collector(site.raw, cluster, source)
+        if since and not own.has_window:
+            warn(f"{cluster}: --since does nothing for {source.format}, whose command has no {{start}}")
+        with attempt(site, collection_name(cluster, source)):
+            yield from own.collect(since)
+        if own.runs_sacct:
+            try:
+                yield from own.ask_again(_running_jobs(site, cluster, source.format))
+            except Failure as failure:
+                warn(f"{failure} for the jobs that are held as running")
+        for companion in companions(source, site.config.cluster(cluster).sources):
+            try:
+                if (collector := Collector(site.raw, cluster, companion)).is_due:
+                    with attempt(site, collection_name(cluster, companion), is_optional=True):
+                        yield from collector.collect()
+            except Failure as failure:
+                warn(f"{failure} for {companion.format}, which tells the cluster's capacity")
 
 
 def _running_jobs(site: SiteDirectory, cluster: str, format_name: str) -> dict[str, float]:

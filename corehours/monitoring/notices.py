@@ -21,7 +21,6 @@ from corehours.site.allocations import MONEY_UNIT, UNITS
 from corehours.site.config import Mail, one_address
 from corehours.site.directory import SiteDirectory
 from corehours.site.mail import compose, connected
-from corehours.site.organisation import value_at
 
 TOLERANCE = 1e-9
 
@@ -67,7 +66,7 @@ def _due(site: SiteDirectory, shares: list[float]) -> Iterator[tuple[str, Notice
 def _send(site: SiteDirectory, mail: Mail) -> None:
     due, addresses = defaultdict(list), {}
     for group, notice in _due(site, mail.budget_notices):
-        if address := (value_at(site.groups.timelines.get(group, {}), now()) or {}).get("email"):
+        if address := site.groups.row(group, now()).get("email"):
             addresses[group] = address
             due[group].append(notice)
     if not due:

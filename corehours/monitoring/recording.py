@@ -6,17 +6,8 @@ from dataclasses import replace
 
 from corehours.health import feeds
 from corehours.health.findings import Health
+from corehours.monitoring import last_build
 from corehours.monitoring.attempts import RUN, alert, read_attempts, save_attempts
-from corehours.monitoring.last_build import (
-    LastBuild,
-    circumstances,
-    count_files,
-    extracts_as_read,
-    read_last_build,
-    save_last_build,
-    settings_now,
-    state_now,
-)
 from corehours.monitoring.notices import send_notices
 from corehours.refresh import Refresh
 
@@ -26,15 +17,16 @@ SILENT = "silent "
 @contextmanager
 def recorded(refresh: Refresh, dagster_run_id: str) -> Iterator[None]:
     """Only a refresh that has built everything says what the tables are made from."""
-    site, last = refresh.site, read_last_build(refresh.site)
+    site, last = refresh.site, last_build.read_last_build(refresh.site)
     if last.state:
-        save_last_build(site, replace(last, state=None))
-    settings, under = settings_now(site), circumstances(site)
+        last_build.save_last_build(site, replace(last, state=None))
+    settings, under = last_build.settings_now(site), last_build.circumstances(site)
     yield
     if refresh.is_complete:
         is_all_sent = [send_notices(site), _alert_of_silence(Health(site))]
-        state = state_now(site, under) if all(is_all_sent) else None
-        save_last_build(site, LastBuild(settings | extracts_as_read(site), count_files(site), dagster_run_id, state))
+        state = last_build.state_now(site, under) if all(is_all_sent) else None
+        inputs, files = settings | last_build.extracts_as_read(site), last_build.count_files(site)
+        last_build.save_last_build(site, last_build.LastBuild(inputs, files, dagster_run_id, state))
 
 
 def _alert_of_silence(health: Health) -> bool:

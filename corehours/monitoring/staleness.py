@@ -5,27 +5,20 @@ from corehours.archive.extracts import find_extracts
 from corehours.engine.files import listing
 from corehours.engine.workers import no_progress
 from corehours.integrity.checks import check_store
+from corehours.monitoring import last_build
 from corehours.monitoring.attempts import RUN, read_attempts
-from corehours.monitoring.last_build import (
-    changed_inputs,
-    circumstances,
-    count_files,
-    inputs_now,
-    read_last_build,
-    state_now,
-)
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 from corehours.site.sheets import refuse_misnamed_sheets
 
 
 def is_up_to_date(site: SiteDirectory) -> bool:
     """Whether a refresh would find nothing to do. It checks the store, so the caller holds the site's lock."""
-    last = read_last_build(site)
+    last = last_build.read_last_build(site)
     if last.state is None:
         return False
     refuse_misnamed_sheets(site.root, CONFIGURATION)
     check_store(site)
-    return _has_read_every_extract(site) and last.state == state_now(site, circumstances(site))
+    return _has_read_every_extract(site) and last.state == last_build.state_now(site, last_build.circumstances(site))
 
 
 def _has_read_every_extract(site: SiteDirectory) -> bool:
@@ -43,8 +36,8 @@ def _has_read_every_extract(site: SiteDirectory) -> bool:
 
 def thinned_tables(site: SiteDirectory) -> list[str]:
     """Those that have fewer files than the last build left."""
-    left = read_last_build(site).files
-    present = count_files(site) if left else {}
+    left = last_build.read_last_build(site).files
+    present = last_build.count_files(site) if left else {}
     return [folder for folder, count in left.items() if present.get(folder, 0) < count]
 
 
@@ -56,9 +49,9 @@ def staleness(site: SiteDirectory) -> str | None:
         return "Warning: the last run failed, so these figures may be out of date; see `corehours status`."
     if thinned := thinned_tables(site):
         return f"Warning: files are missing from {', '.join(thinned)}; `corehours run` builds them again."
-    last = read_last_build(site)
+    last = last_build.read_last_build(site)
     if not last.inputs:
         return "Warning: this release has no record of a run, so these figures may be out of date; use `corehours run`."
-    if changed := changed_inputs(last, inputs_now(site)):
+    if changed := last_build.changed_inputs(last, last_build.inputs_now(site)):
         return f"Warning: these figures are older than {', '.join(changed)}; `corehours run` brings them up to date."
     return None

@@ -6,12 +6,7 @@ from datetime import time
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
-from pydantic import (
-    AfterValidator,
-    ByteSize,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from corehours.formats import registry
 from corehours.formats.settings import ReaderSettings

@@ -65,6 +65,9 @@ class Groups:
     columns: list[str]
     timelines: Mapping[str, Timeline[dict[str, str]]]
 
+    def row(self, group: str, at: float) -> dict[str, str]:
+        return value_at(self.timelines.get(group, {}), at) or {}
+
 
 def value_at(timeline: Mapping[float, Value], at: float) -> Value | None:
     begun = [start for start in timeline if start <= at]

@@ -52,10 +52,8 @@ def _recent_records(site: SiteDirectory, latest: datetime) -> dict[str, Records]
 
 
 ALLOCATION = (
-    *(
-        GROUP.meaning("The group, or `NAME=VALUE` for an allocation that groups share."),
-        *texts(name="The allocation's name.", cluster="The cluster that it is for; null for all."),
-    ),
+    GROUP.meaning("The group, or `NAME=VALUE` for an allocation that groups share."),
+    *texts(name="The allocation's name.", cluster="The cluster that it is for; null for all."),
     *texts(unit="A measure, or `money`."),
     *(Column("starts_on", DATE, "Its first day."), Column("ends_on", DATE, "Its last day.")),
     *numbers(granted="Its amount.", used="Drawn on it, less refunds.", remaining="Negative if it is overdrawn."),

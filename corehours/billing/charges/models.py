@@ -4,18 +4,9 @@ from functools import partial
 
 from corehours.archive.closed import closings, has_billing
 from corehours.billing.allocation_credits.models import COVERED_USE
+from corehours.billing.charges import settlement
 from corehours.billing.charges.issued import frozen, renamed, renames
-from corehours.billing.charges.settlement import (
-    daily_shares,
-    listed,
-    of_settled_months,
-    open_months,
-    refund_reasons,
-    settled,
-    shares,
-    unbilled,
-    unbilled_months,
-)
+from corehours.billing.charges.settlement import of_settled_months, open_months
 from corehours.billing.charges.upgrade import unchanged_since_upgrade
 from corehours.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OPEN, ITEM, WHOSE
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
@@ -78,7 +69,7 @@ ISSUED = (BILLED, BILLED_LINES, ISSUED_JOURNAL)
 
 OWED: tuple[Input, ...] = (
     *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES)),
-    *(settled, listed, refund_reasons, unchanged_since_upgrade),
+    *(settlement.settled, settlement.listed, settlement.refund_reasons, unchanged_since_upgrade),
 )
 
 
@@ -99,7 +90,7 @@ CHARGES: Model = Monthly(
     OF_CHARGES,
     is_frozen=True,
     months=open_months,
-    reads=(*OWED, partial_months, unbilled),
+    reads=(*OWED, partial_months, settlement.unbilled),
     sql=("billing/charges/items", "billing/charges/owed", "billing/charges/charges"),
     variants=(_as_issued(BILLED),),
 )
@@ -123,12 +114,9 @@ JOURNAL: Model = Monthly(
     OF_JOURNAL,
     key=("month", "group_name", "fund", "for_month"),
     is_frozen=True,
-    months=lambda site: open_months(site) - unbilled_months(site),
+    months=lambda site: open_months(site) - settlement.unbilled_months(site),
     reads=(
-        CHARGES,
-        settled,
-        shares,
-        daily_shares,
+        *(CHARGES, settlement.settled, settlement.shares, settlement.daily_shares),
         *map(of_settled_months, (DAILY_GROUP_COSTS, BILLED, ISSUED_JOURNAL)),
     ),
     sql=("billing/charges/journal",),

@@ -9,7 +9,7 @@ from corehours.billing.prices.models import PRICED
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.months import month_of, month_range, now
 from corehours.site.directory import SiteDirectory
-from corehours.tables import DATE, FLAG, INTEGER, NUMBER, TEXT, Table
+from corehours.tables import DATE, FLAG, INTEGER, NUMBER, TEXT, Table, types_of
 
 Rows = Iterator[tuple[object, ...]]
 
@@ -102,7 +102,7 @@ def _listed(billing: BillingInputs) -> Iterator[Listed]:
             yield Listed(month, extra.group_name, "extra", extra.description, *figures)
 
 
-@given(PRICED.name, month=TEXT, **dict.fromkeys(Listed._fields, TEXT), rounded_with=INTEGER)
+@given(PRICED.name, month=TEXT, **types_of(Listed), rounded_with=INTEGER)
 def listed(site: SiteDirectory, months: Months) -> Rows:
     """For each month, the fixed credits and the extras of the months that it bills for, numbered within each."""
     billing = BillingInputs(site)

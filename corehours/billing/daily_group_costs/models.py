@@ -110,13 +110,11 @@ DAILY_GROUP_COSTS = Model(
     "cache",
     "what a group used on one day, less refunds, with one type of GPU and under one top account",
     (
-        *(
-            MONTH,
-            GROUP,
-            CLUSTER,
-            *texts(gpu_type="The type of GPU.", top_account="The account under `root`."),
-            DAY_COLUMN,
-        ),
+        MONTH,
+        GROUP,
+        CLUSTER,
+        *texts(gpu_type="The type of GPU.", top_account="The account under `root`."),
+        DAY_COLUMN,
         *numbers(
             **dict.fromkeys(AMOUNTS, "The day's total, less refunds."), charged="`money`, with that of refunded jobs."
         ),

@@ -14,6 +14,7 @@ from corehours.engine import plans
 from corehours.engine.calendar import days
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model, Recipe
+from corehours.engine.sql import script
 from corehours.months import HOUR, first_and_last_day, instant
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS
@@ -137,7 +138,7 @@ OWNER_SHARES = Model(
 
 ROLLUP_OF_SHARES = Rollup(
     Source(
-        ("billing/owner_shares/shares_at_month_end",),
+        (script("billing/rollups/at_month_end", bills="owner_shares"),),
         (OWNER_SHARES,),
         ("cluster", "group_name", "name", "unit", "gpu_type"),
     ),

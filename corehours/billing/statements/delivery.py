@@ -17,7 +17,6 @@ from corehours.months import local_time, now
 from corehours.site.config import Mail, one_address
 from corehours.site.directory import SiteDirectory
 from corehours.site.mail import compose, connected
-from corehours.site.organisation import value_at
 
 REFUSED = "refused"
 UNKNOWN_FATE = "it may or may not have gone out; ask, and use --again to send it once more"
@@ -44,7 +43,7 @@ def outbox(site: SiteDirectory, months: list[str], only: str | None, *, again: b
         latest_tries = {note.subject: note.content for note in catalog.notes(SENDING)}
     box = Outbox(mail, period_name(months), {}, [], [], [])
     for group, page in statements(site, months, only).items():
-        address = (value_at(site.groups.timelines.get(group, {}), now()) or {}).get("email")
+        address = site.groups.row(group, now()).get("email")
         if f"{box.period} {group}" in sent and not (again and only):
             box.already_sent.append(group)
         elif latest_tries.get(f"{box.period} {group}", REFUSED) != REFUSED and not again:

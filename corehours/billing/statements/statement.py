@@ -25,7 +25,7 @@ from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import REPORTS
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
-from corehours.site.organisation import Groups, value_at
+from corehours.site.organisation import Groups
 from corehours.site.sheets import heading
 from corehours.site.spelling import nearest
 
@@ -49,7 +49,7 @@ def statement_views(site: SiteDirectory, month: str) -> dict[str, Files]:
 def group_details(groups: Groups, month: str, zone: str) -> dict[str, dict[str, str]]:
     """Each group's row of groups.csv as it stands at the month's end."""
     end = bounds(month, zone)[1] - 1
-    return {group: row for group, timeline in groups.timelines.items() if (row := value_at(timeline, end))}
+    return {group: row for group in groups.timelines if (row := groups.row(group, end))}
 
 
 def period_name(months: list[str]) -> str:

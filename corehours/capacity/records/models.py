@@ -72,11 +72,9 @@ NODE_SIZES = Model(
     "cache",
     "a machine's cores, for as long as they stayed the same",
     (
-        *(
-            CLUSTER,
-            *texts(machine="Its name up to the first dot, in lower case."),
-            *numbers(machine_cores="Its cores."),
-        ),
+        CLUSTER,
+        *texts(machine="Its name up to the first dot, in lower case."),
+        *numbers(machine_cores="Its cores."),
         *texts(sized_from="The first month.", sized_before="The month after the last."),
     ),
     is_needed=has_records(*registry.OF_NODES),
@@ -90,11 +88,9 @@ ACCOUNTS = Model(
     "cache",
     "an account's place in the tree, for as long as it stayed there",
     (
-        *(
-            CLUSTER,
-            *texts(account="The account."),
-            *instants(accounts_from="When this version of the tree begins.", accounts_to="When it ends."),
-        ),
+        CLUSTER,
+        *texts(account="The account."),
+        *instants(accounts_from="When this version of the tree begins.", accounts_to="When it ends."),
         Column("lineage", TEXTS, "From `root` down to the account."),
         Column("association_ids", INTEGERS, "The ids of its own association, and of its users'."),
     ),
@@ -110,7 +106,7 @@ def exports_of_reservations(site: SiteDirectory, months: Months) -> list[tuple[s
     times: dict[str, float] = {}
     with open_catalog(site.archive) as catalog:
         for seen in catalog.seen_files("format = 'slurm_reservations'"):
-            zone = site.config.cluster(seen.cluster).timezone or site.zone
+            zone = site.config.zone_of(seen.cluster)
             at = stamps.time_of(stamps.stamp_in(Path(seen.path).name) or "", zone)
             if seen.source_id and at:
                 times[seen.source_id] = max(at, times.get(seen.source_id, at))

@@ -68,10 +68,7 @@ select
     omits_down_nodes and following.has_rejects is not true as is_down_if_absent,
     true as is_estimate,
     'scheduler' as origin,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from stretches
 inner join node_ids using (node_id)
 inner join listed

@@ -15,6 +15,7 @@ from corehours.formats.tokens import Buffer, Indices, Mask, as_map, from_numpy
 from corehours.problems import kinds
 
 JOB = re.compile(rb"<job_list\b(?:[^<]++|<(?!/?job_(?:list|info)\b|/?queue_info\b|/?Queue-List\b))*+(?:</job_list>)?")
+NEEDED = {"JB_job_number", "JB_owner", "state", "queue_name", "slots", "tasks"}  # a column each, even if absent
 TAG = re.compile(r"""([^\s/]*)(?:.*?\bname=["']([^"']*))?""", re.DOTALL)
 
 
@@ -141,14 +142,7 @@ def _reject_strays(elements: Elements, reading: Reading) -> None:
 
 def _cells(elements: Elements, owners: Indices, texts: pa.Array, count: int) -> tuple[dict[str, pa.Array], Mask]:
     """The text of each job's fields, by column, and which elements these came from."""
-    present = {name for name, _ in elements.tags} | {
-        "JB_job_number",
-        "JB_owner",
-        "state",
-        "queue_name",
-        "slots",
-        "tasks",
-    }
+    present = {name for name, _ in elements.tags} | NEEDED
     places = {element: place for place, element in enumerate(each for each in BY_ELEMENT if each in present)}
     columns = np.array([places.get(name, -1) for name, _ in elements.tags]).take(elements.kinds)
     is_read = (columns >= 0) & (owners >= 0)

@@ -43,10 +43,7 @@ def read(*chunks: Chunk) -> Reading:
         if len(chunks) > 1 and (listing.document_count != len(chunks) or (listing.documents != listing.files).any()):
             raise Refusal("these files do not hold one listing each")
         columns, faults = _typed(listing, chunks[0].zone)
-        is_kept = np.ones(len(listing.lines), bool)
-        for cause, is_faulty in faults.items():
-            reading.reject(listing.lines[is_faulty & is_kept], cause, kinds.BAD_VALUE)
-            is_kept &= ~is_faulty
+        is_kept = reading.reject_faulty(listing.lines, faults)
         if reading.problems and not is_kept.any() and _lost_jobs(reading, b"".join(chunk.text for chunk in chunks)):
             return reading
         columns["job_slots"] = _job_slots(columns, listing, is_kept)

@@ -7,7 +7,7 @@ select
     cluster,
     snapshot_at,
     bool_and(is_empty) as is_empty,
-    min((source_segment, source_id, source_file)) as source,
+    min({source_segment: source_segment, source_id: source_id, source_file: source_file}) as source,
     lag(snapshot_at) over in_order as previous_at,
     lead(snapshot_at) over in_order as next_at
 from snapshots
@@ -179,10 +179,7 @@ with spans as (
         job_total(each_gib, each_gib, memory_per, cores) * seconds_between(held_from, held_to) as memory_gib_seconds,
         true as is_estimate,
         case when starts_later then 'starts_after_snapshot' end as code,
-        source_id,
-        source_file,
-        source_line,
-        source_segment
+        {{ SOURCE }}
     from held
     inner join task_ids using (task)
     inner join recent
@@ -198,9 +195,7 @@ failed_captures as (
         times.cluster,
         times.snapshot_at as filed_at,
         'empty_snapshot' as code,
-        source[1] as source_segment,
-        source[2] as source_id,
-        source[3] as source_file,
+        source.*,
         1 as source_line
     from sightings
     inner join task_ids using (task)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -48,7 +47,7 @@ def read(chunk: Chunk) -> Reading:
             raise Refusal(f"this has no job attributes; the table of condor_history and `-af` are not read; {ADVICE}")
         return reading
     parts = [_keep_sound(each, reading) for each in found if len(each.lines)]
-    reading.records = {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]}
+    reading.records = values.stacked(parts)
     if not len(reading.records["source_line"]):
         causes = {problem.detail for problem in reading.problems}
         if EPOCH in causes or b"\n*** EPOCH" in chunk.text:
@@ -65,17 +64,15 @@ def _keep_sound(found: Jobs, reading: Reading) -> dict[str, pa.Array]:
     columns["ended_at"] = pc.coalesce(columns["completed_at"], columns["entered_status_at"])
     columns["source_line"] = from_numpy(found.lines)
     status = values.floats(columns["job_status"])
-    keep = np.ones(len(found.lines), bool)
-    for is_faulty, cause in (
-        (found.raw["EpochWriteDate"].is_valid(), EPOCH),
-        (columns["global_job_id"].is_null(), "the record has no GlobalJobId"),
-        (columns["submitted_at"].is_null(), "the record has no QDate"),
-        (pc.and_(columns["job_status"].is_null(), columns["completed_at"].is_null()), "the record has no JobStatus"),
-        (from_numpy((status < REMOVED) | (status > COMPLETED)), QUEUED),
-        (columns["ended_at"].is_null(), "the record has neither CompletionDate nor EnteredCurrentStatus"),
-    ):
-        reading.reject(found.lines[keep & values.mask(is_faulty)], cause, kinds.BAD_VALUE)
-        keep &= ~values.mask(is_faulty)
+    faults = {
+        EPOCH: found.raw["EpochWriteDate"].is_valid(),
+        "the record has no GlobalJobId": columns["global_job_id"].is_null(),
+        "the record has no QDate": columns["submitted_at"].is_null(),
+        "the record has no JobStatus": pc.and_(columns["job_status"].is_null(), columns["completed_at"].is_null()),
+        QUEUED: from_numpy((status < REMOVED) | (status > COMPLETED)),
+        "the record has neither CompletionDate nor EnteredCurrentStatus": columns["ended_at"].is_null(),
+    }
+    keep = reading.reject_faulty(found.lines, {cause: values.mask(each) for cause, each in faults.items()})
     _doubt_expressions(found, columns, keep & values.mask(columns["started_at"].is_valid()), reading)
     return values.rows_where(columns, keep)
 

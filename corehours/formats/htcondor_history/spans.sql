@@ -154,8 +154,5 @@ select
         when code in ('wall_time_missing', 'wall_time_excess') then cores * wall_seconds / 3600
         when code = 'wall_time_zero' then cores * seconds_between(last_started_at, completed_at) / 3600
     end as core_hours_at_stake,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from placed

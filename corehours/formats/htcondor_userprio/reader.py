@@ -45,7 +45,7 @@ def read(*chunks: Chunk) -> Reading:
     stamps = np.array([chunk.stamp for chunk in chunks]) if is_stamped else None
     parts = [_keep_sound(each, columns, stamps, reading) for each, columns in read_each]
     if parts:
-        reading.records = {name: pa.concat_arrays([part[name] for part in parts]) for name in parts[0]}
+        reading.records = values.stacked(parts)
         _warn_of_shape(reading)
     return reading
 
@@ -132,10 +132,8 @@ def _keep_sound(found: Listings, columns: Columns, stamps: Floats | None, readin
         reading.reject(lines[is_timeless & np.isnan(times)], cause, kinds.BAD_VALUE)
     else:
         times = np.where(is_timeless, stamps, times)
-    keep = (is_whole & (times > 0))[found.snapshots]
-    for is_faulty, cause in _faults(found, columns):
-        reading.reject(found.record_lines[keep & is_faulty] + 1, cause, kinds.BAD_VALUE)
-        keep &= ~is_faulty
+    is_timed = (is_whole & (times > 0))[found.snapshots]
+    keep = reading.reject_faulty(found.record_lines + 1, _faults(found, columns), is_timed)
     reading.covers += [(at, at) for at in times[np.unique(found.snapshots[keep])].tolist()]
     columns["snapshot_at"] = values.instants(times[found.snapshots])
     columns["updated_at"] = pc.coalesce(columns["updated_at"], columns["snapshot_at"])
@@ -165,16 +163,16 @@ def _reject_cut_off(found: Listings, columns: Columns, times: Floats, reading: R
     return is_cut_off
 
 
-def _faults(found: Listings, columns: Columns) -> list[tuple[Mask, str]]:
+def _faults(found: Listings, columns: Columns) -> dict[str, Mask]:
     """Each reason to reject a record, with the records that it applies to.
 
     A total that seems to vanish, or to begin anew, would be charged again in full.
     """
-    faults = [(~_has(columns["name"]), "the record has no Name")]
+    faults = {"the record has no Name": ~_has(columns["name"])}
     for name in ("WeightedAccumulatedUsage", "AccumulatedUsage", "BeginUsageTime", "LastUpdate"):
         text = found.raw[name]
         is_unread = _has(text) & ~(values.floats(values.numbers(text)) >= 0)
-        faults.append((is_unread, f"the record's {name} is negative or not a number"))
+        faults[f"the record's {name} is negative or not a number"] = is_unread
     has_weighted, has_begin = _has(columns[WEIGHTED]), _has(found.raw["BeginUsageTime"])
     has_total = has_weighted | _has(columns[PLAIN])
     is_collector = values.mask(pc.equal(columns["shape"], "collector"))  # lists a new user with no totals
@@ -183,12 +181,11 @@ def _faults(found: Listings, columns: Columns) -> list[tuple[Mask, str]]:
     is_last = np.isin(np.arange(found.count), found.firsts[1:] - 1) & (found.numbers is None)
     is_short = is_last | _has(columns["weighted_resources_used"])
     lacks_weighted = has_total & ~has_weighted & _any_in_snapshot(found, has_weighted)
-    return [
-        *faults,
-        (~has_total & ~is_collector & ~is_new, "the record has no AccumulatedUsage"),
-        (has_total & ~has_begin & _any_in_snapshot(found, has_begin), "the record has no BeginUsageTime"),
-        (lacks_weighted & is_short, "the record is cut off or damaged: it has no WeightedAccumulatedUsage"),
-    ]
+    return faults | {
+        "the record has no AccumulatedUsage": ~has_total & ~is_collector & ~is_new,
+        "the record has no BeginUsageTime": has_total & ~has_begin & _any_in_snapshot(found, has_begin),
+        "the record is cut off or damaged: it has no WeightedAccumulatedUsage": lacks_weighted & is_short,
+    }
 
 
 def _warn_of_shape(reading: Reading) -> None:

@@ -93,10 +93,7 @@ spans as (
         true as is_uneven,
         code,
         case when code is not null then name end as detail,
-        source_id,
-        source_file,
-        source_line,
-        source_segment
+        {{ SOURCE }}
     from narrowed
 ),
 
@@ -108,10 +105,7 @@ old_pools as (
         snapshot_at as filed_at,
         'total_coarse' as code,
         name as detail,
-        source_id,
-        source_file,
-        source_line,
-        source_segment
+        {{ SOURCE }}
     from users
     where snapshot_at >= month_from and is_coarse and (usage > 0 or resources_used > 0)
     qualify row_number() over (partition by month, cluster, name order by snapshot_at) = 1

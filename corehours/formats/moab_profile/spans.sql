@@ -1,5 +1,8 @@
 -- One row per credential and interval of use in `records`, plus the machine's size in each interval, and notes.
 -- A month has the intervals that begin in it, each once. The size is there only where the profile gives it.
+create macro first_seen(since, id, file, line, segment) as
+min({filed_at: since, source_segment: segment, source_line: line, source_id: id, source_file: file});
+
 with stretches as (
     select
         records.*,
@@ -30,7 +33,7 @@ intervals as (
 capacity as (
     select
         'capacity' as role, month, cluster, held_from, held_to, tpc / ic * interval_seconds as core_seconds,
-        source_id, source_file, source_line, source_segment
+        {{ SOURCE }}
     from intervals
     where ic > 0 and tpc is not null
     qualify row_number() over (
@@ -113,11 +116,12 @@ spans as (
 
 overlaps_found as (
     select
+        'note' as role,
         month,
         cluster,
         'intervals_overlap' as code,
         credential as detail,
-        min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
+        unnest(first_seen(held_from, {{ SOURCE }}))
     from chosen
     where counted_to > held_from
     group by month, cluster, credential
@@ -126,6 +130,7 @@ overlaps_found as (
 -- Only some credentials of the preferred type may be profiled, or their history may have been purged.
 shortfalls as (
     select
+        'note' as role,
         month,
         cluster,
         'profiles_fall_short' as code,
@@ -134,23 +139,11 @@ shortfalls as (
             '{} profiles hold {:.1f} core-hours this month, but only {:.1f}',
             credential_type, sum_hours(tpsd), coalesce(counted_hours, 0)
         ) as detail,
-        min((held_from, source_segment, source_line, source_id, source_file)) as first_seen
+        unnest(first_seen(held_from, {{ SOURCE }}))
     from distinct_intervals
     left join (select month, cluster, sum_hours(tpsd) as counted_hours from chosen group by all) using (month, cluster)
     group by month, cluster, credential_type, counted_hours
     having sum_hours(tpsd) > 1.01 * coalesce(counted_hours, 0)
-),
-
-warnings as (
-    select
-        'note' as role,
-        * exclude (first_seen),
-        first_seen[1] as filed_at,
-        first_seen[2] as source_segment,
-        first_seen[3] as source_line,
-        first_seen[4] as source_id,
-        first_seen[5] as source_file
-    from (from overlaps_found union all by name from shortfalls)
 ),
 
 repeats as (
@@ -164,4 +157,5 @@ repeats as (
     group by month, cluster
 )
 
-from spans union all by name from capacity union all by name from warnings union all by name from repeats
+from spans union all by name from capacity
+union all by name from overlaps_found union all by name from shortfalls union all by name from repeats

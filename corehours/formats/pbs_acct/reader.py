@@ -23,8 +23,8 @@ def read(chunk: Chunk) -> Reading:
     if not len(runs.lines):
         return reading
     pairs = records.Pairs(runs.messages)
-    text = {key: pairs.take(key) for key, _, _ in fields.KEYED}
-    columns = {column.name: convert(text[key]) for key, column, convert in fields.KEYED}
+    text = {key: pairs.take(key) for key in fields.KEYED}
+    columns = {column.name: fields.typed(text[key], column) for key, column in fields.KEYED.items()}
     logged_at = values.from_wall_clock(values.wall_clock(runs.stamps, "%m/%d/%Y %H:%M:%S"), chunk.zone)
     held = allocation.held(columns, pairs)
     types = {letter: values.mask(pc.equal(runs.types, letter)) for letter in "ERSz"}
@@ -42,10 +42,7 @@ def read(chunk: Chunk) -> Reading:
     running_since = values.instants(logged_at - np.nan_to_num(values.floats(columns["used_walltime_seconds"])))
     columns["started_at"] = pc.coalesce(columns["started_at"], values.only(running_since, types["z"]))
 
-    is_sound = is_run.copy()
-    for cause, rows in _faults(text, columns).items():
-        reading.reject(runs.lines[rows & is_sound], cause, kinds.BAD_VALUE)
-        is_sound &= ~rows
+    is_sound = reading.reject_faulty(runs.lines, _faults(text, columns), is_run)
     _doubt(columns, pairs, is_sound, reading)
     adds_nothing = records.starts_that_end_that_day(
         runs.stamps, runs.ids, types["S"] & ~held.has_whole_nodes, types["E"]

@@ -102,8 +102,5 @@ select
         when 'checkpoint_hours' then hidden_seconds
         when 'suspension_unlogged' then elapsed_seconds - used_walltime_seconds
     end as core_hours_at_stake,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from timed

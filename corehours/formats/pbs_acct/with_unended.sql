@@ -22,8 +22,5 @@ select
     requested_walltime_seconds as time_limit_seconds,
     'start_without_end' as code,
     cores * requested_walltime_seconds / 3600 as core_hours_at_stake,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from unended

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.formats import equipment, sacctmgr, values
-from corehours.formats.format import CAPACITY, Chunk, Format, Reading, Refusal, no_boundary
+from corehours.formats.format import Chunk, Reading, Refusal, no_boundary
 from corehours.formats.nodes import CUT_OFF, SNAPSHOT_AT, time_of
 from corehours.formats.personal import Personal
 from corehours.months import HOUR
@@ -55,18 +55,13 @@ def read(chunk: Chunk) -> Reading:
     return reading
 
 
-PERSONAL = Personal(names=("user_name",), groups=("account", "parent_account"), since=())
-
-FORMAT = Format(
+FORMAT = sacctmgr.export_format(
     name="slurm_associations",
-    personal=PERSONAL,
-    scheduler="Slurm",
-    evidence=CAPACITY,
+    personal=Personal(names=("user_name",), groups=("account", "parent_account"), since=()),
     row="an account, or a user of one, in one snapshot of Slurm's associations",
     columns=COLUMNS,
     read=read,
     opening=sacctmgr.opening("Account", "Par(?:ent| )Name|Share"),
-    cluster_column="slurm_cluster",
     boundary=no_boundary,
     needs_stamp=lambda data: True,
     command=COMMAND,

@@ -5,7 +5,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.formats import equipment, sacctmgr, values
-from corehours.formats.format import CAPACITY, Format
 from corehours.formats.tokens import Mask, from_numpy
 from corehours.problems import kinds
 from corehours.tables import instants, integers, texts
@@ -31,15 +30,8 @@ COLUMNS = (
 
 # In StateRaw. State shows at most one flag, as a suffix.
 BASE, DOWN, FUTURE = 0xF, 1, 6
-CLOUD, DRAIN, POWERED_DOWN, FAIL, POWERING_UP, MAINTENANCE, POWERING_DOWN = (
-    0x80,
-    0x200,
-    0x1000,
-    0x2000,
-    0x4000,
-    0x8000,
-    0x40000,
-)
+CLOUD, DRAIN, FAIL, MAINTENANCE = 0x80, 0x200, 0x2000, 0x8000
+POWERED_DOWN, POWERING_UP, POWERING_DOWN = 0x1000, 0x4000, 0x40000
 KINDS = ["installed", "down", "planned_down", None, "asleep"]  # as an Arrow array, it would load pandas at every start
 
 
@@ -76,15 +68,12 @@ def _kinds(rows: sacctmgr.Rows, bits: np.ndarray) -> pa.Array:
 
 EXPORT = sacctmgr.Export(COMMAND, ("NodeName", "TimeStart", "TimeEnd", "State", "TRES"), convert, free_text="reason")
 
-FORMAT = Format(
+FORMAT = sacctmgr.export_format(
     name="slurm_events",
-    scheduler="Slurm",
-    evidence=CAPACITY,
     row="a Slurm cluster's size for a time, or a node's time down, as exported",
     columns=COLUMNS,
     read=EXPORT.read,
     opening=sacctmgr.opening("Node ?Name", "(?:Time ?)?Start", "State|StateRaw|Reason"),
-    cluster_column="slurm_cluster",
     header=sacctmgr.last_header,
     command=COMMAND,
     environment=sacctmgr.ENVIRONMENT,

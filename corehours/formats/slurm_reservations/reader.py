@@ -4,7 +4,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.formats import equipment, sacctmgr, values
-from corehours.formats.format import CAPACITY, Format
 from corehours.formats.slurm_reservations import hostlist
 from corehours.formats.slurm_reservations.fields import COLUMNS
 
@@ -54,15 +53,12 @@ def _association_ids(lists: pa.Array) -> pa.Array:
 
 EXPORT = sacctmgr.Export(COMMAND, ("Name", "TimeStart", "TimeEnd", "Flags", "TRES"), convert, free_text="name")
 
-FORMAT = Format(
+FORMAT = sacctmgr.export_format(
     name="slurm_reservations",
-    scheduler="Slurm",
-    evidence=CAPACITY,
     row="a Slurm reservation for a time in which it was not changed, as exported",
     columns=COLUMNS,
     read=EXPORT.read,
     opening=sacctmgr.opening("(?<!Node )(?<!TRES )Name", "(?:Time ?)?Start", "Flags|UnusedWall|Assocs|TRES(?! Name)"),
-    cluster_column="slurm_cluster",
     header=sacctmgr.last_header,
     command=COMMAND,
     environment=sacctmgr.ENVIRONMENT,

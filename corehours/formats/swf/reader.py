@@ -76,9 +76,7 @@ def read(chunk: Chunk) -> Reading:
             if len(traces) == 1:
                 raise
             reading.reject([trace.line], str(refusal), kinds.WRONG_CONTENT)
-    if batches:
-        joined = pa.concat_batches(batches)
-        reading.records = dict(zip(joined.schema.names, joined.columns, strict=True))
+    reading.records = values.stacked(batches)
     return reading
 
 
@@ -100,7 +98,7 @@ def _stated(header: bytes, name: bytes) -> int | None:
     return int(found[-1]) if found else None
 
 
-def _read_trace(trace: Trace, reading: Reading) -> pa.RecordBatch:
+def _read_trace(trace: Trace, reading: Reading) -> dict[str, pa.Array]:
     text = pc.ascii_trim_whitespace(Buffer(re.sub(rb";[^\n]*", b"", trace.text)).lines())
     words = pc.ascii_split_whitespace(values.unless(text, ""))
     counts, lines = np.diff(words.offsets.to_numpy()), np.arange(len(text)) + trace.line
@@ -144,7 +142,7 @@ def _read_trace(trace: Trace, reading: Reading) -> pa.RecordBatch:
         "is_piece": from_numpy(is_piece),
         "source_line": from_numpy(lines),
     }
-    return pa.record_batch(values.rows_where(columns, ~np.isnan(submit)))
+    return values.rows_where(columns, ~np.isnan(submit))
 
 
 def _place_pieces(field: dict[str, Floats], submit: Floats, start: Floats, has_pieces: Mask) -> list[int]:

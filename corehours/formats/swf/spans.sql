@@ -31,8 +31,5 @@ select
     ['failed', 'completed', 'continued', 'completed', 'failed', 'cancelled'][status + 1] as state,
     case when status in (0, 4, 5) then true when status in (1, 3) then false end as is_failed,
     case when run_seconds > 0 and coalesce(processors, 0) = 0 then 'processors_missing' end as code,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from records left join summed_up using (cluster, job_number, submitted_at)

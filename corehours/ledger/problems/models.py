@@ -20,7 +20,7 @@ from corehours.problems import kinds
 from corehours.runs.inputs import SPANS_WITH_PROBLEMS
 from corehours.runs.runaways import RUNAWAYS
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts
+from corehours.tables import CLUSTER, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts, types_of
 
 NAMING_CLUSTERS = ("slurm_sacct", "slurm_events", "slurm_reservations")
 
@@ -35,7 +35,7 @@ class FileProblem(NamedTuple):
     file_version: str | None = None  # so that another file in the same place is another problem
 
 
-@given(*NAMING_CLUSTERS, **dict.fromkeys(FileProblem._fields, TEXT) | {"source_line": INTEGER})
+@given(*NAMING_CLUSTERS, **types_of(FileProblem))
 def of_files(site: SiteDirectory, months: Months) -> Iterator[FileProblem]:
     """The problems of whole files: unreadable, lost from the archive, grown since forgotten, or of mixed clusters."""
     with open_catalog(site.archive) as catalog:

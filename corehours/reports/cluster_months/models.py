@@ -23,7 +23,7 @@ from corehours.months import (
     subtract,
 )
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
+from corehours.tables import CLUSTER, MONTH, flags, numbers, texts, types_of
 
 
 class State(NamedTuple):
@@ -36,11 +36,7 @@ class State(NamedTuple):
     missing: str | None
 
 
-@given(
-    COVERAGE.name,
-    SOURCE_OVERLAPS.name,
-    **dict(zip(State._fields, (TEXT, TEXT, NUMBER, FLAG, FLAG, FLAG, TEXT), strict=True)),
-)
+@given(COVERAGE.name, SOURCE_OVERLAPS.name, **types_of(State))
 def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     """For each cluster and month, how much of the month its records cover, and whether hours are missing or to come.
 
