@@ -117,8 +117,8 @@ class Scrubber:
     def _blocks(self, places: list[int]) -> Iterator[Block]:
         """The blocks of lines that hold these offsets."""
         segment, done = self.segment, 0
-        rejected = {each.line for each in segment.reading.problems}.difference(segment.row_lines)
-        firsts = sorted({*segment.row_lines, *rejected})
+        rejected = {each.line for each in segment.reading.problems}.union(*segment.reading.unlisted.values())
+        firsts = sorted(rejected.union(segment.row_lines))
         for line in (bisect_right(self._starts, at) for at in places):
             if line <= done:
                 continue

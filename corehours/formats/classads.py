@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.formats import values
-from corehours.formats.text import is_prompt
+from corehours.formats.text import IN_EVERY_PROMPT, is_prompt
 from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy
 from corehours.tables import FLAG, INSTANT, INTEGER, TEXT, Column
 
@@ -57,8 +57,9 @@ def scan(buffer: Buffer, skipped: Mask | None = None) -> Attributes:
     is_attribute = is_name[name_of] & (equals < ends)
     is_banner = values.mask(pc.starts_with(names, "***"))[name_of]
     is_break = is_banner | (values.mask(pc.equal(names, ""))[name_of] & (equals == ends))
-    for odd in np.flatnonzero(~is_attribute & ~is_break):
-        is_break[odd] = is_prompt(buffer.text[starts[odd] : ends[odd]])
+    odd = np.flatnonzero(~is_attribute & ~is_break)
+    for place in odd[values.matches(buffer.cut(starts[odd], ends[odd]), IN_EVERY_PROMPT)]:
+        is_break[place] = is_prompt(buffer.text[starts[place] : ends[place]])
     return Attributes(
         *(buffer, lines[is_attribute], equals[is_attribute], names, name_of[is_attribute].astype(np.int64)),
         breaks=lines[is_break],

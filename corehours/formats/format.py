@@ -1,6 +1,7 @@
 """What a format declares, what its reader is given, and what it gives back."""
 
 import re
+from array import array
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +18,7 @@ CAPACITY = "capacity"  # in place of a kind of evidence: the format tells of mac
 
 MEBIBYTE = 2**20
 HEAD_BYTES = 256 * 1024  # how far into a file its format must show
+MOST_REJECTIONS = 1000  # that a segment lists one by one
 
 
 class Refusal(Exception):
@@ -60,9 +62,18 @@ class Reading:
     problems: list[Problem] = field(default_factory=list)
     covers: list[Stretch] = field(default_factory=list)  # for all but job logs; a snapshot starts and ends at its time
     capacity: list[tuple[float, float]] = field(default_factory=list)  # since when, and how many cores, if stated
+    rejected: int = 0  # lines that were given to `reject`
+    # Those that came when there were too many to list already, by kind and cause. Junk has millions.
+    unlisted: dict[tuple[ProblemKind, str], "array[int]"] = field(default_factory=dict)
 
     def reject(self, lines: Any, cause: str, kind: ProblemKind = kinds.DAMAGED_RECORD) -> None:
-        self.problems += [Problem(int(line), kind, cause) for line in lines]
+        """Rejects lines, which are given as a list or a NumPy array."""
+        room = max(MOST_REJECTIONS + 1 - self.rejected, 0)
+        self.rejected += len(lines)
+        self.problems += [Problem(int(line), kind, cause) for line in lines[:room]]
+        if len(rest := lines[room:]):
+            numbers = array("q", rest if isinstance(rest, list) else rest.astype("int64").tobytes())
+            self.unlisted.setdefault((kind, cause), array("q")).extend(numbers)
 
     def reject_faulty(self, lines: Any, faults: Mapping[str, Any], among: Any = True) -> Any:
         """Rejects each row for the first of its faults, which are masks by cause. Returns the mask of those left."""

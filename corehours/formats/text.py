@@ -5,6 +5,7 @@ import re
 from corehours.formats.format import Format
 
 MOST_BANNER_LINES = 50
+IN_EVERY_PROMPT = "[$#>%]"
 COMMANDS = rb"b?z?cat|xzcat|zstdcat|head|tail|ssh|sacct|qstat|condor_\w+|mcredctl"
 PROMPT = re.compile(rb"(?:[^\n]{0,120}?[^\w\n])?[$#>%%] (?:\S+=\S+ |sudo )*(?:\S*/)?(?:%b)\b|==> .* <==$" % COMMANDS)
 BARE_PROMPT = re.compile(rb"[^\n\d]{0,3}\w+@[\w.-]+[^\n]{0,80}[$#>%] ?$")

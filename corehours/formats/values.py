@@ -65,6 +65,11 @@ def mask(flags: pa.Array) -> Mask:
     return found
 
 
+def matches(texts: pa.Array, pattern: str) -> Mask:
+    """Which texts hold a match of the pattern."""
+    return mask(pc.match_substring_regex(texts, pattern))
+
+
 def floats(values: pa.Array) -> Floats:
     """A column as NumPy floats for arithmetic, in which null is NaN."""
     found: Floats = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

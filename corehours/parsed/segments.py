@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from corehours.archive import stamps
 from corehours.archive.catalog import Segment
 from corehours.formats import registry, text, values
-from corehours.formats.format import MEBIBYTE, Chunk, Format, Problem, Reading, Refusal
+from corehours.formats.format import MEBIBYTE, MOST_REJECTIONS, Chunk, Format, Problem, Reading, Refusal
 from corehours.formats.listings import Listing
 from corehours.formats.tokens import from_numpy
 from corehours.months import DAY, EARLIEST, Stretch, local_time
 from corehours.parsed import mistakes
-from corehours.parsed.problems import MOST_REJECTIONS, placed_in_time
+from corehours.parsed.problems import placed_in_time, rejections
 from corehours.parsed.summaries import FINEST_SILENCE, Summary
 from corehours.problems import kinds
 from corehours.tables import Table
@@ -65,12 +65,12 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
     if segment.stamp.startswith(stamps.MODIFIED) and reading.covers:
         reading.warn([1], kinds.DATED_BY_MODIFICATION)
     times = RecordTimes.of(records, extract_format)
-    problems = placed_in_time(reading.problems, records["source_line"].to_numpy(), times.latest, stamp, zone)
+    problems = placed_in_time(reading, records["source_line"].to_numpy(), times.latest, stamp, zone)
     details = pc.sum(records[extract_format.detail]).as_py() or 0 if extract_format.detail else 0
     summary = summary_of(segment, key, times)._replace(
         details=details,
         ignored=reading.ignored,
-        rejected=sum(problem.severity == "rejected" for problem in reading.problems),
+        rejected=rejections(reading),
         problems=len(problems),
         capacity=reading.capacity,
     )
@@ -164,6 +164,8 @@ def _hold_back_unfinished(records: pa.Table, reading: Reading, data: bytes) -> p
     Once the file grows, this segment is replaced.
     """
     last_line = None if data.endswith(b"\n") else data.count(b"\n") + 1
+    for (kind, cause), lines in reading.unlisted.items():
+        reading.problems += [Problem(lines.pop(), kind, cause)] if lines[-1] == last_line else []
     waiting = {
         problem.line
         for problem in reading.problems

@@ -81,15 +81,30 @@ def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Readi
     is_joined[is_joined] = _match(buffer, rows[is_joined], TWO_RECORDS)
     reading.reject(rows[is_joined] + 1, "two records run together on this line; put a line break between them")
     is_sound = ~is_short & ~is_joined
-    for head in np.flatnonzero((counts > NAME) & (counts < len(NEEDED))):
-        below = slice(head + 1, head + MOST_LINES)
-        is_tail = _match(buffer, rows[below], f"{TWO_RECORDS}|{TAIL}") & ~_match(buffer, rows[below], ONE_RECORD)
-        is_tail |= is_joined[below]
-        if is_tail.any() and not _match(buffer, rows[head : head + 1], f":{AFTER_NAME}:.{{60,}}"):
-            inside = slice(head + 1, head + 2 + np.flatnonzero(is_tail)[-1])
-            reading.reject(rows[inside][is_sound[inside]] + 1, kinds.INSIDE_FREE_TEXT)
-            is_sound[inside] = False
+    if (is_head := is_short & (counts > NAME)).any():
+        is_inside = is_sound & _inside_free_text(buffer, rows, is_head, is_joined)
+        reading.reject(rows[is_inside] + 1, kinds.INSIDE_FREE_TEXT)
+        is_sound &= ~is_inside
     return is_sound
+
+
+def _inside_free_text(buffer: Buffer, rows: Indices, is_head: Mask, is_joined: Mask) -> Mask:
+    """Which lines follow one that breaks off in its free text, up to the last that may be the rest of that record."""
+    is_head = is_head.copy()
+    is_head[is_head] = ~_match(buffer, rows[is_head], f":{AFTER_NAME}:.{{60,}}")
+    is_tail = _follows(is_head)
+    is_tail[is_tail] = _match(buffer, rows[is_tail], f"{TWO_RECORDS}|{TAIL}")
+    is_tail[is_tail] = ~_match(buffer, rows[is_tail], ONE_RECORD)
+    is_inside = np.zeros(len(rows), bool)
+    for tail in np.flatnonzero((is_tail | is_joined) & _follows(is_head)).tolist():
+        first = max(tail - MOST_LINES + 1, 0)
+        is_inside[first + is_head[first:tail].argmax() + 1 : tail + 1] = True
+    return is_inside
+
+
+def _follows(is_head: Mask) -> Mask:
+    """Which lines are near enough below a head to be of its record."""
+    return np.convolve(is_head, np.arange(MOST_LINES) > 0)[: len(is_head)]
 
 
 def _match(buffer: Buffer, rows: Indices, pattern: str) -> Mask:

@@ -49,7 +49,7 @@ def read(chunk: Chunk) -> Reading:
     parts = [_keep_sound(each, reading) for each in found if len(each.lines)]
     reading.records = values.stacked(parts)
     if not len(reading.records["source_line"]):
-        causes = {problem.detail for problem in reading.problems}
+        causes = {problem.detail for problem in reading.problems} | {cause for _, cause in reading.unlisted}
         if EPOCH in causes or b"\n*** EPOCH" in chunk.text:
             raise Refusal(EPOCH)
         if QUEUED in causes and not len(attributes.banners):

@@ -1,8 +1,9 @@
 """Finds the JOB_FINISH records of `lsb.acct` and their tokens, which are bare or in double quotes."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +12,11 @@ from numpy.typing import NDArray
 
 from corehours.formats.format import Reading
 from corehours.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words
-from corehours.formats.values import mask
+from corehours.formats.values import mask, matches
 from corehours.problems import kinds
 
 QUOTE, BLANK = ord('"'), ord(" ")
+STRAY = "this is not an lsb.acct record"
 
 # A quote inside a string is doubled, so nothing in a string can look like this.
 OPENING = rb'"[A-Z][A-Z0-9_]+" +"[\d.]+" '
@@ -60,11 +62,12 @@ def tokenize(text: bytes, reading: Reading) -> Tokens:
     is_inside_at_end = _bits_at(inside, buffer.line_ends)
     is_whole = is_inside_at_end == np.concatenate(([False], is_inside_at_end))[:-1]
     heads = buffer.cut(buffer.line_starts, np.minimum(buffer.line_starts + 64, buffer.line_ends)).view(pa.binary())
-    is_job = mask(pc.starts_with(heads, JOB_OPENING)) & is_whole & ~_holds_second_record(buffer)
+    is_glued = _holds_second_record(buffer)
+    is_job = mask(pc.starts_with(heads, JOB_OPENING)) & is_whole & ~is_glued
     lines = np.arange(1, len(is_job) + 1)
     if not is_job.all():
-        is_record = mask(pc.match_substring_regex(heads, "^" + OPENING.decode()))
-        text, lines = _only_jobs(buffer, is_job, is_record, reading)
+        is_record = is_job | matches(heads, "^" + OPENING.decode())
+        text, lines = _only_jobs(buffer, is_job, is_record, is_whole, is_glued, reading)
         buffer = Buffer(text)
         inside = _inside_quotes(buffer.bytes)
     return _split(buffer, inside, lines)
@@ -94,47 +97,41 @@ def _holds_second_record(buffer: Buffer) -> Mask:
     return found
 
 
-def _only_jobs(buffer: Buffer, is_job: Mask, is_record: Mask, reading: Reading) -> tuple[bytes, Indices]:
+def _only_jobs(
+    buffer: Buffer, is_job: Mask, is_record: Mask, is_whole: Mask, is_glued: Mask, reading: Reading
+) -> tuple[bytes, Indices]:
     """The text of the whole JOB_FINISH records alone, and their line numbers.
 
-    This is the slow path. It looks only at the lines that are not one such record each.
+    Python looks only at the lines on which a record begins that is not one such line.
     """
-    starts = np.append(buffer.line_starts, len(buffer.text))
-    edges = np.flatnonzero(np.diff(is_job, prepend=True, append=True)).reshape(-1, 2)
-    pieces: list[bytes] = []
-    numbers = []
-    done = 0
-    for first, stop in edges:
-        pieces.append(buffer.text[starts[done] : starts[first]])
-        numbers.append(np.arange(done, first) + 1)
-        lines = buffer.text[starts[first] : starts[stop] - 1].split(b"\n")
-        for index, record in _records(lines, is_record[first:stop]):
-            if _is_whole_job(record, first + index + 1, reading):
-                pieces.append(record + b"\n")
-                numbers.append(np.array([first + index + 1]))
-        done = stop
-    pieces.append(buffer.text[starts[done] :])
-    return b"".join(pieces), np.concatenate([*numbers, np.arange(done, len(is_job)) + 1])
-
-
-def _records(lines: list[bytes], is_record: Mask) -> Iterator[tuple[int, bytes]]:
-    index = 0
-    while index < len(lines):
-        *glued, last = GLUED_START.split(lines[index])
-        yield from ((index, record) for record in glued)
-        end, quotes = index + 1, last.count(b'"')
-        while quotes % 2 and RECORD_START.match(last) and end < len(lines) and not is_record[end]:
-            end, quotes = end + 1, quotes + lines[end].count(b'"')
-        end = index + 1 if quotes % 2 else end
-        yield index, b"\n".join([last, *lines[index + 1 : end]])
-        index = end
+    text, starts, ends = buffer.text, buffer.line_starts, buffer.line_ends
+    is_stray = ~is_record & ~is_glued & (buffer.bytes[starts] != ord("#"))
+    is_stray[is_stray] = matches(buffer.cut(starts[is_stray], ends[is_stray]), r"[^\s\v]")
+    stops = np.flatnonzero(is_record | ~is_whole)  # a string that is left open ends on the next of these, if at all
+    found, done = [], -1
+    for index in np.flatnonzero(~is_job & (is_record | is_glued)).tolist():
+        if index <= done:
+            continue
+        *glued, last = GLUED_START.split(text[starts[index] : ends[index]])
+        if last.count(b'"') % 2 and RECORD_START.match(last):
+            following = stops[np.searchsorted(stops, index, "right") :]
+            if len(following) and not is_record[following[0]]:
+                done = following[0]
+                last += text[ends[index] : ends[done]]
+                is_stray[index : done + 1] = False
+        found += [(index, record + b"\n") for record in (*glued, last) if _is_whole_job(record, index + 1, reading)]
+    reading.reject(np.flatnonzero(is_stray) + 1, STRAY, kinds.STRAY_LINE)
+    edges = np.flatnonzero(np.diff(is_job, prepend=False, append=False)).reshape(-1, 2)
+    pieces = [(first, text[starts[first] : ends[stop - 1] + 1]) for first, stop in edges.tolist()] + found
+    indices = np.append(np.flatnonzero(is_job), np.array([index for index, _ in found], int))
+    return b"".join(piece for _, piece in sorted(pieces, key=itemgetter(0))), np.sort(indices) + 1
 
 
 def _is_whole_job(record: bytes, line: int, reading: Reading) -> bool:
     if not record.strip() or record.startswith(b"#"):
         return False
     if not RECORD_START.match(record):
-        reading.reject([line], "this is not an lsb.acct record", kinds.STRAY_LINE)
+        reading.reject([line], STRAY, kinds.STRAY_LINE)
     elif not record.startswith(JOB_OPENING.encode()):
         reading.ignored += 1
     elif record.count(b'"') % 2:

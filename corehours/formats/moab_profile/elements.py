@@ -1,9 +1,12 @@
 """Finds the credentials in Moab's XML. Each is parsed alone, so that damage to one costs no other."""
 
 import re
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
+
+import numpy as np
 
 from corehours.formats import markup
 from corehours.formats.format import Reading, Refusal
@@ -30,7 +33,7 @@ class _Collector:
     def __init__(self, first_line: int) -> None:
         self.whole: list[Element] = []
         self.open: Element | None = None
-        self.stray_lines: set[int] = set()
+        self.stray_lines = array("q")
         self._above = first_line - 1
         self._path: list[str] = []  # begins with the element that `fault_in` adds
         self._text: list[str] = []
@@ -64,7 +67,7 @@ class _Collector:
             self._text.append(text)
             self.open.has_loose_text |= len(self._path) < 4 and not text.isspace()
         elif text.strip():
-            self.stray_lines.add(self._above + self.parser.CurrentLineNumber)
+            self.stray_lines.append(self._above + self.parser.CurrentLineNumber)
 
 
 def read(text: bytes, reading: Reading) -> Iterator[Element]:
@@ -82,10 +85,11 @@ def read(text: bytes, reading: Reading) -> Iterator[Element]:
 def _elements(piece: bytes, line: int, reading: Reading) -> list[Element]:
     collector = _Collector(line)
     fault = markup.fault_in(piece, collector.parser)
+    strays = np.unique(collector.stray_lines)
     if fault and (broken := collector.open):
         reading.reject([broken.line], f"the XML of {broken.kind} {broken.name} is cut off or damaged ({fault[1]})")
     elif fault:
-        collector.stray_lines.discard(line + fault[0] - 1)
+        strays = strays[strays != line + fault[0] - 1]
         reading.reject([line + fault[0] - 1], f"the XML is cut off or damaged ({fault[1]})")
-    reading.reject(sorted(collector.stray_lines), "the line has text that is no part of Moab's XML", kinds.STRAY_LINE)
+    reading.reject(strays, "the line has text that is no part of Moab's XML", kinds.STRAY_LINE)
     return collector.whole

@@ -42,9 +42,9 @@ OTHER_FIELD = r"(?:\d:\d\d|node=\d+|None assigned|UNLIMITED|COMPLETED){0}|{0}(?:
 class OddLines:
     """Records that are not simply one line, by the index of their first line."""
 
+    is_stray: Mask  # for each line
     joined: dict[int, int] = field(default_factory=dict)  # the line on which the fields are complete
     continued: dict[int, int] = field(default_factory=dict)  # the line on which the last field ends
-    strays: list[int] = field(default_factory=list)
     enclosed: list[int] = field(default_factory=list)  # whole records between the two halves of another
 
 
@@ -58,10 +58,9 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
     before = np.searchsorted(marks, np.append(buffer.line_starts, len(text)))
     counts = np.diff(before)
     odd_lines = _odd_lines(buffer, counts, layout, delimiter)
-    for index in odd_lines.strays:
-        cause = f"the line has {counts[index] + 1} fields, not {layout.delimiters + 1}; it is cut off, or not a record"
-        reading.reject([index + first_line], cause)
-
+    for count in np.flatnonzero(np.bincount(counts[odd_lines.is_stray])):
+        cause = f"the line has {count + 1} fields, not {layout.delimiters + 1}; it is cut off, or not a record"
+        reading.reject(np.flatnonzero(odd_lines.is_stray & (counts == count)) + first_line, cause)
     reading.reject(np.array(odd_lines.enclosed) + first_line, kinds.INSIDE_FREE_TEXT)
 
     is_first = counts >= layout.delimiters
@@ -99,7 +98,10 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
 
 def _odd_lines(buffer: Buffer, counts: Indices, layout: Layout, delimiter: str) -> OddLines:
     """Sorts the lines with too few fields into parts of records and strays."""
-    odd_lines = OddLines()
+    is_short = counts < layout.delimiters
+    texts = buffer.cut(buffer.line_starts[is_short], buffer.line_ends[is_short])
+    short = np.flatnonzero(is_short)[values.mask(pc.invert(pc.utf8_is_space(texts)))]
+    odd_lines = OddLines(np.isin(np.arange(len(counts)), short, kind="table"))
     mark = re.escape(delimiter)
     opens = re.compile(rf"{JOB_ID}(?:{mark}|[_+.]?$)" if layout.names[0] in ("jobid", "jobidraw") else r"(?!)")
     has_fields = f"{TIME_FIELD}|{OTHER_FIELD}".format(mark) if opens.match("1") else mark
@@ -119,30 +121,33 @@ def _odd_lines(buffer: Buffer, counts: Indices, layout: Layout, delimiter: str) 
                 return index, True
         return min(first + MOST_LINES, len(counts)) - 1, False
 
-    whole = np.where(counts >= layout.delimiters, np.arange(len(counts)), -1)
-    whole_above = np.maximum.accumulate(whole)
+    may_begin = counts >= (layout.free[0] if layout.free else layout.delimiters)
+    whole_above = np.maximum.accumulate(np.where(is_short, -1, np.arange(len(counts))))
+    # What follows a stray is one too, up to the next line that is a record or may begin one.
+    cuts = np.flatnonzero(may_begin[short] | (np.diff(whole_above[short], prepend=-1) > 0))
     owner, done, tried = -1, -1, -1
-    for index in np.flatnonzero((whole < 0) & (buffer.line_ends > buffer.line_starts)).tolist():
-        if index <= done or not (text := line(index)).strip():
-            continue
-        owner = int(whole_above[index]) if whole_above[index] > done else owner
-        done, is_text = index, not is_prompt(text.encode())
-        if is_text and index > tried and layout.free and counts[index] >= layout.free[0]:
-            tried, is_complete = join(index)
-            if is_complete:
-                odd_lines.joined[index], owner, done = tried, index, tried
+    for stretch in np.split(short, cuts):
+        for index in map(int, stretch):
+            if index <= done:
                 continue
-        can_continue = is_text and owner >= 0 and index - owner < MOST_LINES and layout.delimiters in layout.free
-        if can_continue and not opens.match(text) and not is_foreign.search(text):
-            odd_lines.continued[owner] = index
-        else:
-            odd_lines.strays.append(index)
-            owner = -1
-    for head in odd_lines.strays if layout.free and layout.free[0] < layout.delimiters else ():
-        if opens.match(line(head)) and counts[head] >= layout.free[0]:
+            owner = int(whole_above[index]) if whole_above[index] > done else owner
+            done, is_text = index, not is_prompt((text := line(index)).encode())
+            if is_text and index > tried and may_begin[index]:
+                tried, is_complete = join(index)
+                if is_complete:
+                    odd_lines.joined[index], owner, done = tried, index, tried
+                    odd_lines.is_stray[index : tried + 1] = False
+                    continue
+            can_continue = is_text and owner >= 0 and index - owner < MOST_LINES and layout.delimiters in layout.free
+            if not can_continue or opens.match(text) or is_foreign.search(text):
+                owner = -1
+                break
+            odd_lines.continued[owner], odd_lines.is_stray[index] = index, False
+    for head in np.flatnonzero(odd_lines.is_stray & may_begin).tolist():
+        if opens.match(line(head)):
             below = range(head + 1, min(head + MOST_FORGED_LINES, len(counts)))
             tails = [index for index in below if layout.is_second_half(line(index).encode())]
-            odd_lines.enclosed += [index for index in below if tails and index <= tails[-1] and whole[index] >= 0]
+            odd_lines.enclosed += [index for index in below if tails and index <= tails[-1] and not is_short[index]]
     odd_lines.enclosed = sorted(set(odd_lines.enclosed))
     return odd_lines
 

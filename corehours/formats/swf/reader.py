@@ -109,18 +109,16 @@ def _read_trace(trace: Trace, reading: Reading) -> dict[str, pa.Array]:
         raise Refusal(NO_ORIGIN)
     if capacity := _stated(trace.header, b"MaxProcs"):
         reading.capacity.append((max(float(origin), EARLIEST), float(capacity)))
-    for row in np.flatnonzero(~is_job & (counts > 0)):
-        reading.reject([lines[row]], f"the line has {counts[row]} fields, not {len(FIELDS)}")
+    for count in np.unique(counts[~is_job & (counts > 0)]):
+        reading.reject(lines[counts == count], f"the line has {count} fields, not {len(FIELDS)}")
 
     cells = values.floats(values.numbers(words.filter(from_numpy(is_job)).flatten())).reshape(-1, len(FIELDS))
     lines, is_whole = lines[is_job], np.array([column.type == INTEGER for column in FIELDS])
     is_unread = ~(np.abs(cells) < 1e15) | (is_whole & (cells != np.floor(cells)))
-    for row in np.flatnonzero(is_unread.any(axis=1)):
-        reading.reject(
-            [lines[row]],
-            f"the field {FIELDS[is_unread[row].argmax()].name} is not a number of its kind",
-            kinds.BAD_VALUE,
-        )
+    first_unread = np.where(is_unread.any(axis=1), is_unread.argmax(axis=1), -1)
+    for place, column in enumerate(FIELDS):
+        cause = f"the field {column.name} is not a number of its kind"
+        reading.reject(lines[first_unread == place], cause, kinds.BAD_VALUE)
     cells, lines = cells[~is_unread.any(axis=1)], lines[~is_unread.any(axis=1)]
     field = dict(zip((column.name for column in FIELDS), np.where(cells < 0, np.nan, cells).T, strict=True))
 
