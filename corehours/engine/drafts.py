@@ -5,19 +5,19 @@ import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from corehours.engine import database as db
 from corehours.engine import parquet
 from corehours.engine.database import Connection
 from corehours.engine.files import Draft, draft_of
+from corehours.engine.models import ByKind
 from corehours.engine.plans import Build, Query, together
+from corehours.engine.results import Result, ResultByKind
 from corehours.engine.workers import Limits
 from corehours.errors import Failure
 from corehours.tables import Table
@@ -28,9 +28,6 @@ set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar 
 set nested_loop_join_threshold = 2000
 """
 
-CHUNK_ROWS = 8192  # as they come from DuckDB; larger ones are copied again and again as they grow
-PART_ROWS = 2 * parquet.ROW_GROUP
-
 _worker = threading.local()
 
 
@@ -38,6 +35,7 @@ class Output(NamedTuple):
     """A table that a pass writes."""
 
     table: Table
+    by_kind: ByKind | None
     digests: str | None
     folder: Path
 
@@ -67,33 +65,24 @@ def _write_output(database: Connection, output: Output, builds: Sequence[Build],
     targets = {build.name: output.folder / f"{build.name}.parquet" for build in builds}
     drafts = {name: Draft(draft_of(target), target) for name, target in targets.items()}
     sums: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    if output.by_kind:
+        result: Result = ResultByKind(database, output.table, output.by_kind)
+    else:
+        result = Result(database, output.table, builds[0].query.view)
     with ExitStack() as stack:
-        writers = {name: stack.enter_context(parquet.writer(each.path, output.table)) for name, each in drafts.items()}
-        result = database.sql(f"from {builds[0].query.view}")
-        for rows in _in_parts(result.to_arrow_reader(CHUNK_ROWS), output.table):
-            for row in _digests(database, output.digests, rows) if output.digests else ():
-                sums[row["month"] if is_mixed else builds[0].name][row["reached"]] += row["digest"]
-            for name, writer in writers.items():
-                if len(own := _of_month(rows, name) if is_mixed else rows):
-                    writer.write(own, row_group_size=parquet.ROW_GROUP)
+        writers = {
+            name: stack.enter_context(parquet.writer(each.path, output.table, result.schema))
+            for name, each in drafts.items()
+        }
+        for name, rows in result.parts(only_month=None if is_mixed else builds[0].name):
+            if name in writers:
+                writers[name].write(rows, row_group_size=parquet.ROW_GROUP)
+                for row in _digests(database, output.digests, rows) if output.digests else ():
+                    sums[name][row["reached"]] += row["digest"]
         for build in builds:
             digests = {month: str(total) for month, total in sorted(sums[build.name].items())}
             parquet.finish(writers[build.name], build.fingerprint, digests if output.digests else None)
     return list(drafts.values())
-
-
-def _in_parts(reader: pa.RecordBatchReader, table: Table) -> Iterator[pa.Table]:
-    while chunks := list(islice(reader, PART_ROWS // CHUNK_ROWS)):
-        yield parquet.conformed(pa.Table.from_batches(chunks), table)
-
-
-def _of_month(rows: pa.Table, month: str) -> pa.Table:
-    """Most chunks are all of one month, and need no copying."""
-    own = []
-    for chunk in rows.to_batches():
-        if (is_own := pc.equal(chunk["month"], month)).true_count:
-            own.append(chunk if is_own.true_count == len(chunk) else chunk.filter(is_own))
-    return pa.Table.from_batches(own, rows.schema)
 
 
 def _digests(database: Connection, query: str, rows: pa.Table) -> list[db.Row]:

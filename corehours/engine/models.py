@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from corehours.engine.inputs import Input, stored
 from corehours.engine.sql import Script, script
@@ -16,6 +16,21 @@ FindMonths = Callable[["SiteDirectory"], Iterable[str]]
 
 # The digests of a table that is one file, so that a month which reads it depends only on its own rows.
 BY_OWN_MONTH = "engine/month_digests"
+
+
+class ByKind(NamedTuple):
+    """A large table as two views: its many rows, and the few kinds that hold their month and most of their texts.
+
+    It is written without joining them, so a text is handled once for each kind and not once for each row.
+    """
+
+    rows: str
+    kinds: str
+    number: str  # the only column that both have. It counts the kinds from 1
+
+    def joined(self, view: str) -> Script:
+        """The last script of such a model."""
+        return script("engine/by_kind", view, **self._asdict())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,6 +66,7 @@ class Model(Table, Recipe):
     # SQL over `result` that gives `month`, `reached` and `digest`: for each file, the months that its rows bear on.
     # It sees a part of the rows at a time, so a digest must be a sum.
     digests: str | None = None
+    by_kind: ByKind | None = None
     follows: tuple[Table, ...] = ()  # earlier tables of its pass, whose rows it adds up
 
     @property

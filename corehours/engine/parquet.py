@@ -21,24 +21,25 @@ SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id")
 
 
 def write_rows(path: Path, table: Table, parts: Iterable[pa.Table | pa.RecordBatch], fingerprint: str) -> None:
-    with writer(path, table) as file:
+    with writer(path, table, table.schema) as file:
         for part in parts:
             file.write(part, row_group_size=ROW_GROUP)
         finish(file, fingerprint)
 
 
-def writer(path: Path, table: Table) -> pq.ParquetWriter:
+def writer(path: Path, table: Table, schema: pa.Schema) -> pq.ParquetWriter:
     texts = [each.name for each in table.columns if each.type == TEXT and each.name not in SELDOM_REPEATED]
     lists = [f"{each.name}.list.element" for each in table.columns if each.type == TEXTS]
     return pq.ParquetWriter(
         path,
-        table.schema,
+        schema,
         compression="lz4" if table.is_cache else "zstd",  # in the cache, time matters more than size
         compression_level=1,
         use_dictionary=texts + lists,
         column_encoding={each.name: ENCODINGS[each.type] for each in table.columns if each.type in ENCODINGS},
         write_statistics=[each.name for each in table.columns if each.type == INSTANT or each.name == "month"],
         store_schema=False,
+        max_rows_per_page=ROW_GROUP,  # each page sets up the compressor anew
     )
 
 
@@ -78,15 +79,15 @@ def _small_rows(path: Path, *_version: int) -> list[Row]:
     return listed
 
 
-def conformed(rows: pa.Table | pa.RecordBatch, table: Table) -> pa.Table:
-    """With the table's columns and types. Those that the rows lack are null."""
-    if rows.schema == table.schema:
+def conformed(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With the schema's columns and types. Those that the rows lack are null."""
+    if rows.schema == schema:
         return rows
     present = set(rows.schema.names)
-    if undeclared := present - set(table.names):
-        raise ValueError(f"{table.name} declares no {', '.join(sorted(undeclared))}")
+    if undeclared := present - set(schema.names):
+        raise ValueError(f"the table declares no {', '.join(sorted(undeclared))}")
     columns = [
         rows[each.name].cast(each.type, safe=False) if each.name in present else pa.nulls(len(rows), each.type)
-        for each in table.schema
+        for each in schema
     ]
-    return pa.Table.from_arrays(columns, schema=table.schema)
+    return pa.Table.from_arrays(columns, schema=schema)

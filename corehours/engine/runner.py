@@ -38,7 +38,9 @@ def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mappin
     write = partial(
         drafts.write,
         outputs=[
-            drafts.Output(model.plain(), model.digests and sql.text(model.digests), site.store.folder(model))
+            drafts.Output(
+                model.plain(), model.by_kind, model.digests and sql.text(model.digests), site.store.folder(model)
+            )
             for model in models
         ],
         limits=site.limits,

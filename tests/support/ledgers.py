@@ -180,7 +180,7 @@ def _results(models, config, months, inputs):
             scripts = [(each.view, each.text) for each in model.scripts if each not in defined]
             defined.update(model.scripts)
             Query(scripts, {}, {"declared_columns": model.names, **model.variables}).define_in(database)
-            results.append(conformed(database.sql(f"from {scripts[-1][0]}").to_arrow_reader().read_all(), model))
+            results.append(conformed(database.sql(f"from {scripts[-1][0]}").to_arrow_reader().read_all(), model.schema))
         return results
 
 

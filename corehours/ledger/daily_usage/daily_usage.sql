@@ -1,5 +1,5 @@
 -- One row per user, group, cluster, day in `slices` and value of each dimension: `loaded_pieces` held, and `runs` ended.
--- Rows are added up by a number that stands for all those texts.
+-- Rows are added up by a number, which stands for all the texts of a row in `daily_kinds`.
 create table day_kinds as
 with kinds as (
     select *, null as run_kind from piece_kinds
@@ -10,7 +10,7 @@ with kinds as (
 
 described as (
     select
-        piece_kind, run_kind, cluster, group_name, user_name, evidence,
+        piece_kind, run_kind, month, cluster, group_name, user_name, evidence,
         {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
         job_size, is_failed, is_measured, has_capacity, is_reserved_idle
     from kinds
@@ -18,12 +18,14 @@ described as (
 
 select
     *,
-    hash(
+    dense_rank() over (order by hash(
         *columns(* exclude (piece_kind, run_kind)),
         {% for each in DIMENSIONS %} shifted({{ each.name }}), {% endfor %}
         shifted(cluster), shifted(group_name), shifted(user_name)
-    ) as day_kind
+    )) as day_kind
 from described;
+
+create view daily_kinds as select distinct * exclude (piece_kind, run_kind) from day_kinds;
 
 with derived as (
     select
@@ -86,11 +88,8 @@ added_up as (
         and ended.slice_from = held.slice_from
 )
 
-select
-    * exclude (day_kind, slice_from, slice_to, uncovered.month, uncovered.cluster, uncovered_from, uncovered_to),
-    slice_from as placed_at,
-    uncovered_from is null as is_covered
+select added_up.* exclude (slice_from), day, slice_from as placed_at, uncovered_from is null as is_covered
 from added_up
-inner join (select distinct * exclude (piece_kind, run_kind) from day_kinds) as described using (day_kind)
-inner join (select distinct * exclude (utc_day) from slices) using (slice_from)
-left join uncovered on described.cluster = uncovered.cluster and slice_from >= uncovered_from and slice_from < uncovered_to
+inner join (select distinct day, slice_from from slices) using (slice_from)
+inner join (select distinct day_kind, cluster from day_kinds) as kinds using (day_kind)
+left join uncovered on kinds.cluster = uncovered.cluster and slice_from >= uncovered_from and slice_from < uncovered_to

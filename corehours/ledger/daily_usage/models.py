@@ -7,7 +7,7 @@ from corehours.capacity.records.models import ACCOUNTS
 from corehours.coverage.models import uncovered
 from corehours.engine.calendar import calendar, days
 from corehours.engine.inputs import Months, given
-from corehours.engine.models import BY_OWN_MONTH, Model
+from corehours.engine.models import BY_OWN_MONTH, ByKind, Model
 from corehours.engine.sql import script
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS
@@ -56,10 +56,12 @@ SUMMED = (
     ),
 )
 
+VIEWS = ByKind("daily_rows", "daily_kinds", "day_kind")
 READS = (days, DAY_CUTS, group_moves, uncovered)
 SQL = (
     *("ledger/jobs/runs", "ledger/daily_usage/slices"),
-    script("ledger/daily_usage/daily_usage", summed=tuple(each.name for each in SUMMED)),
+    script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED)),
+    VIEWS.joined("daily_usage"),
 )
 
 DAILY_USAGE = Model(
@@ -77,6 +79,7 @@ DAILY_USAGE = Model(
         *integers(pieces="Rows of `usage` that have a part in it.", jobs="Runs that ended."),
     ),
     is_monthly=True,
+    by_kind=VIEWS,
     follows=(USAGE, JOBS),
     months=PLAIN.months,
     reads=(*PLAIN.reads, *READS),

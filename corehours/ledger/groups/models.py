@@ -10,7 +10,7 @@ from corehours.runs.columns import GROUP, GROUP_SOURCE
 from corehours.runs.inputs import REACHING_KINDS
 from corehours.runs.kinds.table import KIND_COLUMNS
 from corehours.runs.spans.table import SPAN
-from corehours.tables import MONTH, instants
+from corehours.tables import MONTH, Column, instants
 
 MEMBERSHIP = (
     *(GROUP, GROUP_SOURCE),
@@ -27,6 +27,13 @@ GROUPED_KINDS = Model(
     reads=(REACHING_KINDS, QSTAT_JOB_MATCHES, *GROUPING),
     sql=(script("ledger/groups/kinds_by_month", "ungrouped"), GROUPED, "ledger/groups/in_order"),
 )
+
+
+def split_by_kind(columns: tuple[Column, ...]) -> dict[str, tuple[str, ...]]:
+    """The names of the columns that a table takes from its kinds, and of those that are each row's own."""
+    of_kinds = tuple(each.name for each in columns if each.name in GROUPED_KINDS.names)
+    return {"of_kinds": of_kinds, "own": tuple(each.name for each in columns if each.name not in of_kinds)}
+
 
 CHARGED_IDLE = Model(
     "charged_idle",

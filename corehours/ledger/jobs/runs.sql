@@ -1,16 +1,11 @@
--- One row per run in `spans`, in the month in which it ended or was last seen, with the group that it had then.
+-- One row per run in `spans`, in the month in which it ended or was last seen, with its row of `run_kinds` then.
 create table run_kinds as
 select grouped_kinds.*, kind_in(span_kind, month_from) as dated_kind, row_number() over () as run_kind
 from grouped_kinds
 inner join months using (month)
 where role = 'run';
 
-select
-    spans.* exclude (month) replace (run_kinds.project as project, run_kinds.account as account),
-    run_kinds.month,
-    run_kind,
-    group_name,
-    group_source
+select spans.*, run_kind
 from spans
 inner join months on lies_in(filed_at, month_from, month_to)
 inner join run_kinds on kind_in(spans.span_kind, months.month_from) = dated_kind

@@ -5,9 +5,9 @@ from corehours.capacity.records.models import NODE_SIZES
 from corehours.coverage.evidence import windows, windows_in
 from corehours.coverage.feeds import months_reached
 from corehours.engine.inputs import Months
-from corehours.engine.models import Model, Recipe
+from corehours.engine.models import ByKind, Model, Recipe
 from corehours.engine.sql import Script, script
-from corehours.ledger.groups.models import CHARGED_IDLE, GROUPED_KINDS
+from corehours.ledger.groups.models import CHARGED_IDLE, GROUPED_KINDS, split_by_kind
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
 from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.measures import CORE_HOURS, DIMENSIONS, MEASURES
@@ -75,20 +75,21 @@ COLUMNS = (
 )
 
 
-def _usage_from(source: str) -> Script:
-    names = tuple(each.name for each in COLUMNS)
-    own = tuple(name for name in names if name not in GROUPED_KINDS.names)
-    return script("ledger/usage/usage", source=source, own=own, columns=names)
+VIEWS = ByKind("usage_rows", "usage_kinds", "piece_kind")
+
+
+def _usage_from(source: str) -> tuple[Script, Script]:
+    return script("ledger/usage/usage", VIEWS.rows, source=source, **split_by_kind(COLUMNS)), VIEWS.joined("usage")
 
 
 # Up to the view `usage`, in the months without service units, and in those with them.
 PLAIN = Recipe(
-    months=months_with_spans, reads=SPANS_TO_CUT, sql=(*COUNTED, "ledger/usage/pieces", _usage_from("pieces"))
+    months=months_with_spans, reads=SPANS_TO_CUT, sql=(*COUNTED, "ledger/usage/pieces", *_usage_from("pieces"))
 )
 WITH_UNITS = Recipe(
     months=lambda site: unit_rate_cards(site, sorted(months_with_spans(site))),
     reads=(*SPANS_TO_CUT, *rating(unit_rate_cards)),
-    sql=(*COUNTED, script("ledger/usage/pieces", "to_rate"), *RATED, _usage_from("rated")),
+    sql=(*COUNTED, script("ledger/usage/pieces", "to_rate"), *RATED, *_usage_from("rated")),
 )
 
 USAGE = Model(
@@ -101,6 +102,7 @@ USAGE = Model(
     reads=PLAIN.reads,
     sql=PLAIN.sql,
     variants=(WITH_UNITS,),
+    by_kind=VIEWS,
 )
 
 

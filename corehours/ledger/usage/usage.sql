@@ -1,4 +1,6 @@
--- One row per piece of `{{ source }}`. What their kinds don't say of them is loaded here, once for the whole pass.
+-- One row per piece of `{{ source }}`, with what `usage_kinds` don't say of it. It is loaded once for the whole pass.
+create view usage_kinds as select piece_kind, {{ of_kinds | join(", ") }} from piece_kinds;
+
 create table loaded_pieces as select piece_kind, {{ own | join(", ") }} from {{ source }};
 
-select {{ columns | join(", ") }} from loaded_pieces inner join piece_kinds using (piece_kind)
+from loaded_pieces

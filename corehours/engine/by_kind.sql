@@ -1,0 +1,2 @@
+-- Each of `{{ rows }}`, with the columns of its kind in `{{ kinds }}`.
+select * exclude ({{ number }}) from {{ rows }} inner join {{ kinds }} using ({{ number }})
