@@ -40,7 +40,8 @@ def of_one_kind(*spans):
     """The inputs of the ledger's pass, for runs that all count."""
     feed = {"cluster": "hydra", "format": "lsf_acct"}
     window = feed | {"window_from": "2024-03-01", "window_to": "2024-04-01", "is_counted": True}
-    return {"spans": spans, "grouped_kinds": [WHOSE | feed | {"span_kind": 1, "role": "run"}], "windows": [window]}
+    kind = WHOSE | feed | {"span_kind": 1, "role": "run", "is_measured": False}
+    return {"spans": spans, "grouped_kinds": [kind], "windows": [window]}
 
 
 def level(since, until, installed, **more):

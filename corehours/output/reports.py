@@ -14,11 +14,11 @@ from corehours.output.selection import Filter, select
 from corehours.output.tables import BUILT
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import ACTIVITY, GROUP_HOURS
-from corehours.reports.rollup.breakdowns import GROUP_CELLS, Breakdown, find_breakdown
+from corehours.reports.rollup.breakdowns import find_breakdown
 from corehours.reports.rollup.periods import WITHIN_MONTHS
 from corehours.reports.rollup.report import Report, Rollup
 from corehours.reports.utilization.models import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
-from corehours.reports.waits.models import DEMAND, DEMAND_BY_JOBS
+from corehours.reports.waits.models import DEMAND, OF_PEOPLE, demand_by_jobs
 from corehours.site.directory import SiteDirectory
 from corehours.site.sheets import heading
 from corehours.site.spelling import nearest
@@ -58,8 +58,7 @@ def _report(site: SiteDirectory, name: str, wanted: Filter, request: RollupReque
             replace(wanted, user_name=None),
         )
     if table == DEMAND and (request != RollupRequest() or wanted.group_name):
-        needs_jobs = wanted.group_name or _beyond(site, DEMAND.rollup, DEMAND_BY_JOBS, request)
-        rollup = DEMAND_BY_JOBS if needs_jobs else DEMAND.rollup
+        rollup = _demand(site, wanted, request)
         return cut_report(
             site, table.name, rollup, [*_months_of_usage(site), *site.store.months(DEMAND)], wanted, request
         )
@@ -99,17 +98,26 @@ def _bills(site: SiteDirectory, table: Model, wanted: Filter, request: RollupReq
         raise UsageError(f"{table.name} goes with --by, --where, --wide and a --period of a month or more")
     wanted.conditions(table)  # refuses what the table cannot be narrowed by
     rollup = ROLLUPS_OF_BILLS[table]
-    if table == CHARGES and any(each.lookup != GROUP_CELLS for each in _beyond(site, rollup, CHARGES_BY_JOBS, request)):
+    if table == CHARGES and not _needed(site, CHARGES_BY_JOBS.source.breakdowns, request) <= {
+        *rollup.source.breakdowns
+    }:
         rollup = CHARGES_BY_JOBS
     frame = cut_report(site, table.name, rollup, site.store.months(table), wanted, request)
     return replace(frame, note=frame.note or NO_JOBS) if rollup == CHARGES_BY_JOBS else frame
 
 
-def _beyond(site: SiteDirectory, stored: Rollup, by_jobs: Rollup, request: RollupRequest) -> list[Breakdown]:
-    """The breakdowns that are asked for, and that the stored rows lack."""
+def _demand(site: SiteDirectory, wanted: Filter, request: RollupRequest) -> Rollup:
+    """From the stored rows, unless they lack a column that is needed."""
+    needed = _needed(site, ("cluster", *OF_PEOPLE), replace(request, by=request.by or DEMAND.rollup.by))
+    if wanted.group_name:
+        needed.add("group_name")
+    return DEMAND.rollup if needed <= {*DEMAND.rollup.source.breakdowns} else demand_by_jobs(needed)
+
+
+def _needed(site: SiteDirectory, columns: tuple[str, ...], request: RollupRequest) -> set[str]:
+    """Those of the columns that the requested breakdowns rest on."""
     named = [("--by", name) for name in request.by] + [("--where", name) for name, _ in request.where]
-    asked = [find_breakdown(site, by_jobs.source.breakdowns, name, option) for option, name in named]
-    return [each for each in asked if each.field not in stored.source.breakdowns]
+    return {find_breakdown(site, columns, name, option).column for option, name in named}
 
 
 def _utilization(site: SiteDirectory, table: Report, wanted: Filter, request: RollupRequest) -> Frame:

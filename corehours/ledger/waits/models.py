@@ -120,7 +120,7 @@ DAILY_WAITS = Model(
     is_monthly=True,
     months=months_with_waits,
     reads=(*WAITS_READ, days),
-    sql=(*WAITS, "engine/by_utc_day", script("ledger/waits/daily_waits", breakdowns=WAIT_BREAKDOWNS)),
+    sql=(*WAITS, "engine/by_utc_day", script("ledger/waits/daily_waits", breakdowns=WAIT_BREAKDOWNS, unused=())),
 )
 
 LEVELS = ("available", "used", "used_in_reservation", "reserved", "waiting")

@@ -33,6 +33,7 @@ class Lookup(NamedTuple):
 
     script: str
     reads: Input
+    column: str  # by which it looks them up
 
 
 class Breakdown(NamedTuple):
@@ -44,6 +45,11 @@ class Breakdown(NamedTuple):
     @classmethod
     def of(cls, column: str) -> "Breakdown":
         return cls(column, column, column)
+
+    @property
+    def column(self) -> str:
+        """The column of the source's rows that decides it."""
+        return self.lookup.column if self.lookup else self.field
 
 
 @given(group_name=TEXT, cells=TEXTS, groups_from=INSTANT, groups_to=INSTANT)
@@ -57,8 +63,8 @@ def group_cells(site: SiteDirectory, months: Months) -> Iterator[tuple[object, .
             yield group, [cells[name] or BLANK for name in site.groups.columns] if cells else None, since, until
 
 
-GROUP_CELLS = Lookup("reports/rollup/with_group_cells", group_cells)
-LINEAGE = Lookup("reports/rollup/with_lineage", stored(ACCOUNTS))
+GROUP_CELLS = Lookup("reports/rollup/with_group_cells", group_cells, "group_name")
+LINEAGE = Lookup("reports/rollup/with_lineage", stored(ACCOUNTS), "account")
 
 
 def find_breakdown(site: SiteDirectory, columns: tuple[str, ...], typed: str, option: str) -> Breakdown:

@@ -1,6 +1,6 @@
 """Who waited, for what, and for how long."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from corehours import measures
@@ -22,7 +22,7 @@ from corehours.months import UNDATED, bounds
 from corehours.reports.columns import COMPLETENESS, QUEUE, WAITING
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
 from corehours.reports.rollup.recipe import Source
-from corehours.reports.rollup.report import report
+from corehours.reports.rollup.report import Rollup, report
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, integers, numbers, texts
 
@@ -96,18 +96,12 @@ DEMAND = report(
     order="cluster, queue",
 )
 
-# Who waited is not stored, and comes from the jobs when it is asked for.
-_OF_PEOPLE = ("group_name", "user_name", "account", "project", *WAIT_BREAKDOWNS)
-DEMAND_BY_JOBS = replace(
-    DEMAND.rollup,
-    source=Source(
-        (
-            *WAITS,
-            "engine/by_utc_day",
-            script("ledger/waits/daily_waits", breakdowns=_OF_PEOPLE),
-            "reports/waits/placed_waits",
-        ),
-        (*WAITS_READ, AVAILABILITY, record_ends),
-        ("cluster", *_OF_PEOPLE),
-    ),
-)
+OF_PEOPLE = ("group_name", "user_name", "account", "project", *WAIT_BREAKDOWNS)
+
+
+def demand_by_jobs(needed: Collection[str]) -> Rollup:
+    """Who waited is not stored, and comes from the jobs when it is asked for. Only `needed` columns are told apart."""
+    unused = tuple(name for name in OF_PEOPLE if name not in needed)
+    daily = script("ledger/waits/daily_waits", "waited", breakdowns=OF_PEOPLE, unused=unused)
+    sql = (*WAITS, "engine/by_utc_day", daily, "reports/waits/placed_waits")
+    return replace(DEMAND.rollup, source=Source(sql, (*WAITS_READ, AVAILABILITY, record_ends), ("cluster", *OF_PEOPLE)))

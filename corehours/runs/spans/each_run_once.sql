@@ -27,7 +27,9 @@ select
     * replace (
         (hash(month, cluster, run_key) >> 1)::bigint as run_id,
         coalesce(ended_at, held_to, submitted_at) as filed_at,
-        coalesce(gpu_type, array_to_string(list_sort(regexp_extract_all(typed_gpus, '([^,=]+)=', 1)), '+')) as gpu_type,
+        case when gpu_type is null and typed_gpus is not null
+            then array_to_string(list_sort(regexp_extract_all(typed_gpus, '([^,=]+)=', 1)), '+') else gpu_type
+        end as gpu_type,
         {%- for each in OTHER_HELD_MEASURES %}
         case when role = 'run' then {{ each.held.name }} * wall_seconds end as {{ each.stored_as }},
         {%- endfor %}
