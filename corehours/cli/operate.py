@@ -8,7 +8,7 @@ import typer
 
 from corehours.cli.options import Data
 from corehours.cli.terminal import progress_bar, show, tell
-from corehours.engine.arrow import start_without_pandas
+from corehours.engine.workers import start_arrow_without_pandas
 from corehours.errors import UsageError
 from corehours.monitoring.attempts import RUN, attempt
 from corehours.site.directory import SiteDirectory
@@ -28,7 +28,7 @@ def refresh(site: SiteDirectory, *, scheduler: str | None = None, reads_extracts
     with site.lock(tell), attempt(site, RUN) if reads_extracts else nullcontext():
         if is_up_to_date(site) and (site.root / "dagster").exists():
             return
-        start_without_pandas()
+        start_arrow_without_pandas()
         with progress_bar() as progress, site.workers(progress, scheduler) as workers:
             from corehours.orchestration.command_line import run_refresh  # late: it brings Dagster
 

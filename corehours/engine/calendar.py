@@ -20,11 +20,8 @@ def calendar(site: "SiteDirectory", months: Months) -> list[tuple[str, int, int]
 
 @cache
 def _all_months(zone: str) -> list[tuple[str, int, int]]:
-    rows = []
-    for month in month_range("1989-12", "2099-12"):
-        start, end = bounds(month, zone)
-        rows.append((month, int(start), int(end)))
-    return rows
+    months = {month: bounds(month, zone) for month in month_range("1989-12", "2099-12")}
+    return [(month, int(start), int(end)) for month, (start, end) in months.items()]
 
 
 @given(month=TEXT, day=DATE, day_from=INSTANT, day_to=INSTANT)

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from corehours.engine.arrow import start_without_pandas
 from corehours.errors import Failure, UsageError
 
 Task = TypeVar("Task")
@@ -75,7 +75,25 @@ def _start_process() -> None:
             os._exit(1)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
-    start_without_pandas()
+    start_arrow_without_pandas()
+
+
+class _NoPandas:
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def start_arrow_without_pandas() -> None:
+    """For corehours's own processes. Arrow tries once to import pandas, only to ask whether a list is a Series."""
+    import pyarrow as pa
+
+    sys.meta_path.insert(0, _NoPandas)
+    try:
+        pa.array([0])
+    finally:
+        sys.meta_path.remove(_NoPandas)
 
 
 @contextmanager

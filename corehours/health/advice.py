@@ -49,9 +49,7 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
 
 def _unknown_clusters(health: Health) -> Iterator[str]:
     known = set(health.coverage)
-    in_users = set()
-    for by_cluster in health.site.memberships.timelines.values():
-        in_users |= {name for name in by_cluster if name}
+    in_users = {name for by_cluster in health.site.memberships.timelines.values() for name in by_cluster if name}
     for file, names in (("corehours.toml", set(health.config.clusters)), ("users.csv", in_users)):
         for name in sorted(names - known):
             yield f"{file} names the cluster {name!r}, for which nothing has been read{nearest(name, known)}"
