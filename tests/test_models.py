@@ -155,12 +155,12 @@ def test_every_dimension_splits_all_hours():
 
 
 def test_keys_of_jobs_that_repeat_are_counted():
-    keys = [("a", "1", 7), ("a", "1", 7), ("a", "2", 7), ("b", "1", 7), ("a", "3", 8)]
+    keys = [(1, "1", 7), (1, "1", 7), (1, "2", 7), (2, "1", 7), (1, "3", 8)]
     spans = [
-        span(None, None, 0, cluster=cluster, job_id=job, run_id=run, filed_at="2024-03-05")
-        for cluster, job, run in keys
+        span(None, None, 0, span_kind=kind, job_id=job, run_id=run, filed_at="2024-03-05") for kind, job, run in keys
     ]
-    assert rows_of(LEDGER_TOTALS, "cluster, repeated_keys", **of_one_kind(*spans)) == [("a", 1)]
+    kinds = [{"span_kind": 1, "cluster": "a", "role": "run"}, {"span_kind": 2, "cluster": "b", "role": "run"}]
+    assert rows_of(LEDGER_TOTALS, "cluster, repeated_keys", spans=spans, grouped_kinds=kinds) == [("a", 1)]
 
 
 def test_a_run_that_two_clusters_hold_is_shared():
