@@ -3,7 +3,7 @@
 import json
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -12,12 +12,15 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from corehours.formats import text, values
 from corehours.formats.format import Chunk, Format, Reading, Refusal
 from corehours.formats.personal import Record
 
 BLANK = b"x"
+PLAIN = re.compile(r"[\w ./%=:,+-]*", re.ASCII)  # of which only a slash is ever escaped
+BLANKING = bytes(byte if byte in b"\r\n" else BLANK[0] for byte in range(256))
 ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")  # as `text.clean` writes those that are not UTF-8
 
 
@@ -52,26 +55,44 @@ class Text:
         return found
 
     @cached_property
-    def times(self) -> values.Floats:
+    def times(self) -> list[float]:
         """The time of each row, to compare with `Person.until`. A row that has none is taken to be old."""
         times = np.full(len(self.rows), np.nan)
-        for name in (each for each in self.format.personal.since if each in self.rows.column_names):
-            times = np.where(np.isnan(times), values.epoch_seconds(self.rows[name].combine_chunks()), times)
-        return np.where(np.isnan(times), 0, times)
+        for each in self.instants(self.format.personal.since):
+            times = np.where(np.isnan(times), each, times)
+        found: list[float] = np.nan_to_num(times).tolist()
+        return found
 
-    @property
-    def earliest(self) -> float:
-        return float(self.times.min()) if len(self.rows) else 0
+    def instants(self, names: Iterable[str]) -> list[values.Floats]:
+        found = (self.rows[name] for name in names if name in self.rows.column_names)
+        return [values.epoch_seconds(column.combine_chunks()) for column in found]
+
+    @cached_property
+    def steps(self) -> set[int]:
+        """The rows that are job steps: they detail the record above them, and name no user of their own."""
+        if self.format.detail not in self.rows.column_names:
+            return set()
+        is_detail, users = (self.rows[name].combine_chunks() for name in (self.format.detail, "user_name"))
+        return set(np.flatnonzero(values.mask(is_detail) & ~values.mask(pc.not_equal(users, ""))).tolist())
 
     def rows_on(self, first: int, last: int) -> range:
         return range(bisect_right(self.row_lines, first - 1), bisect_right(self.row_lines, last))
 
-    def records(self, ranges: Sequence[range]) -> list[list[Record]]:
-        """The records of each range of rows. Taking them from Arrow all at once is several times quicker."""
-        taken = self.rows.take(pa.array([row for rows in ranges for row in rows], pa.int64()))
-        filled = [name for name in taken.column_names if taken[name].null_count < len(taken)]
-        lacking = dict.fromkeys([*(column.name for column in self.format.columns), *taken.column_names])
-        records = (self.format.personal.derive(lacking | row) for row in taken.select(filled).to_pylist())
+    @cached_property
+    def filled(self) -> list[str]:
+        return [name for name in self.rows.column_names if self.rows[name].null_count < len(self.rows)]
+
+    def differences(self, other: "Text") -> set[str]:
+        """The columns in which the two differ."""
+        both = set(self.filled).intersection(other.filled)
+        return {*self.filled, *other.filled} - {name for name in both if self.rows[name].equals(other.rows[name])}
+
+    def records(self, ranges: Sequence[range], names: Collection[str]) -> list[list[Record]]:
+        """These columns of each range of rows. Taking them from Arrow all at once is several times quicker."""
+        filled = [name for name in self.filled if name in names]
+        taken = self.rows.select(filled).take(pa.array([row for rows in ranges for row in rows], pa.int64()))
+        lacking, derive = dict.fromkeys(names), self.format.personal.derive
+        records = (derive(lacking | row) for row in taken.to_pylist())
         return [list(islice(records, len(rows))) for rows in ranges]
 
     def edited(self, edits: Iterable[Edit]) -> "Text":
@@ -83,20 +104,17 @@ class Text:
 
 
 def blanked(value: bytes) -> bytes:
-    return re.sub(rb"[^\r\n]", BLANK, value)
+    return value.translate(BLANKING)
 
 
 @lru_cache(maxsize=4096)
 def spellings(value: str) -> frozenset[bytes]:
     """The ways in which formats write a text."""
-    quoted = [json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
-    spelled = [
-        value,
-        value.replace('"', '""'),
-        value.replace('"', '\\"'),
-        *quoted,
-        *(each.replace("/", "\\/") for each in quoted),
-    ]
-    spelled += [escape(value), escape(value, {'"': "&quot;", "'": "&apos;"})]
+    spelled = [value, value.replace("/", "\\/")]
+    if not PLAIN.fullmatch(value):
+        quoted = [json.dumps(value, ensure_ascii=is_ascii)[1:-1] for is_ascii in (True, False)]
+        spelled += [*quoted, *(each.replace("/", "\\/") for each in quoted)]
+        spelled += [value.replace('"', '""'), value.replace('"', '\\"')]
+        spelled += [escape(value), escape(value, {'"': "&quot;", "'": "&apos;"})]
     found = {each.encode() for each in spelled if each}
     return frozenset(found | {ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), each) for each in found})

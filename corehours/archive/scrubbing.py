@@ -5,12 +5,13 @@ and a uid a count, so each change is kept only if the reader still finds all els
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from corehours.archive import stamps
@@ -24,6 +25,7 @@ from corehours.formats.personal import AT_A_CELLS_START, Record
 from corehours.formats.tokens import Buffer
 from corehours.site.directory import SiteDirectory
 from corehours.site.erased import Person
+from corehours.tables import TEXT
 
 SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
@@ -42,7 +44,7 @@ class Unerasable(Exception):
 @dataclass
 class Scrubbed:
     data: bytes
-    records: list[Record] = field(default_factory=list)  # the person's, as they were
+    records: int = 0  # that are the person's
     latest: float = 0  # time in them
 
 
@@ -60,7 +62,7 @@ def without_people(extract_format: Format, context: Chunk, data: bytes, people: 
     """A segment's bytes with the erased people overwritten, for what is read after they were erased."""
     segment = Text(extract_format, context, data)
     for person in people:
-        if segment.earliest <= person.until:
+        if min(segment.times, default=0) <= person.until:
             scrubbed = Scrubber(segment, person, *words_of(person, segment.data)).scrub()
             segment = segment if scrubbed.data == segment.data else replace(segment, data=scrubbed.data)
     return segment.data
@@ -82,6 +84,12 @@ class Scrubber:
     def __init__(self, segment: Text, person: Person, login: str | None, uids: Collection[str]) -> None:
         self.segment, self.person, self.login, self.uids = segment, person, login, uids
         self.personal, self.data = segment.format.personal, segment.data
+        self.blocks: list[Block] = []
+        self._found: dict[str, list[int]] = {}
+        # Python is given the other columns only if an edit changes them. Every row has its line.
+        self._columns = {"source_line", *self.personal.columns}
+        if self.personal.can_lose_text:
+            self._columns |= {column.name for column in segment.format.columns if TEXT in column.type}
 
     @cached_property
     def _starts(self) -> list[int]:
@@ -97,22 +105,29 @@ class Scrubber:
 
     def scrub(self) -> Scrubbed:
         words = [each for each in (self.login, *self.uids) if each]
-        blocks = list(self._blocks(sorted(at for word in words for at in self._places(word, 0, len(self.data)))))
-        for block, records in zip(blocks, self.segment.records([block.rows for block in blocks]), strict=True):
-            block.records = records
+        places = sorted(at for word in words for at in self._places(word, 0, len(self.data)))
+        self.blocks = blocks = list(self._blocks(places))
+        self._fill()
         with_rows = [block for block in blocks if block.records and self._plan(block)]
         scrubbed = self._with_harmless_edits(with_rows)
         loose = [edit for block in blocks if not any(block.owned) for edit in self._loose_edits(block)]
         if loose and self._reads_the_same(tried := scrubbed.edited(loose), scrubbed):
             scrubbed = tried
-        own = [each for block in with_rows for each, is_own in zip(block.records, block.owned, strict=True) if is_own]
-        times = [value.timestamp() for each in own for name, value in each.items() if name in SEEN_AT and value]
-        return Scrubbed(scrubbed.data, own, max(times, default=0))
+        own = [row for block in with_rows for row, is_own in zip(block.rows, block.owned, strict=True) if is_own]
+        latest = max((np.nan_to_num(each[own]).max(initial=0) for each in self.segment.instants(SEEN_AT)), default=0)
+        return Scrubbed(scrubbed.data, len(own), float(latest))
+
+    def _fill(self) -> None:
+        found = self.segment.records([block.rows for block in self.blocks], self._columns)
+        for block, records in zip(self.blocks, found, strict=True):
+            block.records = records
 
     def _places(self, word: str, start: int, end: int) -> list[int]:
-        pattern = re.compile(re.escape(word.encode(errors="surrogateescape")) + WORD_END)
-        places = (found.start() for found in pattern.finditer(self.data, start, end))
-        return [at for at in places if not re.match(rb"\w", self.data[max(at - 1, 0) : at])]
+        if (places := self._found.get(word)) is None:
+            spelled = re.escape(word.encode(errors="surrogateescape"))
+            pattern = rb"%b(?<!\w%b)%b" % (spelled, spelled, WORD_END)  # which is quicker than looking back first
+            places = self._found[word] = [found.start() for found in re.finditer(pattern, self.data)]
+        return places[bisect_left(places, start) : bisect_left(places, end)]
 
     def _blocks(self, places: list[int]) -> Iterator[Block]:
         """The blocks of lines that hold these offsets."""
@@ -127,21 +142,16 @@ class Scrubber:
             last = self._last_line(first, firsts)
             first, last = (first, last) if line <= last else (line, line)
             rows = segment.rows_on(first, last)
-            while rows and self._is_step(rows.stop):
+            while rows and rows.stop in segment.steps:
                 last, rows = self._last_line(segment.row_lines[rows.stop], firsts), range(rows.start, rows.stop + 1)
             yield Block(first, done := last, rows)
 
     def _last_line(self, first: int, firsts: list[int]) -> int:
         place = bisect_right(firsts, first)
         following = firsts[place] if place < len(firsts) else len(self._lines) + 1
-        if self.personal.reaches_the_next:
+        if self.personal.reaches_the_next or following == first + 1:
             return following - 1
         return min(first + len(self.segment.format.excerpt(self._lines, first - 1)), following) - 1
-
-    def _is_step(self, row: int) -> bool:
-        """Whether a row is a job step: it details the record above it, and names no user of its own."""
-        detail, rows = self.segment.format.detail, self.segment.rows
-        return bool(detail and row < len(rows) and rows[detail][row].as_py() and not rows["user_name"][row].as_py())
 
     def _is_theirs(self, record: Record) -> bool:
         """Whether a record is the person's own.
@@ -154,21 +164,21 @@ class Scrubber:
 
     def _plan(self, block: Block) -> bool:
         """Notes whose each record is, and every edit that may be needed."""
-        rows = self.segment.rows_on(block.first, block.last)
-        is_old = self.segment.times[rows.start : rows.stop] <= self.person.until
-        for place, (row, record) in enumerate(zip(rows, block.records, strict=True)):
-            # Unless the line has several records, one name stands for all its rows.
-            is_own = self._is_theirs(record) and (is_old[place] if self.personal.pieces else is_old.any())
-            block.owned.append(block.owned[-1] if block.owned and self._is_step(row) else bool(is_own))
-        heads = [place for place, row in enumerate(rows) if not (place and self._is_step(row))]
+        rows, steps = block.rows, self.segment.steps
+        is_old = [time <= self.person.until for time in self.segment.times[rows.start : rows.stop]]
+        for place, record in enumerate(block.records):
+            if place and rows[place] in steps:
+                block.owned.append(block.owned[-1])
+            else:  # unless the line has several records, one name stands for all its rows
+                block.owned.append(self._is_theirs(record) and (is_old[place] if self.personal.pieces else any(is_old)))
+        heads = [place for place, row in enumerate(rows) if not (place and row in steps)]
         start, end = self._extent(block)
         pieces = list(self.personal.pieces(self.data[start:end])) if self.personal.pieces and len(heads) > 1 else []
         if len(pieces) != len(heads):
             heads, pieces = [0], [(0, end - start)]
         for head, following, (left, right) in zip(heads, [*heads[1:], len(rows)], pieces, strict=True):
             own = [block.records[place] for place in range(head, following) if block.owned[place]]
-            is_actor = self.segment.times[rows[head]] <= self.person.until and self._actors(block.records[head])
-            if own or is_actor:
+            if own or (is_old[head] and self._actors(block.records[head])):
                 block.edits += self._edits(own, start + left, start + right)
         return bool(block.edits)
 
@@ -182,13 +192,17 @@ class Scrubber:
         for word in sorted({*filter(None, [self.login]), *self.uids, *uids}):
             places, hidden = self._places(word, start, end), self._hidden(word).encode()
             yield from (Edit(at, hidden, (word, count)) for count, at in enumerate(places))
-        for name in self.personal.texts:
-            spelled = {each for record in own for value in _listed(record[name]) for each in spellings(value)}
-            cells = sorted(cell for each in spelled for cell in self._cells(each, start, end))
-            yield from (Edit(at, blanked(each), (name, count)) for count, (at, each) in enumerate(cells))
+        spelled: dict[str, set[bytes]] = defaultdict(set)
+        for record in own:
+            for name in filter(record.get, self.personal.texts):
+                spelled[name].update(*map(spellings, _listed(record[name])))
+        for name, values in spelled.items():
+            for count, (at, written) in enumerate(self._cells(values, start, end)):
+                yield Edit(at, blanked(written), (name, count))
         yield from self._keyed_edits(start, end) if own else ()
-        textless = [each for each in own if not any(each[name] for name in self.personal.texts)]
-        yield from self._unread_words(textless, start, end) if textless and self.personal.can_lose_text else ()
+        if self.personal.can_lose_text:
+            textless = [each for each in own if not any(map(each.get, self.personal.texts))]
+            yield from self._unread_words(textless, start, end) if textless else ()
 
     def _unread_words(self, records: list[Record], start: int, end: int) -> Iterator[Edit]:
         read = {word for each in records for word in WORDS.findall(repr(list(each.values())).encode())}
@@ -198,15 +212,17 @@ class Scrubber:
     def _hidden(self, word: str) -> str:
         return self.person.pseudonym if word == self.login else self.person.digits[: len(word)]
 
-    def _cells(self, value: bytes, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-        """Where the value stands by itself, as it is written there. Any of its lines may end as on Windows."""
-        first_line = value.partition(b"\n")[0]
-        at = start - 1
-        while (at := self.data.find(first_line, at + 1, end)) >= 0:
-            written = _as_written(value, self.data, at)
-            is_whole = written and at + len(written) <= end and CELL_END.match(self.data, at + len(written), end)
-            if is_whole and CELL_START.match(self.data, at):
-                yield at, written
+    def _cells(self, values: Iterable[bytes], start: int, end: int) -> list[tuple[int, bytes]]:
+        """Where the values stand by themselves, as they are written there. Any line may end as on Windows."""
+        data, cells = self.data, []
+        for value in values:
+            first_line, at = value.partition(b"\n")[0], start - 1
+            while (at := data.find(first_line, at + 1, end)) >= 0:
+                written = value if first_line == value else _as_written(value, data, at)
+                is_whole = written and at + len(written) <= end and CELL_END.match(data, at + len(written), end)
+                if is_whole and CELL_START.match(data, at):
+                    cells.append((at, written))
+        return sorted(cells)
 
     def _keyed_edits(self, start: int, end: int) -> Iterator[Edit]:
         counts: dict[bytes, int] = defaultdict(int)
@@ -223,11 +239,11 @@ class Scrubber:
         if not blocks:
             return self.segment
         tried = self.segment.edited(edit for block in blocks for edit in block.edits)
-        after = _read_again(blocks, tried)
+        after = self._read_again(blocks, tried)
         if doubted := [block for block, records in after if not self._is_sound(block, records)]:
             self._drop_harmful_edits(doubted)
             tried = self.segment.edited(edit for block in blocks for edit in block.edits)
-            after = _read_again(blocks, tried)
+            after = self._read_again(blocks, tried)
             doubted = [block for block, records in after if not self._is_sound(block, records)]
         if doubted or len(tried.rows) != len(self.segment.rows):
             raise Unerasable((doubted or blocks)[0].first, "it would be read differently")
@@ -235,12 +251,20 @@ class Scrubber:
             self._require_erased(block, records)
         return tried
 
+    def _read_again(self, blocks: list[Block], edited: Text) -> list[tuple[Block, list[Record]]]:
+        """Each block, with the records that its lines give in the edited text."""
+        if changed := self.segment.differences(edited) - self._columns:
+            self._columns |= changed
+            self._fill()
+        ranges = [edited.rows_on(block.first, block.last) for block in blocks]
+        return list(zip(blocks, edited.records(ranges, self._columns), strict=True))
+
     def _drop_harmful_edits(self, doubted: list[Block]) -> None:
         kinds = [list(dict.fromkeys(edit.kind for edit in block.edits)) for block in doubted]
         for turn in range(max(map(len, kinds))):
             trials = [(block, own[turn]) for block, own in zip(doubted, kinds, strict=True) if turn < len(own)]
             tried = self.segment.edited(edit for block, kind in trials for edit in block.edits if edit.kind == kind)
-            after = _read_again([block for block, _ in trials], tried)
+            after = self._read_again([block for block, _ in trials], tried)
             for (block, records), (_, kind) in zip(after, trials, strict=True):
                 if not self._is_sound(block, records):
                     block.edits = [edit for edit in block.edits if edit.kind != kind]
@@ -270,7 +294,7 @@ class Scrubber:
     def _require_erased(self, block: Block, after: list[Record]) -> None:
         for old, new, is_own in zip(block.records, after, block.owned, strict=True):
             left = [name for name, value in self._wanted(old).items() if str(new[name]) != value]
-            left += [name for name in self.personal.texts if any(each.strip("x\r\n ") for each in _listed(new[name]))]
+            left += [name for name in filter(new.get, self.personal.texts) if "".join(new[name]).strip("x\r\n ")]
             if is_own and left:
                 raise Unerasable(block.first, f"its {left[0]} cannot be overwritten")
 
@@ -300,15 +324,8 @@ class Scrubber:
         return one.rows.schema == other.rows.schema and bool(one.rows.select(read) == other.rows.select(read))
 
 
-def _read_again(blocks: list[Block], edited: Text) -> list[tuple[Block, list[Record]]]:
-    """Each block, with the records that its lines give in the edited text."""
-    return list(zip(blocks, edited.records([edited.rows_on(block.first, block.last) for block in blocks]), strict=True))
-
-
 def _as_written(value: bytes, data: bytes, at: int) -> bytes:
     """The value as the data has it there, given that its first line is there; nothing if it goes on otherwise."""
-    if b"\n" not in value:
-        return value
     found = re.compile(rb"\r?\n".join(map(re.escape, value.split(b"\n")))).match(data, at)
     return found[0] if found else b""
 

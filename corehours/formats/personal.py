@@ -29,9 +29,14 @@ class Personal:
     keyed_text: str | None = None  # free text that has no column of its own, as the group `value`
     sign: bytes = AFTER_A_USER_KEY  # what comes before a login on a line that gives no row
     derive: Callable[[Record], Record] = dict  # adds columns that the above name
+    derived_from: tuple[str, ...] = ()  # what that reads, besides them
     pieces: Callable[[bytes], Iterable[tuple[int, int]]] | None = None  # the records on a line that has several
     can_lose_text: bool = False  # free text that holds the delimiter may be read into no column
     reaches_the_next: bool = False  # a record's lines are all those up to the next one's
+
+    @property
+    def columns(self) -> set[str]:
+        return {*self.names, *self.numbers, *self.groups, *self.texts, *self.mentions, *self.actors, *self.derived_from}
 
 
 def json_objects(key: str) -> Callable[[bytes], Iterable[tuple[int, int]]]:

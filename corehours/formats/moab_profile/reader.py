@@ -136,7 +136,12 @@ def _by_type(record: Record) -> Record:
 
 
 PERSONAL = Personal(
-    names=("user_name",), mentions=("credential",), since=("started_at",), sign=b'<user ID="$', derive=_by_type
+    names=("user_name",),
+    mentions=("credential",),
+    since=("started_at",),
+    sign=b'<user ID="$',
+    derive=_by_type,
+    derived_from=("credential_type",),
 )
 
 FORMAT = Format(

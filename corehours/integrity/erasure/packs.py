@@ -139,7 +139,7 @@ def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, 
                 f"{segment.file}, line {segment.first_line + line - 1}: {cause}; nothing was changed"
             ) from None
         data, subject.latest = scrubbed.data, max(subject.latest, scrubbed.latest)
-        subject.records += len(scrubbed.records)
+        subject.records += scrubbed.records
         login = subject.login.encode()
         if not login.isdigit() and login in data and re.search(WORD_START + re.escape(login) + WORD_END, data):
             subject.mentioned_in.add(segment.file)
