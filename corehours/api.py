@@ -6,13 +6,15 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 
 from corehours.errors import LOG, Failure, UsageError
 from corehours.monitoring.staleness import staleness
+from corehours.output.frame import StoredRows
 from corehours.output.reports import make_report
 from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
@@ -78,8 +80,12 @@ class Site:
         frame = make_report(
             self._built(), name, wanted, RollupRequest(_several(by), conditions, period, top, measure, wide)
         )
-        rows = [[float(each) if isinstance(each, Decimal) else each for each in row] for row in frame.rows]
-        table = pd.DataFrame(rows, columns=list(frame.names))
+        if isinstance(rows := frame.rows, StoredRows):
+            with rows.database as database:
+                stored = database.sql(rows.query(frame.names), params=rows.parameters).to_arrow_table()
+            table = pd.DataFrame({name: _from_arrow(stored[name]) for name in frame.names})
+        else:
+            table = pd.DataFrame(list(map(_without_decimals, rows)), columns=list(frame.names))
         table.attrs["note"] = frame.note
         figures = {column.name for each in BUILT for column in each.columns if column.type in (INTEGER, NUMBER, MONEY)}
         return table.astype({name: float for name in figures.intersection(table) if table[name].isna().all()})
@@ -105,6 +111,17 @@ class Site:
 def open(path: str | os.PathLike[str] | None = None) -> Site:
     """The site in a directory. Default: `COREHOURS_DATA`, else `./data`."""
     return Site(directory.SiteDirectory.open(None if path is None else Path(path).expanduser()).root)
+
+
+def _from_arrow(column: pa.ChunkedArray) -> "pd.Series[Any]":
+    """The column, typed as if its values had come one by one, which takes six times as long."""
+    if column.null_count == len(column) or pa.types.is_decimal(column.type) or pa.types.is_list(column.type):
+        return pd.Series(_without_decimals(column.to_pylist()))
+    return pd.Series(column.to_pandas())
+
+
+def _without_decimals(values: Iterable[Any]) -> list[Any]:
+    return [float(each) if isinstance(each, Decimal) else each for each in values]
 
 
 def _several(names: Names | None) -> tuple[str, ...]:

@@ -85,6 +85,13 @@ def test_files_that_cannot_grow(site, undisturbed, most_bytes):
     assert (site.tables(), leftovers(site)) == (undisturbed, [])
 
 
+def test_a_run_obeys_term_and_the_next_goes_on(site, undisturbed):
+    fault = FAULT.format(place="cache/spans", action="os.kill(os.getpid(), signal.SIGTERM)")
+    status, _, err = finish(site.copy_case("calendar").start("run", before=fault))
+    assert (status, "the run was interrupted" in err, site.site.page.exists()) == (1, True, False), err
+    assert (site.run().tables(), leftovers(site)) == (undisturbed, [])
+
+
 def test_of_two_runs_the_second_waits_and_says_so(site, undisturbed):
     site.copy_case("calendar")
     with site.site.lock(print):

@@ -219,6 +219,17 @@ def test_a_job_that_grid_engine_sent_back_into_the_queue_was_not_given_up(cluste
     assert cluster.rows("select sum(jobs_started), sum(jobs_given_up) from queue_waits") == [(1, 0)]
 
 
+QUEUES = [f"q{number}" for number in range(500)]
+NODE = f"NodeName=n1 CPUAlloc=0 CPUTot=2000 Gres=(null) State=IDLE Partitions={','.join(QUEUES)} CfgTRES=cpu=2000\n"
+
+
+def test_hundreds_of_queues_each_have_their_idle_time_while_jobs_wait(site):
+    write_cluster(site, "birch", {f"slurm_nodes/nodes-202403{day}T000000Z": NODE for day in ("01", "02")})
+    export(site, *(record(number, 0, 3, 4, queue=queue) for number, queue in enumerate(QUEUES, 1)))
+    query = "select idle_while_waiting_core_hours, count(*) from queue_utilization group by all"
+    assert site.rows(query) == [(2 * 3, len(QUEUES))]
+
+
 def test_a_years_wait_costs_a_row_a_day(site):
     export(site, record(1, 0, 8760, 8761)).build("demand")
     assert sum(footer.rows for footer in site.site.store.footers(DAILY_WAITS).values()) <= 366

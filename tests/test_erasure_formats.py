@@ -17,7 +17,7 @@ from corehours.site.erased import Person
 from scripts import invented
 from tests.support.erasure import EXTRACTS, SECRET, TOTALS, erase, real, traces, words_in
 from tests.support.matrices import matrix
-from tests.support.sites import random_jobs
+from tests.support.sites import job, random_jobs
 from tests.support.starting import copied, starting_site
 from tests.test_ordinary_files import SAMPLES
 
@@ -74,6 +74,15 @@ def test_no_file_keeps_a_trace_and_the_same_records_do_not_bring_one_back(site, 
     site.write(f"{folder}/again/20261225T120000Z", b"\n" + content.replace(b"\n", b"\r\n"))
     site.run()
     assert (traces(site.root, user, *texts), site.rows(TOTALS)) == ([], before[0])
+
+
+def test_a_uid_is_erased_but_not_the_job_number_that_equals_it():
+    jobs = [job(number, "2024-03-05") for number in (5003, 5004)]  # the second is wren's uid
+    text = Text(
+        registry.load("lsf_acct"), SNAPSHOT, scrubbed("lsf_acct", invented.log("lsf_acct", jobs).encode(), "wren")
+    )
+    rows = text.rows.select(["job_id", "user_id", "user_name"]).to_pylist()
+    assert [tuple(row.values()) for row in rows] == [(5003, 9999, "zzzz"), (5004, 9999, "zzzz")]
 
 
 def profile(*seconds):

@@ -1,4 +1,4 @@
-"""CSV files and workbooks, from a few rows."""
+"""CSV files, workbooks and tables, from a few rows."""
 
 import io
 import math
@@ -12,6 +12,7 @@ import pytest
 from corehours.engine import database as db
 from corehours.output import workbook
 from corehours.output.frame import Frame, StoredRows
+from corehours.output.terminal_table import write_table
 from corehours.output.writers import write_csv
 from corehours.tables import DATE, FLAG, INSTANT, INTEGER, MONEY, NUMBER, TEXT, TEXTS, Column
 
@@ -55,3 +56,10 @@ def test_a_workbook_keeps_every_type_of_value(count, tmp_path, monkeypatch):
     workbook.write_workbook(Frame("title", names, [(*same, *other)] * count), tmp_path / "a.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx", read_only=True)["title"]
     assert list(sheet.values) == [tuple(names), *[(*same, *other.values())] * count]
+
+
+def test_a_long_table_lines_up_wide_letters_and_fits_its_window():
+    write_table(
+        Frame("", ["name", "amount"], [("漢字", 1), ("漢" * 20, 100_000)] * 300), out := io.StringIO(), window=22
+    )
+    assert out.getvalue().splitlines()[2:4] == [f"漢字{' ' * 17}1", "漢漢漢漢漢漢…  100,000"]

@@ -16,6 +16,7 @@ from corehours.errors import UsageError
 from corehours.months import read_month
 from corehours.output import writers
 from corehours.output.frame import Frame
+from corehours.output.terminal_table import write_table
 
 
 class Style(StrEnum):
@@ -70,8 +71,6 @@ def write(frame: Frame, style: Style | None = None, output: Path | None = None, 
         elif style == Style.csv:
             writers.write_csv(frame, out, is_exact=is_exact)
         else:
-            from corehours.output.terminal_table import write_table  # late: it brings Rich
-
             window = shutil.get_terminal_size().columns if out.isatty() and not is_exact else None
             write_table(frame, out, window, is_exact=is_exact)
     if frame.note and style != Style.table:

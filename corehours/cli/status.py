@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import chain
@@ -78,18 +77,14 @@ def show_status(health: Health, *, everything: bool) -> None:
     site = health.site
     if warning := staleness(site):
         tell(warning)
-    write(replace(Frame.of(rows := _attempts(site)), main=list(rows[0])))
-    show()
-    if feeds := _feeds(site, health):
-        write(
-            replace(Frame.of(feeds), note="Records read = kept + duplicate + ignored + rejected.", main=list(feeds[0]))
-        )
-        show()
-    if covered := _coverage(site, None if everything else MOST_STRETCHES):
-        write(replace(Frame.of(covered), main=list(covered[0])))
-        show()
-    if sources := _sources(site, None if everything else MOST_SOURCES):
-        write(Frame("", names := ["cluster", "format", "source_id", "state", "file"], sources, main=names))
+    tables = (
+        (_attempts(site), ""),
+        (_feeds(site, health), "Records read = kept + duplicate + ignored + rejected."),
+        (_coverage(site, None if everything else MOST_STRETCHES), ""),
+        (_sources(site, None if everything else MOST_SOURCES), ""),
+    )
+    for rows, note in (table for table in tables if table[0]):
+        write(replace(Frame.of(rows), note=note, main=list(rows[0])))
         show()
     most = None if everything else 20
     problems = problem_lines(health, None if everything else 10)
@@ -134,7 +129,7 @@ def show_status_as_json(health: Health, troubles: list[str]) -> None:
     print(json.dumps(state, indent=2, default=datetime.isoformat))
 
 
-def _sources(site: SiteDirectory, most: int | None) -> list[Sequence[object]]:
+def _sources(site: SiteDirectory, most: int | None) -> list[db.Row]:
     present: dict[str | None, list[SeenFile]] = defaultdict(list)
     by_feed: dict[tuple[str, str], list[Source]] = defaultdict(list)
     with open_catalog(site.archive) as catalog:
@@ -142,17 +137,14 @@ def _sources(site: SiteDirectory, most: int | None) -> list[Sequence[object]]:
             present[seen.source_id].append(seen)
         for source in catalog.sources():
             by_feed[source.cluster, source.format].append(source)
-    rows: list[Sequence[object]] = []
+    rows = []
     for feed, sources in sorted(by_feed.items()):
-        shown = [
-            each
-            for place, each in enumerate(sources)
-            if not most or place >= len(sources) - most or each.forgotten_head
-        ]
+        latest = sources[-(most or len(sources)) :]
+        shown = [each for each in sources[: -len(latest)] if each.forgotten_head] + latest
         for source in shown:
             paths = [seen.path for seen in present[source.id] if (site.root / seen.path).exists()]
             state = ("on disk" if paths else "archived only") + (", forgotten" if source.forgotten_head else "")
             rows.append((*feed, source.id, state, ", ".join(paths) or source.file))
         if len(shown) < len(sources):
             rows.append((*feed, "", "", f"and {len(sources) - len(shown):,} earlier; --all lists them"))
-    return rows
+    return [dict(zip(("cluster", "format", "source_id", "state", "file"), row, strict=True)) for row in rows]

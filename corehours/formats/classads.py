@@ -58,7 +58,7 @@ def scan(buffer: Buffer, skipped: Mask | None = None) -> Attributes:
     is_banner = values.mask(pc.starts_with(names, "***"))[name_of]
     is_break = is_banner | (values.mask(pc.equal(names, ""))[name_of] & (equals == ends))
     odd = np.flatnonzero(~is_attribute & ~is_break)
-    for place in odd[values.matches(buffer.cut(starts[odd], ends[odd]), IN_EVERY_PROMPT)]:
+    for place in odd[values.lines_matching(buffer, lines[odd], IN_EVERY_PROMPT)]:
         is_break[place] = is_prompt(buffer.text[starts[place] : ends[place]])
     return Attributes(
         *(buffer, lines[is_attribute], equals[is_attribute], names, name_of[is_attribute].astype(np.int64)),

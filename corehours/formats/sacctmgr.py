@@ -121,7 +121,7 @@ class Export:
         lines = pc.ascii_trim_whitespace(buffer.lines())
         cells = (f"(?P<c{place}>{'.' if name == self.free_text else '[^|]'}*)" for place, name in enumerate(names))
         pattern = "^{}$".format(r"\|".join(cells))
-        fits = values.mask(pc.match_substring_regex(lines, pattern))
+        fits = values.matches(lines, pattern)
         misfits = np.flatnonzero(~fits & values.mask(pc.not_equal(lines, "")))
         reading.reject(misfits + first_line, "the line does not have the header's fields")
         columns = values.extract(lines.filter(from_numpy(fits)), pattern).values()

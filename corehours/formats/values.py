@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from corehours.formats.tokens import Mask, from_numpy
+from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy
 from corehours.months import DAY, FOREVER
 
 Floats = NDArray[np.float64]
@@ -63,6 +63,11 @@ def mask(flags: pa.Array) -> Mask:
     """A column of flags as a NumPy mask, in which null is false."""
     found: Mask = flags.fill_null(False).to_numpy(zero_copy_only=False)
     return found
+
+
+def lines_matching(buffer: Buffer, rows: Indices | Mask, pattern: str) -> Mask:
+    """Which of the chosen lines hold a match of the pattern."""
+    return matches(buffer.cut(buffer.line_starts[rows], buffer.line_ends[rows]), pattern)
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:

@@ -27,8 +27,11 @@ class StoredRows:
     source: str  # the query, from its `from` on
     parameters: Mapping[str, object]
 
+    def query(self, cells: Iterable[str]) -> str:
+        return f"select {', '.join(cells)} {self.source}"
+
     def __iter__(self) -> Iterator[Sequence[Any]]:
-        return self._fetch(column.name for column in self.columns)
+        return _streamed(self.database.execute(self.query(each.name for each in self.columns), self.parameters))
 
     def spelled(self) -> tuple[Iterator[Sequence[Any]], list[bool]]:
         """The rows for CSV, and which of their cells are ready.
@@ -41,10 +44,7 @@ class StoredRows:
             parts = ["concat(" + ", ',', ".join(parts) + ")"] if is_spelled else parts
             cells += parts
             are_spelled += [is_spelled] * len(parts)
-        return self._fetch(cells), are_spelled
-
-    def _fetch(self, cells: Iterable[str]) -> Iterator[Sequence[Any]]:
-        return _streamed(self.database.execute(f"select {', '.join(cells)} {self.source}", self.parameters))
+        return _streamed(self.database.execute(self.query(cells), self.parameters)), are_spelled
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,20 @@
 """Writes rows as a table for people to read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TextIO
 
-from rich.cells import cell_len
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from corehours.output.frame import CAVEATS, Caveat, Frame
-from corehours.output.writers import is_number, plain, printable, readable
+from corehours.output.writers import NUMBERS, has_numbers, plain, printable, readable, readable_as
 
 PROVISIONAL = "* Provisional: more hours may still arrive."
 NOT_CLOSED = "* Not closed yet, so the amounts may change."
 FLAGS = ("is_provisional", "is_partial")
 GAP = 2
 NARROWEST = 12
-MOST_LAID_OUT = 500  # rows. Rich needs a second for as many, so a longer listing is only padded
 
 # What a narrow window keeps, unless the frame says otherwise. Other columns go, from the right.
 MAIN = (
@@ -41,7 +37,8 @@ class Cells:
 
     @cached_property
     def width(self) -> int:
-        return max(map(cell_len, (self.heading, *self.rows, self.total)))
+        cells = (self.heading, *self.rows, self.total)
+        return max(map(len if all(map(str.isascii, cells)) else cell_len, cells))
 
 
 def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exact: bool = False) -> None:
@@ -72,7 +69,7 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
     hidden = _hide(columns, frame.main or MAIN, window) if window else []
     if window and frame.main != frame.names:
         _narrow(columns, window)
-    lines = _laid_out(columns, has_total) if len(rows) <= MOST_LAID_OUT else _padded(columns, has_total)
+    lines = map((" " * GAP).join, zip(*(_lines_of(column, has_total) for column in columns), strict=True))
     notes = [
         (NOT_CLOSED if frame.title == "charges" else PROVISIONAL) if any(stars) else "",
         *(f"{each.sign} {each.note}" for each in marked),
@@ -99,14 +96,16 @@ def _has_value(values: Sequence[Any]) -> bool:
 
 
 def _cells(frame: Frame, name: str, values: Sequence[Any], has_total: bool, is_exact: bool) -> Cells:
-    is_figures, unit, heading = any(map(is_number, values)), frame.unit or name, name
+    is_figures, unit, heading = has_numbers(values), frame.unit or name, name
     if is_exact:
         rows = list(map(plain, values))
     elif is_figures and unit.endswith("wait_seconds"):
         heading, rows = name.removesuffix("_seconds"), ["" if each is None else duration(each) for each in values]
     else:
-        rows = [readable(each, unit) for each in values]
-    total = readable(sum(filter(is_number, values)), unit) if has_total and name in frame.summed else ""
+        spellings = {kind: readable_as(kind, unit) for kind in set(map(type, values))}
+        rows = [spellings[type(each)](each) for each in values]
+    numbers = (each for each in values if type(each) in NUMBERS)
+    total = readable(sum(numbers), unit) if has_total and name in frame.summed else ""
     return Cells(name, printable(heading), list(map(printable, rows)), total, is_figures)
 
 
@@ -140,19 +139,13 @@ def _width(columns: list[Cells]) -> int:
 
 
 def _lines_of(column: Cells, has_total: bool) -> list[str]:
-    rule = "-" * column.width
-    return [column.heading, rule, *column.rows, *([rule, column.total] if has_total else [])]
+    """The column from its heading to its total, with every cell padded or cut to its width."""
+    width, pad = column.width, str.rjust if column.is_figures else str.ljust
 
+    def fitted(cell: str) -> str:
+        if (length := cell_len(cell)) > width:
+            return set_cell_size(cell, width - 1) + "…"
+        return pad(cell, width + len(cell) - length)
 
-def _laid_out(columns: list[Cells], has_total: bool) -> list[str]:
-    table = Table.grid(padding=(0, GAP))
-    for column in columns:
-        table.add_column(justify="right" if column.is_figures else "left", width=column.width, no_wrap=True)
-    table.add_row(*(Text("\n".join(_lines_of(column, has_total))) for column in columns))
-    console = Console(width=_width(columns), color_system=None)
-    return ["".join(part.text for part in line) for line in console.render_lines(table, pad=False)]
-
-
-def _padded(columns: list[Cells], has_total: bool) -> Iterator[str]:
-    layout = (" " * GAP).join(f"{{:{'>' if column.is_figures else '<'}{column.width}}}" for column in columns)
-    return map(layout.format, *(_lines_of(column, has_total) for column in columns))
+    cells = [column.heading, "-" * width, *column.rows, *(["-" * width, column.total] if has_total else [])]
+    return [pad(cell, width) if cell.isascii() and len(cell) <= width else fitted(cell) for cell in cells]

@@ -20,7 +20,7 @@ from xlsxwriter.utility import xl_range
 
 from corehours.errors import UsageError
 from corehours.output.frame import BATCH_ROWS, Frame
-from corehours.output.writers import is_number, readable
+from corehours.output.writers import has_numbers, readable
 
 MOST_ROWS = 1_048_574
 MOST_TEXT_BYTES = 2 * 32_767  # of a cell, in UTF-16
@@ -50,7 +50,7 @@ def _outline(frame: Frame, columns: list[list[Any]], count: int) -> io.BytesIO:
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet = book.add_worksheet(frame.title[:31])
         for place, (name, column) in enumerate(zip(frame.names, columns, strict=True)):
-            style, is_figures = _style(name, column), any(map(is_number, column))
+            style, is_figures = _style(name, column), has_numbers(column)
             sheet.write_blank(count, place, None, book.add_format(style))
             heading = {"bold": True, "bottom": 1, "bg_color": "#E8EEF4", "align": "right" if is_figures else "left"}
             sheet.write_string(0, place, name, book.add_format(heading))
@@ -128,4 +128,4 @@ def _style(name: str, column: Sequence[Any]) -> dict[str, object]:
         return {}
     if isinstance(sample, float | Decimal):
         return {"num_format": '0.0"%"' if name.endswith("_pct") else "#,##0.00"}
-    return {"num_format": "#,##0"} if is_number(sample) else {}
+    return {"num_format": "#,##0"} if has_numbers([sample]) else {}

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import islice
@@ -14,26 +14,32 @@ from corehours.output.frame import BATCH_ROWS, Frame, StoredRows
 
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r\n]")
+NUMBERS = {int, float, Decimal}
 NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def printable(text: str) -> str:
     """The text with control codes spelled out, so that a terminal shows them instead of obeying them."""
-    return CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return text if text.isprintable() else CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
-def is_number(value: object) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+def has_numbers(values: Iterable[object]) -> bool:
+    return not NUMBERS.isdisjoint(map(type, values))
 
 
 def readable(value: Any, name: str) -> str:
-    if isinstance(value, datetime):
-        return f"{value:%Y-%m-%d %H:%M:%S}"
-    if isinstance(value, float) and name in ("cores", "gpus", "billing_units", "unit_price", "factor"):
-        return f"{value:,.10g}"
-    if isinstance(value, float):
-        return f"{value:,.1f}" if name.endswith(("_pct", "_seconds")) else f"{value:,.2f}"
-    return f"{value:,}" if is_number(value) and not name.startswith("source_") and name != "run_id" else plain(value)
+    return readable_as(type(value), name)(value)
+
+
+def readable_as(kind: type, name: str) -> Callable[[Any], str]:
+    """What spells a value of this type, in this column, for people."""
+    if issubclass(kind, datetime):
+        return "{:%Y-%m-%d %H:%M:%S}".format
+    if issubclass(kind, float) and name in ("cores", "gpus", "billing_units", "unit_price", "factor"):
+        return "{:,.10g}".format
+    if issubclass(kind, float):
+        return "{:,.1f}".format if name.endswith(("_pct", "_seconds")) else "{:,.2f}".format
+    return "{:,}".format if kind in NUMBERS and not name.startswith("source_") and name != "run_id" else plain
 
 
 def plain(value: Any) -> str:

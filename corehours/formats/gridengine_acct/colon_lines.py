@@ -12,6 +12,7 @@ from corehours.formats import values
 from corehours.formats.format import Reading
 from corehours.formats.gridengine_acct.fields import FIELDS, NEEDED, PLACES, raw_type
 from corehours.formats.tokens import Buffer, Indices, Mask, from_numpy
+from corehours.formats.values import lines_matching
 from corehours.problems import kinds
 from corehours.tables import INSTANT, INTEGER, TEXT
 
@@ -78,7 +79,7 @@ def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Readi
         reading.reject(rows[counts == count] + 1, message)
     # A second record would pass for the extra fields of a later version.
     is_joined = counts > CATEGORY + len(NEEDED) - 2
-    is_joined[is_joined] = _match(buffer, rows[is_joined], TWO_RECORDS)
+    is_joined[is_joined] = lines_matching(buffer, rows[is_joined], TWO_RECORDS)
     reading.reject(rows[is_joined] + 1, "two records run together on this line; put a line break between them")
     is_sound = ~is_short & ~is_joined
     if (is_head := is_short & (counts > NAME)).any():
@@ -91,10 +92,10 @@ def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Readi
 def _inside_free_text(buffer: Buffer, rows: Indices, is_head: Mask, is_joined: Mask) -> Mask:
     """Which lines follow one that breaks off in its free text, up to the last that may be the rest of that record."""
     is_head = is_head.copy()
-    is_head[is_head] = ~_match(buffer, rows[is_head], f":{AFTER_NAME}:.{{60,}}")
+    is_head[is_head] = ~lines_matching(buffer, rows[is_head], f":{AFTER_NAME}:.{{60,}}")
     is_tail = _follows(is_head)
-    is_tail[is_tail] = _match(buffer, rows[is_tail], f"{TWO_RECORDS}|{TAIL}")
-    is_tail[is_tail] = ~_match(buffer, rows[is_tail], ONE_RECORD)
+    is_tail[is_tail] = lines_matching(buffer, rows[is_tail], f"{TWO_RECORDS}|{TAIL}")
+    is_tail[is_tail] = ~lines_matching(buffer, rows[is_tail], ONE_RECORD)
     is_inside = np.zeros(len(rows), bool)
     for tail in np.flatnonzero((is_tail | is_joined) & _follows(is_head)).tolist():
         first = max(tail - MOST_LINES + 1, 0)
@@ -105,11 +106,6 @@ def _inside_free_text(buffer: Buffer, rows: Indices, is_head: Mask, is_joined: M
 def _follows(is_head: Mask) -> Mask:
     """Which lines are near enough below a head to be of its record."""
     return np.convolve(is_head, np.arange(MOST_LINES) > 0)[: len(is_head)]
-
-
-def _match(buffer: Buffer, rows: Indices, pattern: str) -> Mask:
-    lines = buffer.cut(buffer.line_starts[rows], buffer.line_ends[rows])
-    return values.mask(pc.match_substring_regex(lines, pattern))
 
 
 def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
@@ -127,7 +123,7 @@ def _is_in_place(columns: dict[str, pa.Array]) -> Mask:
 
 def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
     """Reads the lines that have colons in their text, a value of the wrong type, or a rare length."""
-    has_two_readings = _match(lines.buffer, lines.rows, TWO_RECORDS)
+    has_two_readings = lines_matching(lines.buffer, lines.rows, TWO_RECORDS)
     reading.reject(lines.rows[has_two_readings] + 1, "the line holds the times of two runs, so it has two readings")
     lines = lines.where(~has_two_readings)
     after_name = np.full(len(lines.rows), NAME + 1)
@@ -155,7 +151,7 @@ def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int)
         if not len(left):
             break
         text = lines.where(left).cut(places[left] + late, places[left] + late + width - 1)
-        fits = values.mask(pc.match_substring_regex(text, f"^{pattern}$"))
+        fits = values.matches(text, f"^{pattern}$")
         found[left[fits]] = late
         left = left[~fits]
     return found

@@ -72,9 +72,7 @@ def _record_rows(buffer: Buffer, reading: Reading) -> Indices:
 
 def _matches(buffer: Buffer, among: Mask, pattern: str) -> Mask:
     found = among.copy()
-    if among.any():
-        lines = buffer.cut(buffer.line_starts[among], buffer.line_ends[among])
-        found[among] = values.mask(pc.match_substring_regex(lines, f"^(?:{pattern})"))
+    found[among] = values.lines_matching(buffer, among, f"^(?:{pattern})")
     return found
 
 

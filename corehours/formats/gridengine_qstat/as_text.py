@@ -97,7 +97,7 @@ def _headers(buffer: Buffer, is_row: Mask, reading: Reading) -> tuple[list[str],
     """Each table's header, and the line on which it stands. It also reports the lines that are no part of a table."""
     numbers = np.flatnonzero(~is_row)
     others = buffer.cut(buffer.line_starts[numbers], buffer.line_ends[numbers])
-    is_header = values.mask(pc.match_substring_regex(others, f"^{HEADER}"))
+    is_header = values.matches(others, f"^{HEADER}")
     is_stray = values.mask(pc.invert(pc.match_substring_regex(others, rf"^\s*$|^-+\s*$|{DETAIL}")))
     headers = others.filter(from_numpy(is_header)).to_pylist()
     headings = headers[0].split()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from corehours.formats.format import Reading
 from corehours.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words
-from corehours.formats.values import mask, matches
+from corehours.formats.values import lines_matching, mask, matches
 from corehours.problems import kinds
 
 QUOTE, BLANK = ord('"'), ord(" ")
@@ -106,7 +106,7 @@ def _only_jobs(
     """
     text, starts, ends = buffer.text, buffer.line_starts, buffer.line_ends
     is_stray = ~is_record & ~is_glued & (buffer.bytes[starts] != ord("#"))
-    is_stray[is_stray] = matches(buffer.cut(starts[is_stray], ends[is_stray]), r"[^\s\v]")
+    is_stray[is_stray] = lines_matching(buffer, is_stray, r"[^\s\v]")
     stops = np.flatnonzero(is_record | ~is_whole)  # a string that is left open ends on the next of these, if at all
     found, done = [], -1
     for index in np.flatnonzero(~is_job & (is_record | is_glued)).tolist():

@@ -75,7 +75,7 @@ def asks_for_gpus(pairs: Pairs) -> Mask:
     patterns = dict.fromkeys(GPU_COUNTS, f"^{resources.SOME}") | dict.fromkeys(CHUNK_LISTS, resources.ASKS_FOR_GPUS)
     asks = np.zeros(pairs.count, bool)
     for key, pattern in patterns.items():
-        asks |= values.mask(pc.match_substring_regex(pairs.get(key), pattern))
+        asks |= values.matches(pairs.get(key), pattern)
     return asks
 
 

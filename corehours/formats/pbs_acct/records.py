@@ -98,7 +98,7 @@ def _lines_with_a_stamp_in_free_text(buffer: Buffer, starts: Indices, lines: Ind
 
 def _lines_inside_free_text(buffer: Buffer) -> Indices:
     lines = buffer.cut(buffer.line_starts, buffer.line_ends).view(pa.binary())
-    has_free_text = values.mask(pc.match_substring_regex(lines, "^[^;]*;[A-Za-z];[^;]*;user="))
+    has_free_text = values.matches(lines, "^[^;]*;[A-Za-z];[^;]*;user=")
     found: set[int] = set()
     for head in np.flatnonzero(has_free_text & ~values.mask(pc.match_substring(lines, " queue="))).tolist():
         below = lines[head + 1 : head + MOST_LINES].to_pylist()
@@ -123,9 +123,9 @@ def _reject_strays(buffer: Buffer, starts: Indices, lines: Indices, reading: Rea
     leads = buffer.line_ends.copy()
     leads[lines[::-1] - 1] = starts[::-1]
     before = buffer.cut(buffer.line_starts, leads)
-    is_prefix = values.mask(pc.match_substring_regex(before, PREFIX)) & (leads < buffer.line_ends)
-    is_prefix &= ~values.mask(pc.match_substring_regex(before, r"^\d\d/\d\d/\d{4} [\d:]*$"))
-    is_stray = values.mask(pc.match_substring_regex(before, r"\S")) & ~is_prefix
+    is_prefix = values.matches(before, PREFIX) & (leads < buffer.line_ends)
+    is_prefix &= ~values.matches(before, r"^\d\d/\d\d/\d{4} [\d:]*$")
+    is_stray = values.matches(before, r"\S") & ~is_prefix
     reading.reject(
         np.flatnonzero(is_stray) + 1, "the line does not begin like `03/31/2024 12:00:00;E;ID;`", kinds.STRAY_LINE
     )
@@ -162,7 +162,7 @@ class Pairs:
         self.is_taken = np.zeros(len(self.names), bool)
 
     def _named(self, pattern: str) -> Mask:
-        return values.mask(pc.match_substring_regex(self.names, pattern))
+        return values.matches(self.names, pattern)
 
     @staticmethod
     def _unquote(buffer: Buffer, starts: Indices, ends: Indices, rows: Indices, may_be_quoted: Mask) -> Mask:

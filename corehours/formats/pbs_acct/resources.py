@@ -52,7 +52,7 @@ class Lists:
 
     def gpus(self) -> Floats:
         counts = np.fmax.reduce([self.number(f"(?:^|:){name}=") for name in ("ngpus", "gpus", "gpu")])
-        asks = values.mask(pc.match_substring_regex(self.items, f"(^|:)n?gpus={SOME}"))  # `gpu=` may be a flag
+        asks = values.matches(self.items, f"(^|:)n?gpus={SOME}")  # `gpu=` may be a flag
         return np.where(asks & np.isnan(counts), np.inf, counts)
 
     def number(self, before: str) -> Floats:
@@ -118,7 +118,7 @@ def with_hosts_named(requests: pa.Array, hosts: pa.Array) -> pa.Array:
 
     On a Cray, hosts are named by numbers. Torque tries a chunk's number as a name before it takes it for a count.
     """
-    is_numbered = values.mask(pc.match_substring_regex(hosts, r"(?:^|,)\d+(?:,|$)")) & values.mask(requests.is_valid())
+    is_numbered = values.matches(hosts, r"(?:^|,)\d+(?:,|$)") & values.mask(requests.is_valid())
     if not is_numbered.any():
         return requests
 

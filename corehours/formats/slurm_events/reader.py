@@ -54,7 +54,7 @@ def convert(rows: sacctmgr.Rows) -> dict[str, pa.Array]:
 
 def _kinds(rows: sacctmgr.Rows, bits: np.ndarray) -> pa.Array:
     def shows(pattern: str) -> Mask:
-        return values.mask(pc.match_substring_regex(rows.text["state"], pattern))
+        return values.matches(rows.text["state"], pattern)
 
     is_controller_away = values.mask(pc.match_substring(rows.text["reason"], "slurmctld disconnect"))
     is_size = ~rows.has("nodename") & ~rows.has("state") & (bits == 0) & ~is_controller_away

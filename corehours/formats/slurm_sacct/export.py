@@ -32,7 +32,7 @@ class Export:
         self.lines, self.layout, self.reading = lines, found, reading
         self.columns = {name: self.text[title] for title, name in fields.AS_TEXT.items()}
         self.ids = pc.coalesce(self.text["jobid"], self.text["jobidraw"])
-        self.is_step = values.mask(pc.match_substring_regex(self.ids, r"\.[\w+]"))
+        self.is_step = values.matches(self.ids, r"\.[\w+]")
         self.has_job = ~self.is_step
         self.keep = np.ones(len(lines), bool)
         self.warnings: list[tuple[Mask, ProblemKind, str]] = []
@@ -218,7 +218,7 @@ class Export:
             is_lacking = self.is_step & ~(total > 0)
             usage = values.only(self.text["tresusageintot"], is_lacking)
             gathered = values.floats(fields.seconds(values.extract(usage, r"(?:^|,)cpu=(?P<time>[^,]*)")["time"]))
-            is_measured |= values.mask(pc.match_substring_regex(usage, "(?:cpu|mem)=[0:.-]*[1-9]"))
+            is_measured |= values.matches(usage, "(?:cpu|mem)=[0:.-]*[1-9]")
             total = np.fmax(total, gathered)
             total = np.where(self._of_steps(gathered) > 0, np.fmax(total, self._of_steps(total)), total)
         has_ended = values.mask(self.columns["ended_at"].is_valid())

@@ -57,7 +57,7 @@ def _cells(
     buffer: Buffer, layout: Layout, first_line: int, reading: Reading
 ) -> tuple[dict[str, pa.Array], dict[str, Mask], Indices]:
     lefts, rights = np.array(layout.extents).T
-    rows = np.flatnonzero(values.mask(pc.match_substring_regex(buffer.lines(), r"[^ -]")))
+    rows = np.flatnonzero(values.matches(buffer.lines(), r"[^ -]"))
     begins, ends = buffer.line_starts[rows, None], buffer.line_ends[rows, None]
     gaps = np.minimum(begins + rights, ends)
     fits = ((buffer.bytes[gaps] == SPACE) | (gaps == ends)).all(axis=1)

@@ -1,7 +1,6 @@
 """XDMoD's exports, which have no header. Each version's order of columns shows in the shapes of a record's fields."""
 
 import numpy as np
-import pyarrow.compute as pc
 
 from corehours.formats import values
 from corehours.formats.format import HEAD_BYTES
@@ -43,7 +42,7 @@ def stretches(section: Section) -> list[tuple[Layout, Section]]:
     lines = buffer.lines()
     orders = np.full(len(lines), -1)
     for order, pattern in enumerate(ORDERS):
-        fits = values.mask(pc.match_substring_regex(lines, pattern))
+        fits = values.matches(lines, pattern)
         orders[fits] = order
         lines = values.only(lines, ~fits)
     known = np.flatnonzero(orders >= 0)
