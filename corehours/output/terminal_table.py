@@ -1,8 +1,9 @@
 """Writes rows as a table for people to read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, TextIO
 
 from rich.cells import cell_len, set_cell_size
@@ -76,7 +77,7 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
         frame.note,
         f"Not shown: {', '.join(hidden)}. Ask for them with --columns." if hidden else "",
     ]
-    out.writelines(f"{line.rstrip()}\n" for line in (*lines, *filter(None, notes)))
+    out.writelines(f"{line.rstrip()}\n" for line in chain(lines, filter(None, notes)))
 
 
 def _mark(columns: list[Cells], caveat: Caveat, flags: list[Sequence[Any]]) -> bool:
@@ -138,7 +139,7 @@ def _width(columns: list[Cells]) -> int:
     return sum(column.width + GAP for column in columns) - GAP
 
 
-def _lines_of(column: Cells, has_total: bool) -> list[str]:
+def _lines_of(column: Cells, has_total: bool) -> Iterator[str]:
     """The column from its heading to its total, with every cell padded or cut to its width."""
     width, pad = column.width, str.rjust if column.is_figures else str.ljust
 
@@ -148,4 +149,4 @@ def _lines_of(column: Cells, has_total: bool) -> list[str]:
         return pad(cell, width + len(cell) - length)
 
     cells = [column.heading, "-" * width, *column.rows, *(["-" * width, column.total] if has_total else [])]
-    return [pad(cell, width) if cell.isascii() and len(cell) <= width else fitted(cell) for cell in cells]
+    return (pad(cell, width) if cell.isascii() and len(cell) <= width else fitted(cell) for cell in cells)
