@@ -18,7 +18,7 @@ from corehours.tables import INSTANT, INTEGER, TEXT
 
 MOST_NAME_COLONS = 8
 MOST_CATEGORY_COLONS = 64
-BLOCK_BYTES = 128 * 1024  # Arrow converts a block column by column, which is faster if it stays in the cache
+BLOCK_BYTES = 512 * 1024  # Arrow converts a block column by column, which is faster if it stays in the cache
 
 NAME, ACCOUNT, CATEGORY = PLACES["job_name"], PLACES["account"], PLACES["category"]
 MOST_LINES = 20  # of one record whose text has line breaks
