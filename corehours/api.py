@@ -8,7 +8,6 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
-import duckdb
 import pandas as pd
 import pyarrow as pa
 
@@ -18,7 +17,7 @@ from corehours.output.frame import StoredRows
 from corehours.output.reports import make_report
 from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
-from corehours.output.tables import BUILT, all_tables, open_tables
+from corehours.output.tables import BUILT, all_tables, answering
 from corehours.site import directory
 from corehours.site.spelling import nearest
 from corehours.tables import INTEGER, MONEY, NUMBER
@@ -45,15 +44,8 @@ class Site:
 
     def query(self, sql: str, parameters: Sequence[object] | Mapping[str, object] | None = None) -> pd.DataFrame:
         """DuckDB's SQL over the tables, by name. Parameters fill `?` or `$name`."""
-        with open_tables(self._built(), sql) as database:
-            try:
-                if not database.extract_statements(sql):
-                    raise UsageError("the query is empty")
-                return database.execute(sql, parameters).df()
-            except duckdb.ProgrammingError as error:
-                raise UsageError(str(error)) from None
-            except duckdb.Error as error:
-                raise Failure(str(error)) from None
+        with answering(self._built(), sql, parameters) as database:
+            return database.df()
 
     def report(
         self,

@@ -78,10 +78,8 @@ def test_no_file_keeps_a_trace_and_the_same_records_do_not_bring_one_back(site, 
 
 def test_a_uid_is_erased_but_not_the_job_number_that_equals_it():
     jobs = [job(number, "2024-03-05") for number in (5003, 5004)]  # the second is wren's uid
-    text = Text(
-        registry.load("lsf_acct"), SNAPSHOT, scrubbed("lsf_acct", invented.log("lsf_acct", jobs).encode(), "wren")
-    )
-    rows = text.rows.select(["job_id", "user_id", "user_name"]).to_pylist()
+    left = scrubbed("lsf_acct", invented.log("lsf_acct", jobs).encode(), "wren")
+    rows = Text(registry.load("lsf_acct"), SNAPSHOT, left).rows.select(["job_id", "user_id", "user_name"]).to_pylist()
     assert [tuple(row.values()) for row in rows] == [(5003, 9999, "zzzz"), (5004, 9999, "zzzz")]
 
 

@@ -47,7 +47,8 @@ class Text:
     @cached_property
     def rows(self) -> pa.Table:
         table = pa.table(self.reading.records or {"source_line": pa.array([], pa.int64())})
-        return table.sort_by("source_line").combine_chunks()
+        is_in_order = (np.diff(table["source_line"]) >= 0).all()
+        return (table if is_in_order else table.sort_by("source_line")).combine_chunks()
 
     @cached_property
     def row_lines(self) -> list[int]:
@@ -57,15 +58,8 @@ class Text:
     @cached_property
     def times(self) -> list[float]:
         """The time of each row, to compare with `Person.until`. A row that has none is taken to be old."""
-        times = np.full(len(self.rows), np.nan)
-        for each in self.instants(self.format.personal.since):
-            times = np.where(np.isnan(times), each, times)
-        found: list[float] = np.nan_to_num(times).tolist()
+        found: list[float] = np.nan_to_num(values.times_of(self.rows, self.format.personal.since)).tolist()
         return found
-
-    def instants(self, names: Iterable[str]) -> list[values.Floats]:
-        found = (self.rows[name] for name in names if name in self.rows.column_names)
-        return [values.epoch_seconds(column.combine_chunks()) for column in found]
 
     @cached_property
     def steps(self) -> set[int]:

@@ -23,6 +23,7 @@ from corehours.formats import registry
 from corehours.formats.format import Chunk, Format
 from corehours.formats.personal import AT_A_CELLS_START, Record
 from corehours.formats.tokens import Buffer
+from corehours.formats.values import times_of
 from corehours.site.directory import SiteDirectory
 from corehours.site.erased import Person
 from corehours.tables import TEXT
@@ -76,7 +77,7 @@ class Block:
     last: int
     rows: range
     records: list[Record] = field(default_factory=list)
-    owned: list[bool] = field(default_factory=list)
+    own: dict[int, dict[str, str]] = field(default_factory=dict)  # by their places: the values that theirs must get
     edits: list[Edit] = field(default_factory=list)
 
 
@@ -85,6 +86,7 @@ class Scrubber:
         self.segment, self.person, self.login, self.uids = segment, person, login, uids
         self.personal, self.data = segment.format.personal, segment.data
         self.blocks: list[Block] = []
+        self._free = {*self.personal.texts, *self.personal.mentions}  # to change in any way, in their own records
         self._found: dict[str, list[int]] = {}
         # Python is given the other columns only if an edit changes them. Every row has its line.
         self._columns = {"source_line", *self.personal.columns}
@@ -110,12 +112,12 @@ class Scrubber:
         self._fill()
         with_rows = [block for block in blocks if block.records and self._plan(block)]
         scrubbed = self._with_harmless_edits(with_rows)
-        loose = [edit for block in blocks if not any(block.owned) for edit in self._loose_edits(block)]
+        loose = [edit for block in blocks if not block.own for edit in self._loose_edits(block)]
         if loose and self._reads_the_same(tried := scrubbed.edited(loose), scrubbed):
             scrubbed = tried
-        own = [row for block in with_rows for row, is_own in zip(block.rows, block.owned, strict=True) if is_own]
-        latest = max((np.nan_to_num(each[own]).max(initial=0) for each in self.segment.instants(SEEN_AT)), default=0)
-        return Scrubbed(scrubbed.data, len(own), float(latest))
+        own = [block.rows[place] for block in with_rows for place in block.own]
+        times = [times_of(self.segment.rows, [name])[own] for name in SEEN_AT]
+        return Scrubbed(scrubbed.data, len(own), float(np.nan_to_num(times).max(initial=0)))
 
     def _fill(self) -> None:
         found = self.segment.records([block.rows for block in self.blocks], self._columns)
@@ -168,16 +170,18 @@ class Scrubber:
         is_old = [time <= self.person.until for time in self.segment.times[rows.start : rows.stop]]
         for place, record in enumerate(block.records):
             if place and rows[place] in steps:
-                block.owned.append(block.owned[-1])
+                is_own = place - 1 in block.own
             else:  # unless the line has several records, one name stands for all its rows
-                block.owned.append(self._is_theirs(record) and (is_old[place] if self.personal.pieces else any(is_old)))
+                is_own = self._is_theirs(record) and (is_old[place] if self.personal.pieces else any(is_old))
+            if is_own:
+                block.own[place] = self._wanted(record)
         heads = [place for place, row in enumerate(rows) if not (place and row in steps)]
         start, end = self._extent(block)
         pieces = list(self.personal.pieces(self.data[start:end])) if self.personal.pieces and len(heads) > 1 else []
         if len(pieces) != len(heads):
             heads, pieces = [0], [(0, end - start)]
         for head, following, (left, right) in zip(heads, [*heads[1:], len(rows)], pieces, strict=True):
-            own = [block.records[place] for place in range(head, following) if block.owned[place]]
+            own = [block.records[place] for place in range(head, following) if place in block.own]
             if own or (is_old[head] and self._actors(block.records[head])):
                 block.edits += self._edits(own, start + left, start + right)
         return bool(block.edits)
@@ -272,11 +276,10 @@ class Scrubber:
     def _is_sound(self, block: Block, after: list[Record]) -> bool:
         if len(after) != len(block.records):
             return False
-        for old, new, is_own in zip(block.records, after, block.owned, strict=True):
-            free = [*self._actors(old), *((*self.personal.texts, *self.personal.mentions) if is_own else ())]
-            wanted = self._wanted(old) if is_own else {}
-            changed = [name for name, value in old.items() if new[name] != value]
-            if any(name not in free and str(new[name]) != wanted.get(name) for name in changed):
+        for place, (old, new) in enumerate(zip(block.records, after, strict=True)):
+            wanted, free = (block.own[place], self._free) if place in block.own else ({}, set())
+            changed = {name for name, value in old.items() if new[name] != value} - free
+            if any(str(new[name]) != wanted.get(name) and name not in self._actors(old) for name in changed):
                 return False
         return True
 
@@ -292,10 +295,11 @@ class Scrubber:
         return wanted
 
     def _require_erased(self, block: Block, after: list[Record]) -> None:
-        for old, new, is_own in zip(block.records, after, block.owned, strict=True):
-            left = [name for name, value in self._wanted(old).items() if str(new[name]) != value]
+        for place, wanted in block.own.items():
+            new = after[place]
+            left = [name for name, value in wanted.items() if str(new[name]) != value]
             left += [name for name in filter(new.get, self.personal.texts) if "".join(new[name]).strip("x\r\n ")]
-            if is_own and left:
+            if left:
                 raise Unerasable(block.first, f"its {left[0]} cannot be overwritten")
 
     def _loose_edits(self, block: Block) -> Iterator[Edit]:

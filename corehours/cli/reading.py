@@ -7,7 +7,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-import duckdb
 import typer
 
 from corehours.cli.options import (
@@ -25,7 +24,7 @@ from corehours.cli.options import (
 )
 from corehours.cli.terminal import show, tell
 from corehours.engine.files import exporting
-from corehours.errors import Failure, UsageError
+from corehours.errors import UsageError
 from corehours.monitoring.staleness import staleness
 from corehours.output import explain as explaining
 from corehours.output.capacity import explain_capacity
@@ -33,7 +32,7 @@ from corehours.output.frame import frame_of
 from corehours.output.reports import REPORT_NAMES, make_report
 from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
-from corehours.output.tables import open_tables
+from corehours.output.tables import answering
 from corehours.output.writers import printable, readable
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER, OF_THE_TREE, short_name
 from corehours.site.directory import SiteDirectory
@@ -177,12 +176,5 @@ def query(
     data: Data = None,
 ) -> None:
     """Run SQL over the site's tables."""
-    database = open_tables(open_built(data), sql)
-    try:
-        if not database.extract_statements(sql):
-            raise UsageError("the query is empty")
-        write(frame_of(database.execute(sql), "query"), style, output, is_exact=True)
-    except duckdb.ProgrammingError as error:
-        raise UsageError(str(error)) from None
-    except duckdb.Error as error:
-        raise Failure(str(error)) from None
+    with answering(open_built(data), sql) as database:
+        write(frame_of(database, "query"), style, output, is_exact=True)

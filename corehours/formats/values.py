@@ -1,6 +1,6 @@
 """Turns columns of text into numbers and instants. What cannot be read becomes null; `unread` tells which."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -68,6 +68,15 @@ def mask(flags: pa.Array) -> Mask:
 def lines_matching(buffer: Buffer, rows: Indices | Mask, pattern: str) -> Mask:
     """Which of the chosen lines hold a match of the pattern."""
     return matches(buffer.cut(buffer.line_starts[rows], buffer.line_ends[rows]), pattern)
+
+
+def times_of(records: pa.Table, names: Iterable[str]) -> Floats:
+    """For each record, the first of these columns that has a value."""
+    times = np.full(len(records), np.nan)
+    for name in names:
+        if records.schema.get_field_index(name) >= 0 and records[name].null_count < len(records):
+            times = np.where(np.isnan(times), epoch_seconds(records[name].combine_chunks()), times)
+    return times
 
 
 def matches(texts: pa.Array, pattern: str) -> Mask:

@@ -13,6 +13,7 @@ from corehours.formats import registry, text, values
 from corehours.formats.format import MEBIBYTE, MOST_REJECTIONS, Chunk, Format, Problem, Reading, Refusal
 from corehours.formats.listings import Listing
 from corehours.formats.tokens import from_numpy
+from corehours.formats.values import times_of
 from corehours.months import DAY, EARLIEST, Stretch, local_time
 from corehours.parsed import mistakes
 from corehours.parsed.problems import placed_in_time, rejections
@@ -205,15 +206,6 @@ def check_times(records: pa.Table, reading: Reading, segment: Segment, extract_f
 
 def _implausible(at: float) -> str:
     return "is before 1990" if at < EARLIEST else f"is in the future, in {local_time(min(at, 2.5e11), 'UTC'):%Y-%m}"
-
-
-def times_of(records: pa.Table, names: tuple[str, ...] | list[str]) -> values.Floats:
-    """For each record, the first of these columns that has a value."""
-    times = np.full(len(records), np.nan)
-    for name in names:
-        if records.schema.get_field_index(name) >= 0 and records[name].null_count < len(records):
-            times = np.where(np.isnan(times), values.epoch_seconds(records[name].combine_chunks()), times)
-    return times
 
 
 def _stretches(times: values.Floats, silence: float) -> list[Stretch]:
