@@ -88,7 +88,7 @@ def _write_output(database: Connection, output: Output, builds: Sequence[Build],
 def _digests(database: Connection, query: str, rows: pa.Table) -> list[db.Row]:
     with database.cursor() as beside:  # a second query on the same one would end the first
         beside.execute(SETTINGS)
-        beside.register("result", rows)
+        beside.register("result", rows.__arrow_c_stream__())
         return db.fetch(beside, f"from ({query}) where reached is not null")
 
 

@@ -27,6 +27,11 @@ from described;
 
 create view daily_kinds as select distinct * exclude (piece_kind, run_kind) from day_kinds;
 
+-- Most sites lack some measures, and a sum of nothing would cost as much memory as any other.
+set variable absent = (
+    select [{% for each in MEASURES %} if(count({{ each.stored_as }}) = 0, '{{ each.stored_as }}', ''), {% endfor %}] from loaded_pieces
+);
+
 with derived as (
     select
         *,
@@ -59,7 +64,7 @@ held as (
         day_kind, slice_from, is_estimate,
         case when is_uneven and is_cut then started_at end as uneven_from,
         case when uneven_from is not null then ended_at end as uneven_to,
-        {% for name in summed %} exact_sum({{ name }} * part / whole) as {{ name }},
+        {% for name in summed %} exact_sum(if('{{ name }}' in getvariable('absent'), null, {{ name }} * part / whole)) as {{ name }},
         {% endfor %}
         count(*) as pieces
     from cut
