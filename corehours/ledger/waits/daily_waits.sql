@@ -20,7 +20,8 @@ select
     month,
     day,
     cluster,
-    {% for name in breakdowns %} {{ 'null::varchar as' if name in unused }} {{ name }}, {% endfor %}
+    {% for name in breakdowns %} {{ name }}, {% endfor %}
+    {% for name in unused %} null::varchar as {{ name }}, {% endfor %}
     bool_or(is_upper_bound and coalesce(seconds > 0, false)) as is_upper_bound,
     bool_or(is_estimate) as is_estimate,
     bool_or(is_without_deleted_jobs) as is_without_deleted_jobs,

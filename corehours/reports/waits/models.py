@@ -101,7 +101,8 @@ OF_PEOPLE = ("group_name", "user_name", "account", "project", *WAIT_BREAKDOWNS)
 
 def demand_by_jobs(needed: Collection[str]) -> Rollup:
     """Who waited is not stored, and comes from the jobs when it is asked for. Only `needed` columns are told apart."""
+    used = tuple(name for name in OF_PEOPLE if name in needed)
     unused = tuple(name for name in OF_PEOPLE if name not in needed)
-    daily = script("ledger/waits/daily_waits", "waited", breakdowns=OF_PEOPLE, unused=unused)
+    daily = script("ledger/waits/daily_waits", "waited", breakdowns=used, unused=unused)
     sql = (*WAITS, "engine/by_utc_day", daily, "reports/waits/placed_waits")
     return replace(DEMAND.rollup, source=Source(sql, (*WAITS_READ, AVAILABILITY, record_ends), ("cluster", *OF_PEOPLE)))
