@@ -1,6 +1,7 @@
 """Times whole processes against each other, and checks the totals. See docs/performance.md."""
 
 import argparse
+import compileall
 import shutil
 import sys
 import time
@@ -230,6 +231,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--against", metavar="COMMIT", help="time that commit's code on the other side of each row")
     arguments = parser.parse_args()
+    for folder in ("corehours", "assets", "orchestration"):  # as pip does for what it installs
+        compileall.compile_dir(earlier.REPOSITORY / folder, quiet=1)
     is_quick = arguments.names == ["quick"]
     names = QUICK if is_quick else arguments.names or list(BENCHMARKS)
     bench = Bench(arguments.folder.resolve(), QUICK_SCALE if is_quick else arguments.scale, arguments.repeats)
