@@ -11,6 +11,7 @@ from corehours.errors import UsageError
 
 HOUR = 3600
 DAY = 24 * HOUR
+SHORTEST_DAY = DAY - HOUR  # when the clocks go forward
 EARLIEST = datetime(1990, 1, 1, tzinfo=UTC).timestamp()
 FOREVER = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 

@@ -6,7 +6,7 @@ from datetime import date
 
 import pytest
 
-from scripts.invented import at, log, slurm
+from scripts.invented import at, log, moab, slurm
 from tests.support.clusters import SharedSite, write_cluster
 from tests.support.commands import acknowledge, forget, with_only
 from tests.support.matrices import matrix
@@ -329,3 +329,22 @@ def test_filling_a_hole_and_forgetting_the_file_give_what_a_cold_run_does(site, 
     write_cluster(site, "hydra", IN_THE_HOLE)
     assert tables(site.read()) == tables(cluster) != with_the_hole
     assert tables(forget(site, "raw/hydra/lsf_acct/log.2")) == with_the_hole
+
+
+MARCH_PROFILE = moab({"optics": [3600.0] * 240 + [0] * 24 + [3600.0] * 480}, at("2024-03-01"), HOUR, processors=10)
+AROUND_A_DAY = {
+    f"moab_profile/{first}.xml": moab({"optics": [3600.0] * 24 * days}, at(first), HOUR)
+    for first, days in (("2024-03-01", 10), ("2024-03-12", 20))
+}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_partial"),
+    [
+        (SITE.of({"moab_profile/idle.xml": MARCH_PROFILE}), False),
+        (SITE.of({"moab_profile/lost.xml": MARCH_PROFILE.replace('IC="60*744"', 'IC="60*240,0*24,60*480"')}), True),
+        (SITE.of(AROUND_A_DAY), True),
+    ],
+)
+def test_a_day_that_moab_lost_or_no_profile_has_is_a_hole_but_an_idle_one_is_not(cluster, is_partial):
+    assert cluster.rows("select core_hours, is_partial from group_hours") == [(720, is_partial)]

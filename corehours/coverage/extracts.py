@@ -9,7 +9,7 @@ from typing import NamedTuple
 from corehours.archive import stamps
 from corehours.archive.catalog import SeenFile, open_catalog
 from corehours.formats.format import Format
-from corehours.months import Stretch
+from corehours.months import Stretch, joined
 from corehours.parsed.files import parsed_files
 from corehours.parsed.summaries import Summary
 from corehours.runs.feed_stats.stats import Feed
@@ -84,6 +84,9 @@ def _by_name(name: str) -> ExtractTimes | None:
 def _by_content(extract_format: Format, segments: Sequence[Summary], day: date | None) -> Iterator[ExtractTimes]:
     ends = [stretch for each in segments for stretch in (each.ends if extract_format.is_log else each.covers)]
     if not ends:
+        return
+    if extract_format.evidence == "profiles":  # they list idle time too, so what they leave out is unknown
+        yield from (ExtractTimes(*stretch) for stretch in joined(ends))
         return
     first, last = min(start for start, _ in ends), max(end for _, end in ends)
     if extract_format.is_log and not extract_format.has_only_ended_jobs:

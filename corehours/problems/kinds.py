@@ -345,6 +345,12 @@ TOTAL_COARSE = warning(
     "Use the job history instead.",
     Effect.HOURS_LOST,
 )
+WEIGHT_NOT_CORES = warning(
+    "weight_not_cores",
+    "the weight that {detail} holds is no count of cores, so the pool has its own SLOT_WEIGHT; "
+    "this month's hours are estimates",
+    "Use the job history instead.",
+)
 
 # Moab
 PROFILE_EMPTY = warning("profile_empty", "the file is empty; if mcredctl failed, export it again", "Export it again.")

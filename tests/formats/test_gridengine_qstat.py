@@ -221,3 +221,23 @@ def test_hard_requests_give_gpus_and_memory(ledger):
         (None, None, None),
         ("a100", 1, 4),
     ]
+
+
+def asking(*requests):
+    """Two snapshots, an hour apart, of a job of 10 slots."""
+    elements = "".join(f'<{tag} name="{name}">{value}</{tag}>' for tag, name, value in requests)
+    text = listing(job().replace("</job_list>", f"{elements}</job_list>"))
+    return dict.fromkeys(("20240301T000000Z.xml", "20240301T010000Z.xml"), text)
+
+
+@QSTAT.given(
+    asking(("slave_hard_request", "gpu", 1), ("hard_request", "h_vmem", "1G"), ("master_hard_request", "h_vmem", "8G"))
+)
+def test_a_request_for_one_scope_counts_for_its_slots(ledger):
+    assert ledger.rows("select sum(gpu_seconds) / 3600, sum(memory_gib_seconds) / 3600 from usage") == [(9, 8 + 9)]
+
+
+@QSTAT.given(asking(("hard_request", "gpu", "true")))
+def test_an_unknown_number_of_gpus_is_null_and_a_problem(ledger):
+    assert ledger.rows("select distinct gpu_seconds from usage") == [(None,)]
+    assert ledger.rows("select distinct code from problems") == [("gpus_unknown",)]

@@ -302,3 +302,17 @@ LACKING = collector(("bio", 0, "01-31"), ("bio.ann", 1, "01-31")).replace("Weigh
 @pytest.mark.parametrize("ledger", [TOTALS.of(FULL, STALE), TOTALS.of(FULL, LACKING)], ids=["stale", "lacking"])
 def test_collector_listing_between_full_ones_adds_nothing(ledger):
     assert sum(ledger.hours().values()) == pytest.approx(5)
+
+
+def holding(weight):
+    """Listings of a user who holds two slots of this weight in all."""
+    held = f"ResourcesUsed1 = 2\nWeightedResourcesUsed1 = {weight}\n"
+    return {name: text + held for name, text in listings({"03-01": {"bio.ana": 1}, "03-02": {"bio.ana": 9}}).items()}
+
+
+@pytest.mark.parametrize(
+    ("ledger", "is_doubted"), [(TOTALS.of(holding(weight)), weight != 8) for weight in (8, 2.5, 1)]
+)
+def test_a_weight_that_is_no_count_of_cores_gives_estimates(ledger, is_doubted):
+    assert ledger.rows("select core_seconds / 3600, is_estimate from usage") == [(8, is_doubted)]
+    assert ledger.rows("select code from problems") == [("weight_not_cores",)] * is_doubted

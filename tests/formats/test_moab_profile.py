@@ -32,7 +32,7 @@ def test_lists_are_lined_up_and_never_expanded():
     parsed = parse(document(profile("0*99998,5.00,5.00", count=100000, first=10**9, IC="0*99999,60")))
     rows = parsed.records.select(["intervals", "tpsd", "ic", "tpc"]).to_pylist()
     assert [tuple(row.values()) for row in rows] == [(99998, 0, 0, None), (1, 5, 0, None), (1, 5, 60, None)]
-    assert parsed.summary.covers == [(10**9, 10**9 + 1800 * 100000)]
+    assert parsed.summary.covers == [(10**9 + 1800 * 99998, 10**9 + 1800 * 100000)]  # Moab has lost the rest
 
 
 def test_profiles_with_no_data_and_other_elements_are_ignored():

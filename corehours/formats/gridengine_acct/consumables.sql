@@ -24,6 +24,13 @@ create macro job_total(of_master, of_others, per, slots) as case
     when per <> 'host' then coalesce(of_master, 0) + of_others * (slots - 1)
 end;
 
+-- The problem of a job that asked for GPUs, as these two values, and has no total.
+create macro gpu_doubt(total, of_master, of_others, is_per_host) as case
+    when total is not null or not regexp_matches(lower(concat_ws(',', of_master, of_others)), '[1-9]|true') then null
+    when is_per_host then 'gpus_per_host'
+    else 'gpus_unknown'
+end;
+
 select
     cluster,
     gpu_resource,

@@ -48,7 +48,8 @@ select
     options,
     gpus_per,
     memory_per,
-    regexp_matches(lower(concat_ws(',', master_value, other_value)), '[1-9]|true') as has_gpus,
+    master_value,
+    other_value,
     case when are_gpus_plain then count_in(master_value) end as master_gpus,
     case when are_gpus_plain then count_in(other_value) end as other_gpus,
     model_in(requested(of_master || of_others, gpu_type_resource)) as master_model,
@@ -72,11 +73,7 @@ select
         then master_model || '=' || master_gpus || ',' || other_model || '=' || (requested_gpus - master_gpus)
     end as requested_typed_gpus,
     nullif(job_total(master_gib, other_gib, memory_per, slots), 0) as requested_gib,
-    case
-        when requested_gpus is not null or not coalesce(has_gpus, false) then null
-        when gpus_per = 'host' and other_gpus is not null then 'gpus_per_host'
-        else 'gpus_unknown'
-    end as doubt
+    gpu_doubt(requested_gpus, master_value, other_value, gpus_per = 'host' and other_gpus is not null) as doubt
 from sized
 inner join categories using (cluster, category)
 inner join asked using (cluster, options);

@@ -16,6 +16,7 @@ from corehours.problems import kinds
 
 JOB = re.compile(rb"<job_list\b(?:[^<]++|<(?!/?job_(?:list|info)\b|/?queue_info\b|/?Queue-List\b))*+(?:</job_list>)?")
 NEEDED = {"JB_job_number", "JB_owner", "state", "queue_name", "slots", "tasks"}  # a column each, even if absent
+SCOPES = {"hard_request": "", "master_hard_request": "master ", "slave_hard_request": "slave "}  # and keys' prefixes
 TAG = re.compile(r"""([^\s/]*)(?:.*?\bname=["']([^"']*))?""", re.DOTALL)
 
 
@@ -176,8 +177,8 @@ def _details(elements: Elements, owners: Indices, texts: pa.Array, is_read: Mask
         return as_map(names, texts.take(from_numpy(chosen)), counts)
 
     is_left = (owners >= 0) & ~is_read
-    is_hard, is_granted = is_left & elements.named("hard_request"), is_left & elements.named("granted_pe")
-    attributes = [attribute or "" for _, attribute in elements.tags]
+    is_hard, is_granted = is_left & elements.named(*SCOPES), is_left & elements.named("granted_pe")
+    attributes = [SCOPES.get(name, "") + (attribute or "") for name, attribute in elements.tags]
     granted = np.full(count, -1)
     granted[owners[is_granted]] = elements.kinds[is_granted]
     return {

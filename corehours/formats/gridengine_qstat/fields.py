@@ -92,7 +92,13 @@ _FIELDS = (
     ("share_tree_tickets", "stckt", "stickets", NUMBER, "Tickets from the share tree."),
     ("job_share", None, "JB_jobshare", NUMBER, "Share given with `-js`; only in XML."),
     ("share", "share", "JAT_share", NUMBER, "Fraction of the system that the job is entitled to."),
-    ("hard_requests", None, None, TEXT_MAP, "Resources required, by name; only in XML with `-r`."),
+    (
+        "hard_requests",
+        None,
+        None,
+        TEXT_MAP,
+        "Resources required, as `gpu`, `master gpu` or `slave gpu`; only in XML with `-r`.",
+    ),
     ("other_fields", None, None, TEXT_MAP, "Every other element of the job's XML, such as `soft_request h_rt`."),
 )
 COLUMNS = tuple(Column(name, kind, meaning) for name, _, _, kind, meaning in _FIELDS)

@@ -1,5 +1,17 @@
 -- One row per stretch in which a task held slots, from `records` and `snapshots`, plus notes of problems and copies.
 -- A month has the time between its snapshots and those before them, so both views hold all earlier months too.
+create macro asked(requests, scope, resource) as coalesce(requests[scope || ' ' || resource], requests[resource]);
+create macro gpus_asked(requests, resource, per, slots) as
+job_total(count_in(asked(requests, 'master', resource)), count_in(asked(requests, 'slave', resource)), per, slots);
+create macro gib_asked(requests, scope, resources) as
+gib_in(list_any_value(list_transform(resources, lambda each: asked(requests, scope, each))));
+
+-- No one model is named if the master task and the others ask for different ones.
+create macro model_asked(requests, resource) as case
+    when coalesce(asked(requests, 'master', resource) = asked(requests, 'slave', resource), true)
+        then model_in(coalesce(asked(requests, 'master', resource), asked(requests, 'slave', resource)))
+end;
+
 create table times as
 select
     month,
@@ -172,13 +184,19 @@ with spans as (
         split_part(queue, '@', 1) as queue,
         job_class as qos,
         cores * seconds_between(held_from, held_to) as core_seconds,
-        count_in(hard_requests[gpu_resource]) as each_gpus,
-        job_total(each_gpus, each_gpus, gpus_per, cores) * seconds_between(held_from, held_to) as gpu_seconds,
-        case when each_gpus > 0 then model_in(hard_requests[gpu_type_resource]) end as gpu_type,
-        gib_in(list_any_value(list_transform(memory_resources, lambda each: hard_requests[each]))) as each_gib,
-        job_total(each_gib, each_gib, memory_per, cores) * seconds_between(held_from, held_to) as memory_gib_seconds,
+        gpus_asked(hard_requests, gpu_resource, gpus_per, cores) as held_gpus,
+        held_gpus * seconds_between(held_from, held_to) as gpu_seconds,
+        case when held_gpus > 0 then model_asked(hard_requests, gpu_type_resource) end as gpu_type,
+        gib_asked(hard_requests, 'master', memory_resources) as master_gib,
+        gib_asked(hard_requests, 'slave', memory_resources) as other_gib,
+        job_total(master_gib, other_gib, memory_per, cores) * seconds_between(held_from, held_to) as memory_gib_seconds,
         true as is_estimate,
-        case when starts_later then 'starts_after_snapshot' end as code,
+        asked(hard_requests, 'master', gpu_resource) as master_value,
+        asked(hard_requests, 'slave', gpu_resource) as other_value,
+        coalesce(
+            gpu_doubt(held_gpus, master_value, other_value, gpus_per = 'host' and count_in(other_value) is not null),
+            case when starts_later then 'starts_after_snapshot' end
+        ) as code,
         {{ SOURCE }}
     from held
     inner join task_ids using (task)
@@ -218,6 +236,6 @@ repeats as (
     group by month, cluster
 )
 
-select * exclude (each_gpus, each_gib) from spans
+select * exclude (held_gpus, master_gib, other_gib, master_value, other_value) from spans
 union all by name from failed_captures
 union all by name from repeats

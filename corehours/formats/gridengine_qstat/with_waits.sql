@@ -80,9 +80,8 @@ waits as (
         job.department,
         job.job_class as qos,
         job.slots::double as requested_cores,
-        job_total(count_in(job.hard_requests[gpu_resource]), count_in(job.hard_requests[gpu_resource]), gpus_per, job.slots)
-            as requested_gpus,
-        case when requested_gpus > 0 then model_in(job.hard_requests[gpu_type_resource]) end as requested_gpu_type,
+        gpus_asked(job.hard_requests, gpu_resource, gpus_per, job.slots) as requested_gpus,
+        case when requested_gpus > 0 then model_asked(job.hard_requests, gpu_type_resource) end as requested_gpu_type,
         true as is_estimate,
         job.source_id,
         job.source_file,

@@ -4,6 +4,16 @@ with users as not materialized (
     from gains where not is_group
 ),
 
+-- A slot has a whole number of cores, and at least one. Any other weight shows that the pool weighs something else.
+reweighted as (
+    select
+        'note' as role, month, cluster, snapshot_at as filed_at, 'weight_not_cores' as code, name as detail, {{ SOURCE }}
+    from in_sight
+    where snapshot_at >= month_from and not is_group and weighted_resources_used > 0
+        and (weighted_resources_used < resources_used or abs(weighted_resources_used - round(weighted_resources_used)) > 0.01)
+    qualify row_number() over (partition by month, cluster order by snapshot_at, name, source_segment) = 1
+),
+
 disturbed as (
     select month, cluster, account, snapshot_at from users where is_reset
     union
@@ -89,7 +99,7 @@ spans as (
         case when usage > 0 then held_to end as held_to,
         case when usage = 0 then snapshot_at end as filed_at,
         usage as core_seconds,
-        is_estimate,
+        is_estimate or (month, cluster) in (select (month, cluster) from reweighted) as is_estimate,
         true as is_uneven,
         code,
         case when code is not null then name end as detail,
@@ -123,4 +133,4 @@ repeats as (
     group by all
 )
 
-from spans union all by name from old_pools union all by name from repeats
+from spans union all by name from old_pools union all by name from reweighted union all by name from repeats

@@ -13,6 +13,7 @@ from corehours.formats.moab_profile import elements, lists
 from corehours.formats.moab_profile.elements import Element
 from corehours.formats.personal import Personal, Record
 from corehours.formats.tokens import from_numpy
+from corehours.months import SHORTEST_DAY, Stretch, joined, subtract
 from corehours.problems import kinds
 from corehours.tables import instants, integers, numbers, texts
 
@@ -65,10 +66,19 @@ def read(chunk: Chunk) -> Reading:
             found += [
                 (element, each) for profile in element.profiles if (each := _stretches(element, profile, reading))
             ]
-    reading.covers = [(float(each.edges[0]), float(each.edges[-1])) for _, each in found]
+    reading.covers = [stretch for _, each in found for stretch in _covered(each)]
     if found:
         reading.records = _columns(found)
     return reading
+
+
+def _covered(profile: lists.Stretches) -> list[Stretch]:
+    """A profile's time, less the days that Moab has lost. It fills those with zeros, even for its own iterations."""
+    edges, zeros = profile.edges.astype(float), np.zeros(len(profile.edges) - 1)
+    is_filled = (profile.lists.get("IC", zeros + 1) == 0) & (profile.lists.get("TPSD", zeros) == 0)
+    filled = joined(zip(edges[:-1][is_filled].tolist(), edges[1:][is_filled].tolist(), strict=True))
+    lost = [(start, end) for start, end in filled if end - start >= SHORTEST_DAY]
+    return subtract([(float(edges[0]), float(edges[-1]))], lost)
 
 
 def _refuse_other_layouts(text: bytes) -> None:

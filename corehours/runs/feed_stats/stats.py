@@ -11,7 +11,7 @@ from corehours.engine.database import Row
 from corehours.engine.store import Store
 from corehours.formats import registry
 from corehours.formats.format import Format
-from corehours.months import DAY, FOREVER, HOUR, Stretch, between
+from corehours.months import DAY, FOREVER, HOUR, SHORTEST_DAY, Stretch, between
 from corehours.parsed.files import parsed_files
 from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF
 from corehours.site.directory import SiteDirectory
@@ -70,7 +70,9 @@ class Feed:
         match self.format.evidence:
             case "counters":
                 return FOREVER  # the next total makes up for it
-            case "profiles" | "snapshots":
+            case "profiles":
+                return SHORTEST_DAY - HOUR  # Moab keeps, and loses, a day at a time
+            case "snapshots":
                 return DAY + HOUR
         days = sorted(self.runs_a_day)
         if len(days) < 2:
