@@ -19,9 +19,8 @@ SIZES_READ = (*NODES, reaching(EVENTS), extents.exports, configured)
 def _months_with_records(site: SiteDirectory) -> set[str]:
     """The months for which the scheduler itself recorded capacity, in node snapshots or events."""
     months = sorted({each.month for each in extents.all_extents(site)})
-    return {str(month) for month, _ in extents.near.rows(site, months)} | (
-        extents.months_with_events(site) & set(months)
-    )
+    with_snapshots = {str(month) for month, _ in extents.near.rows(site, months)}
+    return with_snapshots | (extents.months_with_events(site) & set(months))
 
 
 def _months_with_capacity(site: SiteDirectory) -> set[str]:

@@ -98,9 +98,7 @@ def _bills(site: SiteDirectory, table: Model, wanted: Filter, request: RollupReq
         raise UsageError(f"{table.name} goes with --by, --where, --wide and a --period of a month or more")
     wanted.conditions(table)  # refuses what the table cannot be narrowed by
     rollup = ROLLUPS_OF_BILLS[table]
-    if table == CHARGES and not _needed(site, CHARGES_BY_JOBS.source.breakdowns, request) <= {
-        *rollup.source.breakdowns
-    }:
+    if table == CHARGES and _needed(site, CHARGES_BY_JOBS.source.breakdowns, request) - {*rollup.source.breakdowns}:
         rollup = CHARGES_BY_JOBS
     frame = cut_report(site, table.name, rollup, site.store.months(table), wanted, request)
     return replace(frame, note=frame.note or NO_JOBS) if rollup == CHARGES_BY_JOBS else frame

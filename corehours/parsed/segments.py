@@ -166,7 +166,8 @@ def _hold_back_unfinished(records: pa.Table, reading: Reading, data: bytes) -> p
     """
     last_line = None if data.endswith(b"\n") else data.count(b"\n") + 1
     for (kind, cause), lines in reading.unlisted.items():
-        reading.problems += [Problem(lines.pop(), kind, cause)] if lines[-1] == last_line else []
+        if lines[-1] == last_line:
+            reading.problems.append(Problem(lines.pop(), kind, cause))
     waiting = {
         problem.line
         for problem in reading.problems

@@ -93,19 +93,15 @@ def _inside_free_text(buffer: Buffer, rows: Indices, is_head: Mask, is_joined: M
     """Which lines follow one that breaks off in its free text, up to the last that may be the rest of that record."""
     is_head = is_head.copy()
     is_head[is_head] = ~lines_matching(buffer, rows[is_head], f":{AFTER_NAME}:.{{60,}}")
-    is_tail = _follows(is_head)
+    is_near = np.convolve(is_head, np.arange(MOST_LINES) > 0)[: len(rows)]  # enough below a head to be of its record
+    is_tail = is_near.copy()
     is_tail[is_tail] = lines_matching(buffer, rows[is_tail], f"{TWO_RECORDS}|{TAIL}")
     is_tail[is_tail] = ~lines_matching(buffer, rows[is_tail], ONE_RECORD)
     is_inside = np.zeros(len(rows), bool)
-    for tail in np.flatnonzero((is_tail | is_joined) & _follows(is_head)).tolist():
+    for tail in np.flatnonzero((is_tail | is_joined) & is_near).tolist():
         first = max(tail - MOST_LINES + 1, 0)
         is_inside[first + is_head[first:tail].argmax() + 1 : tail + 1] = True
     return is_inside
-
-
-def _follows(is_head: Mask) -> Mask:
-    """Which lines are near enough below a head to be of its record."""
-    return np.convolve(is_head, np.arange(MOST_LINES) > 0)[: len(is_head)]
 
 
 def _is_in_place(columns: dict[str, pa.Array]) -> Mask:

@@ -41,9 +41,6 @@ select
         as state,
     failed <> 0 or exit_status <> 0 as is_failed,
     case when started_at is not null and role = 'run' then doubt end as code,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from records
 left join requests using (cluster, category, slots)

@@ -77,8 +77,5 @@ select
         when has_gpus and gpus is null and started_at is not null then 'gpus_unknown'
     end as code,
     case when is_resized or has_no_hosts then cores * (run_seconds / 3600) end as core_hours_at_stake,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from counted

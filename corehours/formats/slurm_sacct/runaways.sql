@@ -15,7 +15,7 @@ with copies as (
 
 -- Those of which no copy has ended, each under the line that counts.
 running as (
-    select copies.*, filed_at, source_id, source_file, source_line, source_segment
+    select copies.*, filed_at, {{ SOURCE }}
     from copies
     inner join spans using (month, cluster, job_id)
     where role = 'run' and ended_at is null and code is null

@@ -52,9 +52,6 @@ select
             then 'far_past_limit'
     end as code,
     case when code = 'far_past_limit' then cpus * (elapsed_seconds - time_limit_seconds) / 3600 end as core_hours_at_stake,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from spanned
 left join unstarted_tasks using (month, cluster, job_id, submitted_at)

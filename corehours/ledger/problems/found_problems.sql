@@ -23,7 +23,7 @@ of_records as (
     select * exclude (nearby_at), to_timestamp(nearby_at) as happened_at from of_lines
     union all by name
     select
-        cluster, job_id, code, detail, core_hours_at_stake, source_id, source_file, source_line, source_segment,
+        cluster, job_id, code, detail, core_hours_at_stake, {{ SOURCE }},
         coalesce(filed_at, held_to) as happened_at
     from (from doubted union all by name from runaways)
 ),

@@ -45,8 +45,5 @@ select
     is_failed,
     has_capacity,
     is_reserved_idle,
-    source_id,
-    source_file,
-    source_line,
-    source_segment
+    {{ SOURCE }}
 from cut

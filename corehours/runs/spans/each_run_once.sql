@@ -66,7 +66,7 @@ with lines as (
     select
         run_id,
         start_id,
-        hash(*columns(* exclude (place, source_id, source_file, source_line, source_segment)), shifted(run_key::varchar)) as content,
+        hash(*columns(* exclude (place, {{ SOURCE }})), shifted(run_key::varchar)) as content,
         place,
         count(*) as on_line
     from copies
