@@ -18,7 +18,7 @@ def tune() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that spin, and that nothing uses
     gc.set_threshold(1_000_000, 100)  # Dagster makes many objects, and little garbage
     # Every segment needs the same large buffers. Handing them back to the system each time costs a sixth of a run.
-    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")  # Arrow's allocator, in milliseconds
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # so that DuckDB can use what parsing has freed
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for setting, variable, value in GLIBC_SETTINGS:
             mallopt(setting, value)
