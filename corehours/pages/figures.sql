@@ -1,5 +1,6 @@
 -- What the page is given: each view whose name begins with `page_`. Figures keep six decimals, so they are rounded once.
 create macro rounded_sum(figure) as round(sum(figure), 6);
+create macro is_chosen(group_name) as getvariable('chosen') is null or group_name in getvariable('chosen');
 
 create view page_clusters as
 select
@@ -69,6 +70,7 @@ select
 from group_hours
 left join (select month, cluster, group_name, measured_core_hours, failed_core_hours, idle_core_hours from efficiency)
     using (month, cluster, group_name)
+where is_chosen(group_name)
 group by all
 order by all;
 
@@ -76,9 +78,9 @@ order by all;
 -- A very large site does not split each group by each dimension, but only each cluster.
 create view parts as
 with named_splits as (
-    from splits where dimension in (select dimension from splits where value is not null)
+    from splits where dimension in (select dimension from splits where value is not null) and is_chosen(group_name)
 )
-select *, 'user' as dimension, user_name as name from user_hours
+select *, 'user' as dimension, user_name as name from user_hours where is_chosen(group_name)
 union all by name
 select
     month,

@@ -20,7 +20,7 @@ select
     round(sum_hours(core_seconds), 2) as core_hours,
     round(sum_hours(core_seconds - cpu_seconds), 2) as wasted
 from usage
-where cpu_seconds is not null and job_id is not null and (getvariable('chosen') is null or group_name in getvariable('chosen'))
+where cpu_seconds is not null and job_id is not null and is_chosen(group_name)
 group by month, cluster, group_name, job_id
 having wasted > 0
 qualify row_number() over (partition by month, group_name order by wasted desc, cluster, job_id) <= getvariable('most_jobs')
