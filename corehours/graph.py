@@ -8,6 +8,7 @@ from pathlib import Path
 from corehours.archive.catalog import open_catalog
 from corehours.archive.ingest import ingest
 from corehours.archive.sources import formats_of
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, DRAWS
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import BILLING, ISSUED
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
@@ -25,6 +26,7 @@ from corehours.engine.workers import Workers
 from corehours.formats import registry
 from corehours.ledger.daily_usage.models import DAILY_USAGE, DAY_CUTS
 from corehours.ledger.groups.models import CHARGED_IDLE, GROUPED_KINDS
+from corehours.ledger.groups.recorded_names import RECORDED_NAMES
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
@@ -50,14 +52,14 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         *(COVERAGE, RUNAWAYS, PROBLEMS),
         *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_PERIODS),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
-        *(QSTAT_JOB_MATCHES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS),
+        *(QSTAT_JOB_MATCHES, RECORDED_NAMES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS),
         (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),  # the ledger pass
         *(SHARED_RUNS, DISPLACED_HOURS, SOURCE_OVERLAPS),
     ),
     "reports": (VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
-        *(*ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+        *(DRAWS, ALLOCATION_USE, *ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
     ),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from threading import Event
 
 from corehours.billing.inputs import check_sheets
-from corehours.engine.checksums import Damaged
+from corehours.engine.checksums import Damaged, is_intact
 from corehours.engine.files import listing
 from corehours.engine.models import Model
 from corehours.engine.plans import plan
@@ -21,15 +21,20 @@ from corehours.graph import BY_NAME, RAW, STAGES, STEPS, Step, upstream
 from corehours.integrity.checks import check_store
 from corehours.integrity.verify import discard_damaged_built_files
 from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
+from corehours.site.emptied_sheets import note_sheets
+from corehours.site.recorded_names import NAMES
 from corehours.site.sheets import refuse_misnamed_sheets
 
 
 def prepare(site: SiteDirectory) -> None:
     """Finds faults in the site's own files before any work is done, and clears what no step keeps."""
     refuse_misnamed_sheets(site.root, CONFIGURATION)
+    for path in (path for path in site.store.files(NAMES).paths if not is_intact(path)):
+        path.unlink()  # no sheet could be read
     site.memberships, site.groups  # noqa: B018 - reading them checks them
     check_store(site)
     check_sheets(site)
+    note_sheets(site)
     shutil.rmtree(site.limits.spill_folder, ignore_errors=True)
     kept = {site.store.folder(step.table) for step in STEPS if step.table}
     for folder in (*listing(site.cache, "*"), *listing(site.cache / "spans", "*")):

@@ -48,13 +48,20 @@ def problem_reference() -> str:
         "# Problems\n",
         "Written by `make docs` from the list of problems. Find one by its `code` in the `problems` table.",
         "[Clear a problem](operations.md#clear-a-problem) says how to acknowledge one.",
+        "Until then it holds up `close`, unless it has no hours at stake.",
     ]
     for severity, title in {"rejected": "Rejected, and not counted", "warning": "Warnings"}.items():
-        lines += [f"\n## {title}\n", "| code | meaning | figures may be | cure |", "| --- | --- | --- | --- |"]
+        lines += [f"\n## {title}\n", "| code | meaning | effect | cure |", "| --- | --- | --- | --- |"]
         for kind in BY_CODE.values():
             if kind.severity == severity:
                 meaning = kind.meaning or kind.wording.format(job="N", hours="N", detail="…")
-                direction = kind.effect.direction if kind.effect else ""
+                direction = (
+                    f"may be {kind.effect.direction}"
+                    if kind.effect
+                    else ""
+                    if kind.has_hours_at_stake
+                    else "no hours at stake"
+                )
                 cells = [f"`{kind.code}`", f"{meaning[0].upper()}{meaning[1:].rstrip('.')}.", direction, kind.cure]
                 lines.append(f"| {' | '.join(cell.replace('|', '&#124;') for cell in cells)} |")
     return "\n".join(lines) + "\n"

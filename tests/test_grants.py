@@ -20,9 +20,10 @@ def test_measures_cover_first_then_money_then_the_monthly_allowance(site):
     ]
 
 
-def test_an_allocation_covers_its_part_of_the_months_charges_whatever_ran_first(site):
+def test_an_allocation_covers_the_earliest_use_at_its_own_price(site):
     granted(site, f"orchid,Tier,{YEAR},20,core_hours,,yes", factors=['qos = "high", times = 3'])
-    assert owed(site, used(), used("2024-03-09", qos="high")) == [("2024-03", "orchid", 40)]
+    assert owed(site, used(), used("2024-03-09", qos="high")) == [("2024-03", "orchid", 60)]
+    assert owed(site, used(qos="high"), used("2024-03-09")) == [("2024-03", "orchid", 20)]
 
 
 def test_the_one_that_ends_first_leaves_later_use_to_one_that_begins_later(site):

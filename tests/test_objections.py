@@ -33,7 +33,7 @@ SHEETS = {
     "extras.csv": "group,from,description,quantity,unit_price\nferns,2024-01,disk,1,1",
     "funding.csv": "group,fund,share_pct,to\norchid,1,60%,\norchid,2,40,2024-02-29",
     "groups.csv": "group,customer\nreeds,industry\nfern,Industry",
-    "users.csv": "user,group,cluster,applies_to\nwren,fern,Hydra,\n",
+    "users.csv": "user,group,cluster,applies_to\nwren,fern,Hidra,\n",
 }
 ON_HYDRA = [
     job(1, "2024-03-01", 20, queue="long"),
@@ -158,10 +158,28 @@ def test_jobs_that_follow_each_other_on_a_node_of_unknown_size_can_be_billed(ref
 
 def test_status_points_out_names_that_match_nothing(faulty):
     out = faulty.command("status").out
-    assert all(f"did you mean {name!r}" in out for name in ("normal", "orchid", "hydra"))
+    assert all(f"did you mean {name!r}" in out for name in ("long", "orchid", "hydra"))
 
 
 def test_misspelt_rows_and_hours_of_unknown_memory_are_pointed_out(faulty):
     found = warnings(faulty)
-    assert "groups.csv, line 2" in found and "does not match 'Industry'" in found
+    assert "groups.csv, line 2" in found
     assert "pine 2024-03: 88.0 core-hours pay nothing for `memory_gib_hour`" in found
+
+
+def test_a_doubt_with_an_unknown_number_of_hours_at_stake_holds_up_the_close(site):
+    header = "JobID|User|Account|Submit|Start|End|ElapsedRaw|NCPUS|State\n"
+    for name, hour in (("local", 1), ("utc", 6)):
+        times = f"2024-03-05T0{hour}:00:00|2024-03-05T0{hour}:00:00|2024-03-05T0{hour + 2}:00:00"
+        site.write(f"{SACCT}{name}", f"{header}7|wren|orchid|{times}|7200|4|COMPLETED\n")
+    said = "\n".join(site.objections("2024-03"))
+    assert "an unknown number of core-hours at stake (zones_differ)" in said
+    assert "export_lacks_fields" not in said
+
+
+def test_a_damaged_record_that_comes_late_holds_up_the_close_that_would_adjust_its_month(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05")) + "1 torn\n")
+    site.close("2024-03")
+    assert not any("rejected" in each for each in site.objections("2024-04"))
+    site.write(f"{LSF_LOG}.1", lsf(job(2, "2024-03-06")) + "2 torn\n")
+    assert any("rejected" in each for each in site.objections("2024-04"))

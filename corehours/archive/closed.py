@@ -33,6 +33,9 @@ class BillingSnapshot(RateCard):
     funding: dict[str, dict[str, Decimal]] = {}  # per cent, by group and fund, on the month's last day
     funding_by_day: dict[str, dict[date, dict[str, Decimal]]] = {}  # of the groups whose shares change in the month
     allocations: list[Allocation] = []  # those that cover charges
+    # A month that 1.2 or earlier closed keeps its method: allocations pay the month's average price, those that end
+    # on one day go by their rows' order, and extras are for whole months.
+    is_by_day: bool = False
 
     def rename(self, old: str, new: str) -> None:
         for by_cluster in (getattr(self, kind) for kind in KINDS):

@@ -45,6 +45,11 @@ class BillingInputs:
     def allocations(self) -> list[Allocation]:
         return read_allocations(self.site)
 
+    @property
+    def budgets(self) -> list[Allocation]:
+        """The allocations that only track use."""
+        return [each for each in self.allocations if not (each.covers or each.is_owned)]
+
     def todays_snapshot(self, month: str) -> BillingSnapshot:
         """The rates, allowances, funding and covering allocations that today's settings give for a month."""
         first, last = first_and_last_day(month)
@@ -65,6 +70,7 @@ class BillingInputs:
             funding={group: funds for group, shares in by_group.items() if (funds := _funds_on(last, shares))},
             funding_by_day={group: {day: _funds_on(day, shares) for day in days} for group, shares in changing.items()},
             allocations=[each for each in self.allocations if each.covers and each.overlaps(first, last)],
+            is_by_day=True,
         )
 
     def snapshot(self, month: str) -> BillingSnapshot:

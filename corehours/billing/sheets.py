@@ -5,7 +5,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import NamedTuple
 
-from corehours.months import bounds, instant
+from corehours.months import bounds, first_and_last_day, instant
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import ALWAYS, Timeline, value_at
 from corehours.site.sheets import SheetRow, read_sheet
@@ -31,11 +31,19 @@ class Credit(NamedTuple):
 class Extra(NamedTuple):
     place: str
     group_name: str
-    first: str
-    last: str | None
+    starts_on: date
+    ends_on: date
     description: str
     quantity: Decimal
     unit_price: Decimal
+
+    @property
+    def first(self) -> str:
+        return f"{self.starts_on:%Y-%m}"
+
+    @property
+    def last(self) -> str | None:
+        return None if self.ends_on == date.max else f"{self.ends_on:%Y-%m}"
 
 
 class Share(NamedTuple):
@@ -58,7 +66,8 @@ def read_credits(site: SiteDirectory) -> list[Credit]:
         amount = None if is_refund else _credible(row, "amount", row.amount("amount", site.config.currency or ""))
         if amount == 0 and row.text("job_id"):
             raise row.refuse("amount", "leave it empty to refund the job")
-        job = (row.required("cluster"), row.text("job_id"), row.date("ran_at")) if is_refund else (None, None, None)
+        cluster = row.required("cluster") and site.respelled.cluster_of(row) if is_refund else None
+        job = (cluster, row.text("job_id"), row.date("ran_at")) if is_refund else (None, None, None)
         credits.append(Credit(row.place, row.month("month"), site.group_of(row), row.text("reason"), amount, *job))
     return credits
 
@@ -67,11 +76,14 @@ def read_extras(site: SiteDirectory) -> list[Extra]:
     extras = []
     needed = ["group_name", "from", "description", "quantity", "unit_price"]
     for row in read_sheet(site.root / "extras.csv", needed, ["to"]):
-        row.days()
-        months = row.month("from"), row.month("to") if row.text("to") else None
+        month, (first, last) = row.month("from"), row.days()
+        if first == last:  # it is charged once
+            first, last = first_and_last_day(month)
+        elif first.day == last.day == 1:  # a spreadsheet saves a month as its first day
+            last = first_and_last_day(row.month("to"))[1]
         figures = row.number("quantity"), row.number("unit_price", site.config.currency or "")
         _credible(row, "quantity", max(*figures, figures[0] * figures[1]))
-        extras.append(Extra(row.place, site.group_of(row), *months, row.required("description"), *figures))
+        extras.append(Extra(row.place, site.group_of(row), first, last, row.required("description"), *figures))
     return extras
 
 

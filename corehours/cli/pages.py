@@ -33,5 +33,5 @@ def page(
     if group is None:
         writing.write_site_page(site, output, has_names=not no_names)
     else:
-        writing.write_group_page(site, site.config.aliases.get(group, group), output, has_names=not no_names)
+        writing.write_group_page(site, site.respelled.group(group), output, has_names=not no_names)
     show(str(output))

@@ -47,11 +47,16 @@ create macro by_gpu_type(typed_gpus, total) as list_append(
 
 -- A cost is microseconds × a price in ten-billionths × a factor in millionths. A cent is therefore
 -- 3.6e9 × 1e10 × 1e6 / 100 of those. Half of that is added, to round away from zero.
+create macro in_microseconds(seconds) as round(seconds * 1e6)::hugeint;
 create macro in_cents(cost) as
 sign(cost) * ((abs(cost::hugeint) + 180000000000000000000000) // 360000000000000000000000);
 create macro cost_of(quantity, price) as
 round(quantity::decimal(38, 10) * 3600000000)::hugeint * round(price::decimal(38, 12) * 10000000000)::hugeint * 1000000;
+create macro in_currency(cost) as cost / 3.6e25;
 create macro money(cents) as cents::decimal(18, 0) * 0.01;
+
+-- Whether a row of `charges` belongs to the time of some use: usage, what covers it, and the refund of a job.
+create macro follows_use(for_kind, cluster) as for_kind in ('usage', 'allowance') or (for_kind = 'credit' and cluster is not null);
 
 -- From `c[08-10],g2.example.org`, each machine by the name that logs and snapshots have in common: c08, c09, c10 and g2.
 create macro machine_name(host) as lower(split_part(host, '.', 1));

@@ -123,6 +123,7 @@ class Format:
     settings: tuple[str, ...] = ()
 
     group_by: tuple[str, ...] = ()
+    chosen_by_users: tuple[str, ...] = ()  # attributes in which a user may write any name
     cluster_column: str | None = None  # where a record names its own cluster, for `scheduler_names`
 
     # Job logs: the first of these columns that has a value places a run in a month for de-duplication,

@@ -5,9 +5,7 @@ Such names would change a bill without anyone noticing.
 
 from collections.abc import Iterator
 from datetime import timedelta
-from itertools import count
 
-from corehours.archive.catalog import open_catalog
 from corehours.archive.closed import Closing, has_billing
 from corehours.billing.budgets.models import BUDGETS, latest_evidence
 from corehours.billing.charges.models import CHARGES
@@ -16,26 +14,23 @@ from corehours.billing.prices.models import PRICED, SHARED_NODES
 from corehours.billing.sheets import Credit
 from corehours.engine import database as db
 from corehours.engine import sql
-from corehours.engine.files import fingerprint
 from corehours.health.allocations import idle_allocations, renamed_allocations
 from corehours.health.findings import Finding, Health
+from corehours.health.names import card_entries, doubted_names, groups_with_hours
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import MEASURES
 from corehours.months import FOREVER, month_range, shift
-from corehours.reports.hours.models import GROUP_HOURS
-from corehours.reports.models import SPLITS
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 from corehours.site.prices import Entry
 from corehours.site.rate_cards import RateCard, members
-from corehours.site.sheets import heading, read_sheet
 from corehours.site.spelling import nearest
 
 WARNING_DAYS = 30
-MOST_HINTS = 20  # each looks at every name that was seen
 
 
 def billing_warnings(health: Health) -> Iterator[Finding]:
+    yield from doubted_names(health)
     yield from unknown_names(health)
     yield from shared_nodes(health)
     yield from running_out(health)
@@ -99,17 +94,7 @@ def unknown_names(health: Health) -> Iterator[Finding]:
     billing, is_billed = BillingInputs(site), has_billing(site)
     if not (is_billed or billing.allocations):
         return
-    groups = {row["group_name"] for row in health.fetch("select distinct group_name from group_hours", GROUP_HOURS)}
-    # A row that only lists a group is harmless, but a misspelt one loses its group's factor or allowance.
-    priced_by_row = {
-        *site.rate_card.group_history,
-        *(group for group, each in billing.allowances.items() if any(each.values())),
-    }
-    for row in read_sheet(site.root / "groups.csv", ["group_name"]) if priced_by_row - groups else ():
-        group, unlisted = site.group_of(row), groups - site.groups.timelines.keys()
-        if group in priced_by_row - groups and "did you mean" in (meant := nearest(group, unlisted)):
-            yield Finding(f"{row.place}: the group {group!r} has no hours{meant}")
-    groups |= site.groups.timelines.keys()
+    groups = groups_with_hours(health) | site.groups.timelines.keys()
     latest = f"{latest_evidence(site):%Y-%m}"
     named: list[tuple[str, str, list[str]]] = [
         (each.place, each.holder, []) for each in billing.allocations if each.groups == [each.holder]
@@ -127,8 +112,7 @@ def unknown_names(health: Health) -> Iterator[Finding]:
     yield from idle_allocations(health, billing)
     yield from renamed_allocations(billing)
     yield from _unmatched_refunds(health, billing)
-    yield from unseen_values(health)
-    for cluster, kind, entry in _card_entries(health):
+    for cluster, kind, entry in card_entries(health):
         yield from _unmatched_groups(site.rate_card, cluster, kind, entry)
 
 
@@ -141,7 +125,7 @@ def _unmatched_refunds(health: Health, billing: BillingInputs) -> Iterator[Findi
     for each in refunds:
         if each.group_name not in charged.get((each.month, each.cluster, each.refunded_job), ()):
             text = f"{each.group_name} was not charged for job {each.refunded_job} on {each.cluster} in {each.month}"
-            yield Finding(f"{each.place}: {text}", (each.month,))
+            yield Finding(f"{each.place}: {text}{_where_it_ran(health, each)}", (each.month,))
         elif not each.ran_at and _names_several_jobs(health.site, each):
             text = (
                 f"different jobs had the number {each.job_id}; name the run by a moment within it, in the column ran_at"
@@ -149,52 +133,30 @@ def _unmatched_refunds(health: Health, billing: BillingInputs) -> Iterator[Findi
             yield Finding(f"{each.place}: {text}", (each.month,))
 
 
+def _where_it_ran(health: Health, refund: Credit) -> str:
+    query = (
+        "select distinct month, group_name from usage where cluster = $cluster and is_of_job(job_id, $job) order by all"
+    )
+    rows = health.fetch(query, USAGE, cluster=refund.cluster, job=refund.job_id)
+    if not (
+        elsewhere := [row for row in rows if (row["month"], row["group_name"]) != (refund.month, refund.group_name)]
+    ):
+        return ""
+    found = " and ".join("{group_name} in {month}".format(**row) for row in elsewhere)
+    return f"; it was charged to {found}. Enter it so, even if that month is closed"
+
+
 def _names_several_jobs(site: SiteDirectory, refund: Credit) -> bool:
     with db.opened({USAGE.name: site.store.month_file(USAGE, refund.month)}) as database:
         return bool(db.fetch(database, sql.text("health/reused_number"), cluster=refund.cluster, job_id=refund.job_id))
 
 
-def _card_entries(health: Health) -> Iterator[tuple[str, str, Entry]]:
-    for cluster in health.config.clusters:
-        for kind, entries in health.site.rate_card.entries(cluster).items():
-            yield from ((cluster, kind, entry) for entry in {each.named: each for each in entries}.values())
-
-
-def unseen_values(health: Health) -> Iterator[Finding]:
-    """A finding for each rate card entry for a queue, an account or the like that no billed usage has.
-
-    A misspelt one gives a wrong price.
-    """
-    values_seen = health.fetch(sql.text("health/billed_values"), SPLITS, PRICED)
-    seen = {(row["cluster"], row["dimension"]): set(row["seen"] or ()) for row in values_seen}
-    with open_catalog(health.site.archive) as catalog:
-        told = set(catalog.acknowledged())
-    hints = count()
-    for cluster, kind, entry in _card_entries(health):
-        for name, value in sorted(entry.named):
-            finding_id = fingerprint(cluster, name, value)[:10]
-            if (cluster, name) in seen and value not in seen[cluster, name] and finding_id not in told:
-                told.add(finding_id)
-                hint = nearest(value, seen[cluster, name]) if next(hints) < MOST_HINTS else ""
-                text = f"{cluster} has `{kind}` for the {name} {value!r}, which has no hours{hint}"
-                cure = f"if that is meant: corehours acknowledge {finding_id} --reason TEXT"
-                yield Finding(f"{text} ({cure})", cluster=cluster, problem_id=finding_id)
-
-
 def _unmatched_groups(rate_card: RateCard, cluster: str, kind: str, entry: Entry) -> Iterator[Finding]:
     if not entry.groups:
         return
-    changes = {FOREVER}
-    rows: list[dict[str, str]] = []
-    for timeline in rate_card.group_history.values():
-        changes |= timeline.keys()
-        rows += timeline.values()
+    changes = {FOREVER}.union(*rate_card.group_history.values())
     if not any(members(rate_card, entry, at) for at in changes):
         yield Finding(f"{cluster} has `{kind}` for {entry.label}, which no row of groups.csv matches")
-    for column, value in entry.groups.items():
-        for cell in sorted({row.get(heading(column), "") for row in rows}):
-            if cell != value and cell.casefold() == value.casefold():
-                yield Finding(f"{cluster}: {column} {value!r} in `{kind}` does not match {cell!r} in groups.csv")
 
 
 def running_out(health: Health) -> Iterator[Finding]:

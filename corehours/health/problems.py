@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from corehours.archive.closed import closings
 from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.health.findings import Finding, Health
@@ -22,21 +23,34 @@ def worst_problems(health: Health, most: int | None) -> list[db.Row]:
 
 
 def rejected(health: Health) -> Iterator[Finding]:
-    for row in health.fetch(sql.text("health/rejected"), PROBLEMS):
-        what = "{count:,} rejected, from line {source_line}".format(**row) if row["source_line"] else "set aside"
-        months = (row["month"],) if row["month"] else ()
-        text = f"{row['source_file']}: {what}" + "".join(f" ({month})" for month in months)
-        yield Finding(text, months, row["cluster"], cause=row["message"], problem_id=row["problem_id"])
+    return map(_rejection, health.fetch(sql.text("health/rejected"), PROBLEMS))
 
 
-def at_stake(health: Health) -> Iterator[Finding]:
-    """A finding for each cluster, month and kind of doubted record whose hours may be wrong, unless acknowledged."""
-    for row in health.fetch(sql.text("health/at_stake"), PROBLEMS):
-        doubt = "{cluster}: {count:,} doubted record(s) have {core_hours:,.1f} core-hours at stake ({code})".format(
-            **row
-        )
-        cure = f"see `corehours report problems --month {row['month']}`, and acknowledge them"
-        yield Finding(f"{doubt}; {cure}", (row["month"],), row["cluster"], problem_id=row["problem_id"])
+def _rejection(row: db.Row) -> Finding:
+    what = "{count:,} rejected, from line {source_line}".format(**row) if row["source_line"] else "set aside"
+    months = (row["month"],) if row["month"] else ()
+    text = f"{row['source_file']}: {what}" + "".join(f" ({month})" for month in months)
+    return Finding(text, months, row["cluster"], cause=row["message"], problem_id=row["problem_id"])
+
+
+def doubts(health: Health, month: str) -> Iterator[Finding]:
+    """The problems that can move the month's bill, unless acknowledged.
+
+    They are the month's own, those of no known month, and those read since the latest close for a closed one.
+    """
+    closed = closings(health.site)
+    last_segment = closed[max(closed)].last_segment if closed else 0
+
+    def bears_on_it(row: db.Row) -> bool:
+        return row["month"] in (month, None) or (row["month"] in closed and (row["last_segment"] or 0) > last_segment)
+
+    yield from map(_rejection, filter(bears_on_it, health.fetch(sql.text("health/rejected"), PROBLEMS)))
+    for row in filter(bears_on_it, health.fetch(sql.text("health/at_stake"), PROBLEMS)):
+        hours = "an unknown number of" if row["core_hours"] is None else f"{row['core_hours']:,.1f}"
+        doubt = f"{row['cluster']}: {row['count']:,} doubted record(s) have {hours} core-hours at stake ({row['code']})"
+        listing = "corehours report problems" + (f" --month {row['month']}" if row["month"] else "")
+        accept = f"corehours acknowledge {row['problem_id']} --alike --reason TEXT"
+        yield Finding(f"{doubt}; see `{listing}`, and correct them or `{accept}`")
 
 
 def runaways(health: Health) -> Iterator[Finding]:

@@ -8,10 +8,11 @@ from corehours.billing.charges.models import CHARGES, JOURNAL
 from corehours.billing.closing.close import preview
 from corehours.engine import database as db
 from corehours.health.accounts import unassigned
-from corehours.health.billing import shared_nodes, unknown_names, unseen_values
+from corehours.health.billing import shared_nodes, unknown_names
 from corehours.health.feeds import holes
 from corehours.health.findings import Health
-from corehours.health.problems import at_stake, rejected
+from corehours.health.names import doubted_names, made_up_groups
+from corehours.health.problems import doubts
 from corehours.health.verdicts import unreadiness
 from corehours.months import shift
 from corehours.site.directory import SiteDirectory
@@ -23,16 +24,16 @@ def objections(site: SiteDirectory, month: str) -> Iterator[str]:
     health = Health(site)
     if not any(row["month"] <= month for row in health.months):
         yield "there is no usage in or before this month"
-    for findings in (unreadiness(health, [month]), rejected(health), at_stake(health), unassigned(health, above_pct=0)):
+    for findings in (unreadiness(health, [month]), unassigned(health, above_pct=0), shared_nodes(health)):
         yield from (finding.text for finding in findings if month in finding.months and not finding.is_acknowledged)
-    yield from (finding.text for finding in shared_nodes(health) if month in finding.months)
-    yield from (finding.text for finding in unseen_values(health))
+    for findings in (doubts(health, month), doubted_names(health), made_up_groups(health, month)):
+        yield from (finding.text for finding in findings)
     yield from _billing_objections(site, month)
 
 
 def acknowledgeable(health: Health) -> set[str]:
     """The ids of findings that hold up a close, and are not in the table of problems."""
-    return {finding.problem_id for finding in (*holes(health), *unseen_values(health))}
+    return {finding.problem_id for finding in (*holes(health), *doubted_names(health))}
 
 
 def _billing_objections(site: SiteDirectory, month: str) -> Iterator[str]:

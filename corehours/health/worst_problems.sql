@@ -3,7 +3,7 @@ with alike as (
         severity,
         code,
         count(*) as count,
-        exact_sum(core_hours_at_stake) as core_hours,
+        nullif(exact_sum(core_hours_at_stake), 0) as core_hours,
         unnest(min({source_file: source_file, source_line: source_line, problem_id: problem_id, message: message}))
     from problems
     where not is_acknowledged

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from corehours.billing.allocation_credits.models import COVERED_USE, CREDIT_COLUMNS, credit_rows
-from corehours.billing.daily_group_costs.models import from_jobs, uses_in
+from corehours.billing.allocation_credits.balances import Balances
+from corehours.billing.allocation_credits.models import charged_in, draws_of
+from corehours.billing.daily_group_costs.models import from_jobs
+from corehours.billing.daily_group_costs.uses import uses_in
 from corehours.billing.inputs import BillingInputs
+from corehours.billing.owner_shares.models import Entitlements
 from corehours.billing.prices.models import PRICED, refunds
 from corehours.coverage.of_clusters import coverage
 from corehours.engine import plans
-from corehours.engine.inputs import Given
 from corehours.engine.models import Recipe
 from corehours.errors import UsageError
 from corehours.ledger.rate_cards.rating import rating
@@ -29,7 +31,8 @@ from corehours.site.spelling import nearest
 MONTHS_AT_ONCE = 12  # fewer are planned too often, and more need more memory
 BY_GROUP = """
 select group_name, money(in_cents(sum(cost))), sum(quantity) filter (cost is null)
-from priced where cluster = coalesce($cluster, cluster) and group_name = coalesce($group_name, group_name)
+from priced
+where month in $months and cluster = coalesce($cluster, cluster) and group_name = coalesce($group_name, group_name)
 group by month, group_name, cluster
 """
 NAMES = [
@@ -69,7 +72,9 @@ def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
     named = {name: _over(site.config.cluster(name), each) for name, each in named.items()}
     ahead = {name: _brought_forward(each, site.zone) for name, each in named.items() if _begins(each, site.zone) >= end}
     named |= ahead
-    rate_card = rate_card_of(site.config.model_copy(update={"clusters": site.config.clusters | named}), site.groups)
+    rate_card = rate_card_of(
+        site.respelled.settings(site.config.model_copy(update={"clusters": site.config.clusters | named})), site.groups
+    )
     now, quoted = (_costs(site, each, months, wanted) for each in (site.rate_card, rate_card))
     rows, has_credits = [], any(cost.covered for cost in (*now.values(), *quoted.values()))
     for group in sorted({*now, *quoted}, key=lambda group: (-quoted[group].amount, group)):
@@ -109,22 +114,25 @@ def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
 
 def _costs(site: SiteDirectory, rate_card: RateCard, months: list[str], wanted: Filter) -> dict[str, Cost]:
     rate_cards, billing = rating(lambda site, months: {each: [rate_card] for each in months}), BillingInputs(site)
-    uses = []
-    for month in site.store.months(USAGE):  # earlier ones too, since they draw on the same allocations
-        if months and month <= months[-1] and billing.todays_snapshot(month).allocations:
-            with plans.opened(from_jobs(*rate_cards), site, [month]) as database:
-                uses += uses_in(database)
-    rows = list(credit_rows(site, months, uses, billing.todays_snapshot))
-    credits = Given("allocation_credits", CREDIT_COLUMNS, lambda site, months: rows)
-    recipe = Recipe(reads=(USAGE, refunds, *rate_cards, credits), sql=(*PRICED.sql, *COVERED_USE.sql))
-    narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name}
+    terms = {each: billing.todays_snapshot(each) for each in site.store.months(USAGE) if months and each <= months[-1]}
+    covered = {month for month, each in terms.items() if (each.allocations or each.allowances) and not wanted.cluster}
+    needed = sorted({*months, *covered})  # earlier ones too, since they draw on the same allocations
+    recipe = (
+        from_jobs(*rate_cards).then(PRICED.sql[-1])
+        if covered
+        else Recipe(reads=(USAGE, refunds, *rate_cards), sql=PRICED.sql)
+    )
+    narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name, "months": months}
     costs: dict[str, Cost] = defaultdict(Cost)
-    for first in range(0, len(months), MONTHS_AT_ONCE):
-        with plans.opened(recipe, site, months[first : first + MONTHS_AT_ONCE]) as database:
+    balances = Balances(Entitlements(site))
+    for first in range(0, len(needed), MONTHS_AT_ONCE):
+        with plans.opened(recipe, site, needed[first : first + MONTHS_AT_ONCE]) as database:
             for group, amount, unpriced in database.execute(BY_GROUP, narrowed).fetchall():
                 costs[group].amount += amount or 0
                 costs[group].unpriced += unpriced or 0
-            for group, amount in database.execute("select group_name, amount from covered_use").fetchall():
-                if group in costs and wanted.cluster is None:
-                    costs[group].covered -= amount
+            uses, charged = (uses_in(database), charged_in(database)) if covered else ([], {})
+        for month, draws in draws_of(balances, uses, (), terms.__getitem__, charged):
+            for draw in draws:
+                if month in months and draw.use.group_name in costs:
+                    costs[draw.use.group_name].covered += Decimal(draw.cents) / 100
     return costs

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from corehours.billing.charges.models import CHARGES, JOURNAL
+from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.owner_shares.models import OWNER_SHARES, ROLLUP_OF_SHARES
-from corehours.billing.rollups.models import CHARGES_BY_JOBS, ROLLUP_OF_CHARGES, ROLLUP_OF_JOURNAL
+from corehours.billing.rollups.models import CHARGES_BY_JOBS, ROLLUP_OF_CHARGES, ROLLUP_OF_JOURNAL, ROLLUP_OF_LINES
+from corehours.billing.rollups.moves import moves_within, split_at_moves
 from corehours.engine import database as db
 from corehours.engine.models import Model
 from corehours.errors import UsageError
@@ -14,7 +15,7 @@ from corehours.output.selection import Filter, select
 from corehours.output.tables import BUILT
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import ACTIVITY, GROUP_HOURS
-from corehours.reports.rollup.breakdowns import find_breakdown
+from corehours.reports.rollup.breakdowns import GROUP_CELLS, OF_THE_LEDGER, Breakdown, find_breakdown
 from corehours.reports.rollup.periods import WITHIN_MONTHS
 from corehours.reports.rollup.report import Report, Rollup
 from corehours.reports.utilization.models import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
@@ -25,8 +26,15 @@ from corehours.site.spelling import nearest
 
 STORED = {table.name.replace("_", "-"): table for table in BUILT}
 REPORT_NAMES = (*STORED, "activity")
-ROLLUPS_OF_BILLS = {CHARGES: ROLLUP_OF_CHARGES, JOURNAL: ROLLUP_OF_JOURNAL, OWNER_SHARES: ROLLUP_OF_SHARES}
+ROLLUPS_OF_BILLS = {
+    CHARGES: ROLLUP_OF_CHARGES,
+    CHARGE_LINES: ROLLUP_OF_LINES,
+    JOURNAL: ROLLUP_OF_JOURNAL,
+    OWNER_SHARES: ROLLUP_OF_SHARES,
+}
 NO_JOBS = "Allowances, adjustments, extras and credits of an amount belong to no job, and stand under an empty heading."
+MOVED = "moved within a month, and stands where it was at that month's end. `report charges` splits it at the move."
+OF_A_PART = tuple(name for name in OF_THE_LEDGER if name not in ("cluster", "group_name"))
 SHARED_NODES = "Queues may share nodes, so their capacities do not add up."
 
 
@@ -94,28 +102,37 @@ def _activity(site: SiteDirectory, wanted: Filter, request: RollupRequest) -> Fr
 
 
 def _bills(site: SiteDirectory, table: Model, wanted: Filter, request: RollupRequest) -> Frame:
-    if request.top or (table != OWNER_SHARES and request.measure not in (None, "amount")):
+    if request.top or (table in (CHARGES, JOURNAL) and request.measure not in (None, "amount")):
         raise UsageError(f"{table.name} goes with --by, --where, --wide and a --period of a month or more")
+    if table == CHARGE_LINES and request == RollupRequest(where=request.where):
+        return select(site, table, wanted, request.where)
     wanted.conditions(table)  # refuses what the table cannot be narrowed by
-    rollup = ROLLUPS_OF_BILLS[table]
-    if table == CHARGES and _needed(site, CHARGES_BY_JOBS.source.breakdowns, request) - {*rollup.source.breakdowns}:
-        rollup = CHARGES_BY_JOBS
-    frame = cut_report(site, table.name, rollup, site.store.months(table), wanted, request)
-    return replace(frame, note=frame.note or NO_JOBS) if rollup == CHARGES_BY_JOBS else frame
+    rollup, months, keys, notes = ROLLUPS_OF_BILLS[table], site.store.months(table), tuple[str, ...](), []
+    asked = _asked(site, (CHARGES_BY_JOBS if table == CHARGES else rollup).source.breakdowns, request)
+    if {each.column for each in asked} - {*rollup.source.breakdowns}:
+        rollup, keys, notes = CHARGES_BY_JOBS, OF_A_PART, [NO_JOBS]
+    if any(each.lookup == GROUP_CELLS for each in asked):
+        if table == CHARGES:
+            rollup = split_at_moves(rollup, keys)
+        elif moved := sorted({group for _, group, *_ in moves_within(site, wanted.months_among(months))}):
+            notes = [f"{', '.join(moved)}: {MOVED}"]
+    frame = cut_report(site, table.name, rollup, months, wanted, request)
+    return replace(frame, note="\n".join(filter(None, [frame.note, *notes])))
 
 
 def _demand(site: SiteDirectory, wanted: Filter, request: RollupRequest) -> Rollup:
     """From the stored rows, unless they lack a column that is needed."""
-    needed = _needed(site, ("cluster", *OF_PEOPLE), replace(request, by=request.by or DEMAND.rollup.by))
+    asked = _asked(site, ("cluster", *OF_PEOPLE), replace(request, by=request.by or DEMAND.rollup.by))
+    needed = {each.column for each in asked}
     if wanted.group_name:
         needed.add("group_name")
     return DEMAND.rollup if needed <= {*DEMAND.rollup.source.breakdowns} else demand_by_jobs(needed)
 
 
-def _needed(site: SiteDirectory, columns: tuple[str, ...], request: RollupRequest) -> set[str]:
-    """Those of the columns that the requested breakdowns rest on."""
+def _asked(site: SiteDirectory, columns: tuple[str, ...], request: RollupRequest) -> list[Breakdown]:
+    """The breakdowns that are shown or tested."""
     named = [("--by", name) for name in request.by] + [("--where", name) for name, _ in request.where]
-    return {find_breakdown(site, columns, name, option).column for option, name in named}
+    return [find_breakdown(site, columns, name, option) for option, name in named]
 
 
 def _utilization(site: SiteDirectory, table: Report, wanted: Filter, request: RollupRequest) -> Frame:

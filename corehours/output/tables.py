@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import duckdb
 
+from corehours.billing.allocation_credits.models import ALLOCATION_USE
 from corehours.billing.budgets.models import BUDGETING
 from corehours.billing.charges.models import BILLING
 from corehours.billing.owner_shares.models import OWNER_SHARES
@@ -20,7 +21,7 @@ from corehours.reports.models import REPORTS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
-BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING, OWNER_SHARES)
+BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING, ALLOCATION_USE, OWNER_SHARES)
 
 # A query with one of these words may list tables that it does not name.
 LISTING_WORDS = ("show", "describe", "information_schema", "duckdb_", "pragma")

@@ -28,6 +28,7 @@ class ProblemKind(NamedTuple):
     cure: str
     effect: Effect | None = None
     meaning: str = ""  # for the docs, where the wording is mostly detail
+    has_hours_at_stake: bool = True  # as many as whoever finds it says, or else an unknown number. They hold up `close`
 
 
 def rejection(code: str, meaning: str, cure: str, wording: str = "{detail}") -> ProblemKind:
@@ -36,3 +37,8 @@ def rejection(code: str, meaning: str, cure: str, wording: str = "{detail}") -> 
 
 def warning(code: str, wording: str, cure: str, effect: Effect | None = None, meaning: str = "") -> ProblemKind:
     return ProblemKind(code, "warning", wording, cure, effect, meaning)
+
+
+def remark(code: str, wording: str, cure: str, meaning: str = "") -> ProblemKind:
+    """A warning that bears on nobody's hours."""
+    return ProblemKind(code, "warning", wording, cure, None, meaning, has_hours_at_stake=False)

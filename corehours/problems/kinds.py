@@ -1,6 +1,6 @@
 """Every kind of problem. `docs/problems.md` is written from this list."""
 
-from corehours.problems.kind import Effect, ProblemKind, rejection, warning
+from corehours.problems.kind import Effect, ProblemKind, rejection, remark, warning
 
 ACCEPT = "Nothing can recover it. Acknowledge it."
 CHECK = "Look at the record, then acknowledge it or correct the file."
@@ -65,7 +65,7 @@ UNFINISHED_RECORD = warning(
     "the last record is unfinished, and waits for the rest ({detail})",
     "It goes when the log grows. Replace a file that was cut off.",
 )
-NO_JOBS = warning(
+NO_JOBS = remark(
     "no_jobs",
     "{detail}",
     "Add the scheduler's accounting log, and `forget` this file.",
@@ -162,7 +162,7 @@ EMPTY_SNAPSHOT = warning(
 )
 
 # Slurm
-EXPORT_LACKS_FIELDS = warning(
+EXPORT_LACKS_FIELDS = remark(
     "export_lacks_fields", "this export has {detail}", EXPORT, meaning="The export lacks a field that figures need."
 )
 STEPS_ALONE = warning(
@@ -221,7 +221,7 @@ FAR_PAST_LIMIT = warning(
     "Fix it with `sacctmgr show runawayjobs`, and export it again. Else give a credit, or acknowledge it.",
     Effect.OVERCHARGED,
 )
-EVENT_WITHOUT_SIZE = warning(
+EVENT_WITHOUT_SIZE = remark(
     "event_without_size", "TRES is empty; such events have no known size", "Export the events with TRES."
 )
 
@@ -381,17 +381,17 @@ PIECE_ALONE = warning(
 )
 
 # Snapshots of nodes
-NODE_STATE_UNKNOWN = warning(
+NODE_STATE_UNKNOWN = remark(
     "node_state_unknown",
     "the state {detail} is not known; such nodes are taken to be up",
     "If they were down, add `downtime`.",
 )
-NODE_WITHOUT_CORES = warning(
+NODE_WITHOUT_CORES = remark(
     "node_without_cores",
     "the node has no count of cores; such nodes add nothing to capacity",
     "Configure the cluster's `capacity`.",
 )
-NODES_REPEATED = warning(
+NODES_REPEATED = remark(
     "nodes_repeated",
     "nodes are listed more than once, and the last listing is used; keep each snapshot in a file of its own",
     NAME_IT,

@@ -13,7 +13,7 @@ from corehours.months import DAY, EARLIEST, FOREVER, local_time
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import stretches
 from corehours.site.sheets import SheetRow, heading, read_sheet
-from corehours.site.spelling import nearest
+from corehours.site.spelling import folded, nearest
 
 MONEY_UNIT = "money"
 UNITS = {each.name: each.label for each in MEASURES} | {MONEY_UNIT: "Money"}
@@ -109,7 +109,7 @@ def _allocation(site: SiteDirectory, row: SheetRow) -> Allocation:
         row.place,
         site.group_of(row),
         row.required("name"),
-        row.text("cluster"),
+        site.respelled.cluster_of(row),
         unit,
         *row.days(),
         granted=float(row.number("amount", site.config.currency or "")),
@@ -130,7 +130,7 @@ def _with_sharers(site: SiteDirectory, row: SheetRow, allocation: Allocation) ->
     if column != TOP_ACCOUNT:
         hint = nearest(column, (*site.groups.columns, TOP_ACCOUNT))
         raise row.refuse("group_name", f"groups.csv has no column {column}{hint}")
-    return replace(allocation, top_account=value)
+    return replace(allocation, top_account=site.respelled.names.of("account").of(value))
 
 
 def _members(site: SiteDirectory, column: str, value: str) -> dict[str, list[tuple[date, date]]]:
@@ -141,7 +141,7 @@ def _members(site: SiteDirectory, column: str, value: str) -> dict[str, list[tup
     members = defaultdict(list)
     for group, timeline in site.groups.timelines.items():
         for cells, *stretch in stretches(timeline, (EARLIEST, FOREVER - DAY)):
-            if cells and cells[column] == value:
+            if cells and folded(cells[column]) == folded(value):
                 first, following = (local_time(at, site.zone).date() for at in stretch)
                 members[group].append((first, following - timedelta(1)))
     return dict(members)

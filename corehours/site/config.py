@@ -135,13 +135,16 @@ class Cluster(Section, ReaderSettings):
 
     @model_validator(mode="after")
     def one_price_for_each_job(self) -> Self:
+        self.check_prices()
+        if any(SERVICE_UNITS in entry.prices for entry in self.units):
+            raise ValueError("`units` make service units, so `service_unit` belongs in `rates`")
+        return self
+
+    def check_prices(self) -> None:
         refuse_repeats("factors", self.factors)
         for key, entries in (("rates", self.rates), ("units", self.units)):
             refuse_repeats(key, entries)
             refuse_lapses_and_ties(key, entries)
-        if any(SERVICE_UNITS in entry.prices for entry in self.units):
-            raise ValueError("`units` make service units, so `service_unit` belongs in `rates`")
-        return self
 
 
 class Checks(Section):

@@ -12,7 +12,9 @@ from corehours.engine.store import Store
 from corehours.engine.workers import Limits, Progress, Workers, dask_workers, local_workers, no_progress
 from corehours.errors import LOG, Failure, UsageError
 from corehours.site import erased, file_system, privacy, replacement
-from corehours.site.organisation import Groups, Memberships, read_groups, read_memberships
+from corehours.site.organisation import Groups, Memberships
+from corehours.site.recorded_names import NO_NAMES, recorded_names
+from corehours.site.respelled import Respelled
 from corehours.site.sheets import SheetRow
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class SiteDirectory:
         self.store = Store(self.root)
         self.tried_repricings: dict[str, str] = {}  # by month, as the archive would note them; for a dry run
         self._version_file = self.archive / "format_version"
+        self._respelled = Respelled(self, NO_NAMES)
 
     @classmethod
     def open(cls, directory: Path | None = None) -> "SiteDirectory":
@@ -99,7 +102,7 @@ class SiteDirectory:
             return erased.people_in(note.content for note in catalog.notes(ERASURE))
 
     def group_of(self, row: SheetRow) -> str:
-        return erased.group_of(row, self.config.aliases, self.erased_people)
+        return self.respelled.group_of(row)
 
     @property
     def zone(self) -> str:
@@ -109,21 +112,24 @@ class SiteDirectory:
     def limits(self) -> Limits:
         return Limits(self.config.compute.memory_per_worker, self.cache / "spill")
 
-    @cached_property
+    @property
+    def respelled(self) -> Respelled:
+        """The sheets and settings. They are read again when the records gain a name, which a run finds out early."""
+        if (names := recorded_names(self.store)) is not self._respelled.names:
+            self._respelled = Respelled(self, names)
+        return self._respelled
+
+    @property
     def memberships(self) -> Memberships:
-        return read_memberships(
-            self.root / "users.csv", self.zone, (row for each in self.erased_people for row in each.memberships)
-        )
+        return self.respelled.memberships
 
-    @cached_property
+    @property
     def groups(self) -> Groups:
-        return read_groups(self.root / "groups.csv", self.zone, self.group_of)
+        return self.respelled.groups
 
-    @cached_property
+    @property
     def rate_card(self) -> "RateCard":
-        from corehours.site.rate_cards import rate_card_of
-
-        return rate_card_of(self.config, self.groups)
+        return self.respelled.rate_card
 
     def workers(
         self, progress: Progress = no_progress, scheduler: str | None = None

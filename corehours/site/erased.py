@@ -2,11 +2,12 @@
 
 import hmac
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from corehours.site.sheets import SheetRow
+from corehours.site.spelling import folded
 
 if TYPE_CHECKING:
     from corehours.site.config import Config
@@ -51,14 +52,15 @@ def with_cluster_renamed(note: str, old: str, new: str) -> str:
     return json.dumps(json.loads(note) | {"people": [asdict(each) for each in people]})
 
 
-def group_of(row: SheetRow, aliases: Mapping[str, str], people: Iterable[Person]) -> str:
-    """The group that a sheet's row is for, after aliases and erasures.
+def group_of(row: SheetRow, group: str, people: Iterable[Person]) -> str:
+    """The group that a sheet's row is for after erasures, given the one that it names.
 
     A row that named an erased person's own group goes on to hold for it, until the sheet has the pseudonym.
     """
-    group = aliases.get(row.required("group_name"), row.cells["group_name"])
     for person in people:
-        was_theirs = person.mark(group) == person.login and person.mark_of_row(row) in person.group_rows
+        was_theirs = (
+            person.login in map(person.mark, (group, folded(group))) and person.mark_of_row(row) in person.group_rows
+        )
         if was_theirs and person.pseudonym.encode() not in row.path.read_bytes():
             return person.pseudonym
     return group

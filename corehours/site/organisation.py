@@ -84,11 +84,10 @@ def membership_rows(path: Path, *, is_strict: bool = True) -> list[SheetRow]:
     return read_sheet(path, ["user_name", "group_name"], ["cluster", "from", "applies_to"] if is_strict else None)
 
 
-def read_memberships(path: Path, zone: str, of_erased: Iterable[dict[str, str]] = ()) -> Memberships:
-    """Reads users.csv. An erased person keeps the rows that they had, unless the file has some for their pseudonym."""
-    rows = membership_rows(path)
+def read_memberships(rows: list[SheetRow], zone: str, of_erased: Iterable[dict[str, str]] = ()) -> Memberships:
+    """From the rows of users.csv. An erased person keeps those that they had, unless their pseudonym has some."""
     listed = {row.text("user_name") for row in rows}
-    rows += [SheetRow(path, 0, cells) for cells in of_erased if cells["user_name"] not in listed]
+    rows = rows + [SheetRow(Path("users.csv"), 0, cells) for cells in of_erased if cells["user_name"] not in listed]
     by_scope: dict[str, dict[str, dict[str | None, Timeline[str]]]] = {
         scope: defaultdict(lambda: defaultdict(dict)) for scope in ("all", "unassigned")
     }

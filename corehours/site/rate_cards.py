@@ -1,5 +1,6 @@
 """A site's rates, units and factors, as one thing that a closed month can keep."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -8,6 +9,7 @@ from corehours.site.config import Config
 from corehours.site.organisation import Groups, value_at
 from corehours.site.prices import Entry, Factor, Rate
 from corehours.site.sheets import heading
+from corehours.site.spelling import Spellings
 
 KINDS = ("rates", "units", "factors")
 
@@ -33,10 +35,18 @@ def rate_card_of(config: Config, groups: Groups) -> RateCard:
         units={name: each.units for name, each in config.clusters.items() if each.units},
         factors={name: each.factors for name, each in config.clusters.items() if each.factors},
     )
-    entries = (entry for cluster in config.clusters for each in rate_card.entries(cluster).values() for entry in each)
-    if named := {heading(column) for entry in entries for column in entry.groups}:
+    named = defaultdict(set)
+    for entry in (
+        entry for cluster in config.clusters for each in rate_card.entries(cluster).values() for entry in each
+    ):
+        for column, value in entry.groups.items():
+            named[heading(column)].add(value)
+    if spellings := {column: Spellings(values) for column, values in named.items()}:
         rate_card.group_history = {
-            group: {at: {name: cell for name, cell in row.items() if name in named} for at, row in timeline.items()}
+            group: {
+                at: {name: spellings[name].of(cell) for name, cell in row.items() if name in spellings}
+                for at, row in timeline.items()
+            }
             for group, timeline in groups.timelines.items()
         }
     return rate_card

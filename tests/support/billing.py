@@ -5,10 +5,9 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from corehours.billing.allocation_credits.models import COVERED_USE, credit_rows
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE, DRAWS, rows_of_draws
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
-from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, uses_in
-from corehours.billing.inputs import BillingInputs
+from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.prices.models import PRICED
 from corehours.engine import database as db
 from corehours.engine import plans
@@ -20,7 +19,10 @@ from scripts.invented import at
 
 YEAR = "2024-01-01,2024-12-31"
 ALLOCATIONS = "group,name,from,to,amount,unit,cluster,covers,renews,gpu_type\n"
-TABLES = {each.name: each for each in (USAGE, PRICED, DAILY_GROUP_COSTS, COVERED_USE, CHARGES, CHARGE_LINES, JOURNAL)}
+TABLES = {
+    each.name: each
+    for each in (USAGE, PRICED, DAILY_GROUP_COSTS, DRAWS, ALLOCATION_USE, COVERED_USE, CHARGES, CHARGE_LINES, JOURNAL)
+}
 
 
 def card(*rates, factors=(), more=""):
@@ -86,19 +88,16 @@ class Bills:
         return [[_as_given(row.get(column)) for column in model.names] for row in self._found[name]]
 
     def _in_memory(self, view):
-        if view.name == "allocation_credits":
-            return replace(view, rows=self._credits)
+        if view.name == "draw_rows":
+            return replace(view, rows=self._draws)
         if view.name not in TABLES:
             return view
         return Given(view.name, TABLES[view.name].types, lambda site, months: self._values(view.name))
 
-    def _credits(self, site, months):
-        billing, uses = BillingInputs(site), []
-        if billing.allocations:
-            with self._opened(DAILY_GROUP_COSTS.name) as database:
-                uses = uses_in(database)
-        return credit_rows(site, months, uses, billing.snapshot)
+    def _draws(self, site, months):
+        with self._opened(DAILY_GROUP_COSTS.name, PRICED.name) as database:
+            return list(rows_of_draws(site, database))
 
 
 def _as_given(value):
-    return str(value) if isinstance(value, Decimal | date) else value
+    return str(value) if isinstance(value, Decimal | date) or (isinstance(value, int) and abs(value) > 2**53) else value

@@ -168,7 +168,7 @@ def _results(models, config, months, inputs):
         for each in {each.name: each for model in models for each in model.inputs}.values():
             types, rows = each.columns if isinstance(each, Given) else each.table().types, inputs.get(each.name, [])
             if each.name in FROM_THE_CONFIGURATION:
-                site = SimpleNamespace(config=config, zone=config.timezone)
+                site = SimpleNamespace(config=config, zone=config.timezone, respelled=config)
                 views[each.name] = Rows(types, list(each.rows(site, list(months))))
             elif isinstance(rows, pa.Table):
                 _store(database, each.name, rows)

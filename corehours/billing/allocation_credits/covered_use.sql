@@ -1,41 +1,20 @@
--- One row per month, group and allocation in `allocation_credits`: what it takes off the charges in `priced`.
--- Each takes off what it is worth, but never more than the month's usage charges still come to after refunds.
-with rounded as (
-    select month, group_name, money(in_cents(sum(cost::hugeint))) as amount
-    from priced
-    where group_name is not null
-    group by month, group_name, cluster
-    union all
-    select month, group_name, -money(in_cents(sum(cost::hugeint)))
-    from priced
-    where refunded_job is not null
-    group by month, group_name, cluster, refunded_job
-),
-
-charged as (
-    select month, group_name, greatest(coalesce(sum(amount), 0), 0) as charged from rounded group by all
-),
-
-in_turn as (
+-- One row per month, group and allocation in `draws` that covers charges.
+with added_up as (
     select
-        * replace (worth::decimal(18, 2) as worth),
-        greatest(charged - coalesce(sum(worth::decimal(18, 2)) over earlier, 0), 0) as uncovered
-    from allocation_credits
-    inner join charged using (month, group_name)
-    window earlier as (partition by month, group_name order by draw_order rows between unbounded preceding and 1 preceding)
+        month, group_name, name, holder, unit, turn, remaining,
+        round(exact_sum(drawn), 9) as covered,
+        -- Money is drawn in whole cents.
+        case when unit = 'money' then greatest(round(exact_sum(wanted), 2), covered) else round(exact_sum(wanted), 9) end as used,
+        coalesce(in_currency(sum(list_sum([*columns('^cost_of_')]))), 0) as cost,
+        -money(sum(cents)) as amount
+    from draws
+    where covers
+    group by month, group_name, name, holder, unit, turn, remaining
 )
 
 select
-    month,
-    group_name,
-    name,
-    holder,
-    unit,
-    coalesce(used, uncovered::double) as used,
-    coalesce(covered, least(worth, uncovered)::double) as covered,
-    coalesce(remaining, greatest(worth - uncovered, 0)::double) as remaining,
-    unit_price,
-    -least(worth, uncovered)::decimal(18, 2) as amount,
-    draw_order
-from in_turn
+    * exclude (turn, cost),
+    case when covered = 0 then 0 when unit = 'money' then 1 else round(cost / covered, 10) end as unit_price,
+    row_number() over (partition by month, group_name order by turn) as draw_order
+from added_up
 order by month, group_name, draw_order

@@ -1,78 +1,139 @@
-"""What is not charged, because an allocation or the monthly allowance covers it."""
+"""Which use each allocation took, for which user and when; and so what is not charged."""
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, groupby
 
 from corehours.archive.closed import BillingSnapshot, has_billing
-from corehours.billing.allocation_credits.credits import AllocationBalances
-from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, Use, stored_uses
+from corehours.billing.allocation_credits.balances import Balances, Draw, by_month
+from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, STREAM
+from corehours.billing.daily_group_costs.uses import COSTS, Use, in_unit, uses_in
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.billing.prices.models import PRICED
 from corehours.capacity.models import AVAILABILITY
-from corehours.engine.inputs import Given, Months
-from corehours.engine.models import Model
-from corehours.runs.columns import GROUP
-from corehours.site.allocations import MONEY_UNIT
+from corehours.engine import database as db
+from corehours.engine import sql
+from corehours.engine.inputs import Months, given
+from corehours.engine.models import Model, months_with_rows
+from corehours.runs.columns import GROUP, USER
+from corehours.site.allocations import Allocation, read_allocations
 from corehours.site.directory import SiteDirectory
-from corehours.tables import INTEGER, MONEY, MONTH, NUMBER, TEXT, Column, integers, numbers, texts
+from corehours.tables import CLUSTER, DATE, HUGE_INTEGER, MONEY, MONTH, Column, flags, integers, numbers, texts
 
-MONTHLY_ALLOWANCE = "Monthly allowance"
-CREDIT_COLUMNS = {
-    **dict.fromkeys(("month", "group_name", "name", "holder", "unit"), TEXT),
-    **dict.fromkeys(("used", "covered", "remaining", "unit_price"), NUMBER),
-    "worth": TEXT,
-    "draw_order": INTEGER,
-}
+Charged = Mapping[str, Mapping[str, int]]  # cents, by month and group
+
+NAMED = texts(
+    name="The allocation's name.",
+    holder="As in `allocations.csv`; null for the monthly allowance.",
+    unit="A measure, or `money`.",
+)
+PERIOD = (
+    Column("starts_on", DATE, "The first day of the allocation, or of its renewal."),
+    *flags(covers="What is drawn on it is not charged."),
+)
+(REMAINING,) = numbers(remaining="What is left of it after the month, for all who share it.")
+OF_DRAWS = (
+    *(MONTH, DAY_COLUMN, *STREAM, *NAMED, *PERIOD, *texts(balance="Names the allocation, and for `*` the group.")),
+    *integers(turn="The allocation's place in the month's order.", cents="What comes off the bill."),
+    *(*numbers(wanted="What earlier allocations left of the use.", drawn="What this one took."), REMAINING),
+    *(Column(name, HUGE_INTEGER, "What that cost, in the units of `in_cents`.") for name in COSTS.values()),
+)
 
 
-def credit_rows(
-    site: SiteDirectory, months: Months, uses: list[Use], snapshot_of: Callable[[str], BillingSnapshot]
-) -> Iterator[tuple[object, ...]]:
-    """The rows of the view `allocation_credits`: what each allocation covers of each group's use in a month.
+def charged_in(database: db.Connection) -> Charged:
+    """What the database's view `priced` charges for usage."""
+    charged: dict[str, dict[str, int]] = defaultdict(dict)
+    for row in db.fetch(database, sql.text("billing/allocation_credits/charged")):
+        charged[row["month"]][row["group_name"]] = row["cents"]
+    return charged
 
-    The monthly allowance comes last, and has no holder. Its figures follow from what the others leave.
+
+def draws_of(
+    balances: Balances,
+    uses: Iterable[Use],
+    budgets: Sequence[Allocation],
+    terms_of: Callable[[str], BillingSnapshot],
+    charged: Charged | None,
+) -> Iterator[tuple[str, Iterator[Draw]]]:
+    """Each month with its draws, which must all be taken before the next month's. `uses` come earliest first."""
+    for month, own in by_month(uses):
+        covered = balances.cover(month, own, terms_of(month), None if charged is None else charged.get(month, {}))
+        yield month, chain(covered, balances.draw_on_budgets(month, own, budgets))
+
+
+def rows_of_draws(site: SiteDirectory, database: db.Connection) -> Iterator[tuple[object, ...]]:
+    """The rows of `draws`, from the database's views `daily_group_costs` and `priced`.
+
+    A closed month is drawn on the allocations that it kept. So late records give what one close at the end would have.
     """
-    places: dict[tuple[str, str], int] = {}
-    for credit in AllocationBalances(Entitlements(site)).credit(uses, lambda month: snapshot_of(month).allocations):
-        places[credit.month, credit.group_name] = place = places.get((credit.month, credit.group_name), 0) + 1
-        if credit.month in months:
-            yield *credit[:-1], str(credit.worth), place
-    for month in months:
-        for group, amount in snapshot_of(month).allowances.items():
-            place = places.get((month, group), 0) + 1
-            yield month, group, MONTHLY_ALLOWANCE, None, MONEY_UNIT, None, None, None, 1, str(amount), place
+    billing, uses, charged = BillingInputs(site), uses_in(database), charged_in(database)
+    for month, draws in draws_of(Balances(Entitlements(site)), uses, billing.budgets, billing.snapshot, charged):
+        for turn, (account, own) in enumerate(groupby(draws, key=lambda draw: draw.account)):
+            period = account.period
+            named = (
+                period.name,
+                period.holder or None,
+                period.unit,
+                str(period.starts_on),
+                period.covers,
+                account.balance,
+            )
+            for draw in own:
+                amounts = [in_unit(each, period.unit) for each in (draw.wanted, draw.drawn, draw.remaining)]
+                costs = [str(draw.costs[name]) if name in draw.costs else None for name in COSTS.values()]
+                yield month, str(draw.use.day), *draw.use.stream, *named, turn, draw.cents, *amounts, *costs
 
 
-def _credits(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
-    billing = BillingInputs(site)
-    is_drawn = any(billing.snapshot(month).allocations for month in months)
-    return credit_rows(site, months, stored_uses(site) if is_drawn else [], billing.snapshot)
+@given(DAILY_GROUP_COSTS.name, PRICED.name, AVAILABILITY.name, **{each.name: each.type for each in OF_DRAWS})
+def draw_rows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    with db.opened(site.store.views(DAILY_GROUP_COSTS, PRICED)) as database:
+        yield from rows_of_draws(site, database)
 
 
-def _covered_months(site: SiteDirectory) -> Iterator[str]:
-    billing = BillingInputs(site)
-    for month in site.store.months(PRICED):
-        if (snapshot := billing.snapshot(month)).allocations or snapshot.allowances:
-            yield month
+DRAWS = Model(
+    "draws",
+    "cache",
+    "what one allocation took of a group's use on one day, with one type of GPU and under one top account",
+    OF_DRAWS,
+    is_monthly=True,
+    months=months_with_rows(DAILY_GROUP_COSTS),
+    reads=(draw_rows,),
+    sql=("billing/allocation_credits/draws",),
+)
 
+
+def has_draws(site: SiteDirectory) -> bool:
+    return bool(has_billing(site) or read_allocations(site))
+
+
+ALLOCATION_USE = Model(
+    "allocation_use",
+    "reports",
+    "what one user drew on one allocation, or on the monthly allowance, on one day and cluster, as now known",
+    (
+        *(MONTH, DAY_COLUMN, GROUP, USER, CLUSTER, *NAMED, *PERIOD),
+        *numbers(drawn="In its unit. On the day on which it runs out, every user has the same part covered."),
+        Column("amount", MONEY, "What is taken off the bill, so 0 or negative. Null for a plain budget."),
+    ),
+    is_monthly=True,
+    is_needed=has_draws,
+    reads=(DRAWS, DAILY_GROUP_COSTS),
+    sql=("billing/allocation_credits/allocation_use",),
+)
 
 COVERED_USE = Model(
     "covered_use",
     "reports",
     "what one allocation, or the monthly allowance, covers of a group's use in a month, as now known",
     (
-        *(MONTH, GROUP),
-        *texts(
-            name="The allocation's name.",
-            holder="As in `allocations.csv`; null for the monthly allowance.",
-            unit="A measure, or `money`.",
-        ),
+        *(MONTH, GROUP, *NAMED),
         *numbers(
             used="What the group used that it could cover, less refunds and what earlier ones covered.",
-            covered="The part of that which it covered.",
-            remaining="What is left of it afterwards, for all who share it.",
-            unit_price="The average price of what it covered.",
+            covered="The part of that which it covered: the earliest.",
         ),
+        REMAINING,
+        *numbers(unit_price="The average price of what it covered."),
         Column("amount", MONEY, "What is taken off the bill, so 0 or negative."),
         *integers(draw_order="Its place among those of the group and month."),
     ),
@@ -80,7 +141,7 @@ COVERED_USE = Model(
     is_monthly=True,
     is_frozen=True,
     is_needed=has_billing,
-    months=_covered_months,
-    reads=(PRICED, Given("allocation_credits", CREDIT_COLUMNS, _credits, (DAILY_GROUP_COSTS.name, AVAILABILITY.name))),
+    months=lambda site: {*site.store.months(DRAWS)} & {*site.store.months(PRICED)},
+    reads=(DRAWS,),
     sql=("billing/allocation_credits/covered_use",),
 )

@@ -1,4 +1,4 @@
-"""Draws use on budgets, and works out when each runs out."""
+"""What is left of each budget over time, and when it runs out."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
-from corehours.billing.daily_group_costs.models import Use
-from corehours.site.allocations import EVERY_GROUP, Allocation
+from corehours.billing.allocation_credits.balances import Account
+from corehours.billing.daily_group_costs.uses import COSTS, Use, in_unit
+from corehours.site.allocations import EVERY_GROUP, MONEY_UNIT, Allocation
 
 PACE_DAYS = 30
 MOST_DAYS_AHEAD = 30 * 365
@@ -36,12 +37,18 @@ class Budget:
     def own_group(self) -> str | None:
         return self.groups[0] if self.period.holder == EVERY_GROUP else None
 
-    def take(self, day: date, amount: float, *, is_foreseen: bool = False) -> None:
-        self.used += amount
-        if not is_foreseen:
-            self.history[day] = self.used
-        if self.runs_out_on is None and self.used >= self.period.granted * (1 - TOLERANCE):
-            self.runs_out_on = day
+    @property
+    def balance(self) -> str:
+        return Account(self.period, self.own_group).balance
+
+    def take(self, drawn: Mapping[date, int], *, is_foreseen: bool = False) -> None:
+        """Takes in what was drawn on its balance on each of its own days."""
+        for day in sorted(day for day in drawn if self.period.starts_on <= day <= self.period.ends_on and drawn[day]):
+            self.used += in_unit(drawn[day], self.period.unit)
+            if not is_foreseen:
+                self.history[day] = self.used
+            if self.runs_out_on is None and self.used >= self.period.granted * (1 - TOLERANCE):
+                self.runs_out_on = day
 
 
 def budgets_of(allocations: Sequence[Allocation], today: date, uses: list[Use], listed: Iterable[str]) -> list[Budget]:
@@ -62,47 +69,20 @@ def budgets_of(allocations: Sequence[Allocation], today: date, uses: list[Use], 
     return budgets
 
 
-def _rivals(budgets: Iterable[Budget]) -> dict[str, dict[str, list[Budget]]]:
-    """The budgets that each group can draw on, by group and unit. Those that end first come first."""
-    rivals: dict[str, dict[str, list[Budget]]] = defaultdict(lambda: defaultdict(list))
-    for budget in sorted(budgets, key=lambda budget: budget.period.ends_on):
-        for group in budget.groups:
-            rivals[group][budget.period.unit].append(budget)
-    return dict(rivals)
-
-
-def draw(budgets: list[Budget], uses: Iterable[Use], *, is_foreseen: bool = False) -> None:
-    """Draws each use on the budgets in force, beginning with the one that ends first.
-
-    What none can cover is overdrawn on the one that ends last.
-    """
-    rivals = _rivals(budgets)
-    for use in uses:
-        for unit, own in rivals.get(use.group_name, {}).items():
-            in_force, left = [budget for budget in own if use.draws_on(budget.period)], use.amounts[unit]
-            for budget in in_force:
-                if drawn := left if budget is in_force[-1] else min(left, max(budget.period.granted - budget.used, 0)):
-                    budget.take(use.day, drawn, is_foreseen=is_foreseen)
-                    left -= drawn
-
-
-def look_ahead(budgets: list[Budget], uses: list[Use], latest: datetime, records: Mapping[str, Records]) -> None:
-    """Draws foreseen use on the budgets, to find the day on which each runs out.
+def foreseen_use(budgets: list[Budget], uses: list[Use], latest: datetime, records: Mapping[str, Records]) -> list[Use]:
+    """Each group's use until the last of its budgets that has not run out ends, earliest first.
 
     Use goes on from where each cluster's records end, at its pace in as many of the last 30 days as they cover.
     """
-    earliest = min((each.latest_record_at.date() for each in records.values()), default=latest.date())
-    lasting = [budget for budget in budgets if budget.period.ends_on >= earliest]
-    last_days = {
-        group: max(own[-1].period.ends_on for own in units.values()) for group, units in _rivals(lasting).items()
-    }
+    lasting = sorted((each for each in budgets if not each.runs_out_on), key=lambda budget: budget.period.ends_on)
+    last_days = {group: budget.period.ends_on for budget in lasting for group in budget.groups}
     foreseen = []
     for pace in _paces([use for use in uses if use.group_name in last_days], latest, records):
         records_end = records[pace.cluster].latest_record_at
-        rest = {unit: amount * _rest_of_day(records_end) for unit, amount in pace.amounts.items()}
+        rest = _scaled(pace.amounts, _rest_of_day(records_end))
         for days in range(min((last_days[pace.group_name] - records_end.date()).days + 1, MOST_DAYS_AHEAD)):
             foreseen.append(Use(*pace.stream, records_end.date() + timedelta(days), pace.amounts if days else rest))
-    draw(lasting, sorted(foreseen, key=lambda use: use.day), is_foreseen=True)
+    return sorted(foreseen, key=lambda use: use.day)
 
 
 def _paces(uses: list[Use], latest: datetime, records: Mapping[str, Records]) -> Iterable[Use]:
@@ -112,10 +92,16 @@ def _paces(uses: list[Use], latest: datetime, records: Mapping[str, Records]) ->
         days_ago = (latest.date() - use.day).days
         if days_ago <= PACE_DAYS and use.cluster in records and use.day in records[use.cluster].days:
             weight = (1 if days_ago < PACE_DAYS else _rest_of_day(latest)) / records[use.cluster].length_in_days
-            pace = paces.setdefault(use.stream, replace(use, amounts=defaultdict(float)))
-            for unit, amount in use.amounts.items():
-                pace.amounts[unit] += amount * weight
+            pace = paces.setdefault(use.stream, replace(use, amounts=defaultdict(int)))
+            for unit, amount in _scaled(use.amounts, weight).items():
+                pace.amounts[unit] += amount
     return paces.values()
+
+
+def _scaled(amounts: Mapping[str, int], factor: float) -> defaultdict[str, int]:
+    scaled = defaultdict(int, {name: round(amount * factor) for name, amount in amounts.items()})
+    scaled[MONEY_UNIT] = sum(scaled.get(name, 0) for name in COSTS.values())
+    return scaled
 
 
 def _rest_of_day(at: datetime) -> float:

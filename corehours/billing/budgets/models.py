@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
-from corehours.billing.allocation_credits.credits import AllocationBalances
-from corehours.billing.budgets.burn_down import PACE_DAYS, Records, budgets_of, draw, history, look_ahead
+from corehours.billing.allocation_credits.balances import Balances
+from corehours.billing.allocation_credits.models import DRAWS, draws_of
+from corehours.billing.budgets.burn_down import PACE_DAYS, Records, budgets_of, foreseen_use, history
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, stored_uses
+from corehours.billing.daily_group_costs.uses import as_whole
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.capacity.models import AVAILABILITY
@@ -69,28 +71,33 @@ KIND = (
 HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the budgets."), *KIND)
 
 
+def _balances(site: SiteDirectory) -> Balances:
+    """The balances as the stored draws leave them."""
+    balances = Balances(Entitlements(site))
+    with site.store.opened(DRAWS) as database:
+        query = "select balance, unit, day, exact_sum(drawn) from draws where drawn > 0 group by all"
+        for balance, unit, day, drawn in database.execute(query).fetchall():
+            balances.drawn[balance][day] = as_whole(drawn, unit)
+    return balances
+
+
 @given(
-    *(DAILY_GROUP_COSTS.name, USAGE.name, COVERAGE.name, AVAILABILITY.name),
+    *(DRAWS.name, DAILY_GROUP_COSTS.name, USAGE.name, COVERAGE.name, AVAILABILITY.name),
     **{column.name: column.type for column in HISTORY},
 )
 def burn_down_rows(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
-    """The rows of `budget_history`: what was used of each budget by each day, and when it runs out.
-
-    Budgets that only track use are drawn on by all of it, beside those that cover charges.
-    """
+    """The rows of `budget_history`: what was used of each budget by each day, and when it runs out."""
     billing, latest, uses = BillingInputs(site), latest_evidence(site), stored_uses(site)
-    records = _recent_records(site, latest)
-    budgets = budgets_of(billing.allocations, latest.date(), uses, site.groups.timelines)
-    plain, covering = ([each for each in budgets if each.period.covers == covers] for covers in (False, True))
-    draw(plain, uses)
-    if covering:
-        balances = AllocationBalances(Entitlements(site))
-        balances.credit(stored_uses(site), lambda month: billing.snapshot(month).allocations)
-        for budget in covering:
-            for day, amount in sorted(balances.drawn_on(budget.period, budget.own_group).items()):
-                budget.take(day, amount)
-    for rivals in (plain, covering):
-        look_ahead(rivals, uses, latest, records)
+    budgets, balances = budgets_of(billing.allocations, latest.date(), uses, site.groups.timelines), _balances(site)
+    for budget in budgets:
+        budget.take(balances.drawn[budget.balance])
+    ahead = foreseen_use(budgets, uses, latest, _recent_records(site, latest))
+    foreseen = Balances(balances.entitlements)
+    for _, draws in draws_of(balances, ahead, billing.budgets, billing.snapshot, charged=None):
+        for draw in draws:
+            foreseen.drawn[draw.account.balance][draw.use.day] += draw.drawn
+    for budget in budgets:
+        budget.take(foreseen.drawn[budget.balance], is_foreseen=True)
     for line, budget in enumerate(budgets):
         yield from history(budget, line, latest.date())
 

@@ -1,27 +1,40 @@
 -- One row per month, group, fund and month billed for: `charges`, split by the funds' `shares` or `daily_shares`.
--- Where a group's shares change within a month, each fund has the part of its usage that was charged in the fund's time.
+-- Where a group's shares change within a month, each fund pays for what refunds and `draws` leave of the use in its time.
 with by_time as (
     select distinct for_month, group_name, true as is_by_time from daily_shares
 ),
 
-charged_daily as (
-    select month as for_month, group_name, day, exact_sum(charged) as charged from daily_group_costs group by all
+owed_daily as (
+    select month as for_month, group_name, day, in_currency(coalesce(sum(money), 0)) as owed
+    from (
+        select month, group_name, day, money from daily_group_costs
+        union all
+        select month, group_name, day, -list_sum([*columns('^cost_of_')]) from draws where covers
+    )
+    group by all
+),
+
+-- Where nothing is owed, a cent of rounding may still be, and goes by the days of use.
+weighed as (
+    select *, if(max(owed) over whole > 0, owed, 1) as weight from owed_daily window whole as (partition by for_month, group_name)
 ),
 
 all_shares as (
     select for_month, group_name, fund, false as is_by_time, share_pct::decimal(15, 12) as share_pct from shares
     union all
-    select for_month, group_name, fund, true, (exact_sum(charged * share_pct) / nullif(whole, 0))::decimal(15, 12)
-    from (select *, sum(charged::decimal(38, 12)) over (partition by for_month, group_name) as whole from charged_daily)
+    select for_month, group_name, fund, true, (exact_sum(weight * share_pct) / whole)::decimal(15, 12)
+    from (select *, sum(weight::decimal(38, 15)) over (partition by for_month, group_name) as whole from weighed)
     inner join daily_shares using (for_month, group_name, day)
     group by for_month, group_name, fund, whole
 ),
 
 -- These are split afresh, less what their funds have paid. An adjustment for a month that kept no funds is split by itself.
 afresh as (
-    select for_month, group_name from by_time
+    select for_month, group_name from by_time semi join (from settled where is_by_day) using (for_month)
     union
     select for_month, group_name from charges semi join (from shares where is_kept) using (for_month, group_name)
+    union
+    select for_month, group_name from charges semi join by_time using (for_month, group_name)
     union
     select for_month, group_name from billed where for_month in (select for_month from settled where is_repriced)
 ),
@@ -31,7 +44,7 @@ paid as (
 ),
 
 totals as (
-    select group_name, for_month, coalesce(is_by_time, false) and for_kind = 'usage' as is_by_time, sum(amount) as total
+    select group_name, for_month, coalesce(is_by_time, false) and follows_use(for_kind, cluster) as is_by_time, sum(amount) as total
     from (from charges union all by name from billed semi join afresh using (for_month, group_name))
     left join by_time using (for_month, group_name)
     where amount is not null

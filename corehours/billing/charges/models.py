@@ -1,11 +1,12 @@
 """The tables of bills, such as `charges` and `journal`. A site has them if it has rates or closes months."""
 
+from dataclasses import replace
 from functools import partial
 
 from corehours.archive.closed import closings, has_billing
-from corehours.billing.allocation_credits.models import COVERED_USE
+from corehours.billing.allocation_credits.models import COVERED_USE, DRAWS
 from corehours.billing.charges import settlement
-from corehours.billing.charges.issued import frozen, renamed, renames
+from corehours.billing.charges.issued import frozen, renamed, renames, settling_month
 from corehours.billing.charges.settlement import of_settled_months, open_months
 from corehours.billing.charges.upgrade import unchanged_since_upgrade
 from corehours.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OPEN, ITEM, WHOSE
@@ -17,8 +18,8 @@ from corehours.engine.sql import script
 from corehours.measures import BILLED_MEASURES
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import IS_PARTIAL
-from corehours.reports.hours.models import GROUP_HOURS
-from corehours.runs.columns import GROUP
+from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
+from corehours.runs.columns import GROUP, USER
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, TEXT, flags, numbers, texts
 
@@ -65,7 +66,6 @@ ISSUED_JOURNAL = Closed(
     reads=(frozen("frozen_journal", lambda: JOURNAL), BILLED),
     sql=("archive/migrations/format_1_journal",),
 )
-ISSUED = (BILLED, BILLED_LINES, ISSUED_JOURNAL)
 
 OWED: tuple[Input, ...] = (
     *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES)),
@@ -117,7 +117,7 @@ JOURNAL: Model = Monthly(
     months=lambda site: open_months(site) - settlement.unbilled_months(site),
     reads=(
         *(CHARGES, settlement.settled, settlement.shares, settlement.daily_shares),
-        *map(of_settled_months, (DAILY_GROUP_COSTS, BILLED, ISSUED_JOURNAL)),
+        *map(of_settled_months, (DAILY_GROUP_COSTS, DRAWS, BILLED, ISSUED_JOURNAL)),
     ),
     sql=("billing/charges/journal",),
     variants=(_as_issued(ISSUED_JOURNAL),),
@@ -150,4 +150,42 @@ RESTATEMENTS = Closed(
     sql=("billing/charges/restatements",),
 )
 
-BILLING = (COVERED_USE, CHARGES, CHARGE_LINES, JOURNAL, ISSUED_GROUP_HOURS, RESTATEMENTS)
+ISSUED_USER_HOURS = Closed(
+    "issued_user_hours",
+    "cache",
+    "a user of a group on a cluster in a closed month, as issued",
+    USER_HOURS.columns,
+    reads=(frozen("frozen_user_hours", lambda: USER_HOURS), renames),
+    sql=(renamed("frozen_user_hours", "as_issued"),),
+)
+
+ADJUSTED_HOURS: Model = Monthly(
+    "adjusted_hours",
+    "reports",
+    "a user whose hours in a closed month differ from those first issued, in a month that adjusts their group's usage",
+    (
+        BILLED_IN,
+        FOR_MONTH,
+        CLUSTER,
+        GROUP,
+        USER,
+        *(
+            each.in_reports.meaning(f"{each.label} as known to that bill, less those issued.")
+            for each in BILLED_MEASURES
+        ),
+    ),
+    is_frozen=True,
+    months=lambda site: {settling_month(closings(site)) or ""} - {""},
+    reads=(CHARGES, of_settled_months(USER_HOURS), replace(of_settled_months(ISSUED_USER_HOURS), name="issued")),
+    sql=("billing/charges/adjusted_hours",),
+    variants=(
+        Recipe(
+            months=closings,
+            reads=(frozen("frozen_rows", lambda: ADJUSTED_HOURS), renames),
+            sql=(renamed("frozen_rows", "as_issued"),),
+        ),
+    ),
+)
+
+ISSUED = (BILLED, BILLED_LINES, ISSUED_JOURNAL, ISSUED_USER_HOURS)
+BILLING = (COVERED_USE, CHARGES, CHARGE_LINES, JOURNAL, ADJUSTED_HOURS, ISSUED_GROUP_HOURS, RESTATEMENTS)

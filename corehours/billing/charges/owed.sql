@@ -80,7 +80,7 @@ explained as (
 
 adjustments as (
     select
-        * exclude (reasons, reasons_billed, is_repriced, repriced_for, was_mispriced, has_other_hours),
+        * exclude (reasons, reasons_billed, is_repriced, repriced_for, is_by_day, was_mispriced, has_other_hours),
         0 as rounded_with,
         concat_ws(
             ': ',

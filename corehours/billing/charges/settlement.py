@@ -7,7 +7,7 @@ from corehours.billing.charges.issued import settling_month
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.prices.models import PRICED
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
-from corehours.months import month_of, month_range, now
+from corehours.months import first_and_last_day, month_of, month_range, now
 from corehours.site.directory import SiteDirectory
 from corehours.tables import DATE, FLAG, INTEGER, NUMBER, TEXT, Table, types_of
 
@@ -55,7 +55,7 @@ def _settled(billing: BillingInputs, months: Months) -> Iterator[tuple[str, str]
         yield month, month
 
 
-@given(month=TEXT, for_month=TEXT, is_repriced=FLAG, repriced_for=TEXT)
+@given(month=TEXT, for_month=TEXT, is_repriced=FLAG, repriced_for=TEXT, is_by_day=FLAG)
 def settled(site: SiteDirectory, months: Months) -> Rows:
     """For each month, the months that it bills for: itself, and any closed ones that it adjusts.
 
@@ -63,14 +63,16 @@ def settled(site: SiteDirectory, months: Months) -> Rows:
     """
     billing = BillingInputs(site)
     for month, for_month in _settled(billing, months):
-        repricing = billing.closed[for_month].repricing if for_month in billing.closed else None
+        closing = billing.closed.get(for_month)
+        repricing = closing.repricing if closing else None
         if repricing is None:
-            yield month, for_month, False, None
+            reason = None
         elif repricing.adjusted_in:
-            yield month, for_month, True, repricing.reason if repricing.adjusted_in == month else None
+            reason = repricing.reason if repricing.adjusted_in == month else None
         else:
             is_new = repricing.repriced_at >= billing.closed[max(billing.closed)].closed_at
-            yield month, for_month, True, repricing.reason if is_new else None
+            reason = repricing.reason if is_new else None
+        yield month, for_month, bool(repricing), reason, not closing or closing.snapshot.is_by_day
 
 
 def of_settled_months(table: Table) -> Stored:
@@ -97,9 +99,15 @@ def _listed(billing: BillingInputs) -> Iterator[Listed]:
         if credit.amount is not None:
             yield Listed(credit.month, credit.group_name, "credit", credit.reason, "1", f"{-credit.amount:f}")
     for extra in billing.extras:
-        figures = f"{extra.quantity:f}", f"{extra.unit_price:f}"
         for month in month_range(extra.first, min(extra.last or latest, today)):
-            yield Listed(month, extra.group_name, "extra", extra.description, *figures)
+            description, quantity, (first, last) = extra.description, extra.quantity, first_and_last_day(month)
+            days = (min(last, extra.ends_on) - max(first, extra.starts_on)).days + 1
+            if days < last.day and (month not in billing.closed or billing.closed[month].snapshot.is_by_day):
+                description, quantity = (
+                    f"{description}, {days} of {last.day} days",
+                    round(quantity * days / last.day, 10),
+                )
+            yield Listed(month, extra.group_name, "extra", description, f"{quantity:f}", f"{extra.unit_price:f}")
 
 
 @given(PRICED.name, month=TEXT, **types_of(Listed), rounded_with=INTEGER)

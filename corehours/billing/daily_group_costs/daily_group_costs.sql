@@ -1,22 +1,18 @@
--- One row per `allocated` group, day, cluster, GPU type and top account: its use and cost, from `drawn`.
-select
-    month,
-    group_name,
-    drawn.cluster,
-    gpu_type,
-    coalesce(lineage[2], drawn.account) as top_account,
-    day,
-    {% for each in MEASURES %} exact_sum({{ each.stored_as }} * kept) / {{ each.stored_per_unit }} as {{ each.name }},
-    {% endfor %}
-    {% for each in PRICED_MEASURES %} exact_sum(cost_of_{{ each.name }} * kept) as cost_of_{{ each.name }},
-    {% endfor %}
-    exact_sum(amount * kept) as money,
-    exact_sum(amount) as charged
-from drawn
-left join accounts
-    on drawn.cluster = accounts.cluster and drawn.account = accounts.account
-    and placed_at >= accounts_from and placed_at < accounts_to
-where month in (select month from allocated where group_name = '*')
-    or (month, group_name) in (select (month, group_name) from allocated)
-group by all
-order by all
+-- The rows of `by_day` at their `resolved_rates`, costed as billing/prices/priced.sql costs a month.
+with added_up as (
+    select
+        by_day.month, day, by_day.group_name, by_day.cluster, gpu_type, top_account, user_name,
+        {% for each in MEASURES %} sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+        {% for each in PRICED_MEASURES %}
+        sum(
+            case when not is_waived('{{ each.name }}', price_of_{{ each.name }}, is_late_{{ each.name }}, dearest, has_whole_job_price)
+                then {{ each.name }} * price_of_{{ each.name }} * if({{ each.takes_factors }}, millionths, 1000000)
+            end
+        ) as cost_of_{{ each.name }},
+        {% endfor %}
+    from by_day
+    left join resolved_rates using (resolved_rate)
+    group by all
+)
+
+select *, list_sum([*columns('^cost_of_')]) as money from added_up order by all

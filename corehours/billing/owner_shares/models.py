@@ -7,7 +7,8 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import NamedTuple
 
-from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, Use, stored_uses
+from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, stored_uses
+from corehours.billing.daily_group_costs.uses import Use, in_unit
 from corehours.capacity.models import AVAILABILITY
 from corehours.engine import database as db
 from corehours.engine import plans
@@ -89,7 +90,7 @@ def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str]
             for place, each in claims:
                 share = each.granted / sum(other.granted for _, other in claims)
                 holder = use.group_name if each.holder == EVERY_GROUP else each.holder
-                used[place, holder, f"{use.day:%Y-%m}"] += use.amounts[measure] * share
+                used[place, holder, f"{use.day:%Y-%m}"] += in_unit(use.amounts[measure], measure) * share
     return used
 
 
@@ -138,7 +139,7 @@ OWNER_SHARES = Model(
 
 ROLLUP_OF_SHARES = Rollup(
     Source(
-        (script("billing/rollups/at_month_end", bills="owner_shares"),),
+        (script("billing/rollups/at_month_end", bills="owner_shares", for_month="month"),),
         (OWNER_SHARES,),
         ("cluster", "group_name", "name", "unit", "gpu_type"),
     ),

@@ -44,7 +44,7 @@ with by_measure as (
 described as (
     select
         *,
-        coalesce(dearest <> measure and rate is not null, false) or (has_whole_job_price and coalesce(is_late, true)) as is_waived,
+        is_waived(measure, rate, is_late, dearest, has_whole_job_price) as is_waived,
         case when is_waived then 0 else rate end as price,
         case when price is not null then if(takes_factors, millionths, 1000000) end as factor_millionths,
         concat_ws(
@@ -66,7 +66,7 @@ select
     exact_sum(seconds) / 3600 as quantity,
     price / 1e10 as unit_price,
     factor_millionths / 1e6 as factor,
-    round(exact_sum(seconds) * 1e6)::hugeint * price * factor_millionths as cost,
+    in_microseconds(exact_sum(seconds)) * price * factor_millionths as cost,
     max(last_segment) as last_segment
 from described
 where seconds > 0 and (needs_price or (price is not null and not is_waived))

@@ -1,13 +1,13 @@
-"""How `corehours report` adds up charges and the journal by other breakdowns and periods."""
+"""How `corehours report` adds up charges, their lines and the journal by other breakdowns and periods."""
 
 from dataclasses import replace
 
 from corehours.billing.charges.issued import frozen, renamed, renames
-from corehours.billing.charges.models import CHARGES, JOURNAL
+from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
 from corehours.engine.inputs import Months, Parts, Stored, no_rows, stored
 from corehours.engine.models import Recipe
-from corehours.engine.sql import script
+from corehours.engine.sql import Script, script
 from corehours.ledger.rate_cards.rating import rating
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import BILLED_MEASURES, DIMENSIONS
@@ -40,9 +40,13 @@ def _other_usage(site: SiteDirectory, months: Months) -> Parts:
     return {month: parts for month, parts in stored(USAGE).choose(site, months).items() if not kept.get(month)}
 
 
+def _at_month_end(bills: str) -> Script:
+    return script("billing/rollups/at_month_end", bills=bills, for_month="for_month")
+
+
 ROLLUP_OF_CHARGES = Rollup(
     Source(
-        (script("billing/rollups/at_month_end", bills="charges"),),
+        (_at_month_end("charges"),),
         (CHARGES,),
         ("cluster", "group_name", "kind", "for_month", "for_kind", "cause"),
     ),
@@ -59,7 +63,7 @@ CHARGES_BY_JOBS = replace(
             *PARTS.sql,
             renamed("frozen_parts", "issued_parts"),
             "billing/rollups/split_charges",
-            script("billing/rollups/at_month_end", bills="split_charges"),
+            _at_month_end("split_charges"),
         ),
         (CHARGES, Stored(USAGE.name, lambda: USAGE, _other_usage), *PARTS.reads[1:], renames, FROZEN_PARTS),
         tuple(dict.fromkeys((*ROLLUP_OF_CHARGES.source.breakdowns, *OF_THE_LEDGER))),
@@ -67,13 +71,25 @@ CHARGES_BY_JOBS = replace(
 )
 ROLLUP_OF_JOURNAL = Rollup(
     Source(
-        (script("billing/rollups/at_month_end", bills="(from journal union all by name from charges)"),),
+        (_at_month_end("(from journal union all by name from charges)"),),
         (JOURNAL, no_rows(CHARGES.name, CHARGES)),
         ("group_name", "fund", "for_month"),
     ),
     sql=("billing/rollups/amounts",),
     by=("group_name", "fund"),
     figures=("amount",),
+    measure="amount",
+    periods=WHOLE_MONTHS,
+)
+ROLLUP_OF_LINES = Rollup(
+    Source(
+        (_at_month_end("(from charge_lines union all by name from charges)"),),
+        (CHARGE_LINES, no_rows(CHARGES.name, CHARGES)),
+        ("cluster", "group_name", "kind", "for_month", "for_kind", "measure", "description"),
+    ),
+    sql=("billing/rollups/quantities",),
+    by=("measure",),
+    figures=("quantity", "weighted_quantity", "amount"),
     measure="amount",
     periods=WHOLE_MONTHS,
 )

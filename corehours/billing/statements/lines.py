@@ -40,23 +40,35 @@ def as_read(rows: list[Row]) -> Iterator[Line]:
 
     Each amount is the product of the figures shown. What those leave of a month's bill is a line `Rounding`.
     """
+    decimals = max(map(_decimals, rows), default=2)
     for month, own in groupby(rows, key=lambda row: row["month"]):
         rounding = Decimal(0)
         for row in own:
             if row["description"] == ROUNDING:
                 rounding += row["amount"]
                 continue
-            line = _line(row)
+            line = _line(row, decimals)
             rounding += (row["amount"] or 0) - (line.amount or 0)
             yield line
         if rounding:
             yield Line(month, ROUNDING, rounding)
 
 
-def _line(row: Row) -> Line:
+def rounded(figure: float | Decimal, decimals: int = 2) -> Decimal:
+    """Half up. Two sums of the same hours may differ in a float's last digits, and must not round apart."""
+    return Decimal(f"{figure:.6f}").quantize(Decimal(10) ** -decimals, ROUND_HALF_UP)
+
+
+def _decimals(row: Row) -> int:
+    """The fewest decimals with which a line's quantity gives its amount to the cent."""
+    each = abs((row["unit_price"] or 0) * (row["factor"] or 1))
+    errors = ((decimals, abs(float(rounded(row["quantity"], decimals)) - row["quantity"])) for decimals in (2, 3, 4))
+    return next((decimals for decimals, error in errors if error * each < 0.00501), 5)
+
+
+def _line(row: Row, decimals: int) -> Line:
     price, factor = (None if row[name] is None else Decimal(f"{row[name]:.10f}") for name in ("unit_price", "factor"))
-    each = abs((price or Decimal(0)) * (factor or Decimal(1)))
-    quantity = Decimal(f"{row['quantity']:.{2 if each <= 1 else 5}f}")  # enough decimals to give the cent
+    quantity = rounded(row["quantity"], decimals)
     amount = None if row["amount"] is None or price is None else quantity * price * (1 if factor is None else factor)
     return Line(
         month=row["month"],

@@ -12,7 +12,7 @@ from typing import Any
 from corehours.archive.closed import closings, issued
 from corehours.billing.budgets.models import BUDGET_HISTORY
 from corehours.billing.charges.models import BILLING
-from corehours.billing.statements.lines import as_read
+from corehours.billing.statements.lines import as_read, rounded
 from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.database import Files
@@ -102,6 +102,8 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
         "currency": closing.currency if closing else site.config.currency,
         "issuer": issuer,
         "units": UNITS,
+        "rounded": rounded,
+        "in_css": _in_css,
     }
     return {
         group: template(Path(__file__).with_name("statement.html")).render(
@@ -119,6 +121,11 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
         for place, group in enumerate(sorted(parts), start=1)
         if only in (None, group)
     }
+
+
+def _in_css(text: str) -> str:
+    """Text for a string in a stylesheet, where HTML's escapes mean nothing."""
+    return re.sub(r"[^A-Za-z0-9-]", lambda found: f"\\{ord(found[0]):x} ", text)
 
 
 def write_statements(site: SiteDirectory, months: list[str], only: str | None, elsewhere: Path | None) -> list[Path]:

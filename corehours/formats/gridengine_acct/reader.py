@@ -140,6 +140,7 @@ FORMAT = Format(
     sql=("gridengine_acct/consumables", "gridengine_acct/requests", "gridengine_acct/spans"),
     settings=("reader_settings",),
     opening=OPENING.encode(),
+    chosen_by_users=("account",),
     group_by=("unix_group",),
     dedupe_time=("started_at", "ended_at", "submitted_at"),
     has_only_ended_jobs=True,

@@ -164,6 +164,7 @@ FORMAT = Format(
     read=read,
     sql=("htcondor_history/spans",),
     opening=OPENING,
+    chosen_by_users=("account",),
     group_by=("account",),
     dedupe_time=("submitted_at",),
     needed_for_seconds=3600,  # by the later parts of a parallel job

@@ -257,6 +257,7 @@ FORMAT = Format(
     # A job has an AccountingGroup too, but never a numbered one, and none of the others.
     opening=rb"(?i:(?:(?:Weighted)?AccumulatedUsage|BeginUsageTime|IsAccountingGroup|PriorityFactor)\d*"
     rb"|AccountingGroup\d+|NumSubmittors) *=|" + TABLE,
+    chosen_by_users=("account",),
     group_by=("account",),
     boundary=boundary,
     needs_stamp=needs_stamp,

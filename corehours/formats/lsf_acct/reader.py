@@ -196,6 +196,7 @@ FORMAT = Format(
     sql=("lsf_acct/requests", "lsf_acct/spans"),
     settings=("reader_settings",),
     opening=b"|".join((records.OPENING, BACCT)),
+    chosen_by_users=("project",),
     group_by=("project", "user_group"),
     dedupe_time=("started_at", "ended_at"),
     has_only_ended_jobs=True,

@@ -99,6 +99,7 @@ FORMAT = Format(
     sql=("pbs_acct/runs", "pbs_acct/spans", "pbs_acct/with_unended"),
     settings=("reader_settings",),
     opening=records.OPENING,
+    chosen_by_users=("account", "project"),
     group_by=("unix_group",),
     dedupe_time=("started_at", "ended_at", "logged_at"),
     has_only_ended_jobs=True,

@@ -139,6 +139,7 @@ FORMAT = Format(
     sql=tuple(f"slurm_sacct/{name}" for name in ("submitted", "allocations", "spanned", "unstarted_tasks", "spans")),
     opening=b"|".join((layout.TEXT_OPENING, layout.JSON)),
     cluster_column="slurm_cluster",
+    chosen_by_users=("project",),
     group_by=("account",),
     detail="is_step",
     dedupe_time=("submitted_at",),

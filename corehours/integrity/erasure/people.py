@@ -17,7 +17,6 @@ from corehours.ledger.usage.models import USAGE
 from corehours.months import FOREVER
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 from corehours.site.erased import Person
-from corehours.site.organisation import membership_rows
 from corehours.site.sheets import read_sheet
 
 LETTERS = "bcdfghjklmnpqrstvwz"  # they spell no word, and are no blanks
@@ -119,16 +118,16 @@ def _unused(length: int, alphabet: str, taken: Collection[str]) -> str:
 
 def _take_over_settings(site: SiteDirectory, subject: Subject) -> None:
     person, login = subject.person, subject.login
-    for row in membership_rows(site.root / "users.csv"):
+    for row in site.respelled.membership_rows:
         if row.text("user_name") == login:
             hidden = {"user_name": person.pseudonym, "group_name": subject.hide(row.cells["group_name"])}
             person.memberships.append(
                 {name: row.text(name) or "" for name in ("cluster", "from", "applies_to")} | hidden
             )
-    for spelling, group in site.config.aliases.items():
+    for spelling, group in site.respelled.aliases.items():
         if subject.hide(spelling) != spelling or subject.hide(group) != group:
             person.aliases[subject.hide(spelling)] = subject.hide(group)
-    for name, cluster in site.config.clusters.items():
+    for name, cluster in site.respelled.config.clusters.items():
         for rule in (each.model_dump(exclude_none=True) for each in cluster.internal):
             hidden = {
                 key: person.pseudonym if (key, value) == ("user_name", login) else subject.hide(value)

@@ -24,12 +24,12 @@ with attributed as (
     inner join settings using (month, cluster, format)
 ),
 
--- `group_by` ranks the attributes that count for each cluster and format.
+-- `group_by` ranks the attributes that count for each cluster and format. No record makes itself `(internal)`.
 ranked as (
     select
         *,
         least(
-            {% for name in attributes %} case when {{ name }}_rank is not null and stated({{ name }}) is not null then {{ name }}_rank end,
+            {% for name in attributes %} case when {{ name }}_rank is not null and stated({{ name }}) <> '{{ INTERNAL }}' then {{ name }}_rank end,
             {% endfor %}
         ) as best_rank
     from attributed

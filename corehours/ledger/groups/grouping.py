@@ -9,6 +9,7 @@ from corehours.engine.store import WHOLE
 from corehours.measures import DIMENSIONS
 from corehours.months import FOREVER, UNDATED, bounds
 from corehours.site.directory import SiteDirectory
+from corehours.site.recorded_names import NAMES
 from corehours.tables import INSTANT, INTEGER, TEXT
 
 ATTRIBUTES = ("unix_group", "project", "account", "department", "user_group", "user_name")
@@ -51,7 +52,7 @@ def group_by(site: SiteDirectory, months: Months) -> Rows:
 
 
 @given(
-    FEEDS.name,
+    *(FEEDS.name, NAMES.name),
     month=TEXT,
     cluster=TEXT,
     user_name=TEXT,
@@ -68,18 +69,18 @@ def memberships(site: SiteDirectory, months: Months) -> Rows:
         yield from ((month, cluster, *row) for row in site.memberships.during(cluster, stretch))
 
 
-@given(FEEDS.name, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
+@given(FEEDS.name, NAMES.name, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
 def internal(site: SiteDirectory, months: Months) -> Rows:
     """For each month and cluster, the configured rules that mark usage as the centre's own."""
     for month, cluster in _clusters_in(site, months):
-        for rule in site.config.cluster(cluster).internal:
+        for rule in site.respelled.config.cluster(cluster).internal:
             yield month, cluster, *(getattr(rule, name) for name in MATCHED_BY_INTERNAL)
 
 
-@given(spelling=TEXT, alias_of=TEXT)
+@given(NAMES.name, spelling=TEXT, alias_of=TEXT)
 def aliases(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
     """Each other spelling of a group in the configuration's `[aliases]`, with the group that it stands for."""
-    return sorted(site.config.aliases.items())
+    return sorted(site.respelled.aliases.items())
 
 
 MATCHED_WHOLE = tuple(name for name in MATCHED_BY_INTERNAL if name != "gpu_type")  # a job may have several of those

@@ -20,7 +20,7 @@ from corehours.problems import kinds
 from corehours.runs.inputs import SPANS_WITH_PROBLEMS
 from corehours.runs.runaways import RUNAWAYS
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts, types_of
+from corehours.tables import CLUSTER, FLAG, INTEGER, MONTH, SOURCE, TEXT, flags, numbers, texts, types_of
 
 NAMING_CLUSTERS = ("slurm_sacct", "slurm_events", "slurm_reservations")
 
@@ -110,10 +110,10 @@ def _time_near(catalog: Catalog, segment_id: int, times: dict[int, float | None]
     return times.get(segment.id) or next((times[each.id] for each in following if times.get(each.id)), None)
 
 
-@given(code=TEXT, severity=TEXT, wording=TEXT)
-def problem_kinds(site: SiteDirectory, months: Months) -> list[tuple[str, str, str]]:
-    """Every kind of problem: its code, its severity and the wording of its message."""
-    return [(each.code, each.severity, each.wording) for each in kinds.BY_CODE.values()]
+@given(code=TEXT, severity=TEXT, wording=TEXT, has_hours_at_stake=FLAG)
+def problem_kinds(site: SiteDirectory, months: Months) -> list[tuple[str, str, str, bool]]:
+    """Every kind of problem: its code, its severity, the wording of its message, and whether it bears on hours."""
+    return [(each.code, each.severity, each.wording, each.has_hours_at_stake) for each in kinds.BY_CODE.values()]
 
 
 @given(problem_id=TEXT, reason=TEXT)
@@ -138,7 +138,7 @@ PROBLEMS = Model(
         ),
         *flags(is_acknowledged="Someone has looked at it, so it no longer fails `--strict`, checks or `close`."),
         *texts(acknowledged_reason="What they said.", code="The [kind of problem](problems.md)."),
-        *numbers(core_hours_at_stake="The hours that are lost or doubted, where that can be told."),
+        *numbers(core_hours_at_stake="The hours that are lost or doubted; null if it is unknown how many."),
     ),
     reads=(
         Stored("of_lines", lambda: PARSE_PROBLEMS, _files_of_lines, registry.NAMES),

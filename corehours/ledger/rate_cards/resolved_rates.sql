@@ -6,6 +6,10 @@ set variable named = (
 );
 create macro if_named(dimension, value) as case when dimension in getvariable('named') then value end;
 
+-- Whether another measure pays for this one: the dearest, or one that prices the whole job.
+create macro is_waived(measure, price, is_late, dearest, has_whole_job_price) as
+coalesce(dearest <> measure and price is not null, false) or (has_whole_job_price and coalesce(is_late, true));
+
 create table classes as
 select *, row_number() over () as class
 from (

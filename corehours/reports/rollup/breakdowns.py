@@ -19,7 +19,18 @@ BLANK = "(blank in groups.csv)"
 SHORT_NAMES = {"group": "group_name", "user": "user_name"}
 OF_THE_LEDGER = ("cluster", "group_name", "user_name", "job_size", *(each.name for each in DIMENSIONS))
 # A column of groups.csv that has one of these names is no breakdown. Where it has that of any other, it wins.
-ALWAYS_OURS = ("cluster", "group_name", "user_name", "queue", "kind", "for_month", "for_kind", "fund", "cause")
+ALWAYS_OURS = (
+    "cluster",
+    "group_name",
+    "user_name",
+    "queue",
+    "kind",
+    "for_month",
+    "for_kind",
+    "fund",
+    "cause",
+    "measure",
+)
 
 # An account that the tree lacks stands directly under `root`. In the tree, a row counts for each account above it too.
 OF_THE_TREE = {

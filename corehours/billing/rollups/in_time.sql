@@ -1,0 +1,58 @@
+-- The charges in `at_month_end`. Those of a group that moved within the month are split by its `times_of_use`.
+-- A closed month goes by the use that was known at its close.
+create macro share_of(amount, whole, otherwise) as coalesce(amount / nullif(whole, 0), otherwise);
+
+-- An adjustment is all that is now billed for the use, as now split, less what was billed before, as it was split then.
+with billed_before as (
+    select
+        adjusted.*, max(earlier.month) as earlier_month,
+        {% for name in figures %} sum(earlier.{{ name }}) as {{ name }}, {% endfor %}
+    from (
+        select distinct month, day, placed_at, for_month, cluster, group_name, kind, for_kind, is_open
+        from at_month_end
+        semi join times_of_use using (for_month, group_name)
+        where kind = 'adjustment' and for_kind = 'usage'
+    ) as adjusted
+    inner join all_charges as earlier using (for_month, cluster, group_name, for_kind)
+    where earlier.month < adjusted.month
+    group by all
+),
+
+terms as (
+    select
+        *, month as as_of, 1 as direction,
+        case when kind in ('usage', 'credit') then {% for name in keys %} coalesce({{ name }}, '') || chr(31) || {% endfor %} '' end as part
+    from at_month_end
+    union all by name
+    select * exclude (earlier_month), unnest([month, earlier_month]) as as_of, unnest([1, -1]) as direction from billed_before
+),
+
+weights as (
+    select
+        asked.*, moved_at, last_segment is null or coalesce(known_by <= last_segment, false) as was_known,
+        {% for name in figures %} sum({{ name }}) as {{ name }}, {% endfor %}
+    from (select distinct as_of, for_month, cluster, group_name, for_kind, part from terms) as asked
+    inner join times_of_use as times using (for_month, group_name, for_kind)
+    left join closes on as_of = closed_month
+    where asked.cluster is not distinct from times.cluster and (asked.part is null or for_kind = 'allowance' or asked.part = times.part)
+    group by all
+),
+
+shares as (
+    select
+        as_of, for_month, cluster, group_name, for_kind, part, moved_at,
+        {% for name in figures %} share_of({{ name }}, sum({{ name }}) over whole, 1 / count(*) over whole) as share_of_{{ name }},
+        {% endfor %}
+    from (from weights qualify was_known = max(was_known) over (partition by as_of, for_month, cluster, group_name, for_kind, part))
+    window whole as (partition by as_of, for_month, cluster, group_name, for_kind, part)
+)
+
+select terms.* replace (
+    {% for each in BILLED_MEASURES %} direction * {{ each.name }} * coalesce(share_of_{{ each.name }}, 1) as {{ each.name }}, {% endfor %}
+    (direction * amount * coalesce(share_of_amount, 1))::decimal(38, 9) as amount,
+    coalesce(moved_at, placed_at) as placed_at
+)
+from terms
+left join shares
+    on (terms.as_of, terms.for_month, terms.group_name, terms.for_kind) = (shares.as_of, shares.for_month, shares.group_name, shares.for_kind)
+    and terms.cluster is not distinct from shares.cluster and terms.part is not distinct from shares.part
