@@ -8,7 +8,7 @@ from pathlib import Path
 from corehours.archive.catalog import open_catalog
 from corehours.archive.ingest import ingest
 from corehours.archive.sources import formats_of
-from corehours.billing.allocation_credits.models import ALLOCATION_USE, DRAWS
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, DAILY_DRAWS, DRAWS
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import BILLING, ISSUED
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
@@ -59,7 +59,9 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
     "reports": (VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
-        *(DRAWS, ALLOCATION_USE, *ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+        DRAWS,
+        (ALLOCATION_USE, DAILY_DRAWS),
+        *(*ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
     ),
 }
 STAGES = ("raw", "parsed", *MODELS, "page")

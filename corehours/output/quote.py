@@ -130,9 +130,8 @@ def _costs(site: SiteDirectory, rate_card: RateCard, months: list[str], wanted: 
             for group, amount, unpriced in database.execute(BY_GROUP, narrowed).fetchall():
                 costs[group].amount += amount or 0
                 costs[group].unpriced += unpriced or 0
-            uses, charged = (uses_in(database), charged_in(database)) if covered else ([], {})
-        for month, draws in draws_of(balances, uses, (), terms.__getitem__, charged):
-            for draw in draws:
-                if month in months and draw.use.group_name in costs:
-                    costs[draw.use.group_name].covered += Decimal(draw.cents) / 100
+            if covered:
+                for month, draws in draws_of(balances, uses_in(database), (), terms.__getitem__, charged_in(database)):
+                    for draw in (draw for draw in draws if month in months and draw.use.stream.group_name in costs):
+                        costs[draw.use.stream.group_name].covered += Decimal(draw.cents) / 100
     return costs

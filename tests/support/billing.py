@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE, DRAWS, rows_of_draws
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE, DAILY_DRAWS, DRAWS, rows_of_draws
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.prices.models import PRICED
@@ -21,7 +21,18 @@ YEAR = "2024-01-01,2024-12-31"
 ALLOCATIONS = "group,name,from,to,amount,unit,cluster,covers,renews,gpu_type\n"
 TABLES = {
     each.name: each
-    for each in (USAGE, PRICED, DAILY_GROUP_COSTS, DRAWS, ALLOCATION_USE, COVERED_USE, CHARGES, CHARGE_LINES, JOURNAL)
+    for each in (
+        USAGE,
+        PRICED,
+        DAILY_GROUP_COSTS,
+        DRAWS,
+        DAILY_DRAWS,
+        ALLOCATION_USE,
+        COVERED_USE,
+        CHARGES,
+        CHARGE_LINES,
+        JOURNAL,
+    )
 }
 
 

@@ -3,12 +3,13 @@
 All figures are whole numbers, in the units of `daily_group_costs`.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate
 
 from corehours.archive.closed import BillingSnapshot
 from corehours.billing.allocation_credits.parts import earliest_first, in_cents, in_proportion
@@ -22,7 +23,7 @@ from corehours.site.allocations import EVERY_GROUP, MONEY_UNIT, OWNED_UNITS, All
 LATER_UNITS = {SERVICE_UNITS.name: 1, MONEY_UNIT: 2}  # each covers what those before it leave
 MONTHLY_ALLOWANCE = "Monthly allowance"
 
-UsesByGroup = Mapping[str, list[Use]]
+UsesByGroup = dict[str, list[Use]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Account:
 
 @dataclass(slots=True)
 class Draw:
-    """What one account took of one day's use."""
+    """What one account took of one use."""
 
     account: Account
     use: Use
@@ -53,7 +54,7 @@ class Draw:
 
 @dataclass
 class Balances:
-    """What has been drawn so far. Months must come in order."""
+    """What has been drawn so far on each balance, by the last day of each use. Months must come in order."""
 
     entitlements: Entitlements
     drawn: dict[str, dict[date, int]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(int)))
@@ -65,12 +66,11 @@ class Balances:
         accounts = list(_accounts(periods, by_group))
         for may_overdraw, in_turn in ((False, accounts), (True, reversed(accounts))):
             for account in in_turn:
-                own = sorted(_drawing_on(account, by_group), key=lambda use: use.day)
-                wanted = [use.amounts[account.period.unit] for use in own]
-                taken = wanted if may_overdraw or not own else earliest_first(self._left(account), wanted)
-                draws = [Draw(account, *each) for each in zip(own, wanted, taken, strict=True) if each[-1]]
-                _take(draws)
-                yield from self._recorded(account, draws)
+                if wanted := _wanted(account, by_group):
+                    left = sum(wanted.values()) if may_overdraw else self.left(account)
+                    draws = [draw for draw in _earliest(account, by_group, wanted, left) if draw.drawn]
+                    _take(account.period, draws)
+                    yield from self._recorded(account, draws)
 
     def cover(
         self, month: str, uses: list[Use], terms: BillingSnapshot, charged: Mapping[str, int] | None
@@ -83,26 +83,33 @@ class Balances:
         if terms.is_by_day:
             periods.sort(key=lambda period: (period.name, period.holder))
         periods.sort(key=lambda period: (LATER_UNITS.get(period.unit, 0), period.ends_on))
+        units = {period.unit for period in periods} - {MONEY_UNIT}
+        if (SERVICE_UNITS.name in units and len(units) > 1) or (units and not terms.is_by_day):  # these take parts
+            uses = [piece for use in uses for piece in use.cut((day, day) for day in use.days)]
         by_group = _copies_by_group(uses if periods or terms.allowances else ())
         if charged is None:
-            charged = {group: in_cents(sum(use.amounts[MONEY_UNIT] for use in own)) for group, own in by_group.items()}
+            charged = {group: in_cents(sum(use.left[MONEY_UNIT] for use in own)) for group, own in by_group.items()}
         owed = defaultdict(int, charged)
         for account in (*_accounts(periods, by_group), *_allowances(terms, month)):
-            if not (own := _drawing_on(account, by_group)):
+            if not (wanted := _wanted(account, by_group)):
                 continue
-            left = self._left(account)
-            draws = _shared_out(account, own, left)
-            for of_group in draws.values():
-                _take(of_group, at_average_price=not terms.is_by_day)
-            cents = {group: _worth_in_cents(of_group) for group, of_group in draws.items()}
-            for group in draws if terms.is_by_day or not account.period.holder else ():
-                if not any(use.amounts[MONEY_UNIT] for use in by_group[group]):
-                    cents[group] = owed[group]  # so that rounding leaves no cent of what is all covered
-            if account.period.unit == MONEY_UNIT:
-                cents = _within(in_cents(left), cents, draws)
-            for group, of_group in draws.items():
-                owed[group] -= _credit(of_group, min(cents[group], owed[group]))
-            yield from self._recorded(account, [draw for of_group in draws.values() for draw in of_group])
+            # If too little is left, every group has the same part of its use covered.
+            left, period = self.left(account), account.period
+            quotas = dict(zip(wanted, in_proportion(min(left, sum(wanted.values())), wanted.values()), strict=True))
+            draws = {group: _earliest(account, by_group, [group], quota) for group, quota in quotas.items()}
+            cents = {}
+            for group, own in draws.items():
+                _take(period, own, at_average_price=not terms.is_by_day)
+                is_all_covered = not any(use.left[MONEY_UNIT] for use in by_group[group])
+                takes_the_rest = is_all_covered and (terms.is_by_day or not period.holder)  # even a cent of rounding
+                cents[group] = owed[group] if takes_the_rest else _worth_in_cents(own)
+            if period.unit == MONEY_UNIT and (quotas != wanted or sum(cents.values()) > in_cents(left)):
+                cents = dict(
+                    zip(quotas, in_proportion(in_cents(left), quotas.values()), strict=True)
+                )  # to its last cent
+            for group, own in draws.items():
+                owed[group] -= _credit(own, min(cents[group], owed[group]))
+            yield from self._recorded(account, [draw for own in draws.values() for draw in own])
 
     def _periods(self, allocations: Iterable[Allocation], month: str) -> Iterator[Allocation]:
         """The periods that reach the month. What an owner is entitled to in it is one."""
@@ -116,7 +123,7 @@ class Balances:
             else:
                 yield from (period for period in each.periods(last) if period.overlaps(first, last))
 
-    def _left(self, account: Account) -> int:
+    def left(self, account: Account) -> int:
         period, days = account.period, self.drawn[account.balance]
         drawn = sum(amount for day, amount in days.items() if period.starts_on <= day <= period.ends_on)
         return max(as_whole(period.granted, period.unit) - drawn, 0)
@@ -125,23 +132,17 @@ class Balances:
         if draws:
             days = self.drawn[account.balance]
             for draw in draws:
-                days[draw.use.day] += draw.drawn
-            remaining = self._left(account)
+                days[draw.use.days[-1]] += draw.drawn
+            remaining = self.left(account)
             for draw in draws:
                 draw.remaining = remaining
         return draws
 
 
-def by_month(uses: Iterable[Use]) -> Iterator[tuple[str, list[Use]]]:
-    """`uses` come earliest first."""
-    for first, own in groupby(uses, key=lambda use: use.day.replace(day=1)):
-        yield f"{first:%Y-%m}", list(own)
-
-
 def _copies_by_group(uses: Iterable[Use]) -> UsesByGroup:
     by_group = defaultdict(list)
     for use in uses:
-        by_group[use.group_name].append(Use(*use.stream, use.day, use.amounts.copy()))
+        by_group[use.stream.group_name].append(use.copy())
     return by_group
 
 
@@ -159,35 +160,44 @@ def _allowances(terms: BillingSnapshot, month: str) -> Iterator[Account]:
         yield Account(period, group)
 
 
-def _drawing_on(account: Account, by_group: UsesByGroup) -> list[Use]:
-    """The uses that can still draw on the account, a group at a time."""
-    period = account.period
-    groups = [account.own_group] if account.own_group else by_group if period.groups is None else period.groups
-    return [
-        use for each in groups for use in by_group.get(each, ()) if use.amounts[period.unit] and use.draws_on(period)
-    ]
+def _wanted(account: Account, by_group: UsesByGroup) -> dict[str, int]:
+    """What each group could still draw on the account. Their uses are cut for it."""
+    period, wanted = account.period, {}
+    for group in [account.own_group] if account.own_group else by_group if period.groups is None else period.groups:
+        if group in by_group:
+            own = by_group[group] = [piece for use in by_group[group] for piece in use.cut_for(period)]
+            if total := sum(use.left[period.unit] for use in own if use.draws_on(period)):
+                wanted[group] = total
+    return wanted
 
 
-def _shared_out(account: Account, uses: list[Use], left: int) -> dict[str, list[Draw]]:
-    """Each group's draws. If too little is left, every group has the same part of its use covered: the earliest."""
-    by_group = {group: list(own) for group, own in groupby(uses, key=lambda use: use.group_name)}
-    wanted = [[use.amounts[account.period.unit] for use in own] for own in by_group.values()]
-    totals = list(map(sum, wanted))
-    quotas = in_proportion(min(left, sum(totals)), totals)
-    return {
-        group: [Draw(account, *each) for each in zip(own, amounts, earliest_first(quota, amounts), strict=True)]
-        for (group, own), amounts, quota in zip(by_group.items(), wanted, quotas, strict=True)
-    }
+def _earliest(account: Account, by_group: UsesByGroup, groups: Collection[str], quota: int) -> list[Draw]:
+    """The draws of these groups' uses, the earliest first, until the quota is gone. Uses are cut around that day."""
+    period, unit = account.period, account.period.unit
+
+    def drawing() -> list[Use]:
+        return [use for group in groups for use in by_group[group] if use.left[unit] and use.draws_on(period)]
+
+    if 0 < quota < sum(use.left[unit] for use in drawing()):
+        by_day: dict[date, int] = defaultdict(int)
+        for use in drawing():
+            for day, amount in zip(use.days, use.left_by_day(unit), strict=True):
+                by_day[day] += amount
+        days = sorted(by_day)
+        last = days[bisect_left(list(accumulate(map(by_day.__getitem__, days))), quota)]
+        for group in groups:
+            by_group[group] = [piece for use in by_group[group] for piece in use.cut([(last, last)])]
+    uses = sorted(drawing(), key=lambda use: use.days[0])
+    wanted = [use.left[unit] for use in uses]
+    return [Draw(account, *each) for each in zip(uses, wanted, earliest_first(quota, wanted), strict=True)]
 
 
-def _take(draws: Sequence[Draw], *, at_average_price: bool = False) -> None:
-    """Takes one account's draws off their uses, with what they cost."""
-    if not draws:
-        return
-    unit, covers = draws[0].account.period.unit, draws[0].account.period.covers
-    pays_for_all = unit == MONEY_UNIT or (covers and unit == SERVICE_UNITS.name)
-    for name in COSTS.values() if pays_for_all else [COSTS[unit]] if covers and unit in COSTS else ():
-        if not any(costs := [draw.use.amounts.get(name, 0) for draw in draws]):
+def _take(period: Allocation, draws: Sequence[Draw], *, at_average_price: bool = False) -> None:
+    """Takes draws off their uses, with what they cost."""
+    unit = period.unit
+    pays_for_all = unit == MONEY_UNIT or (period.covers and unit == SERVICE_UNITS.name)
+    for name in COSTS.values() if pays_for_all else [COSTS[unit]] if period.covers and unit in COSTS else ():
+        if not any(costs := [draw.use.left.get(name, 0) for draw in draws]):
             continue
         if at_average_price:
             drawn, wanted = sum(draw.drawn for draw in draws), sum(draw.wanted for draw in draws)
@@ -196,32 +206,22 @@ def _take(draws: Sequence[Draw], *, at_average_price: bool = False) -> None:
             taken = [cost * draw.drawn // draw.wanted for cost, draw in zip(costs, draws, strict=True)]
         for draw, cost in zip(draws, taken, strict=True):
             draw.costs[name] = cost
-            draw.use.amounts[name] -= cost
+            draw.use.left[name] -= cost
     for draw in draws:
-        amounts, before = draw.use.amounts, draw.use.amounts[MONEY_UNIT]
-        amounts[unit] -= draw.drawn
+        left, before = draw.use.left, draw.use.left[MONEY_UNIT]
+        left[unit] -= draw.drawn
         if unit != MONEY_UNIT and before:
-            amounts[MONEY_UNIT] -= sum(draw.costs.values())
+            left[MONEY_UNIT] -= sum(draw.costs.values())
             if unit != SERVICE_UNITS.name:  # no service unit is spent on what is free by now
-                amounts[SERVICE_UNITS.name] = amounts[SERVICE_UNITS.name] * amounts[MONEY_UNIT] // before
+                left[SERVICE_UNITS.name] = left[SERVICE_UNITS.name] * left[MONEY_UNIT] // before
 
 
 def _worth_in_cents(draws: Iterable[Draw]) -> int:
     """Rounded for each cluster, as charges are."""
     by_cluster: dict[str, int] = defaultdict(int)
     for draw in draws:
-        by_cluster[draw.use.cluster] += sum(draw.costs.values())
+        by_cluster[draw.use.stream.cluster] += sum(draw.costs.values())
     return sum(map(in_cents, by_cluster.values()))
-
-
-def _within(left: int, cents: dict[str, int], draws: Mapping[str, list[Draw]]) -> dict[str, int]:
-    """An allocation of money that is spent goes to its last cent, and never beyond."""
-    is_spent = any(draw.drawn < draw.wanted for own in draws.values() for draw in own)
-    if not is_spent and sum(cents.values()) <= left:
-        return cents
-    return dict(
-        zip(draws, in_proportion(left, [sum(draw.drawn for draw in own) for own in draws.values()]), strict=True)
-    )
 
 
 def _credit(draws: Sequence[Draw], cents: int) -> int:

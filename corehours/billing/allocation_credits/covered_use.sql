@@ -5,7 +5,7 @@ with added_up as (
         round(exact_sum(drawn), 9) as covered,
         -- Money is drawn in whole cents.
         case when unit = 'money' then greatest(round(exact_sum(wanted), 2), covered) else round(exact_sum(wanted), 9) end as used,
-        coalesce(in_currency(sum(list_sum([*columns('^cost_of_')]))), 0) as cost,
+        exact_sum(cost) as cost,
         -money(sum(cents)) as amount
     from draws
     where covers

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby
+from itertools import groupby
 
 from corehours.archive.closed import BillingSnapshot, has_billing
-from corehours.billing.allocation_credits.balances import Balances, Draw, by_month
+from corehours.billing.allocation_credits.balances import Balances, Draw
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, STREAM
 from corehours.billing.daily_group_costs.uses import COSTS, Use, in_unit, uses_in
 from corehours.billing.inputs import BillingInputs
@@ -17,9 +17,9 @@ from corehours.engine import sql
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model, months_with_rows
 from corehours.runs.columns import GROUP, USER
-from corehours.site.allocations import Allocation, read_allocations
+from corehours.site.allocations import MONEY_UNIT, Allocation, read_allocations
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, DATE, HUGE_INTEGER, MONEY, MONTH, Column, flags, integers, numbers, texts
+from corehours.tables import CLUSTER, DATE, MONEY, MONTH, Column, flags, integers, numbers, texts
 
 Charged = Mapping[str, Mapping[str, int]]  # cents, by month and group
 
@@ -33,11 +33,16 @@ PERIOD = (
     *flags(covers="What is drawn on it is not charged."),
 )
 (REMAINING,) = numbers(remaining="What is left of it after the month, for all who share it.")
+(BALANCE,) = texts(balance="Names the allocation, and for `*` the group.")
 OF_DRAWS = (
-    *(MONTH, DAY_COLUMN, *STREAM, *NAMED, *PERIOD, *texts(balance="Names the allocation, and for `*` the group.")),
+    *(MONTH, Column("first_day", DATE, "Of the use."), Column("last_day", DATE, "Likewise."), *STREAM),
+    *(*NAMED, *PERIOD, BALANCE),
     *integers(turn="The allocation's place in the month's order.", cents="What comes off the bill."),
     *(*numbers(wanted="What earlier allocations left of the use.", drawn="What this one took."), REMAINING),
-    *(Column(name, HUGE_INTEGER, "What that cost, in the units of `in_cents`.") for name in COSTS.values()),
+    *numbers(cost="What that cost.", share="Its part of the whole use."),
+    *numbers(
+        **{f"share_of_{name}": "The part that it took of the use's cost for a measure." for name in COSTS.values()}
+    ),
 )
 
 
@@ -51,15 +56,15 @@ def charged_in(database: db.Connection) -> Charged:
 
 def draws_of(
     balances: Balances,
-    uses: Iterable[Use],
+    uses: Iterable[tuple[str, list[Use]]],
     budgets: Sequence[Allocation],
     terms_of: Callable[[str], BillingSnapshot],
     charged: Charged | None,
-) -> Iterator[tuple[str, Iterator[Draw]]]:
-    """Each month with its draws, which must all be taken before the next month's. `uses` come earliest first."""
-    for month, own in by_month(uses):
+) -> Iterator[tuple[str, list[Draw]]]:
+    """Each month of `uses` with its draws."""
+    for month, own in uses:
         covered = balances.cover(month, own, terms_of(month), None if charged is None else charged.get(month, {}))
-        yield month, chain(covered, balances.draw_on_budgets(month, own, budgets))
+        yield month, [*covered, *balances.draw_on_budgets(month, own, budgets)]
 
 
 def rows_of_draws(site: SiteDirectory, database: db.Connection) -> Iterator[tuple[object, ...]]:
@@ -70,19 +75,16 @@ def rows_of_draws(site: SiteDirectory, database: db.Connection) -> Iterator[tupl
     billing, uses, charged = BillingInputs(site), uses_in(database), charged_in(database)
     for month, draws in draws_of(Balances(Entitlements(site)), uses, billing.budgets, billing.snapshot, charged):
         for turn, (account, own) in enumerate(groupby(draws, key=lambda draw: draw.account)):
-            period = account.period
-            named = (
-                period.name,
-                period.holder or None,
-                period.unit,
-                str(period.starts_on),
-                period.covers,
-                account.balance,
-            )
+            period, unit = account.period, account.period.unit
+            named = period.name, period.holder or None, unit, str(period.starts_on), period.covers, account.balance
             for draw in own:
-                amounts = [in_unit(each, period.unit) for each in (draw.wanted, draw.drawn, draw.remaining)]
-                costs = [str(draw.costs[name]) if name in draw.costs else None for name in COSTS.values()]
-                yield month, str(draw.use.day), *draw.use.stream, *named, turn, draw.cents, *amounts, *costs
+                use, costs = draw.use, draw.costs
+                yield (
+                    *(month, str(use.days[0]), str(use.days[-1]), *use.stream, *named, turn, draw.cents),
+                    *(in_unit(draw.wanted, unit), in_unit(draw.drawn, unit), in_unit(draw.remaining, unit)),
+                    *(in_unit(sum(costs.values()), MONEY_UNIT), draw.drawn / use.whole[unit]),
+                    *[costs[name] / use.whole[name] if costs.get(name) else 0 for name in COSTS.values()],
+                )
 
 
 @given(DAILY_GROUP_COSTS.name, PRICED.name, AVAILABILITY.name, **{each.name: each.type for each in OF_DRAWS})
@@ -94,7 +96,7 @@ def draw_rows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...
 DRAWS = Model(
     "draws",
     "cache",
-    "what one allocation took of a group's use on one day, with one type of GPU and under one top account",
+    "what one allocation took of a group's use on some days, with one type of GPU and under one top account",
     OF_DRAWS,
     is_monthly=True,
     months=months_with_rows(DAILY_GROUP_COSTS),
@@ -106,6 +108,8 @@ DRAWS = Model(
 def has_draws(site: SiteDirectory) -> bool:
     return bool(has_billing(site) or read_allocations(site))
 
+
+BY_USER = "billing/allocation_credits/by_user"
 
 ALLOCATION_USE = Model(
     "allocation_use",
@@ -119,7 +123,17 @@ ALLOCATION_USE = Model(
     is_monthly=True,
     is_needed=has_draws,
     reads=(DRAWS, DAILY_GROUP_COSTS),
-    sql=("billing/allocation_credits/allocation_use",),
+    sql=(BY_USER, "billing/allocation_credits/allocation_use"),
+)
+
+DAILY_DRAWS = Model(
+    "daily_draws",
+    "cache",
+    "what a group drew on one allocation on one day",
+    (MONTH, DAY_COLUMN, GROUP, BALANCE, *numbers(drawn="In its unit.", covered_cost="Unrounded.")),
+    is_monthly=True,
+    reads=ALLOCATION_USE.reads,
+    sql=(BY_USER, "billing/allocation_credits/daily_draws"),
 )
 
 COVERED_USE = Model(

@@ -1,6 +1,6 @@
 """Divides whole numbers so that nothing is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import accumulate, pairwise
 
 from corehours.billing.daily_group_costs.uses import CENT
@@ -12,7 +12,7 @@ def earliest_first(total: int, wanted: Sequence[int]) -> list[int]:
     return [after - before for before, after in pairwise(so_far)]
 
 
-def in_proportion(total: int, weights: Sequence[int]) -> list[int]:
+def in_proportion(total: int, weights: Collection[int]) -> list[int]:
     """Parts that add up to `total`, unless there is no weight at all. It is the running total that is rounded."""
     whole = sum(weights) or 1
     so_far = (_rounded(total * each, whole) for each in accumulate(weights, initial=0))

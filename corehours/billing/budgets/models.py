@@ -1,13 +1,14 @@
 """What is left of each allocation, and when it runs out. It needs no rates, unless the unit is money."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
-from corehours.billing.allocation_credits.balances import Balances
-from corehours.billing.allocation_credits.models import DRAWS, draws_of
-from corehours.billing.budgets.burn_down import PACE_DAYS, Records, budgets_of, foreseen_use, history
+from corehours.billing.allocation_credits.balances import Account, Balances
+from corehours.billing.allocation_credits.models import DAILY_DRAWS, DRAWS, draws_of
+from corehours.billing.budgets.burn_down import PACE_DAYS, Budget, Records, budgets_of, foreseen_use
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, stored_uses
-from corehours.billing.daily_group_costs.uses import as_whole
+from corehours.billing.daily_group_costs.uses import AMOUNTS, as_whole, in_unit
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.capacity.models import AVAILABILITY
@@ -22,7 +23,7 @@ from corehours.reports.cluster_months.models import describe_missing
 from corehours.runs.columns import GROUP
 from corehours.site.allocations import read_allocations
 from corehours.site.directory import SiteDirectory
-from corehours.tables import DATE, TEXT, TEXTS, Column, flags, numbers, texts
+from corehours.tables import DATE, NUMBER, TEXT, TEXTS, Column, flags, numbers, texts
 
 
 def has_allocations(site: SiteDirectory) -> bool:
@@ -53,13 +54,15 @@ def _recent_records(site: SiteDirectory, latest: datetime) -> dict[str, Records]
     return found
 
 
-ALLOCATION = (
+TOLERANCE = 1e-9
+GRANT = (
     GROUP.meaning("The group, or `NAME=VALUE` for an allocation that groups share."),
     *texts(name="The allocation's name.", cluster="The cluster that it is for; null for all."),
     *texts(unit="A measure, or `money`."),
     *(Column("starts_on", DATE, "Its first day."), Column("ends_on", DATE, "Its last day.")),
-    *numbers(granted="Its amount.", used="Drawn on it, less refunds.", remaining="Negative if it is overdrawn."),
+    *numbers(granted="Its amount."),
 )
+ALLOCATION = (*GRANT, *numbers(used="Drawn on it, less refunds.", remaining="Negative if it is overdrawn."))
 RUNS_OUT = Column(
     "runs_out_on", DATE, "The day it ran out, else the day it will at the last 30 days' pace; null if it will last."
 )
@@ -75,31 +78,58 @@ def _balances(site: SiteDirectory) -> Balances:
     """The balances as the stored draws leave them."""
     balances = Balances(Entitlements(site))
     with site.store.opened(DRAWS) as database:
-        query = "select balance, unit, day, exact_sum(drawn) from draws where drawn > 0 group by all"
+        query = "select balance, unit, last_day, exact_sum(drawn) from draws where drawn > 0 group by all"
         for balance, unit, day, drawn in database.execute(query).fetchall():
             balances.drawn[balance][day] = as_whole(drawn, unit)
     return balances
 
 
-@given(
-    *(DRAWS.name, DAILY_GROUP_COSTS.name, USAGE.name, COVERAGE.name, AVAILABILITY.name),
-    **{column.name: column.type for column in HISTORY},
-)
-def burn_down_rows(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
-    """The rows of `budget_history`: what was used of each budget by each day, and when it runs out."""
-    billing, latest, uses = BillingInputs(site), latest_evidence(site), stored_uses(site)
-    budgets, balances = budgets_of(billing.allocations, latest.date(), uses, site.groups.timelines), _balances(site)
-    for budget in budgets:
-        budget.take(balances.drawn[budget.balance])
-    ahead = foreseen_use(budgets, uses, latest, _recent_records(site, latest))
-    foreseen = Balances(balances.entitlements)
+def _foreseen_ends(site: SiteDirectory, budgets: list[Budget], latest: datetime) -> dict[Account, date]:
+    """The day on which each budget that has something left will run out, if it will."""
+    billing, balances = BillingInputs(site), _balances(site)
+    left = {each.account: balances.left(each.account) for each in budgets}
+    lasting = [each for each in budgets if left[each.account]]
+    first = f"{latest - timedelta(PACE_DAYS):%Y-%m}"
+    recent = (use for _, own in stored_uses(site, *AMOUNTS, first=first) for use in own)
+    ahead = foreseen_use(lasting, recent, latest, _recent_records(site, latest))
+    drawn = defaultdict(list)
     for _, draws in draws_of(balances, ahead, billing.budgets, billing.snapshot, charged=None):
         for draw in draws:
-            foreseen.drawn[draw.account.balance][draw.use.day] += draw.drawn
-    for budget in budgets:
-        budget.take(foreseen.drawn[budget.balance], is_foreseen=True)
-    for line, budget in enumerate(budgets):
-        yield from history(budget, line, latest.date())
+            drawn[draw.account.balance, draw.account.period.starts_on].append((draw.use.days[-1], draw.drawn))
+    ends = {}
+    for account, _ in lasting:
+        for day, amount in sorted(drawn.get((account.balance, account.period.starts_on), ())):
+            left[account] -= amount
+            if amount and in_unit(left[account], account.period.unit) <= TOLERANCE * account.period.granted:
+                ends[account] = day
+                break
+    return ends
+
+
+@given(
+    *(DRAWS.name, DAILY_GROUP_COSTS.name, USAGE.name, COVERAGE.name, AVAILABILITY.name),
+    **{column.name: column.type for column in (*GRANT, *KIND)},
+    **{"line": NUMBER, "balance": TEXT, "foreseen_end": DATE},
+)
+def budget_rows(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
+    """Each budget, with the day on which it is foreseen to run out."""
+    latest, uses = latest_evidence(site), (use for _, own in stored_uses(site) for use in own)
+    budgets = budgets_of(BillingInputs(site).allocations, latest.date(), uses, site.groups.timelines)
+    ends = _foreseen_ends(site, budgets, latest)
+    for line, (account, groups) in enumerate(budgets):
+        period = account.period
+        yield (
+            *(account.own_group or period.holder, period.name, period.cluster, period.unit),
+            *(str(period.starts_on), str(period.ends_on), period.granted),
+            *(period.covers, period.renews, groups if period.is_shared else None),
+            *(line, account.balance, str(ends[account]) if account in ends else None),
+        )
+
+
+@given(COVERAGE.name, today=DATE)
+def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
+    """One row: the day of the site's latest record, which budgets take for today."""
+    return [(latest_evidence(site).date().isoformat(),)]
 
 
 BUDGET_HISTORY = Model(
@@ -108,15 +138,10 @@ BUDGET_HISTORY = Model(
     "an allocation at the end of a day on which it was drawn on, of its first day, and of its latest",
     HISTORY,
     is_needed=has_allocations,
-    reads=(burn_down_rows,),
+    reads=(budget_rows, DAILY_DRAWS, latest_day),
     sql=("billing/budgets/budget_history",),
+    variables={"tolerance": TOLERANCE},
 )
-
-
-@given(COVERAGE.name, today=DATE)
-def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
-    """One row: the day of the site's latest record, which budgets take for today."""
-    return [(latest_evidence(site).date().isoformat(),)]
 
 
 @given(COVERAGE.name, only_cluster=TEXT, starts_on=DATE, ends_on=DATE, missing_records=TEXT)

@@ -1,16 +1,17 @@
 -- One row per month, group, fund and month billed for: `charges`, split by the funds' `shares` or `daily_shares`.
--- Where a group's shares change within a month, each fund pays for what refunds and `draws` leave of the use in its time.
+-- Where a group's shares change within a month, each fund pays for what refunds and `daily_draws` leave of the use in its time.
 with by_time as (
     select distinct for_month, group_name, true as is_by_time from daily_shares
 ),
 
 owed_daily as (
-    select month as for_month, group_name, day, in_currency(coalesce(sum(money), 0)) as owed
+    select for_month, group_name, day, greatest(round(exact_sum(cost), 8), 0) as owed
     from (
-        select month, group_name, day, money from daily_group_costs
+        select month as for_month, group_name, day, coalesce(in_currency(list_sum([*columns('^cost_of_')])), 0) as cost from daily_group_costs
         union all
-        select month, group_name, day, -list_sum([*columns('^cost_of_')]) from draws where covers
+        select month, group_name, day, -covered_cost from daily_draws
     )
+    semi join by_time using (for_month, group_name)
     group by all
 ),
 

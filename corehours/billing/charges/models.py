@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from corehours.archive.closed import closings, has_billing
-from corehours.billing.allocation_credits.models import COVERED_USE, DRAWS
+from corehours.billing.allocation_credits.models import COVERED_USE, DAILY_DRAWS
 from corehours.billing.charges import settlement
 from corehours.billing.charges.issued import frozen, renamed, renames, settling_month
 from corehours.billing.charges.settlement import of_settled_months, open_months
@@ -117,7 +117,7 @@ JOURNAL: Model = Monthly(
     months=lambda site: open_months(site) - settlement.unbilled_months(site),
     reads=(
         *(CHARGES, settlement.settled, settlement.shares, settlement.daily_shares),
-        *map(of_settled_months, (DAILY_GROUP_COSTS, DRAWS, BILLED, ISSUED_JOURNAL)),
+        *map(of_settled_months, (DAILY_GROUP_COSTS, DAILY_DRAWS, BILLED, ISSUED_JOURNAL)),
     ),
     sql=("billing/charges/journal",),
     variants=(_as_issued(ISSUED_JOURNAL),),

@@ -15,4 +15,4 @@ with added_up as (
     group by all
 )
 
-select *, list_sum([*columns('^cost_of_')]) as money from added_up order by all
+from added_up order by day, group_name, cluster, gpu_type, top_account, user_name

@@ -94,7 +94,7 @@ DAILY_GROUP_COSTS = Model(
 )
 
 
-def stored_uses(site: SiteDirectory) -> list[Use]:
-    """The rows of the site's `daily_group_costs` as uses, earliest first."""
-    with db.opened(site.store.views(DAILY_GROUP_COSTS)) as database:
-        return uses_in(database)
+def stored_uses(site: SiteDirectory, *names: str, first: str | None = None) -> Iterator[tuple[str, list[Use]]]:
+    """Each month of the site's `daily_group_costs` from the first, with its uses and those of their amounts."""
+    with db.opened({DAILY_GROUP_COSTS.name: site.store.files(DAILY_GROUP_COSTS, first)}) as database:
+        yield from uses_in(database, names)

@@ -1,7 +1,7 @@
 """What the owner of some cores or GPUs is entitled to, and what it used."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
@@ -73,7 +73,7 @@ def _months_of(site: SiteDirectory, owned: Allocation) -> list[str]:
     return [row["month"] for row in rows if owned.overlaps(*first_and_last_day(row["month"]))]
 
 
-def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str], float]:
+def _used(owned: list[Allocation], uses: Iterable[tuple[str, list[Use]]]) -> dict[tuple[int, str, str], float]:
     """The hours used of each purchase, by its place in `owned`, holder and month.
 
     Use that several purchases could claim is split by their sizes.
@@ -83,14 +83,17 @@ def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str]
         for group in [None] if each.groups is None else each.groups:
             by_group[group, each.unit].append((place, each))
     used: dict[tuple[int, str, str], float] = defaultdict(float)
-    for use in uses:
+    for month, use in ((month, use) for month, own in uses for use in own):
         for unit, measure in OWNED_UNITS.items():
-            rivals = (*by_group[use.group_name, unit], *by_group[None, unit])
-            claims = [(place, each) for place, each in rivals if use.draws_on(each) and each.granted]
-            for place, each in claims:
-                share = each.granted / sum(other.granted for _, other in claims)
-                holder = use.group_name if each.holder == EVERY_GROUP else each.holder
-                used[place, holder, f"{use.day:%Y-%m}"] += in_unit(use.amounts[measure], measure) * share
+            group, pieces = use.stream.group_name, [use]
+            for _, each in (rivals := (*by_group[group, unit], *by_group[None, unit])):
+                pieces = [smaller for piece in pieces for smaller in piece.cut_for(each)]
+            for piece in pieces:
+                claims = [(place, each) for place, each in rivals if piece.draws_on(each) and each.granted]
+                for place, each in claims:
+                    share = each.granted / sum(other.granted for _, other in claims)
+                    holder = group if each.holder == EVERY_GROUP else each.holder
+                    used[place, holder, month] += in_unit(piece.left[measure], measure) * share
     return used
 
 
@@ -103,7 +106,7 @@ def _used(owned: list[Allocation], uses: list[Use]) -> dict[tuple[int, str, str]
 def entitlements(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, owner and purchase of cores or GPUs, the hours that the owner was entitled to and used."""
     owned, entitled = _owned(site), Entitlements(site)
-    used = _used(owned, stored_uses(site))
+    used = _used(owned, stored_uses(site, *OWNED_UNITS.values()))
     for place, each in enumerate(owned):
         holders = sorted({key[1] for key in used if key[0] == place}) if each.holder == EVERY_GROUP else [each.holder]
         for month in _months_of(site, each):
