@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from pathlib import Path
 
 from dateutil import parser
@@ -75,20 +76,13 @@ class SheetRow:
 
     def _read_date(self, column: str, example: str, day: int = 1) -> datetime:
         written = self.required(column)
-        dotted = re.match(r"\d\d?\.\d\d?\.\d{4}", written)  # with dots, the day always comes first
-        orders = [False] if re.match(r"\d{4}", written) else [True] if dotted else [True, False]
-        spelled = re.sub(r"^(\d\d?)\.(\d{4})$", r"\1/\2", written)
         try:
-            readings = {
-                parser.parse(spelled, dayfirst=order, default=datetime(year, month, day))
-                for order in orders
-                for year, month in ((2000, 1), (2001, 3))
-            }
+            readings = _readings(written, day)
         except (ValueError, OverflowError):
             raise self.refuse(column, f"{written!r} is not a date; write it like {example}") from None
         if len(readings) > 1 or not re.search(r"(19|2\d)\d\d", written):
             raise self.refuse(column, f"{written!r} can be read in more than one way; write it like {example}")
-        return readings.pop()
+        return min(readings)
 
     def number(self, column: str, sign: str = "") -> Decimal:
         """A cell read as a number, with any number of decimals where they can't be taken for thousands."""
@@ -115,6 +109,20 @@ class SheetRow:
         raise self.refuse(column, f"{written!r} is not {kind}, like 1250.50")
 
 
+@lru_cache(maxsize=4096)  # sheets repeat a few dates
+def _readings(written: str, day: int) -> frozenset[datetime]:
+    """Every way in which a date can be read. `day` stands in for one that it lacks."""
+    dotted = re.match(r"\d\d?\.\d\d?\.\d{4}", written)  # with dots, the day always comes first
+    orders = [False] if re.match(r"\d{4}", written) else [True] if dotted else [True, False]
+    spelled = re.sub(r"^(\d\d?)\.(\d{4})$", r"\1/\2", written)
+    return frozenset(
+        parser.parse(spelled, dayfirst=order, default=datetime(year, month, day))
+        for order in orders
+        for year, month in ((2000, 1), (2001, 3))
+    )
+
+
+@lru_cache(maxsize=4096)
 def heading(cell: str) -> str:
     return re.sub(r"\W+", "_", cell.casefold()).strip("_")
 
