@@ -196,6 +196,19 @@ SLICES_DISAGREE = warning(
     EXPORT,
     Effect.TRUNCATED,
 )
+HEADER_DOUBTED = warning(
+    "header_doubted",
+    "this header may be part of a job's name, since the records below it also fit the columns above; those are used",
+    "`forget` the file. If exports were joined here, add each on its own; else export again as `collect` does.",
+    Effect.UNREAD,
+)
+RIVAL_COPIES = warning(
+    "rival_copies",
+    "finished copies of job {job} differ in what is priced, and one may be part of a job's name; of those in one "
+    "file the first counts, unless an export without free text has the job",
+    EXPORT,
+    Effect.UNREAD,
+)
 ELAPSED_MISFIT = warning(
     "elapsed_misfit",
     "Elapsed does not fit between Start and End, and is counted as it is; check the cluster's timezone",
@@ -245,7 +258,20 @@ KEY_REPEATED = warning(
     "key_repeated",
     "the record has {detail} is used",
     CHECK,
+    Effect.HOURS_LOST,
     meaning="A key that decides the charge is there more than once.",
+)
+FIELDS_IN_QUOTES = warning(
+    "fields_in_quotes",
+    "a quoted value holds a queue, hosts or resources, which are not used; in Torque they may be the true ones",
+    CHECK,
+    Effect.HOURS_LOST,
+)
+COUNT_UNDERSTATED = warning(
+    "count_understated",
+    "a key gives fewer cores or GPUs than the hosts or nodes do, and may be part of a value; the larger counts",
+    CHECK,
+    Effect.OVERCHARGED,
 )
 END_DOUBTED = warning(
     "end_doubted", "the job has a start but no hosts, as if deleted before its rerun; {hours} are estimated", ACCEPT
@@ -290,6 +316,12 @@ FIRST_PART_MISSING = warning(
     "first_part_missing",
     "job {job} is part of a parallel job whose first record is missing; it has no hours",
     "Add the history that has the first part.",
+    Effect.HOURS_LOST,
+)
+ROUTED_YET_RAN = warning(
+    "routed_yet_ran",
+    "job {job} has RoutedToJobId, which any user can set, yet seems to have run here; {hours} are not counted",
+    "If no other job did its work, `forget` the file, and add it without that attribute. Else acknowledge it.",
     Effect.HOURS_LOST,
 )
 WALL_TIME_MISSING = warning(

@@ -64,6 +64,7 @@ RUNAWAYS = Model(
         script("runs/spans/in_dedupe_month", "in_month", dedupe_time=("submitted_at",)),
         "formats/slurm_sacct/unfinished",
         in_named_cluster("unfinished", "slurm_cluster", "records"),
-        *(f"formats/slurm_sacct/{name}" for name in ("submitted", "allocations", "spanned", "runaways")),
+        *(f"formats/slurm_sacct/{name}" for name in ("submitted", "allocations", "with_keys", "believed")),
+        *(f"formats/slurm_sacct/{name}" for name in ("spanned", "runaways")),
     ),
 )

@@ -61,6 +61,8 @@ class Export:
         self.columns |= {
             "is_step": from_numpy(self.is_step),
             "lists_eligible": pa.repeat(self.layout.has("Eligible"), len(self.lines)),
+            "has_free_text": pa.repeat(self.layout.has_free_text, len(self.lines)),
+            "layout_digest": pa.repeat(self.layout.digest, len(self.lines)),
             "opens_export": from_numpy(self._first_job(self.keep) & is_below_header),
             "source_line": from_numpy(self.lines),
         }

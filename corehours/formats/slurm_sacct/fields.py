@@ -22,7 +22,9 @@ COLUMNS = (
         is_step="A step inside the job above it. Steps are never counted.",
         opens_export="The first job below a header.",
         lists_eligible="The export has `Eligible`, so a job without one never became eligible.",
+        has_free_text="The export has unescaped text that users choose, so the record may be part of such text.",
     ),
+    *integers(layout_digest="The same for exports that have the same columns."),
     *integers(job_index="Numbers the job records of one `source_segment`. A step has its job's, if that is there."),
     *texts(
         slurm_cluster="`Cluster`: Slurm's own name for the cluster.",

@@ -25,7 +25,7 @@ TITLES = (
     *("ExitCode", "NNodes", "ReqCPUS", "ReqTRES", "AllocTRES", "MaxRSS", "TRESUsageInTot", "ConsumedEnergyRaw"),
     *(*JOB_TEXTS, *CPU_TIMES),
 )
-LAYOUT = Layout(TITLES, b"")
+LAYOUT = Layout(TITLES, b"", is_escaped=True)
 FIRST_NAMED_STEP = 0xFFFFFFF0  # `batch`, `extern` and the like have numbers from here on
 
 

@@ -1,15 +1,12 @@
-"""Which columns an export has, from its header lines, and where a file may be cut."""
+"""Which columns an export has, from its header, and where a file may be cut."""
 
 import re
-from collections.abc import Iterator
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
 from corehours.formats.format import Refusal
-from corehours.formats.tokens import Buffer
 
 # No text that a user chooses, such as JobName or WCKey: sacct escapes nothing, so it could forge whole records.
 EXPORTED = (
@@ -22,7 +19,13 @@ COMMAND = (
     *("sacct", "--allusers", "--parsable2", "--duplicates", "--noconvert"),
     *("--starttime", "{start}", "--endtime", "{end}", "--format", EXPORTED),
 )
-ADVICE = "export with: SLURM_TIME_FORMAT=%s " + " ".join(COMMAND).format(start="START", end="END")
+
+
+def safe_export(start: str, end: str) -> str:
+    return "SLURM_TIME_FORMAT=%s " + " ".join(COMMAND).format(start=start, end=end)
+
+
+ADVICE = f"export with: {safe_export('START', 'END')}"
 
 # Each of these needs one of its columns.
 JOB = ("JobID", "JobIDRaw")
@@ -59,10 +62,6 @@ TEXT_OPENING = b"|".join(
 HEADER = re.compile(
     rb"\n(?:\xef\xbb\xbf)?([A-Za-z]\w*+(%b)(?:[A-Za-z]\w*+\2)*+(?:[A-Za-z]\w*+)?) *+\r?(?=\n)" % DELIMITER
 )
-# After `cat`, if the file before had no final newline.
-GLUED_HEADER = re.compile(rb"JobID(%b)(?:[A-Za-z]\w*+\1){6,300}+(?:[A-Za-z]\w*+)?\r?(?=\n)" % DELIMITER)
-DASHES = re.compile(rb"\n-{3,}(?: -{3,})+ ?\r?(?=\n)")
-NEXT_LINES = re.compile(rb"(?:\s*[^\r\n]+){0,%d}" % MOST_FORGED_LINES)
 FITTING = {
     **dict.fromkeys(("jobid", "jobidraw"), re.compile(rb"\d[^|]*")),
     **dict.fromkeys(("submit", "eligible", "start", "end"), re.compile(TIME + rb".*|Unknown|None|")),
@@ -78,6 +77,7 @@ class Layout:
     delimiter: bytes
     extents: tuple[tuple[int, int], ...] = ()  # in fixed-width output, where each column begins and ends
     zone: str | None = None  # if the layout implies one
+    is_escaped: bool = False  # so that no text can pass for a field
 
     @cached_property
     def names(self) -> list[str]:
@@ -86,6 +86,14 @@ class Layout:
     @cached_property
     def free(self) -> list[int]:
         return [place for place, name in enumerate(self.names) if name in FREE_TEXT]
+
+    @property
+    def has_free_text(self) -> bool:
+        return bool(self.free) and not self.is_escaped
+
+    @property
+    def digest(self) -> int:
+        return zlib.crc32(repr((self.names, self.extents)).encode())
 
     @property
     def delimiters(self) -> int:
@@ -130,84 +138,6 @@ class Section(NamedTuple):
     line: int  # of the header, or 1 if that was in an earlier chunk
     text: bytes  # from the end of the header, so its first line is that same line
     has_header: bool = False  # in this chunk
-
-
-def sections(text: bytes, header: bytes) -> Iterator[Section]:
-    """The sections of a text, each with its header: one for each extract that was joined into it."""
-    buffer = Buffer(text)
-    if (buffer.bytes[buffer.line_ends - 1] == ord(" ")).any():  # as copied from a terminal
-        text = b"\n".join(line.rstrip(b" ") for line in text.split(b"\n"))
-    line, position, header = 1, 0, header.strip(b"\r\n")
-    for start, end in _headers(text, header):
-        if (before := text[position:start]).strip() or position:
-            yield Section(header, line, before if before.endswith(b"\n") else before + b"\n", position > 0)
-        line, position, header = line + text.count(b"\n", position, start), end, _header_at(text, start, end)
-    if position or text.strip():
-        yield Section(header, line, text[position:], position > 0)
-
-
-def _headers(data: bytes, earlier: bytes) -> list[tuple[int, int]]:
-    """Where each header begins and ends. A job's name may look like one, but is none if the records go on as before."""
-    believed = []
-    for start, end in _like_headers(data):
-        header, is_glued = _header_at(data, start, end), data[start - 1 : start] not in (b"", b"\n")
-        following = NEXT_LINES.match(data, end)
-        below = following[0].strip().splitlines() if following else []
-        if header == earlier or not _is_text(header, earlier, below, is_glued=is_glued):
-            believed.append((start, end))
-            earlier = header
-    return believed
-
-
-def _is_text(header: bytes, earlier: bytes, below: list[bytes], *, is_glued: bool) -> bool:
-    try:
-        layout = layout_of(earlier)
-    except Refusal:
-        return False
-    if not layout.free or layout.extents:
-        return False
-    if not below:
-        return is_glued
-    for line in below:
-        if line.endswith(earlier):
-            break
-        if layout.fits(line):
-            only_adds_columns = header.startswith(earlier) and line.count(layout.delimiter) == header.count(
-                layout.delimiter
-            )
-            return not only_adds_columns
-    return False
-
-
-def _like_headers(data: bytes) -> list[tuple[int, int]]:
-    if not data:
-        return []
-    buffer = Buffer(data)  # it rules out most segments much faster than the patterns do
-    names_job_id = bool(len(buffer.find_word("JobID")))
-    if not names_job_id and (buffer.bytes.take(np.append(buffer.line_ends + 1, 0), mode="clip") < ord("A")).all():
-        return []
-    padded = b"\n" + data
-    starts = {found.end(): found.start() for found in GLUED_HEADER.finditer(data)} if names_job_id else {}
-    for found in HEADER.finditer(padded):
-        names = set(found[1].decode().lower().split(found[2].decode()))
-        if "jobid" in names or len(names & KNOWN) > 2:
-            starts[found.end() - 1] = found.start(1) - 1
-    for found in DASHES.finditer(padded) if names_job_id else ():
-        above = padded.rfind(b"\n", 0, max(found.start(), 1))
-        if re.search(rb"JobID(?:Raw)?\b", padded[above : found.start()]):
-            starts[found.start() - 1] = above
-    return sorted((start, end) for end, start in starts.items())
-
-
-def _header_at(data: bytes, start: int, end: int) -> bytes:
-    """The text of the header at these offsets. In fixed-width output, the dashes below the titles belong to it."""
-    dashes = DASHES.match(data, end)
-    return data[start : dashes.end() if dashes else end].rstrip(b"\r")
-
-
-def last_header(data: bytes, header: bytes) -> bytes:
-    found = _headers(data, header)
-    return _header_at(data, *found[-1]) if found else header
 
 
 def layout_of(header: bytes) -> Layout:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from corehours.formats import values
 from corehours.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, after_last_line
 from corehours.formats.personal import AT_A_CELLS_START, QUOTED, TEXT_KEYS, Personal, Record, json_objects
-from corehours.formats.slurm_sacct import documents, fields, fixed_width, json_fields, layout, records, xdmod
+from corehours.formats.slurm_sacct import documents, fields, fixed_width, headers, json_fields, layout, records, xdmod
 from corehours.formats.slurm_sacct.export import Export
 from corehours.formats.slurm_sacct.layout import ADVICE, Layout, Section
 from corehours.formats.tokens import Indices
@@ -22,7 +22,7 @@ Cells = tuple[Layout, dict[str, pa.Array], Indices]  # each column's text, and t
 
 def read(chunk: Chunk) -> Reading:
     reading = Reading()
-    sections = list(layout.sections(chunk.text, chunk.header))
+    sections = list(headers.sections(chunk.text, chunk.header, reading))
     batches: list[pa.RecordBatch] = []
     jobs_above = 0
     for section in sections:
@@ -86,14 +86,19 @@ def _cut_up(section: Section, reading: Reading) -> Iterator[Cells]:
 
 
 def header(data: bytes, earlier: bytes) -> bytes:
-    found = layout.last_header(data, earlier)
+    found = headers.last(headers.find(data, earlier), earlier)
     return documents.HEADER if documents.is_json(data, found) else found
 
 
 def boundary(data: bytes, earlier: bytes) -> int:
-    found = header(data, earlier)
-    if found == documents.HEADER:
+    candidates = headers.find(data, earlier)
+    found = headers.last(candidates, earlier)
+    if documents.is_json(data, found):
         return documents.boundary(data)
+    return headers.clear_of(candidates, data, _before_last_job(data, found))
+
+
+def _before_last_job(data: bytes, found: bytes) -> int:
     end = after_last_line(data, found)
     if found:
         with suppress(Refusal):
@@ -136,7 +141,10 @@ FORMAT = Format(
     row="an attempt of a Slurm job, or one of its steps, as exported",
     columns=fields.COLUMNS,
     read=read,
-    sql=tuple(f"slurm_sacct/{name}" for name in ("submitted", "allocations", "spanned", "unstarted_tasks", "spans")),
+    sql=tuple(
+        f"slurm_sacct/{name}"
+        for name in ("submitted", "allocations", "with_keys", "believed", "spanned", "unstarted_tasks", "spans")
+    ),
     opening=b"|".join((layout.TEXT_OPENING, layout.JSON)),
     cluster_column="slurm_cluster",
     group_by=("account",),

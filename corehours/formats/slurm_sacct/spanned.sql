@@ -1,66 +1,3 @@
-create macro seen_until(started_at, ended_at, elapsed_seconds, suspended_seconds) as coalesce(
-    ended_at, plus_seconds(started_at, least(coalesce(elapsed_seconds + coalesce(suspended_seconds, 0)::double, 0), 1e9))
-);
-
--- What follows compares a job's records with each other, and most jobs have only one.
-create table recurring as
-with recurring_ids as (
-    select hash(month, cluster, job_id) as id from allocations group by id having count(*) > 1
-)
-from allocations
-where hash(month, cluster, job_id) in (from recurring_ids);
-
-create table with_keys as
--- A local time in the repeated hour of a clock change has two readings. A copy in epoch seconds settles which.
-with exact_times as (
-    select
-        doubted.source_segment,
-        doubted.source_line,
-        arg_min(other.submitted_at, (other.started_at is distinct from doubted.started_at, other.submitted_at))
-            filter (other.submit_slack_seconds = 0) as exact_submit,
-        bool_or(seconds_between(doubted.started_at, other.started_at) = doubted.run_slack_seconds) as is_later
-    from recurring as doubted
-    join recurring as other using (month, cluster, job_id)
-    where doubted.submit_slack_seconds + doubted.run_slack_seconds > 0
-        and seconds_between(doubted.submitted_at, other.submitted_at) in (0, doubted.submit_slack_seconds)
-    group by all
-),
-
-timed as (
-    select * replace (
-        coalesce(exact_submit, submitted_at) as submitted_at,
-        case when is_later then plus_seconds(started_at, run_slack_seconds) else started_at end as started_at,
-        case when is_later then plus_seconds(ended_at, run_slack_seconds) else ended_at end as ended_at
-    )
-    from recurring left join exact_times using (source_segment, source_line)
-),
-
--- An export without JobIDRaw or Cluster borrows them from one that has them, or its jobs would count twice.
-fuller_ids as (
-    select cluster, job_id, submitted_at, min(job_id_raw) as known_raw, min(slurm_cluster) as known_cluster
-    from timed
-    semi join (from timed where job_id_raw is null or slurm_cluster is null) using (cluster, job_id, submitted_at)
-    group by all
-),
-
--- Local times read in the wrong zone give a job a second key.
-shifted as (
-    select distinct cluster, job_id, max(submitted_at) as submitted_at, true as is_shifted
-    from timed
-    where elapsed_seconds > 0
-    group by month, cluster, job_id, elapsed_seconds, state, seconds_between(timed.submitted_at, started_at)
-    having seconds_between(min(timed.submitted_at), max(timed.submitted_at)) between 900 and 26 * 3600
-        and seconds_between(min(timed.submitted_at), max(timed.submitted_at)) % 900 = 0
-        and coalesce(state, '') not in ('REQUEUED', 'NODE_FAIL', 'PREEMPTED', 'RESIZING')
-)
-
-select
-    * exclude (known_cluster, known_raw),
-    (coalesce(slurm_cluster, known_cluster), coalesce(job_id_raw, known_raw, job_id), submitted_at) as run_key
-from timed
-left join fuller_ids using (cluster, job_id, submitted_at)
-left join shifted using (cluster, job_id, submitted_at);
-
 -- `sacct --truncate` cuts a run into slices with one key. Slices that meet or overlap become one run again, and others stay apart.
 create table keyed as
 with slices as (
@@ -72,8 +9,9 @@ with slices as (
         arg_max_null(
             {ended_at: ended_at, state: state, seconds: elapsed_seconds},
             (seen_until(started_at, ended_at, elapsed_seconds, suspended_seconds), ended_at is not null)
-        ) as latest
-    from with_keys
+        ) as latest,
+        max(elapsed_seconds) as most_seconds
+    from believed
     where started_at >= submitted_at
     group by all
 ),
@@ -101,13 +39,14 @@ rejoined as (
         chain < max(chain) over (partition by cluster, run_key) as has_later_chain,
         min(started_at) over own as first_start,
         arg_max(latest, started_at) over own as last_slice,
-        sum(latest.seconds + least(apart, 0)::bigint) over own as all_seconds,
+        -- No slice takes away from another.
+        greatest(sum(latest.seconds + least(apart, 0)::bigint) over own, max(most_seconds) over own) as all_seconds,
         min(apart) over own < 0 as has_overlapping_slices
     from chained
     window own as (partition by cluster, run_key, chain)
 )
 
-select with_keys.* replace (
+select believed.* replace (
     (run_key[1], concat(run_key[2], '/' || nullif(chain, 0)), run_key[3]) as run_key,
     coalesce(first_start, started_at) as started_at,
     case when chain is null then ended_at else last_slice.ended_at end as ended_at,
@@ -119,9 +58,9 @@ select with_keys.* replace (
 ),
     has_overlapping_slices,
     chain > 0 as is_later_slice
-from with_keys
+from believed
 left join rejoined using (cluster, run_key, started_at);
-drop table with_keys;
+drop table keyed_copies;
 
 {% set borrowed = [
     "slurm_cluster", "user_name", "uid", "account", "unix_group", "partition", "qos", "reservation", "wckey",

@@ -47,6 +47,7 @@ select
         as is_estimate,
     case when state = 'REVOKED' then 'run on another cluster of the federation' end as left_out,
     case
+        when has_rival then 'rival_copies'
         when is_shifted then 'zones_differ'
         when time_limit_seconds > 0 and elapsed_seconds - time_limit_seconds > greatest(3 * 3600, time_limit_seconds / 10)
             then 'far_past_limit'
