@@ -33,6 +33,9 @@ ONE_RECORD = rf"^(?:[^:]*:){{{NAME + 1}}}{AFTER_NAME}:"
 TAIL = f":{AFTER_ACCOUNT}:"
 AMOUNT = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 AFTER_CATEGORY = rf"{AMOUNT}:(?:NONE|{PE_TASK})?:{AMOUNT}(?:#.*)?"
+# The same as Grid Engine itself writes it. A category may hold the like, but not at the end of the line.
+WRITTEN_AFTER_CATEGORY = rf"\d+\.\d+:(?:NONE|\d+\.[^:\s,=]*[A-Za-z][^:\s,=]*):{AMOUNT}"
+FIELDS_AFTER_MEMORY = (0, 2, 3)  # in the versions that give times in seconds
 
 
 @dataclass(frozen=True)
@@ -60,8 +63,9 @@ class Lines:
 def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, pa.Array]]:
     counts = buffer.count_by_line(":")[rows] + 1
     is_left = _is_plausible(buffer, rows, counts, reading)
-    for count in np.flatnonzero(np.bincount(counts[is_left]) > len(rows) // 10):
-        is_alike = is_left & (counts == count)
+    is_plain = is_left & ~_has_late_fields(buffer, rows, counts)
+    for count in np.flatnonzero(np.bincount(counts[is_plain]) > len(rows) // 10):
+        is_alike = is_plain & (counts == count)
         if columns := _read_plain(buffer, rows[is_alike], int(count)):
             is_in_place = _is_in_place(columns)
             is_left[is_alike] = ~is_in_place
@@ -70,6 +74,13 @@ def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, 
         colons = buffer.find(":")
         first = np.searchsorted(colons, buffer.line_starts[rows[is_left]])
         yield from _read_odd(Lines(buffer, colons, rows[is_left], first, counts[is_left]), reading)
+
+
+def _has_late_fields(buffer: Buffer, rows: Indices, counts: Indices) -> Mask:
+    """Which lines have what follows a category further on than usual. Up to 45 fields, their types show that."""
+    is_late: Mask = counts > PLACES["ar_submitted_at"] + 1
+    is_late[is_late] = lines_matching(buffer, rows[is_late], rf"^(?:[^:]*:){{{CATEGORY + 2},}}{WRITTEN_AFTER_CATEGORY}")
+    return is_late
 
 
 def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Reading) -> Mask:
@@ -134,8 +145,30 @@ def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
     surplus[CATEGORY] = _surplus(lines, after_category, AFTER_CATEGORY, 3, MOST_CATEGORY_COLONS)
     fits = has_times & (surplus[CATEGORY] >= 0)
     reading.reject(lines.rows[has_times & ~fits] + 1, "iow, pe_taskid and maxvmem do not follow the category")
+    surplus[CATEGORY], is_unclear = _last_reading(lines, after_category, surplus[CATEGORY])
+    reading.reject(
+        lines.rows[fits & is_unclear] + 1, "the category could end in two places, so the line has two readings"
+    )
+    fits &= ~is_unclear
     if fits.any():
         yield _read_any(lines.where(fits), {place: colons[fits] for place, colons in surplus.items()}, reading)
+
+
+def _last_reading(lines: Lines, places: Indices, surplus: Indices) -> tuple[Indices, Mask]:
+    """The colons in each category, if more than `surplus` can be; and where that cannot be told.
+
+    Later versions of Univa end the line with a user's text, so there the last reading is no surer than the first.
+    """
+    rest = lines.cut(places + surplus + 1, lines.counts - 1)
+    is_unclear = (surplus >= 0) & values.matches(rest, rf"(?:^|:){WRITTEN_AFTER_CATEGORY}(?:[:#]|$)")
+    ends = places - (CATEGORY + 1) + PLACES["ended_at"]
+    is_in_seconds = values.matches(lines.cut(ends, ends), r"^\d{1,10}$")
+    for more in FIELDS_AFTER_MEMORY:
+        place = np.maximum(lines.counts - 3 - more, places)
+        is_last = is_unclear & is_in_seconds & (place > places + surplus)
+        is_last &= values.matches(lines.cut(place, place + 2), f"^{WRITTEN_AFTER_CATEGORY}$")
+        surplus, is_unclear = np.where(is_last, place - places, surplus), is_unclear & ~is_last
+    return surplus, is_unclear
 
 
 def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int) -> Indices:

@@ -24,6 +24,7 @@ FIELDS = {
         ("x509UserProxyVOName", "vo_name", TEXT, "The virtual organisation in the job's proxy."),
         ("JobUniverse", "job_universe", INTEGER, "5 vanilla, 7 scheduler, 9 grid, 11 parallel, 12 local, and others."),
         ("RoutedToJobId", "routed_to_job_id", TEXT, "The copy that the job router made, and that did the work."),
+        ("Managed", "managed", TEXT, "Set once the job router or the grid manager has taken the job over."),
         ("JobStatus", "job_status", INTEGER, "3 removed; 4 completed, with any exit code."),
         ("ExitCode", "exit_code", INTEGER, "The program's exit code."),
         ("ExitBySignal", "is_exit_by_signal", FLAG, "A signal ended the program."),

@@ -139,6 +139,9 @@ select
     has_run and (lacks_wall_time or slot_cores is null or is_parallel and max_hosts is null) as is_estimate,
     left_out,
     case
+        -- Any user can set RoutedToJobId. The router marks the jobs that it takes, and copies no host back to them.
+        when starts_with(left_out, 'routed') and wall_seconds > 0
+            and (last_remote_host is not null or managed is null and cpus_provisioned > 0) then 'routed_yet_ran'
         when left_out is not null then null
         when is_parallel and proc_id > 0 and first_part is null and coalesce(wall_seconds, 0) = 0
             then 'first_part_missing'
@@ -151,7 +154,7 @@ select
             then 'wall_time_zero'
     end as code,
     case
-        when code in ('wall_time_missing', 'wall_time_excess') then cores * wall_seconds / 3600
+        when code in ('wall_time_missing', 'wall_time_excess', 'routed_yet_ran') then cores * wall_seconds / 3600
         when code = 'wall_time_zero' then cores * seconds_between(last_started_at, completed_at) / 3600
     end as core_hours_at_stake,
     {{ SOURCE }}

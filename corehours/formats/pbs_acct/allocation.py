@@ -20,6 +20,7 @@ CHUNK_LISTS = ("Resource_List.select", "Resource_List.nodes", "Resource_List.nod
 class Allocation(NamedTuple):
     columns: dict[str, pa.Array]
     has_whole_nodes: Mask  # only an S record tells
+    is_understated: Mask  # a key gave less than was held, and was passed over
 
 
 def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
@@ -43,6 +44,11 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
         _first_known(slots, listed, nodes.cores, tasks.cores, procs),
     )
 
+    # Torque writes a resource's value unquoted, so it can add keys. None may lower the cores of the hosts.
+    has_no_vnodes = values.mask(columns["exec_vnode"].is_null())
+    lacks_cores = has_no_vnodes & (cores < listed)
+    cores = np.where(lacks_cores, listed, cores)
+
     # A site may set one name for GPUs to 0 by default, and count them under another.
     exact = (vnodes.gpus, values.floats(columns["requested_ngpus"]), selected.gpus, nodes.gpus, tasks.gpus, nodect.gpus)
     loose = np.fmax(stated("Resource_List.gpus"), stated("Resource_List.gpu"))
@@ -52,6 +58,9 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
         *map(_positive, (*exact, np.where(is_spread & ~is_pro, np.nan, loose))),
         np.where(asks_for_gpus(pairs), np.nan, _first_known(*exact, loose)),
     )
+    in_chunks = np.fmax(nodes.gpus, tasks.gpus)
+    lacks_gpus = has_no_vnodes & (gpus < in_chunks)
+    gpus = np.where(lacks_gpus, in_chunks, gpus)
 
     memory = _first_known(
         *(_positive(vnodes.memory_bytes), values.floats(columns["requested_mem_bytes"]), selected.memory_bytes),
@@ -68,7 +77,7 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
     is_exclusive = values.mask(pc.match_substring(pairs.get("Resource_List.place"), "excl"))
     counts = resources.Amounts(*np.fmax(asked, assigned))._asdict() | {"hosts": hosts}
     found = {name: values.integer_column(each) for name, each in counts.items()} | {"host_names": host_names}
-    return Allocation(found, has_more | is_exclusive)
+    return Allocation(found, has_more | is_exclusive, lacks_cores | lacks_gpus)
 
 
 def asks_for_gpus(pairs: Pairs) -> Mask:

@@ -15,6 +15,8 @@ from corehours.problems import kinds
 # A job's name or account can hold text like `start=1`, which would change the bill if it took the place of these.
 CHARGED_BY = {"user", "group", "account", "project", "start", "end", "exec_host", "exec_vnode"}
 CHARGED_BY |= {"total_execution_slots", "Resource_List.ncpus", "Resource_List.ngpus", "Resource_List.nodes"}
+CHARGED_BY |= {"queue", "resvname", "resvID", allocation.TASKS, *allocation.GPU_COUNTS}
+CHARGED_BY |= {f"Resource_List.{name}" for name in ("select", "procs", "mem", "pmem", "qos", "advres", "gpu_type")}
 
 
 def read(chunk: Chunk) -> Reading:
@@ -44,6 +46,7 @@ def read(chunk: Chunk) -> Reading:
 
     is_sound = reading.reject_faulty(runs.lines, _faults(text, columns), is_run)
     _doubt(columns, pairs, is_sound, reading)
+    reading.warn(runs.lines[is_sound & held.is_understated], kinds.COUNT_UNDERSTATED)
     adds_nothing = records.starts_that_end_that_day(
         runs.stamps, runs.ids, types["S"] & ~held.has_whole_nodes, types["E"]
     )
@@ -62,6 +65,7 @@ def _doubt(columns: dict[str, pa.Array], pairs: records.Pairs, among: Mask, read
     )
     lacks_gpus = allocation.asks_for_gpus(pairs) & values.mask(columns["gpus"].is_null())
     reading.warn(lines[among & has_start & lacks_gpus], kinds.GPUS_UNKNOWN)
+    reading.warn(lines[among & pairs.quotes_fields], kinds.FIELDS_IN_QUOTES)
     for row, key in pairs.repeats:
         if key in CHARGED_BY and among[row]:
             which = "first" if key in records.FIRST_COUNTS else "last"

@@ -24,6 +24,8 @@ BROKEN_OFF = re.compile(rb" (?:account|project|jobname)=(?!.* queue=)")
 THE_REST = re.compile(rb"(?!%b).* queue=|.* queue=.* queue=" % OPENING)
 MOST_LINES = 20  # of such a record
 AFTER_FREE_TEXT = r"^(start|end|exec_\w+|total_execution_slots|Resource_.*|resources?_.*)$"
+HAS_FREE_TEXT = re.compile(rb";[ER];.* (?:account|project|jobname)=")
+SERVERS_OWN = r"^(queue|exec_host|Resource_List\..*)$"  # Torque quotes nothing, so a user's quotes may enclose these
 FIRST_COUNTS = ("user", "group")  # written before any free text, while the rest can come after it
 
 
@@ -64,6 +66,9 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
     id_ends, types = semicolons[places + 2], buffer.bytes[marks + 1]
     is_whole = (id_ends < ends) & (id_ends > marks + 3)
     reading.reject(lines[~is_whole], "the record is cut off before its message")
+    is_rest = is_whole & _is_rest_of_a_run(buffer, lines, marks, id_ends, ends)
+    reading.reject(lines[is_rest], kinds.INSIDE_FREE_TEXT)
+    is_whole &= ~is_rest
     reading.warn(lines[is_whole & (types == ord("e"))], kinds.NODES_RELEASED)
 
     has_message = ends > id_ends + 2
@@ -85,6 +90,22 @@ def find_runs(text: bytes, reading: Reading) -> Runs:
         ids.filter(from_numpy(is_job)),
         pc.binary_replace_slice(messages, 0, 1, " "),
     )
+
+
+def _is_rest_of_a_run(buffer: Buffer, lines: Indices, marks: Indices, id_ends: Indices, ends: Indices) -> Mask:
+    """Which records count for nothing, yet end as a run does.
+
+    Text with a line break can end its own record early, and leave the true rest under any stamp, type and id.
+    """
+    is_run = np.isin(buffer.bytes[marks + 1], list(b"ERe"))
+    is_parent = values.mask(pc.match_substring(buffer.cut(marks + 3, np.maximum(id_ends, marks + 3)), "[]"))
+    is_rest = np.zeros(len(marks), bool)
+    for among, pattern in ((~is_run, " Exit_status="), (is_run & is_parent, " exec_host=")):
+        is_rest[among] = values.matches(buffer.cut(marks[among], ends[among]), pattern)
+    for row in np.flatnonzero(is_rest).tolist():
+        since = buffer.line_starts[max(lines[row] - MOST_LINES, 0)]
+        is_rest[row] = bool(HAS_FREE_TEXT.search(buffer.text, since, marks[row]))
+    return is_rest
 
 
 def _lines_with_a_stamp_in_free_text(buffer: Buffer, starts: Indices, lines: Indices) -> list[int]:
@@ -155,7 +176,10 @@ class Pairs:
         for pair in np.flatnonzero(buffer.bytes[ends - 1] == ord(" ")):
             ends[pair] = starts[pair] + len(buffer.text[starts[pair] : ends[pair]].rstrip(b" "))
         keep = self._unquote(buffer, starts, ends, rows, self._named(QUOTED_KEY)[keys])
+        self.quotes_fields = np.zeros(self.count, bool)
+        self.quotes_fields[rows[~keep][self._named(SERVERS_OWN)[keys[~keep]]]] = True
         keep &= ~self._is_in_free_text(rows, keys, keep)
+        keep &= ~self._is_in_a_resource(rows, keys, keep)
         self.repeats = self._drop_repeats(rows, keys, keep)
         self.rows, self.keys = rows[keep], keys[keep]
         self.values = buffer.cut(starts[keep], ends[keep])
@@ -195,6 +219,21 @@ class Pairs:
         queues = last("queue")
         is_early: Mask = places < np.where(last("end") > queues, queues, -1)[rows]
         return is_early & self._named(AFTER_FREE_TEXT)[keys]
+
+    def _is_in_a_resource(self, rows: Indices, keys: Indices, keep: Mask) -> Mask:
+        """Which `exec_vnode` pairs are part of a resource's value in Torque. PBS Pro writes that key before those."""
+        is_inside = self._named("^exec_vnode$")[keys] & keep
+        late = np.flatnonzero(is_inside)
+        late = late[~self._named("^exec_host$")[keys[late - 1]]]
+        is_inside[:] = False
+        if len(late):
+            places = np.where(keep, np.arange(len(rows)), -1)
+            hosts, resources = (
+                np.maximum.accumulate(np.where(self._named(pattern)[keys], places, -1))[late]
+                for pattern in ("^exec_host$", "^Resource_")
+            )
+            is_inside[late] = (hosts >= 0) & (rows[hosts] == rows[late]) & (resources > hosts)
+        return is_inside
 
     def _drop_repeats(self, rows: Indices, keys: Indices, keep: Mask) -> list[tuple[int, str]]:
         kept = np.flatnonzero(keep)
