@@ -34,6 +34,7 @@ def close(
     from corehours.health import accounts, problems
     from corehours.health.billing import billing_warnings
     from corehours.health.findings import Health
+    from corehours.health.free_text import exports_with_free_text
     from corehours.health.readiness import objections
     from corehours.integrity.verify import discard_damaged_built_files
 
@@ -54,6 +55,8 @@ def close(
         for finding in (*problems.rejected(health), *accounts.shared_content(health), *billing_warnings(health)):
             if not finding.months and finding.text not in reasons:
                 tell(f"Warning: {finding.text}")
+        for finding in exports_with_free_text(health, month):
+            tell(f"Warning: {finding.text}")
         closing.check_ready(month, force, reasons)
         for reason in reasons:
             tell(f"Overridden: {reason}")
