@@ -191,13 +191,20 @@ def test_a_category_that_imitates_later_fields_moves_none(text, tail):
 
 
 @pytest.mark.parametrize(
-    "parts", [{"category": f"-l s={IMITATIONS[0]}"}, {"tail": ":0:0:NONE:NONE:0:0:login:/home:qsub a:0.0:1.node1:1.0"}]
+    ("parts", "is_rejected"),
+    [
+        ({"category": f"-l s={IMITATIONS[0]}"}, True),
+        ({"tail": ":0:0:NONE:NONE:0:0:login:/home:qsub a:0.0:1.node1:1.0"}, False),
+        ({"tail": f":0:0{gridengine.UNIVA}:0:NONE:0.000000:NONE:0:0:NONE"}, False),
+        ({"tail": f":0:0{gridengine.UNIVA}:0:NONE:0.000000:NONE:0:0:NONE", "part": "1.n02"}, False),
+    ],
 )
-def test_a_line_of_univa_with_two_ends_of_its_category_is_rejected(parts):
+def test_a_line_of_univa_is_rejected_if_its_category_may_make_it_a_sub_task(parts, is_rejected):
     start = gridengine.APRIL * 1000
-    line = gridengine.line(1, start, start + 1000, **{"tail": ":0:0" + gridengine.UNIVA} | parts)
+    parsed = gridengine.parse(gridengine.line(1, start, start + 1000, **{"tail": ":0:0" + gridengine.UNIVA} | parts))
 
-    assert ["two readings" in each.message for each in gridengine.parse(line).problems] == [True]
+    assert ["two readings" in each.message for each in parsed.problems] == [True] * is_rejected
+    assert gridengine.column(parsed, "pe_taskid") == [parts.get("part")] * (not is_rejected)
 
 
 def torque(value, account="a"):

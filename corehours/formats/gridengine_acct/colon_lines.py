@@ -63,11 +63,12 @@ class Lines:
 def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, pa.Array]]:
     counts = buffer.count_by_line(":")[rows] + 1
     is_left = _is_plausible(buffer, rows, counts, reading)
-    is_plain = is_left & ~_has_late_fields(buffer, rows, counts)
-    for count in np.flatnonzero(np.bincount(counts[is_plain]) > len(rows) // 10):
-        is_alike = is_plain & (counts == count)
+    for count in np.flatnonzero(np.bincount(counts[is_left]) > len(rows) // 10):
+        is_alike = is_left & (counts == count)
         if columns := _read_plain(buffer, rows[is_alike], int(count)):
             is_in_place = _is_in_place(columns)
+            if count > PLACES["ar_submitted_at"] + 1:  # in a shorter line, the types would show it
+                is_in_place &= ~_may_end_later(buffer, rows[is_alike], columns)
             is_left[is_alike] = ~is_in_place
             yield values.rows_where(columns, is_in_place)
     if is_left.any():
@@ -76,11 +77,13 @@ def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, 
         yield from _read_odd(Lines(buffer, colons, rows[is_left], first, counts[is_left]), reading)
 
 
-def _has_late_fields(buffer: Buffer, rows: Indices, counts: Indices) -> Mask:
-    """Which lines have what follows a category further on than usual. Up to 45 fields, their types show that."""
-    is_late: Mask = counts > PLACES["ar_submitted_at"] + 1
-    is_late[is_late] = lines_matching(buffer, rows[is_late], rf"^(?:[^:]*:){{{CATEGORY + 2},}}{WRITTEN_AFTER_CATEGORY}")
-    return is_late
+def _may_end_later(buffer: Buffer, rows: Indices, columns: dict[str, pa.Array]) -> Mask:
+    """Which rows `_last_reading` must look at, for columns already typed."""
+    ends = values.floats(columns["ended_at"])
+    is_open: Mask = ((ends > 0) & (ends < 1e10)) | values.mask(pc.not_equal(columns["pe_taskid"], "NONE"))
+    pattern = rf"^(?:[^:]*:){{{CATEGORY + 2},}}{WRITTEN_AFTER_CATEGORY}"
+    is_open[is_open] = lines_matching(buffer, rows[is_open], pattern)
+    return is_open
 
 
 def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Reading) -> Mask:
@@ -157,12 +160,14 @@ def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
 def _last_reading(lines: Lines, places: Indices, surplus: Indices) -> tuple[Indices, Mask]:
     """The colons in each category, if more than `surplus` can be; and where that cannot be told.
 
-    Later versions of Univa end the line with a user's text, so there the last reading is no surer than the first.
+    Univa's times are in milliseconds since it ends the line with a user's text and more numbers. There the last reading
+    is no surer than the first, which is doubted only if it makes the run a sub-task, with no hours.
     """
-    rest = lines.cut(places + surplus + 1, lines.counts - 1)
-    is_unclear = (surplus >= 0) & values.matches(rest, rf"(?:^|:){WRITTEN_AFTER_CATEGORY}(?:[:#]|$)")
-    ends = places - (CATEGORY + 1) + PLACES["ended_at"]
-    is_in_seconds = values.matches(lines.cut(ends, ends), r"^\d{1,10}$")
+    ends, tasks = places - (CATEGORY + 1) + PLACES["ended_at"], places + np.maximum(surplus, 0) + 1
+    is_in_seconds = values.matches(lines.cut(ends, ends), r"^\d{9,10}$")
+    is_unclear = (surplus >= 0) & (is_in_seconds | values.matches(lines.cut(tasks, tasks), f"^{PE_TASK}$"))
+    rest = lines.cut(tasks, lines.counts - 1)
+    is_unclear &= values.matches(rest, rf"(?:^|:){WRITTEN_AFTER_CATEGORY}(?:$|:\d+:\d+\b)")
     for more in FIELDS_AFTER_MEMORY:
         place = np.maximum(lines.counts - 3 - more, places)
         is_last = is_unclear & is_in_seconds & (place > places + surplus)
