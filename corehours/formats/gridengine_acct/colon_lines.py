@@ -33,6 +33,9 @@ ONE_RECORD = rf"^(?:[^:]*:){{{NAME + 1}}}{AFTER_NAME}:"
 TAIL = f":{AFTER_ACCOUNT}:"
 AMOUNT = r"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
 AFTER_CATEGORY = rf"{AMOUNT}:(?:NONE|{PE_TASK})?:{AMOUNT}(?:#.*)?"
+# The same as Grid Engine itself writes it. A category may hold the like, but not at the end of the line.
+WRITTEN_AFTER_CATEGORY = rf"\d+\.\d+:(?:NONE|\d+\.[^:\s,=]*[A-Za-z][^:\s,=]*):{AMOUNT}"
+FIELDS_AFTER_MEMORY = (0, 2, 3)  # in the versions that give times in seconds
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,23 @@ def read(buffer: Buffer, rows: Indices, reading: Reading) -> Iterator[dict[str, 
         is_alike = is_left & (counts == count)
         if columns := _read_plain(buffer, rows[is_alike], int(count)):
             is_in_place = _is_in_place(columns)
+            if count > PLACES["ar_submitted_at"] + 1:  # in a shorter line, the types would show it
+                is_in_place &= ~_may_end_later(buffer, rows[is_alike], columns)
             is_left[is_alike] = ~is_in_place
             yield values.rows_where(columns, is_in_place)
     if is_left.any():
         colons = buffer.find(":")
         first = np.searchsorted(colons, buffer.line_starts[rows[is_left]])
         yield from _read_odd(Lines(buffer, colons, rows[is_left], first, counts[is_left]), reading)
+
+
+def _may_end_later(buffer: Buffer, rows: Indices, columns: dict[str, pa.Array]) -> Mask:
+    """Which rows `_last_reading` must look at, for columns already typed."""
+    ends = values.floats(columns["ended_at"])
+    is_open: Mask = ((ends > 0) & (ends < 1e10)) | values.mask(pc.not_equal(columns["pe_taskid"], "NONE"))
+    pattern = rf"^(?:[^:]*:){{{CATEGORY + 2},}}{WRITTEN_AFTER_CATEGORY}"
+    is_open[is_open] = lines_matching(buffer, rows[is_open], pattern)
+    return is_open
 
 
 def _is_plausible(buffer: Buffer, rows: Indices, counts: Indices, reading: Reading) -> Mask:
@@ -134,8 +148,32 @@ def _read_odd(lines: Lines, reading: Reading) -> Iterator[dict[str, pa.Array]]:
     surplus[CATEGORY] = _surplus(lines, after_category, AFTER_CATEGORY, 3, MOST_CATEGORY_COLONS)
     fits = has_times & (surplus[CATEGORY] >= 0)
     reading.reject(lines.rows[has_times & ~fits] + 1, "iow, pe_taskid and maxvmem do not follow the category")
+    surplus[CATEGORY], is_unclear = _last_reading(lines, after_category, surplus[CATEGORY])
+    reading.reject(
+        lines.rows[fits & is_unclear] + 1, "the category could end in two places, so the line has two readings"
+    )
+    fits &= ~is_unclear
     if fits.any():
         yield _read_any(lines.where(fits), {place: colons[fits] for place, colons in surplus.items()}, reading)
+
+
+def _last_reading(lines: Lines, places: Indices, surplus: Indices) -> tuple[Indices, Mask]:
+    """The colons in each category, if more than `surplus` can be; and where that cannot be told.
+
+    Univa's times are in milliseconds since it ends the line with a user's text and more numbers. There the last reading
+    is no surer than the first, which is doubted only if it makes the run a sub-task, with no hours.
+    """
+    ends, tasks = places - (CATEGORY + 1) + PLACES["ended_at"], places + np.maximum(surplus, 0) + 1
+    is_in_seconds = values.matches(lines.cut(ends, ends), r"^\d{9,10}$")
+    is_unclear = (surplus >= 0) & (is_in_seconds | values.matches(lines.cut(tasks, tasks), f"^{PE_TASK}$"))
+    rest = lines.cut(tasks, lines.counts - 1)
+    is_unclear &= values.matches(rest, rf"(?:^|:){WRITTEN_AFTER_CATEGORY}(?:$|:\d+:\d+\b)")
+    for more in FIELDS_AFTER_MEMORY:
+        place = np.maximum(lines.counts - 3 - more, places)
+        is_last = is_unclear & is_in_seconds & (place > places + surplus)
+        is_last &= values.matches(lines.cut(place, place + 2), f"^{WRITTEN_AFTER_CATEGORY}$")
+        surplus, is_unclear = np.where(is_last, place - places, surplus), is_unclear & ~is_last
+    return surplus, is_unclear
 
 
 def _surplus(lines: Lines, places: Indices, pattern: str, width: int, most: int) -> Indices:
