@@ -116,6 +116,9 @@ WHOLE_JOB_MEASURES = tuple(each for each in PRICED_MEASURES if each.prices_whole
 BILLED_MEASURES = tuple(each for each in MEASURES if each.needs_price)  # `charges` has a column for these
 # A record that lacks one of these pays nothing for it, so those hours are counted for a warning.
 ADD_ON_MEASURES = tuple(each for each in PRICED_MEASURES if not each.needs_price and not each.prices_whole_job)
+# For sets of figures as one number. A job with no GPU-hours had no GPUs, unless it has a problem that says otherwise.
+BITS = {name: 2**place for place, name in enumerate([*(each.name for each in MEASURES), "jobs"])}
+MAY_BE_UNKNOWN = tuple(name for name in BITS if name not in (CORE_HOURS.name, GPU_HOURS.name))
 
 DIMENSIONS = tuple(
     texts(

@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -13,9 +14,11 @@ import typer
 from corehours.cli.terminal import tell
 from corehours.engine.files import exporting
 from corehours.errors import UsageError
+from corehours.marks import MARKS
 from corehours.months import read_month
 from corehours.output import writers
 from corehours.output.frame import Frame
+from corehours.output.legend import legend
 from corehours.output.terminal_table import write_table
 
 
@@ -24,6 +27,7 @@ class Style(StrEnum):
     csv = "csv"
     json = "json"
     xlsx = "xlsx"
+    parquet = "parquet"
 
 
 def month(text: str) -> str:
@@ -57,14 +61,27 @@ def with_columns(frame: Frame, columns: str | None) -> Frame:
 
 def write(frame: Frame, style: Style | None = None, output: Path | None = None, *, is_exact: bool = False) -> None:
     style = style or Style.__members__.get(output.suffix.lower()[1:] if output else "", Style.table)
-    if style == Style.xlsx:
-        if output is None:
-            raise UsageError("a workbook needs a file: add --output FILE.xlsx")
+    if style != Style.table and frame.beside and MARKS.name not in frame.names:  # so its marks are told in words
+        notes = [frame.note, *legend(frame, frame.beside, frame.names, has_total=False)]
+        frame = replace(frame, note="\n".join(filter(None, notes)))
+    if style in (Style.xlsx, Style.parquet) and output is None:
+        raise UsageError(f"{style} needs a file: add --output FILE.{style}")
+    if style == Style.xlsx and output:
         from corehours.output.workbook import write_workbook  # late: it brings XlsxWriter
 
         with exporting(output) as draft:
             write_workbook(frame, draft)
         return
+    if style == Style.parquet and output:
+        with exporting(output) as draft:
+            writers.write_parquet(frame, draft)
+    else:
+        _write_text(frame, style, output, is_exact=is_exact)
+    if frame.note and style != Style.table:
+        tell(frame.note)
+
+
+def _write_text(frame: Frame, style: Style, output: Path | None, *, is_exact: bool) -> None:
     with _text_output(output) as out:
         if style == Style.json:
             writers.write_json(frame, out)
@@ -73,8 +90,6 @@ def write(frame: Frame, style: Style | None = None, output: Path | None = None, 
         else:
             window = shutil.get_terminal_size().columns if out.isatty() and not is_exact else None
             write_table(frame, out, window, is_exact=is_exact)
-    if frame.note and style != Style.table:
-        tell(frame.note)
 
 
 @contextmanager

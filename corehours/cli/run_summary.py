@@ -16,12 +16,17 @@ MOST_FINDINGS = 8
 MOST_PROBLEMS = 5
 
 GROUPS = """
-select month, cluster, group_name, core_hours, share_pct, is_provisional, is_partial
+select month, cluster, group_name, core_hours, share_pct, is_provisional, is_partial, marks
 from group_hours where month = $month order by core_hours desc
 """
-CLUSTERS = (
-    "select month, cluster, core_hours, available_core_hours, utilization_pct from utilization where month = $month"
-)
+CLUSTERS = """
+select
+    month, cluster, core_hours,
+    if(unrated_core_hours >= 0.005 and utilization_pct is not null, unrated_core_hours, null) as unrated_core_hours,
+    available_core_hours, utilization_pct, is_partial, marks
+from utilization where month = $month
+"""
+UNRATED = "Utilization leaves out the unrated hours, which are from a time for which capacity or other use is unknown."
 
 
 class RunSummary(NamedTuple):
@@ -44,7 +49,8 @@ def show_run(site: SiteDirectory) -> bool:
             month = summary.groups[0]["month"]
             show(f"{summary.smaller_groups} smaller groups: corehours report group-hours --month {month}")
         show()
-        write(Frame.of(summary.clusters))
+        has_unrated = any(row.get("unrated_core_hours") for row in summary.clusters)
+        write(replace(Frame.of(summary.clusters), note=UNRATED if has_unrated else ""))
         path = site.page.relative_to(Path.cwd()) if site.page.is_relative_to(Path.cwd()) else site.page
         show()
         show(f"The full report is {path}")

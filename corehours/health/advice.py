@@ -4,10 +4,14 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 
+from corehours.formats import registry
 from corehours.health.findings import Finding, Health
 from corehours.ledger.totals.models import LEDGER_TOTALS
 from corehours.months import bounds
+from corehours.parsed.files import parsed_files
 from corehours.site.spelling import nearest, toml_key
+
+OF_CAPACITY = [name for name in registry.NAMES if name not in registry.OF_USAGE]
 
 
 def advice(health: Health) -> Iterator[Finding]:
@@ -17,7 +21,7 @@ def advice(health: Health) -> Iterator[Finding]:
     if "timezone" not in health.config.model_fields_set:
         cure = 'If your scheduler\'s own reports use local time, set timezone = "Europe/Berlin", say, in corehours.toml'
         yield Finding(f"Months are cut in UTC. {cure}")
-    for find in (_single_snapshots, _unknown_capacity, _left_out, _unknown_clusters):
+    for find in (_single_snapshots, _unknown_capacity, _left_out, _unknown_clusters, _without_jobs):
         yield from map(Finding, find(health))
 
 
@@ -53,6 +57,18 @@ def _unknown_clusters(health: Health) -> Iterator[str]:
     for file, names in (("corehours.toml", set(health.config.clusters)), ("users.csv", in_users)):
         for name in sorted(names - known):
             yield f"{file} names the cluster {name!r}, for which nothing has been read{nearest(name, known)}"
+
+
+def _without_jobs(health: Health) -> Iterator[str]:
+    read = {
+        summary.cluster
+        for name in OF_CAPACITY
+        for file in parsed_files(health.store, name)
+        for summary in file.segments
+    }
+    for name in sorted(read - health.coverage.keys() - health.config.clusters.keys()):
+        cure = f"corehours add FILE --cluster {shlex.quote(name)}"
+        yield f"{name} has records of its nodes, but none of its jobs. If that is its right name: {cure}"
 
 
 def _left_out(health: Health) -> Iterator[str]:

@@ -169,7 +169,7 @@ def running_out(health: Health) -> Iterator[Finding]:
     for row in rows:
         when = f"{'ran' if row['used'] >= row['granted'] else 'will run'} out on {row['runs_out_on']}"
         used = f"{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
-        yield Finding(f"{row['group_name']}: the allocation {row['name']!r} {when}; {used}")
+        yield Finding(f"{row['group_name']}: the allocation {row['name']!r} {when}; {used}", cluster=row["cluster"])
 
 
 def overstated_budgets(health: Health) -> Iterator[Finding]:

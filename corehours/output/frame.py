@@ -1,13 +1,13 @@
 """A table of rows to be shown or exported, with its title, totals and notes."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any
 
 from corehours.engine.database import Connection
 from corehours.errors import UsageError
+from corehours.marks import MARKS
 from corehours.measures import MEASURES
 from corehours.site.spelling import nearest
 from corehours.tables import DATE, FLAG, INSTANT, INTEGER, MONEY, NUMBER, Column
@@ -56,6 +56,8 @@ class Frame:
     note: str = ""
     main: Sequence[str] = ()  # the columns that a narrow window keeps, if not the usual ones
     unit: str | None = None  # the figure that the columns hold, where they are named for periods
+    beside: Sequence[Mapping[str, Any]] = ()  # each row with its marks and flags, if those are not among its columns
+    lacking: Mapping[str, str] = field(default_factory=dict)  # by measure, the clusters whose records lack it
 
     @classmethod
     def of(cls, rows: Sequence[Mapping[str, Any]]) -> "Frame":
@@ -65,38 +67,15 @@ class Frame:
         for name in set(names) - set(self.names):
             raise UsageError(f"--columns {name}: there is no such column{nearest(name, self.names)}")
         places = [self.names.index(name) for name in names]
-        rows, notes = self.rows, [self.note]
-        for caveat in CAVEATS[1:]:  # its flag is left out, so it is said in words
-            flags = [self.names.index(flag) for flag in caveat.flags if flag in self.names and flag not in names]
-            if flags and any(map(caveat.marks, names)):
-                rows = list(rows)
-                notes += [caveat.note] if any(row[flag] for row in rows for flag in flags) else []
+        rows, beside = self.rows, self.beside
+        if MARKS.name in self.names:
+            rows = list(rows)
+            beside = [dict(zip(self.names, row, strict=True)) for row in rows]
         if isinstance(rows, StoredRows):
             rows = replace(rows, columns=[rows.columns[place] for place in places])
         else:
             rows = ([row[place] for place in places] for row in rows)
-        return replace(self, names=names, rows=rows, main=names, note="\n".join(filter(None, notes)))
-
-
-class Caveat(NamedTuple):
-    """How a figure is marked where a flag of its row says that it is not exact."""
-
-    flags: tuple[str, ...]
-    columns: str  # a pattern
-    sign: str
-    note: str
-
-    def marks(self, column: str) -> bool:
-        return bool(re.fullmatch(self.columns, column))
-
-
-WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
-CAVEATS = (
-    Caveat(("is_partial",), "core_hours|used", "≥", "Partial: records are missing, so these hours are a lower bound."),
-    Caveat(("is_estimate", "is_waiting_estimate"), WAITING, "≈", "Waits are estimated from snapshots."),
-    Caveat(("is_upper_bound", "is_waiting_upper_bound"), WAITING, "≤", "Waits include holds and dependencies."),
-    Caveat(("is_upper_bound",), "entitled_hours", "≤", "Capacity is unknown, so no downtime is taken off."),
-)
+        return replace(self, names=names, rows=rows, main=names, beside=beside)
 
 
 def summed_columns(names: Iterable[str]) -> list[str]:

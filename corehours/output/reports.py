@@ -7,14 +7,16 @@ from corehours.billing.owner_shares.models import OWNER_SHARES, ROLLUP_OF_SHARES
 from corehours.billing.rollups.models import CHARGES_BY_JOBS, ROLLUP_OF_CHARGES, ROLLUP_OF_JOURNAL, ROLLUP_OF_LINES
 from corehours.billing.rollups.moves import moves_within, split_at_moves
 from corehours.engine import database as db
+from corehours.engine import sql
 from corehours.engine.models import Model
 from corehours.errors import UsageError
+from corehours.measures import MAY_BE_UNKNOWN
 from corehours.output.frame import Frame
 from corehours.output.rollups import RollupRequest, cut_report
 from corehours.output.selection import Filter, select
 from corehours.output.tables import BUILT
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
-from corehours.reports.hours.models import ACTIVITY, GROUP_HOURS
+from corehours.reports.hours.models import ACTIVITY, ACTIVITY_BY_DAY, GROUP_HOURS
 from corehours.reports.rollup.breakdowns import GROUP_CELLS, OF_THE_LEDGER, Breakdown, find_breakdown
 from corehours.reports.rollup.periods import WITHIN_MONTHS
 from corehours.reports.rollup.report import Report, Rollup
@@ -42,9 +44,26 @@ def make_report(site: SiteDirectory, name: str, wanted: Filter, request: RollupR
     if (name := name.replace("_", "-")) not in REPORT_NAMES:
         raise UsageError(f"there is no report {name!r}{nearest(name, REPORT_NAMES)}")
     frame = _report(site, name, wanted, request)
+    notes = [frame.note, *_unknown_cluster(site, wanted.cluster)]
     if name == "activity" or isinstance(STORED[name], Report) or STORED[name] in ROLLUPS_OF_BILLS:
-        return replace(frame, note="\n".join(filter(None, [frame.note, *_missing(site, wanted)])))
-    return frame
+        notes += _missing(site, wanted)
+    lacking = _lacking(site, wanted) if {frame.unit, *frame.names} & {*MAY_BE_UNKNOWN} else {}
+    return replace(frame, note="\n".join(filter(None, notes)), lacking=lacking)
+
+
+def _unknown_cluster(site: SiteDirectory, cluster: str | None) -> list[str]:
+    if cluster is None:
+        return []
+    known = {row["cluster"] for row in site.store.fetch("select distinct cluster from cluster_months", CLUSTER_MONTHS)}
+    return [] if cluster in known else [f"No usage has been read for {cluster!r}{nearest(cluster, known)}"]
+
+
+def _lacking(site: SiteDirectory, wanted: Filter) -> dict[str, str]:
+    """For each measure, the clusters that have hours whose records do not give it."""
+    chosen = Filter(wanted.first, wanted.last, wanted.cluster, wanted.group_name)
+    where, parameters = chosen.conditions(GROUP_HOURS)
+    (row,) = site.store.fetch(f"{sql.text('output/lacking')} and {where}", GROUP_HOURS, **parameters)
+    return {name: clusters for name, clusters in row.items() if clusters}
 
 
 def _missing(site: SiteDirectory, wanted: Filter) -> list[str]:
@@ -89,14 +108,12 @@ def _months_of_usage(site: SiteDirectory) -> list[str]:
 
 
 def _activity(site: SiteDirectory, wanted: Filter, request: RollupRequest) -> Frame:
-    if (
-        request != RollupRequest(request.by, period=request.period)
-        or wanted.user_name
-        or set(request.by) - {"cluster", "group"}
-    ):
-        raise UsageError("activity goes with --by cluster, --by group, and a --period of a month or more")
+    if request != RollupRequest(request.by, period=request.period) or wanted.user_name:
+        raise UsageError("activity goes with --by and a --period of a month or more")
+    is_by_day = any(each.lookup for each in _asked(site, ACTIVITY.source.breakdowns, request))
+    rollup = ACTIVITY_BY_DAY if is_by_day else ACTIVITY
     frame = cut_report(
-        site, "activity", ACTIVITY, _months_of_usage(site), wanted, replace(request, by=sorted(request.by))
+        site, "activity", rollup, _months_of_usage(site), wanted, replace(request, by=sorted(request.by))
     )
     return replace(frame, names=["period", *frame.names[1:]], summed=(), main=())
 

@@ -8,13 +8,14 @@ from typing import Any
 from corehours.engine import plans
 from corehours.engine.sql import script
 from corehours.errors import Failure, UsageError
+from corehours.marks import FLAGS, MARKS, conditions, read_marks
 from corehours.months import month_range
-from corehours.output.frame import CAVEATS, Frame, summed_columns
+from corehours.output.frame import Frame, summed_columns
 from corehours.output.selection import Filter, unmatched
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.rollup import periods
 from corehours.reports.rollup.breakdowns import Breakdown, find_breakdown
-from corehours.reports.rollup.recipe import fields, roll_up
+from corehours.reports.rollup.recipe import fields, marked, roll_up
 from corehours.reports.rollup.report import Rollup
 from corehours.site.directory import SiteDirectory
 from corehours.site.sheets import heading
@@ -61,7 +62,8 @@ def cut_report(
         raise Failure(f"{site.cache} lacks files that a roll-up needs; `corehours run` builds them again")
     top = [script("reports/rollup/top", "placed", shown=fields(shown), measure=measure)] if request.top else []
     ranked_by = (measure,) if rollup.is_ranked else ()
-    last = script("reports/rollup/shown", shown=fields(shown), figures=rollup.figures, ranked_by=ranked_by)
+    figures = (*rollup.figures, *([MARKS.name] if conditions(rollup.figures) else []))
+    last = script("reports/rollup/shown", shown=fields(shown), figures=figures, ranked_by=ranked_by)
     variables = {
         "cluster": wanted.cluster,
         "group_name": wanted.group_name,
@@ -72,7 +74,9 @@ def cut_report(
         "top": request.top,
         "rest": REST,
     }
-    recipe = replace(recipe, sql=(*recipe.sql, *top, last), variables={**recipe.variables, **variables})
+    recipe = replace(
+        recipe, sql=(*recipe.sql, *top, marked(rollup.figures), last), variables={**recipe.variables, **variables}
+    )
     with plans.opened(recipe, site, months) as database:
         database.execute(HASH_RIGHT_SIDES)
         rows = database.execute("from shown").fetchall()
@@ -83,7 +87,7 @@ def cut_report(
     notes = [PART_WEEKS] if period == "week" and (wanted.first or wanted.last) else []
     for (tested, values), found in zip(accepted.items(), present, strict=False):
         notes += unmatched(tested.name, values, found or ())
-    frame = Frame(title, [*keys, *rollup.figures], rows, summed, "\n".join(notes), main=[*keys, measure])
+    frame = Frame(title, [*keys, *figures], rows, summed, "\n".join(notes), main=[*keys, measure])
     if not request.is_wide:
         return frame
     return _widen(frame, len(shown), measure, [day.period for day in periods.days_by_period(site, months, period)])
@@ -120,16 +124,20 @@ def _widen(frame: Frame, breakdowns: int, measure: str, all_periods: Sequence[st
     is_summed = measure in frame.summed
     blank = 0.0 if measure == "core_hours" else None
     figures: dict[tuple[str, ...], dict[str, Any]] = defaultdict(lambda: dict.fromkeys(across, blank))
-    provisional, caveats = set(), set()
+    beside: dict[tuple[str, ...], dict[str, Any]] = defaultdict(lambda: {MARKS.name: ""})
+    provisional = set()
     for row in frame.rows:
         period, *key = row[: 1 + breakdowns]
         named = dict(zip(frame.names, row, strict=True))
         figures[tuple(key)][period] = named[measure]
         provisional |= {period} if named.get("is_provisional") else set()
-        caveats |= {each.note for each in CAVEATS if each.marks(measure) and any(map(named.get, each.flags))}
+        own = beside[tuple(key)]
+        own |= {flag: own.get(flag) or named[flag] for flag in FLAGS if flag in named}
+        own[MARKS.name] += f" {period}{signs}" if (signs := read_marks(named.get(MARKS.name)).get(measure)) else ""
     ranked = sorted(figures.items(), key=lambda item: (REST in item[0], -sum(filter(None, item[1].values()))))
     note = f"Provisional, as more hours may arrive: {', '.join(sorted(provisional))}" if provisional else ""
-    note = "\n".join(filter(None, [frame.note, note, *sorted(caveats)]))
+    note = "\n".join(filter(None, [frame.note, note]))
     names = [*frame.names[1 : 1 + breakdowns], *across]
     rows = [(*key, *each.values()) for key, each in ranked]
-    return Frame(measure, names, rows, across if is_summed else (), note, main=names, unit=measure)
+    whole = [beside[key] | each for key, each in ranked]
+    return Frame(measure, names, rows, across if is_summed else (), note, main=names, unit=measure, beside=whole)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from corehours.engine import database as db
 from corehours.errors import UsageError
+from corehours.marks import MARKS, conditions
 from corehours.months import read_month
 from corehours.output.frame import Frame, StoredRows, summed_columns
 from corehours.reports.rollup.breakdowns import SHORT_NAMES
+from corehours.reports.rollup.recipe import marked
 from corehours.site.directory import SiteDirectory
 from corehours.site.sheets import heading
 from corehours.site.spelling import nearest
@@ -65,10 +67,13 @@ def select(site: SiteDirectory, table: Table, wanted: Filter, tests: Sequence[tu
         notes += unmatched(name, values, [value for (value,) in present])
         where += f" and {spelled} in $accepted_{name}"
         parameters[f"accepted_{name}"] = values
-    rows = StoredRows(database, table.columns, f"from shown where {where}", parameters)
+    columns, source = table.columns, "shown"
+    if "is_partial" in table.names and MARKS not in columns and conditions(tuple(table.names)):  # its flags tell all
+        columns, source = (*columns, MARKS), f"({marked(table.names, 'shown').text})"
+    rows = StoredRows(database, columns, f"from {source} where {where}", parameters)
     # Counted and displaced hours are the same hours twice.
     summed = [] if "is_counted" in table.names else summed_columns(table.names)
-    return Frame(table.name, table.names, rows, summed, "\n".join(notes))
+    return Frame(table.name, [each.name for each in columns], rows, summed, "\n".join(notes))
 
 
 def _accepted(table: Table, tests: Sequence[tuple[str, str]]) -> dict[str, list[str]]:

@@ -1,6 +1,6 @@
 """Writes rows as a table for people to read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -8,19 +8,26 @@ from typing import Any, TextIO
 
 from rich.cells import cell_len, set_cell_size
 
-from corehours.output.frame import CAVEATS, Caveat, Frame
+from corehours import marks
+from corehours.marks import MARKS
+from corehours.output.frame import Frame
+from corehours.output.legend import legend
 from corehours.output.writers import NUMBERS, has_numbers, plain, printable, readable, readable_as
 
 PROVISIONAL = "* Provisional: more hours may still arrive."
 NOT_CLOSED = "* Not closed yet, so the amounts may change."
-FLAGS = ("is_provisional", "is_partial")
+FLAGS = ("is_provisional", "is_partial", "has_ended", MARKS.name)
+PERCENTAGES_OF = {
+    "utilization_pct": ("available_core_hours", "available_gpu_hours"),
+    "gpu_utilization_pct": ("available_gpu_hours",),
+}
 GAP = 2
 NARROWEST = 12
 
 # What a narrow window keeps, unless the frame says otherwise. Other columns go, from the right.
 MAIN = (
     *("month", "period", "cluster", "group_name", "job_id", "queue", "gpu_type", "kind", "name"),
-    *("severity", "problem_id", "message", "description", "fund", "remaining", "runs_out_on"),
+    *("severity", "problem_id", "message", "description", "fund", "remaining", "unit", "runs_out_on"),
     *("core_hours", "share_pct", "utilization_pct", "cpu_efficiency_pct", "median_wait_seconds", "amount", "used_pct"),
     *("waiting_core_hours", "cores_waiting", "gpus_waiting"),
 )
@@ -45,26 +52,29 @@ class Cells:
 def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exact: bool = False) -> None:
     """Writes a frame as a table for the terminal.
 
-    Unless `is_exact`, it rounds, leaves out columns with no value, and marks provisional and partial rows.
+    Unless `is_exact`, it rounds, leaves out columns with no value, and shows marks as signs.
     """
     rows = list(frame.rows)
     if not rows:
-        out.write("No rows.\n")
+        out.writelines(f"{line}\n" for line in ("No rows.", frame.note) if line)
         return
+    whole = [] if is_exact else frame.beside
+    if not (is_exact or whole) and MARKS.name in frame.names:
+        whole = [dict(zip(frame.names, row, strict=True)) for row in rows]
+    ended = sum(bool(row.get("has_ended")) for row in whole)
+    if ended := ended * (ended < len(rows)):  # they come last
+        rows, whole = rows[:-ended], whole[:-ended]
     values = list(zip(frame.names, zip(*rows, strict=True), strict=True))
     stars = () if is_exact else dict(values).get("is_provisional", ())
-    by_name = dict(values)
-    caveats = [each for each in CAVEATS if not is_exact and any(map(each.marks, frame.names))]
     if not is_exact:
-        flags = {*FLAGS, *(flag for each in caveats for flag in each.flags)}
+        flags = (*FLAGS, *(marks.FLAGS if whole else ()))
         values = [(name, each) for name, each in values if name not in flags and _has_value(each)] or values
     has_total = bool(frame.summed) and len(rows) > 1
     columns = [_cells(frame, name, each, has_total, is_exact) for name, each in values]
     for place, is_provisional in enumerate(stars):
         columns[0].rows[place] += "*" if is_provisional else ""
-    marked = [
-        each for each in caveats if _mark(columns, each, [by_name[flag] for flag in each.flags if flag in by_name])
-    ]
+    for column in columns if whole else ():
+        _mark(column, whole, frame.summed if has_total else ())
     if has_total:
         columns[0].total = columns[0].total or "total"
     hidden = _hide(columns, frame.main or MAIN, window) if window else []
@@ -73,23 +83,27 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
     lines = map((" " * GAP).join, zip(*(_lines_of(column, has_total) for column in columns), strict=True))
     notes = [
         (NOT_CLOSED if frame.title == "charges" else PROVISIONAL) if any(stars) else "",
-        *(f"{each.sign} {each.note}" for each in marked),
+        *legend(frame, whole, [column.name for column in columns], has_total=has_total),
         frame.note,
+        f"{ended:,} more have ended. To see them: --where has_ended=true" if ended else "",
         f"Not shown: {', '.join(hidden)}. Ask for them with --columns." if hidden else "",
     ]
     out.writelines(f"{line.rstrip()}\n" for line in chain(lines, filter(None, notes)))
 
 
-def _mark(columns: list[Cells], caveat: Caveat, flags: list[Sequence[Any]]) -> bool:
-    """Puts a caveat's sign before the figures of flagged rows, and returns whether any cell got it."""
-    flagged = list(map(any, zip(*flags, strict=True)))
-    marked = [column for column in columns if caveat.marks(column.name) and any(flagged)]
-    for column in marked:
-        column.rows = [
-            caveat.sign * (is_so and bool(cell)) + cell for cell, is_so in zip(column.rows, flagged, strict=True)
-        ]
-        column.total = column.total and caveat.sign + column.total
-    return bool(marked)
+def _mark(column: Cells, rows: Sequence[Mapping[str, Any]], summed: Collection[str]) -> None:
+    """Puts each figure's signs before it, and before the total. A percentage's total is weighted by what it is of."""
+    name = column.name
+    if weight := next((each for each in PERCENTAGES_OF.get(name, ()) if each in summed and each in rows[0]), None):
+        known = [row for row in rows if row[name] is not None and row[weight]]
+        if known:
+            column.total = readable(
+                sum(row[name] * row[weight] for row in known) / sum(row[weight] for row in known), name
+            )
+    if column.is_figures:
+        signs = (marks.read_marks(row.get(MARKS.name)).get(name, "") for row in rows)
+        column.rows = [each + cell for each, cell in zip(signs, column.rows, strict=True)]
+        column.total = column.total and marks.mark_of_sum(name, rows) + column.total
 
 
 def _has_value(values: Sequence[Any]) -> bool:

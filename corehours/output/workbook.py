@@ -19,6 +19,7 @@ import xlsxwriter
 from xlsxwriter.utility import xl_range
 
 from corehours.errors import UsageError
+from corehours.marks import MARKS, mark_of_sum
 from corehours.output.frame import BATCH_ROWS, Frame
 from corehours.output.writers import has_numbers, readable
 
@@ -60,7 +61,8 @@ def _outline(frame: Frame, columns: list[list[Any]], count: int) -> io.BytesIO:
                 formula = f"=SUBTOTAL(9,{xl_range(1, place, count, place)})"  # follows the reader's filter
                 sheet.write_formula(count + 1, place, formula, last, float(total))
             elif frame.summed and count:
-                sheet.write(count + 1, place, None if place else "Total", last)
+                text = _marks_of_totals(frame, columns) if name == MARKS.name else None if place else "Total"
+                sheet.write(count + 1, place, text, last)
             widths = (len(readable(each, name)) for each in (*column[:2000], total))
             sheet.set_column(place, place, min(max(len(name) + 2, *widths), 60) + 2)
         if frame.note:
@@ -71,6 +73,12 @@ def _outline(frame: Frame, columns: list[list[Any]], count: int) -> io.BytesIO:
         sheet.set_landscape()
         sheet.fit_to_pages(1, 0)
     return file
+
+
+def _marks_of_totals(frame: Frame, columns: list[list[Any]]) -> str:
+    rows = [dict(zip(frame.names, row, strict=True)) for row in zip(*columns, strict=True)]
+    known = (name for name in frame.summed if name in frame.names and any(row[name] is not None for row in rows))
+    return " ".join(name + signs for name in known if (signs := mark_of_sum(name, rows)))
 
 
 def _with_rows(sheet: bytes, columns: list[list[Any]], count: int) -> Iterator[bytes]:

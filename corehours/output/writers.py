@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import islice
+from pathlib import Path
 from types import NoneType
 from typing import Any, TextIO
 
@@ -93,3 +94,16 @@ def write_json(frame: Frame, out: TextIO) -> None:
         out.write(",\n" if index else "\n")
         out.write(json.dumps(dict(zip(frame.names, map(value, row), strict=True)), default=other))
     out.write("\n]\n")
+
+
+def write_parquet(frame: Frame, path: Path) -> None:
+    import pyarrow as pa  # late: the other formats need no Arrow
+    import pyarrow.parquet as pq
+
+    if isinstance(rows := frame.rows, StoredRows):
+        with rows.database as database:
+            table = database.sql(rows.query(frame.names), params=rows.parameters).to_arrow_table()
+    else:
+        columns = list(zip(*rows, strict=True)) or [()] * len(frame.names)
+        table = pa.Table.from_arrays(list(map(pa.array, columns)), list(frame.names))
+    pq.write_table(table, path, compression="zstd")

@@ -5,21 +5,37 @@ const CHARGE_KINDS = { usage: "Usage", allowance: "Covered", credit: "Credits", 
 const inMonths = (view, rows = []) => rows.filter((row) => row.month >= view.first && row.month <= view.last);
 const chargesOf = (view) => inMonths(view, tables.charges);
 
+const troubled = (budget, text) => make("span", { class: budget.remaining < 0 ? "trouble" : null }, text);
+
 function budgets(view) {
-  const rows = budgetsOf(view).map((row) => ({ ...row, title: data.group === row.group ? row.name : `${row.group}: ${row.name}` }));
-  const troubled = (row, text) => make("span", { class: row.left < 0 ? "trouble" : null }, text);
+  const all = budgetsOf(view).map((row) => ({ ...row, where: row.cluster ?? "all" }));
+  const [running, ended] = [false, true].map((hasEnded) => all.filter((row) => row.has_ended === hasEnded));
   const columns = [
     { key: "title", label: "Allocation" },
-    { key: "unitName", label: "Unit", isOptional: true },
-    { key: "granted", label: "Granted", show: showAmount, isOptional: true },
-    { key: "left", label: "Left", show: showAmount, cell: (row) => troubled(row, showAmount(row.left)), isOptional: !data.group },
-    { key: "share", label: "Used", show: showShare, cell: (row) => [troubled(row, showShare(row.share)), gauge(row.share ?? 1)] },
-    { key: "ends", label: "Ends", show: dayName, isOptional: true },
+    { key: "where", label: "Cluster" },
+    { key: "unitName", label: "Unit" },
+    { key: "granted", label: "Granted", show: showAmount },
+    { key: "remaining", label: "Left", show: showAmount, cell: (row) => troubled(row, marked(row, "remaining", showAmount)) },
+    { key: "share", label: "Used", show: showShare, cell: (row) => [troubled(row, marked(row, "share", showShare)), gauge(row.share ?? 1)] },
+    { key: "ends", label: "Ends", show: dayName },
     { key: "runs_out", label: "Runs out", show: orDash(dayName) },
   ];
-  const charts = view.group && make("div", { class: "pair" }, rows.slice(-4).map(burnDown));
-  const note = quiet(`As of ${data.ends}.${charts ? " Below the dashed line, it is going faster than an even pace." : ""}`);
-  return rows.length > 0 && section("allocations", "Budgets", note, table("budgets", columns, rows, { sort: "runs_out" }), charts);
+  const listed = (id, rows) => table(id, columns, rows, { sort: "none", isStacked: true });
+  const detail = (budget) => make("div", { class: "pair" }, burnDown(budget), spenders(budget));
+  const note = quiet(`As of ${data.ends}, whatever period is chosen.${view.group && running.length ? " Below the dashed line, one is going faster than an even pace." : ""}`);
+  const isOpen = ["sort", "all"].some((each) => choice(`${each}-ended`) !== null);
+  const folded = ended.length > 0 && make("details", { open: isOpen ? "" : null }, make("summary", {}, `${ended.length} that have ended`), listed("ended", ended));
+  return all.length > 0 && section("allocations", "Budgets", note, listed("budgets", running), view.group && running.map(detail), folded);
+}
+
+function spenders(budget) {
+  const rows = (tables.spenders ?? []).filter((row) => row.place === budget.place).map((row) => ({ ...row, share: ratio(row.drawn, budget.used), marks: { drawn: budget.marks.share } }));
+  const columns = [
+    { key: "user", label: `Who used ${budget.name}` },
+    { key: "drawn", label: budget.unitName, show: showAmount },
+    { key: "share", label: "Share of its use", show: showShare },
+  ];
+  return table(`spenders-${budget.place}`, columns, rows, { sort: "-drawn" });
 }
 
 function owners(view) {
@@ -27,17 +43,20 @@ function owners(view) {
   const rows = groupBy(own, (row) => JSON.stringify([row.group, row.cluster, row.name, row.unit])).map(([, months]) => {
     const all = sums(months, ["entitled", "used"]);
     const owns = `${showCount(months.at(-1).owned)} ${months[0].unit.replace("gpus", "GPUs")} of ${months[0].cluster}`;
-    return { name: months[0].group, owns, ...all, mark: markOf(months), share: ratio(all.used, all.entitled), balance: all.used > all.entitled ? "borrows" : "lends" };
+    const marks = { entitled: markOf(months, "entitled_hours"), used: markOf(months, "used_hours"), share: markOf(months, "used_pct") };
+    const share = ratioOf("balance", all);
+    return { name: months[0].group, owns, ...all, marks, share, balance: verdictOf("balance", share) };
   });
   const columns = [
     { key: "name", label: "Owner" },
     { key: "owns", label: "Owns" },
-    { key: "entitled", label: "Hours entitled to", show: showAmount, cell: marked("entitled", showAmount), isOptional: true },
+    { key: "entitled", label: "Hours entitled to", show: showAmount, isOptional: true },
     { key: "used", label: "Hours used", show: showAmount, isOptional: true },
     { key: "share", label: "Used", show: showShare },
-    { key: "balance", label: "So it" },
+    { key: "balance", label: "On balance" },
   ];
-  return rows.length > 0 && section("ownership", "Owners' shares", table("owners", columns, rows, { sort: "-share" }));
+  const note = quiet("An owner's hours are counted for the time that the records cover.");
+  return rows.length > 0 && section("ownership", "Owners' shares", note, table("owners", columns, rows, { sort: "-share" }));
 }
 
 function charges(view) {
@@ -46,7 +65,7 @@ function charges(view) {
   const rows = groupBy(chargesOf(view), (row) => row.month).map(([month, own]) => line(month, own));
   const columns = [
     { key: "month", label: "Billed in", cell: (row) => monthName(row.month) },
-    ...Object.entries(CHARGE_KINDS).map(([key, label]) => ({ key, label, show: showMoney, isOptional: !["usage", "allowance"].includes(key) })),
+    ...Object.entries(CHARGE_KINDS).map(([key, label]) => ({ key, label, show: showMoney })),
     { key: "amount", label: `Owed (${data.currency})`, show: showMoney },
   ];
   const covered = groupBy(inMonths(view, tables.covered), (row) => JSON.stringify([row.name, row.unit])).map(([, own]) => ({
@@ -61,6 +80,6 @@ function charges(view) {
     { key: "covered", label: "Covered", show: showAmount },
     { key: "amount", label: data.currency, show: showMoney },
   ];
-  const bills = table("charges", columns, rows, { totalRow: line("Total", chargesOf(view)) });
+  const bills = table("charges", columns, rows, { totalRow: line("Total", chargesOf(view)), isStacked: true });
   return bills && section("bills", "Charges", bills, titled("What was covered", table("covered", coveredColumns, covered)));
 }

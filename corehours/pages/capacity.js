@@ -1,10 +1,9 @@
 // How full the machines were, what waited for them, and where the figures come from.
 
 const SOURCES = { jobs: "job log", profiles: "profiles", counters: "running totals", snapshots: "snapshots" };
-const marked = (key, show) => (row) => (row[key] ? (row.mark ?? "") : "") + show(row[key]);
 
 // Whether most of the waiting was while there was room.
-const verdict = (row) => (row.room > 0.5 ? "idle meanwhile" : make("span", { class: "trouble" }, "no room"));
+const verdict = (row) => make("span", { class: row.room > rules.verdicts.room.above ? null : "trouble" }, verdictOf("room", row.room));
 
 function fullness(view) {
   const clusters = fullnessOf(view).map((all) => {
@@ -13,7 +12,7 @@ function fullness(view) {
     const heading = make("h3", {}, all.cluster);
     if (all.isMissing) return make("div", { class: "cluster" }, make("div", {}, heading, make("strong", { class: "trouble" }, "Missing"), quiet("Its records for this period have not come yet.")));
     const words = all.available === null
-      ? `${all.mark}${showAmount(all.core_hours)} core-hours used. Its capacity is not known.`
+      ? `${all.mark}${showAmount(all.core_hours)} core-hours used. ${coverage(view, all.cluster) === 0 ? "There are no records of this period." : "Its capacity is not known."}`
       : `${showAmount(all.utilized)} of ${showAmount(all.available)} available core-hours used` +
         others.map(([hours, word]) => `, ${showAmount(hours)} ${word}`).join("") +
         (all.down >= 0.5 ? `. Another ${showAmount(all.down)} were down.` : ".") +
@@ -21,7 +20,7 @@ function fullness(view) {
     const full = all.share !== null && make("strong", { class: "full" }, `${all.mark}${showShare(all.share)} full`);
     return make("div", { class: "cluster" }, make("div", {}, heading, full, quiet(words)), daysChart(view, all.cluster));
   });
-  return section("fullness", "Each cluster, day by day", clusters.length ? [legend(Object.values(PARTS)), ...clusters] : quiet("There are no records for this period."));
+  return clusters.length > 0 && section("fullness", "Each cluster, day by day", legend(Object.values(PARTS)), clusters);
 }
 
 function demand(view) {
@@ -32,8 +31,8 @@ function demand(view) {
       { key: "used", label: `${unit} used`, show: showAmount, isOptional: true },
       { key: "available", label: "Available", show: showAmount, isOptional: true },
       { key: "full", label: "Full", show: showShare },
-      { key: "waiting", label: `${unit} waiting`, show: showAmount, cell: marked("waiting", showAmount) },
-      { key: "wasted", label: "Idle meanwhile", show: showAmount, cell: marked("wasted", showAmount) },
+      { key: "waiting", label: `${unit} waiting`, show: showAmount },
+      { key: "wasted", label: "Idle while work waited", show: showAmount },
     ];
     return table(`${kind}s`, columns, equipmentOf(view, kind), { sort: "-waiting" });
   };
@@ -78,7 +77,7 @@ function sources(view) {
       counted: named(evidence.filter((row) => row.counted)),
       compared: named(evidence.filter((row) => !row.counted)),
       coverage: coverage(view, cluster),
-      estimated: ratio(all.estimated, all.core_hours),
+      estimated: ratioOf("estimatedShare", all),
       unassigned: ratio(unassigned, all.core_hours),
     };
   });
@@ -96,5 +95,6 @@ function sources(view) {
 
 function attention(view) {
   const lines = texts(data.attention, view);
-  return section("attention", "Attention and sources", lines.length > 0 && make("div", { class: "troubles" }, bullets(lines)), sources(view));
+  const parts = [lines.length > 0 && make("div", { class: "troubles" }, bullets(lines)), todayNote(view), sources(view)];
+  return parts.some(Boolean) && section("attention", "Attention and sources", parts);
 }

@@ -84,7 +84,7 @@ function monthsChart(view) {
   const ticks = columns.map(({ month, isPartial }, place) => {
     const [name, year] = shortName(month).split(" ");
     const label = [name + (isPartial ? "*" : ""), make("br", {}), every > 1 || !place || name === "Jan" ? year : "\u00a0"];
-    return make("span", { class: isChosen(month) ? "month chosen" : "month" }, (months.length - 1 - place) % every ? [] : label);
+    return make("span", { class: ["month", isChosen(month) && "chosen", (months.length - 1 - place) % (2 * every) && months.length > 6 && "minor"].filter(Boolean).join(" ") }, (months.length - 1 - place) % every ? [] : label);
   });
   if (!columns.some((column) => column.sum)) return [];
   return [
@@ -117,7 +117,7 @@ function burnDown(budget) {
   const points = budget.history.map(([day, used]) => `${(100 * day) / budget.days},${Math.min(100 * (ratio(used, budget.granted) ?? 1), 100)}`);
   const body = make(
     "svg",
-    { class: budget.left < 0 ? "burn overdrawn" : "burn", viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+    { class: budget.remaining < 0 ? "burn overdrawn" : "burn", viewBox: "0 0 100 100", preserveAspectRatio: "none" },
     make("line", { x1: 0, y1: 0, x2: 100, y2: 100 }),
     make("polyline", { points: `0,0 ${points.join(" ")}` }),
   );

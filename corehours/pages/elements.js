@@ -29,8 +29,9 @@ const showCount = orDash((value) => digits(value, 0));
 const showAmount = orDash((value) => digits(value, value === 0 || Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 1 ? 1 : 2));
 const showShare = orDash((value) => `${digits(100 * value, 1)}%`);
 const showChange = orDash((value) => signed(value, showShare(Math.abs(value))));
-const trend = (change) =>
-  make("span", { class: change > 0 ? "rise" : change < 0 ? "fall" : null }, change ? (change > 0 ? "▲\u00a0" : "▼\u00a0") : "", showChange(change));
+const trend = (change, mark = "") =>
+  make("span", { class: change > 0 ? "rise" : change < 0 ? "fall" : null }, change ? (change > 0 ? "▲\u00a0" : "▼\u00a0") : "", change === null ? "" : mark, showChange(change));
+const marked = (row, key, show) => ((row[key] ?? null) === null ? "" : (row.marks?.[key] ?? "")) + show(row[key]);
 const showShort = (value) => value.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 const showWait = orDash((seconds) => {
   const [larger, smaller, steps] = seconds < 3599.5 ? ["m", "s", Math.round(seconds)] : ["h", "m", Math.round(seconds / 60)];
@@ -38,8 +39,9 @@ const showWait = orDash((seconds) => {
 });
 
 // A column has a `key` into the rows and a `label`. With `show` it is a figure. `cell` draws it from the whole row.
-// `isOptional` columns give way on a narrow screen.
-function table(id, allColumns, unsorted, { totalRow = null, sort = null } = {}) {
+// A row's `marks` have the signs of its figures. On a narrow screen, `isOptional` columns give way, and a table that
+// `isStacked` puts each cell on a line of its own.
+function table(id, allColumns, unsorted, { totalRow = null, sort = null, isStacked = false } = {}) {
   if (!unsorted.length) return null;
   const columns = allColumns.filter((column) => unsorted.some((row) => (row[column.key] ?? null) !== null));
   const isShown = (order) => columns.some((column) => column.key === order?.replace(/^-/, ""));
@@ -57,13 +59,13 @@ function table(id, allColumns, unsorted, { totalRow = null, sort = null } = {}) 
     const printed = make("span", { class: "printed" }, column.label); // a heading with a button is not repeated on the next sheet
     return make("th", { class: kindOf(column), scope: "col", "aria-sort": sorted }, button, printed);
   };
-  const text = (row, column) => (column.show ? column.show(row[column.key]) : (row[column.key] ?? ""));
+  const text = (row, column) => (column.show ? marked(row, column.key, column.show) : (row[column.key] ?? ""));
   const line = (row, kind) =>
     make(
       "tr",
       { class: kind },
       columns.map((column) => {
-        const cell = make("td", { class: kindOf(column) }, column.cell && (kind !== "total" || column.show) ? column.cell(row) : text(row, column));
+        const cell = make("td", { class: kindOf(column), "data-label": isStacked ? column.label : null }, column.cell && (kind !== "total" || column.show) ? column.cell(row) : text(row, column));
         cell.classList.toggle("long", /[^\s-]{17}/.test(cell.textContent)); // only such a name may break within a word
         return cell;
       }),
@@ -79,7 +81,7 @@ function table(id, allColumns, unsorted, { totalRow = null, sort = null } = {}) 
   return make(
     "div",
     { class: "table" },
-    make("table", { id }, make("thead", {}, make("tr", {}, columns.map(heading))), make("tbody", {}, body)),
+    make("table", { id, class: isStacked ? "stacked" : null }, make("thead", {}, make("tr", {}, columns.map(heading))), make("tbody", {}, body)),
     make("button", { type: "button", class: "download", id: `${id}-csv`, onclick: () => download(id, columns, rows) }, "Download as CSV"),
   );
 }
@@ -97,12 +99,14 @@ function download(id, columns, rows) {
   const unit = (column) => (isPercent(column) ? " (%)" : column.show === showWait ? " (seconds)" : "");
   const cell = (value, column) =>
     typeof value === "number" ? Number((isPercent(column) ? 100 * value : value).toFixed(6)) : value ? quoted(value) : "";
+  const marks = (row) => columns.filter(({ key }) => row.marks?.[key] && (row[key] ?? null) !== null).map(({ key, label }) => `${label} ${row.marks[key]}`).join("; ");
+  const hasMarks = rows.some(marks);
   const lines = [
-    columns.map((column) => quoted(column.label + unit(column))),
-    ...rows.map((row) => columns.map((column) => cell(row[column.key], column))),
+    [...columns.map((column) => quoted(column.label + unit(column))), ...(hasMarks ? ["Marks"] : [])],
+    ...rows.map((row) => [...columns.map((column) => cell(row[column.key], column)), ...(hasMarks ? [quoted(marks(row))] : [])]),
   ];
   const file = new Blob(["\ufeff", lines.map((line) => `${line.join(",")}\r\n`).join("")], { type: "text/csv" });
   const view = currentView();
-  const name = [id, view.id, view.cluster ?? "all-clusters", view.group].filter(Boolean).join("_").replace(/[^\p{L}\p{N}_-]+/gu, "-");
+  const name = [id, view.id, view.cluster ?? "all-clusters", view.group, view.measure, `by-${view.by}`].filter(Boolean).join("_").replace(/[^\p{L}\p{N}_-]+/gu, "-");
   make("a", { href: URL.createObjectURL(file), download: `${name}.csv` }).click();
 }

@@ -14,6 +14,9 @@ from corehours.health.verdicts import unreadiness
 from corehours.html import month_name
 from corehours.measures import DIMENSIONS, JOB_SIZES, MEASURES
 from corehours.months import bounds, local_time, month_range, period_of, shift
+from corehours.pages.rules import RULES, comparisons
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import SPLITS
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
@@ -40,7 +43,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
     return {
         "months": months,
         "states": list(_states(health, months, caveats, ends_at)),
-        "periods": _periods(months, site.config.fiscal_year_start),
+        "periods": _periods(months, site.config.fiscal_year_start, max(over, default="")),
         "opening": max(over or months, default=None),
         "ends": in_words(local_time(ends_at, site.zone)),
         "caveats": list(map(_for_page, caveats)),
@@ -48,6 +51,8 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
         "closed": {month: in_words(closing.closed_at) for month, closing in closings(site).items()},
         "measures": {each.name: each.label for each in MEASURES},
         "dimensions": [each.name for each in DIMENSIONS],
+        "columns": {f"groups.{name}": name.replace("_", " ") for name in site.groups.columns},
+        "rules": RULES,
         "units": UNITS | {"money": site.config.currency or "Money"},
         "sizes": [size.label for size in JOB_SIZES],
         "zone": site.zone,
@@ -66,6 +71,10 @@ def _states(
     """
     coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
     lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
+    stated = {(row["month"], row["cluster"]): row for row in health.store.rows(CLUSTER_MONTHS)}
+    known = ", ".join(f"if(count({each.name}) > 0, '{each.name}', null)" for each in MEASURES)
+    query = f"select month, cluster, list_distinct([{known}]) as known from group_hours group by all"
+    measures = {(row["month"], row["cluster"]): sorted(row["known"]) for row in health.fetch(query, GROUP_HOURS)}
     for cluster in health.coverage:
         has_begun = False
         for month in months:
@@ -79,6 +88,9 @@ def _states(
                 "cluster": cluster,
                 "lacksHours": lacks_hours,
                 "isWhole": (has_records or is_retired) and not lacks_hours,
+                "isPartial": stated.get((month, cluster), {}).get("is_partial", False),
+                "lacksRecords": bool(stated.get((month, cluster), {}).get("missing")),
+                "measures": measures.get((month, cluster)),
                 "expected": elapsed if has_begun and not is_retired else 0,
                 "covered": coverage.get((month, cluster), 0) / 100 * (end - start),
             }
@@ -92,12 +104,12 @@ def in_words(when: datetime) -> str:
     return f"{when.day} {when:%B %Y}"
 
 
-def _periods(months: list[str], year_start: int) -> dict[str, list[dict[str, str]]]:
+def _periods(months: list[str], year_start: int, latest_over: str) -> dict[str, list[dict[str, Any]]]:
     """The page's menu of periods, latest first. A period's first and last month may lie beyond those that have data."""
     if not months:
         return {}
     around = month_range(shift(months[0], -11), shift(months[-1], 11))
-    menu: dict[str, list[dict[str, str]]] = defaultdict(list)
+    menu: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for title, period in PERIODS.items():
         by_name = defaultdict(list)
         for month in around if period != "fiscal-year" or year_start != 1 else ():
@@ -109,4 +121,6 @@ def _periods(months: list[str], year_start: int) -> dict[str, list[dict[str, str
     if len(months) > 12:
         menu["Other"].append({"id": "last-12", "name": "Last 12 months", "first": months[-12], "last": months[-1]})
     menu["Other"].append({"id": "all", "name": "All months", "first": months[0], "last": months[-1]})
+    for entry in (entry for entries in menu.values() for entry in entries):
+        entry["comparisons"] = list(comparisons(entry["first"], entry["last"], latest_over))
     return menu

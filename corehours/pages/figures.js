@@ -1,4 +1,4 @@
-// Adds up the monthly figures for a view: a period, and perhaps a cluster and a group. Rules belong in Python and SQL.
+// Adds up the monthly figures for a view: a period, and perhaps a cluster and a group. It follows rules.py.
 "use strict";
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -18,7 +18,8 @@ const monthName = (month) => `${MONTH_NAMES[month.slice(5, 7) - 1]} ${month.slic
 const shortName = (month) => `${MONTH_NAMES[month.slice(5, 7) - 1].slice(0, 3)} ${month.slice(0, 4)}`;
 const dayName = (day) => `${Number(day.slice(8))} ${shortName(day)}`;
 const SPLIT_NAMES = { qos: "QOS", gpu_type: "GPU type" };
-const splitName = (by, isWithin) => SPLIT_NAMES[by] ?? (isWithin ? by : by[0].toUpperCase() + by.slice(1));
+const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
+const splitName = (by, isWithin) => SPLIT_NAMES[by] ?? (isWithin ? String : capitalized)(data.columns[by] ?? by);
 const spanName = ({ first, last }) => (first === last ? shortName(first) : `${shortName(first)} – ${shortName(last)}`);
 const monthNumber = (month) => month.slice(0, 4) * 12 + (month.slice(5) - 1);
 const lengthOf = (view) => monthNumber(view.last) - monthNumber(view.first) + 1;
@@ -28,8 +29,6 @@ function shift(month, by) {
   const number = monthNumber(month) + by;
   return `${Math.floor(number / 12)}-${String((number % 12) + 1).padStart(2, "0")}`;
 }
-
-const earlier = (view, months) => ({ ...view, first: shift(view.first, -months), last: shift(view.last, -months) });
 
 function total(rows, name) {
   const known = rows.map((row) => row[name] ?? null).filter((value) => value !== null);
@@ -62,48 +61,81 @@ const bearsOn = (view) => (finding) =>
   (!finding.months.length || finding.months.some((month) => month >= view.first && month <= view.last));
 
 const texts = (findings, view) => distinct(findings.filter(bearsOn(view)).map((finding) => finding.text));
-const isEstimated = (rows) => ratio(total(rows, "estimated"), total(rows, "core_hours")) >= 0.01;
-const markOf = (rows) => (rows.some((row) => row.is_bound) ? "≤" : rows.some((row) => row.is_estimate) ? "≈" : "");
-
 const lacksHours = (view) => within(view, data.states).some((state) => state.lacksHours);
 
-// One row for each value of the view's split.
+const { rules } = data;
+const ratioOf = (name, row) => ratio(...rules.ratios[name].map((each) => row[each]));
+const verdictOf = (name, value) => (value === null ? null : rules.verdicts[name][value > rules.verdicts[name].above ? "then" : "else"]);
+
+// A sum has the signs of its parts. `figures` are the names that reports give it.
+function markOf(rows, ...figures) {
+  const own = distinct(rows.map((row) => row.marks ?? "")).flatMap((marks) => marks.split(" "));
+  const signs = own.filter((each) => figures.includes(each.match(/\w*/)[0])).join("");
+  return rules.signs.filter((sign) => signs.includes(sign)).join("");
+}
+
+// The same for hours, which also lack what the view's records lack.
+function markOfHours(view, rows, figure) {
+  if (total(rows, figure) === null) return "";
+  const clusters = new Set(rows.map((row) => row.cluster));
+  const isOfAll = view.clusters.length > 1 && !view.isByCluster;
+  const isPartial = within(view, data.states).some((state) => (state.isPartial && clusters.has(state.cluster)) || (isOfAll && state.lacksRecords));
+  const isUnknown = rows.some((row) => row[figure] === null && row.core_hours > 0);
+  const isBounded = (isPartial && rules.boundedIfPartial.includes(figure)) || (isUnknown && rules.boundedIfUnknown.includes(figure));
+  return markOf([...rows, { marks: isBounded ? figure + rules.lowerBound : "" }], figure);
+}
+
+const isOfGroups = (view) => view.by === "group" || view.by === "cluster";
+const partsOf = (view) => within(view, isOfGroups(view) ? tables.groups : tables.parts.filter((row) => row.dimension === view.by));
+
+// One row for each value of the view's split. `shared` is its amount without the centre's own use.
 function split(view) {
-  const isOfGroups = view.by === "group" || view.by === "cluster";
-  const rows = within(view, isOfGroups ? tables.groups : tables.parts.filter((row) => row.dimension === view.by));
-  return groupBy(rows, (row) => (isOfGroups ? row[view.by] : row.name)).map(([name, own]) => ({
+  const scope = { ...view, isByCluster: view.by === "cluster" };
+  return groupBy(partsOf(view), (row) => (isOfGroups(view) ? row[view.by] : row.name)).map(([name, own]) => ({
     name,
-    isShared: view.by !== "group" || own[0].is_shared,
     ...sums(own),
+    shared: total(own.filter((row) => row.is_shared), view.measure),
+    get marks() {
+      return { [view.measure]: markOfHours(scope, own, view.measure), jobs: markOfHours(scope, own, "jobs") };
+    },
   }));
 }
 
-// Whether a cluster's records give a figure in some of these rows' months, and not in others.
-const hasUnknownMonths = (rows, name) =>
-  groupBy(rows, (row) => row.cluster).some(([, own]) => distinct(groupBy(own, (row) => row.month).map(([, ofMonth]) => total(ofMonth, name) === null)).length > 1);
+// The view's split, with each row's share of all use but the centre's own.
+function withShares(view) {
+  const [rows, shared] = [split(view), partsOf(view).filter((row) => row.is_shared)];
+  const mark = markOfHours(view, shared, view.measure) && rules.inexactShare;
+  const whole = total(shared, view.measure);
+  return rows.map((row) => ({ ...row, share: ratio(row.shared, whole), marks: { ...row.marks, share: mark } }));
+}
 
-// The view and an earlier one, with the clusters that are whole in both.
-function comparison(view, monthsBack) {
-  const before = earlier(view, monthsBack);
-  const isWhole = (period, cluster) =>
-    within({ ...period, clusters: [cluster] }, data.states).filter((state) => state.isWhole).length === lengthOf(period);
-  const isMeasured = (cluster) => !hasUnknownMonths([view, before].flatMap((period) => within({ ...period, clusters: [cluster], group: null }, tables.groups)), view.measure);
-  const clusters = view.clusters.filter((cluster) => isWhole(view, cluster) && isWhole(before, cluster) && isMeasured(cluster));
-  return { now: { ...view, clusters }, before: { ...before, clusters } };
+// One of the period's comparisons, on the clusters that are whole and give the measure in all its months.
+function comparison(view, id) {
+  const declared = view.comparisons.find((each) => each.id === id);
+  if (!declared) return null;
+  const isComparable = (cluster) => {
+    const states = [declared.now, declared.before].flatMap((period) => within({ ...period, clusters: [cluster] }, data.states));
+    const known = states.filter((state) => state.measures).map((state) => state.measures.includes(view.measure));
+    return states.filter((state) => state.isWhole).length === 2 * lengthOf(declared.now) && distinct(known).length < 2;
+  };
+  const clusters = view.clusters.filter(isComparable);
+  const [now, before] = [declared.now, declared.before].map((period) => ({ ...view, ...period, clusters }));
+  const [later, former] = [now, before].map((period) => within(period, tables.groups).filter((row) => row.is_shared));
+  const [is, was] = [later, former].map((rows) => total(rows, view.measure) ?? 0);
+  const isUsed = (cluster) => [now, before].some((period) => within({ ...period, clusters: [cluster] }, tables.groups).length);
+  return {
+    now,
+    before,
+    left: view.clusters.filter((cluster) => !clusters.includes(cluster) && isUsed(cluster)),
+    change: clusters.length ? ratio(is - was, was) : null,
+    mark: markOf([...later, ...former], view.measure) && rules.inexactShare,
+  };
 }
 
 function coverage(view, cluster) {
   const states = within({ ...view, clusters: [cluster] }, data.states);
   const share = ratio(total(states, "covered"), total(states, "expected"));
   return share === null ? null : Math.min(share, 1);
-}
-
-// The view's total against that of some months before, on the clusters that are whole in both. Null if there are none.
-function growth(view, monthsBack) {
-  const { now, before } = comparison(view, monthsBack);
-  const [is, was] = [now, before].map((period) => total(within(period, tables.groups), view.measure) ?? 0);
-  const left = view.clusters.filter((cluster) => !now.clusters.includes(cluster) && [view, before].some((period) => within({ ...period, clusters: [cluster] }, tables.groups).length));
-  return { before, is, was, left, change: now.clusters.length ? ratio(is - was, was) : null };
 }
 
 // Every cluster that should have records in the view. One that has none yet has no `rows`.
@@ -114,7 +146,7 @@ function fullnessOf(view) {
     const own = { ...view, clusters: [cluster], group: null };
     const rows = within(own, tables.clusters);
     const all = sums(rows, ["core_hours", "available", "utilized", "down", "reserved", "idle", "waiting", "wasted"]);
-    return { cluster, isMissing: !rows.length, ...all, share: ratio(all.utilized, all.available), mark: isEstimated(within(own, tables.groups)) ? "≈" : "" };
+    return { cluster, isMissing: !rows.length, ...all, share: ratioOf("full", all), mark: markOf(rows, "utilization_pct") };
   });
 }
 
@@ -131,13 +163,21 @@ function equipmentOf(view, kind) {
   return groupBy(rows, (row) => JSON.stringify([row.cluster, row.name])).map(([, own]) => {
     const all = sums(own, ["used", "available", "utilized", "waiting", "wasted"]);
     const name = own[0].name ?? (kind === "gpu" ? "(no type)" : "(no queue)");
-    return { name, kind, cluster: own[0].cluster, ...all, full: ratio(all.utilized, all.available), room: ratio(all.wasted, all.waiting), mark: markOf(own) };
+    const hours = kind === "gpu" ? "gpu_hours" : "core_hours";
+    const figures = { used: hours, full: "utilization_pct", waiting: `waiting_${hours}`, wasted: `idle_while_waiting_${hours}` };
+    const marks = Object.fromEntries(Object.entries(figures).map(([key, figure]) => [key, markOf(own, figure)]));
+    return { name, kind, cluster: own[0].cluster, ...all, full: ratioOf("full", all), room: ratioOf("room", all), marks };
   });
 }
 
+// Budgets are about today, whatever the period.
 const budgetsOf = (view) =>
   tables.budgets
-    .filter((row) => row.starts.slice(0, 7) <= view.last && row.ends.slice(0, 7) >= view.first)
     .filter((row) => !view.group || data.group || (row.shared_by ?? [row.group]).includes(view.group))
     .filter((row) => row.cluster === null || !view.cluster || row.cluster === view.cluster)
-    .map((row) => ({ ...row, unitName: data.units[row.unit], left: row.granted - row.used, share: ratio(row.used, row.granted) }));
+    .map((row) => ({
+      ...row,
+      unitName: data.units[row.unit],
+      title: data.group === row.group ? row.name : `${row.group}: ${row.name}`,
+      marks: { remaining: markOf([row], "remaining"), share: markOf([row], "used_pct") },
+    }));

@@ -1,12 +1,11 @@
-"""The rows that a page holds. What its readers must not see is taken out here, and so is nowhere in its file."""
+"""The rows that a page holds. A group's page is given only the group's own."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from corehours.billing.allocation_credits.models import COVERED_USE
-from corehours.billing.budgets.models import BUDGET_HISTORY
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE
+from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import CHARGES, RESTATEMENTS
 from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.engine import database as db
@@ -14,27 +13,33 @@ from corehours.engine import sql
 from corehours.engine.store import Store
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import INTERNAL
-from corehours.reports.hours.models import USER_HOURS
 from corehours.reports.models import REPORTS, SPLITS
+from corehours.reports.rollup.recipe import marked
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 
 Data = dict[str, Any]  # the facts, and under `tables` each table's rows
 
 SHOWN = (
     *(each for each in REPORTS if each.is_monthly),
-    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGET_HISTORY, OWNER_SHARES),
+    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES),
 )
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
 MOST_WASTEFUL_JOBS = 10  # of each group and month
-OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste")
-UNNAMED = "(a user)"
+OF_A_STATE = ("month", "cluster", "lacksHours", "isWhole", "isPartial", "lacksRecords", "measures")
+OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste", "spenders")
 
 
 def site_tables(store: Store) -> dict[str, list[db.Row]]:
     with store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
-        database.execute(sql.text("pages/figures"))
+        _define_figures(database)
         return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
+
+
+def _define_figures(database: db.Connection) -> None:
+    for view, table in (("marked_budgets", BUDGETS), ("marked_owners", OWNER_SHARES)):
+        db.define(database, [(view, marked(table.names, table.name).text)])
+    database.execute(sql.text("pages/figures"))
 
 
 def _table_names(database: db.Connection) -> list[str]:
@@ -48,9 +53,9 @@ def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Dat
     Each has only what is listed here: its own rows, and whether its own clusters' months are whole.
     """
     own: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
-    with store.opened(*SHOWN, CHARGES, COVERED_USE, USAGE) as database:
+    with store.opened(*SHOWN, CHARGES, COVERED_USE, ALLOCATION_USE, USAGE) as database:
         db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
-        database.execute(sql.text("pages/figures"))
+        _define_figures(database)
         database.execute(sql.text("pages/group_figures"))
         names = _table_names(database)
         for name in OF_A_GROUP:
@@ -59,8 +64,20 @@ def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Dat
                     own[group][name].append(row)
     states = defaultdict(list)
     for state in facts["states"]:
-        states[state["cluster"]].append({name: state[name] for name in ("month", "cluster", "lacksHours", "isWhole")})
-    common = ("months", "periods", "opening", "ends", "closed", "measures", "dimensions", "units", "zone", "currency")
+        states[state["cluster"]].append({name: state[name] for name in OF_A_STATE})
+    common = (
+        "months",
+        "periods",
+        "opening",
+        "ends",
+        "closed",
+        "measures",
+        "dimensions",
+        "units",
+        "zone",
+        "currency",
+        "rules",
+    )
     for group, tables in sorted(own.items()):
         if group != INTERNAL and (only is None or group in only) and tables.keys() - {"owners"}:
             own_states = [
@@ -68,6 +85,7 @@ def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Dat
             ]
             yield {name: facts[name] for name in common} | {
                 "group": group,
+                "columns": {},
                 "states": own_states,
                 "caveats": list(_caveats_of(tables["groups"], own_states)),
                 **{name: [] for name in ("attention", "sizes", "silent")},
@@ -85,30 +103,3 @@ def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:
         for name in sorted({cluster for _, cluster in months}):
             own = sorted(month for month, cluster in months if cluster == name)
             yield {"text": text.format(name), "months": own, "cluster": name}
-
-
-def user_names(store: Store) -> set[str]:
-    """Every user's name, with its case folded. A number that stands for a user names nobody, and is left out."""
-    users = store.fetch("select distinct user_name as name from user_hours where user_name is not null", USER_HOURS)
-    return {user["name"].casefold() for user in users if not user["name"].isdigit()}
-
-
-def without_names(data: Data, users: set[str]) -> Data:
-    """A page's data with users' names taken out, also where a group, an account or an allocation is named after one."""
-
-    def unnamed(text: str) -> str:
-        if text.casefold() in users:
-            return UNNAMED
-        for word in (r"[\w.@-]*\w", r"[\w-]+", r"[^\W_]+"):
-            text = re.sub(word, lambda found: UNNAMED if found[0].casefold() in users else found[0], text)
-        return text
-
-    def cleaned(row: db.Row) -> db.Row:
-        named = {key: unnamed(row[key]) for key in ("group", "name", "text") if row.get(key)}
-        return {key: value for key, value in (row | named).items() if key not in ("user", "shared_by")}
-
-    tables = {
-        name: [cleaned(row) for row in rows if row.get("dimension") != "user"] for name, rows in data["tables"].items()
-    }
-    findings = {name: list(map(cleaned, data[name])) for name in ("caveats", "attention")}
-    return data | findings | {"tables": tables, "group": data["group"] and unnamed(data["group"])}

@@ -2,6 +2,14 @@
 create macro rounded_sum(figure) as round(sum(figure), 6);
 create macro is_chosen(group_name) as getvariable('chosen') is null or group_name in getvariable('chosen');
 
+{% set lacking -%}
+    nullif(concat_ws(' ', {% for each in MEASURES if each.name in MAY_BE_UNKNOWN %}
+        case when bool_or({{ each.name }} is null and core_hours > 0) and count({{ each.name }}) > 0 then '{{ each.name }}≥' end,
+    {% endfor %} null), '')
+{%- endset %}
+-- The marks of a row that adds others up, as `mark_of_sum` in marks.py gives them.
+create macro marks_of_sum(marks, lacking) as nullif(concat_ws(' ', string_agg(distinct marks, ' ' order by marks), lacking), '');
+
 create view page_clusters as
 select
     month,
@@ -13,7 +21,8 @@ select
     reserved_idle_core_hours as reserved,
     idle_core_hours as idle,
     waiting_core_hours as waiting,
-    idle_while_waiting_core_hours as wasted
+    idle_while_waiting_core_hours as wasted,
+    marks
 from utilization
 order by all;
 
@@ -32,25 +41,25 @@ create view page_equipment as
 select
     month, cluster, 'gpu' as kind, gpu_type as name, gpu_hours as used, available_gpu_hours as available,
     utilization_pct * available_gpu_hours / 100 as utilized, waiting_gpu_hours as waiting, idle_while_waiting_gpu_hours as wasted,
-    is_waiting_upper_bound as is_bound, is_waiting_estimate as is_estimate
+    marks
 from gpu_utilization
 union all
 select
     month, cluster, 'queue', queue, core_hours, available_core_hours, utilization_pct * available_core_hours / 100,
-    waiting_core_hours, idle_while_waiting_core_hours, is_waiting_upper_bound, is_waiting_estimate
+    waiting_core_hours, idle_while_waiting_core_hours, marks
 from queue_utilization
 where available_core_hours is not null or waiting_core_hours > 0
 order by all;
 
 create view page_demand as
 select month, cluster, queue as name, cores_waiting as cores, gpus_waiting as gpus, jobs_never_started as unstarted,
-    is_upper_bound as is_bound, is_estimate
+    marks
 from demand
 order by all;
 
 create view page_owners as
-select month, cluster, group_name as "group", name, unit, owned, entitled_hours as entitled, used_hours as used, is_upper_bound as is_bound
-from owner_shares
+select month, cluster, group_name as "group", name, unit, owned, entitled_hours as entitled, used_hours as used, marks
+from marked_owners
 order by all;
 
 create view page_groups as
@@ -66,7 +75,8 @@ select
     round(sum(measured_core_hours), 2) as measured,
     round(sum(failed_core_hours), 2) as failed,
     round(sum(idle_core_hours), 2) as idle,
-    bool_or(is_provisional) as is_provisional
+    bool_or(is_provisional) as is_provisional,
+    any_value(marks) as marks
 from group_hours
 left join (select month, cluster, group_name, measured_core_hours, failed_core_hours, idle_core_hours from efficiency)
     using (month, cluster, group_name)
@@ -85,10 +95,12 @@ union all by name
 select
     month,
     cluster,
-    case when (select count(value) from splits) <= getvariable('most_rows') then group_name end as group_name,
+    case when (select count(value) from splits) <= getvariable('most_rows') or group_name = '{{ INTERNAL }}' then group_name end
+        as group_name,
     dimension,
     value as name,
-    sum(columns(named_splits.* exclude (month, cluster, group_name, dimension, value)))
+    sum(columns(named_splits.* exclude (month, cluster, group_name, dimension, value, marks))),
+    marks_of_sum(marks, {{ lacking }}) as marks
 from named_splits
 group by all;
 
@@ -118,6 +130,7 @@ select
     month,
     cluster,
     group_name as "group",
+    group_name is distinct from '{{ INTERNAL }}' as is_shared,
     dimension,
     case
         when name is null then if(is_user, '(no user named)', '(none)')
@@ -126,7 +139,8 @@ select
     end as name,
     {% for each in MEASURES %} rounded_sum({{ each.name }}) as {{ each.name }}, {% endfor %}
     rounded_sum(estimated_core_hours) as estimated,
-    sum(jobs)::bigint as jobs
+    sum(jobs)::bigint as jobs,
+    marks_of_sum(marks, {{ lacking }}) as marks
 from ranked
 left join limits using (is_user)
 group by all
@@ -155,16 +169,28 @@ order by all;
 create view page_restated as
 select month, cluster, group_name as "group", issued_core_hours as issued, core_hours from restatements order by all;
 
+-- Those that run come first, the soonest to run out on top. Only those have a history.
 create view page_budgets as
+with histories as (
+    select group_name, name, cluster, unit, starts_on, ends_on, granted, list([day - starts_on + 1, round(used, 2)] order by day) as history
+    from budget_history
+    where ends_on >= (select min(ends_on) from budgets where not has_ended)
+    group by group_name, name, cluster, unit, starts_on, ends_on, granted, line
+)
+
 select
-    group_name as "group", name, cluster, unit, starts_on::varchar as starts, ends_on::varchar as ends, granted,
-    max(used) as used,
-    runs_out_on::varchar as runs_out,
-    list([day - starts_on + 1, round(used, 2)] order by day) as history,
+    row_number() over (
+        order by has_ended, elapsed_pct = 0, case when not has_ended then runs_out_on end, ends_on desc, group_name, name, cluster, unit, granted, used
+    ) as place,
+    group_name as "group", name, cluster, unit, starts_on::varchar as starts, ends_on::varchar as ends,
+    granted, used, remaining, used_pct / 100 as share, runs_out_on::varchar as runs_out, has_ended, marks,
+    case when not has_ended then (
+        select arg_min(history, abs(history[-1][2] - marked_budgets.used))
+        from histories
+        where (histories.group_name, histories.name, histories.cluster, histories.unit, histories.starts_on, histories.granted)
+            is not distinct from (marked_budgets.group_name, marked_budgets.name, marked_budgets.cluster, marked_budgets.unit, marked_budgets.starts_on, marked_budgets.granted)
+    ) end as history,
     ends_on - starts_on + 1 as days,
-    covers,
-    renews,
     shared_by
-from budget_history
-group by group_name, name, cluster, unit, starts_on, ends_on, granted, runs_out_on, covers, renews, shared_by, line
-order by line;
+from marked_budgets
+order by place;

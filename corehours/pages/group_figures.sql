@@ -25,3 +25,13 @@ group by month, cluster, group_name, job_id
 having wasted > 0
 qualify row_number() over (partition by month, group_name order by wasted desc, cluster, job_id) <= getvariable('most_jobs')
 order by all;
+
+-- Who drew on each budget, in its own unit, dates and cluster. A group sees only its own users.
+create view page_spenders as
+select place, used.group_name as "group", coalesce(user_name, '(no user named)') as "user", rounded_sum(drawn) as drawn
+from page_budgets as budget
+inner join allocation_use as used
+    on (used.name, used.unit) = (budget.name, budget.unit) and budget."group" = if(holder = '*', used.group_name, holder)
+where day between starts::date and ends::date and coalesce(used.cluster = budget.cluster, true) and is_chosen(used.group_name) and not has_ended
+group by all
+order by all;

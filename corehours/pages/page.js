@@ -24,7 +24,7 @@ function choose(changes) {
 
 function splitsOf(group) {
   const known = tables.parts.filter((row) => row.name !== "(none)" && (!group || row.group === group));
-  const dimensions = data.dimensions.filter((name) => known.some((row) => row.dimension === name));
+  const dimensions = [...(group ? [] : Object.keys(data.columns)), ...data.dimensions].filter((name) => known.some((row) => row.dimension === name));
   const users = known.some((row) => row.dimension === "user") ? ["user"] : [];
   return [...(group ? [] : ["group"]), ...users, "cluster", ...dimensions];
 }
@@ -33,7 +33,7 @@ function currentView() {
   const among = (name, values) => (values.includes(choice(name)) ? choice(name) : null);
   const period = periods.find((each) => each.id === choice("period")) ?? periods.find((each) => each.id === data.opening);
   const [cluster, group] = [among("cluster", clusterNames), data.group ?? among("group", groupNames)];
-  return {
+  const view = {
     ...period,
     cluster,
     clusters: cluster ? [cluster] : clusterNames,
@@ -41,6 +41,9 @@ function currentView() {
     measure: among("measure", measures) ?? "core_hours",
     by: among("by", splitsOf(group)) ?? splitsOf(group)[0],
   };
+  const shown = { period: view.id, cluster, group, measure: view.measure, by: view.by };
+  const missed = Object.keys(shown).filter((name) => choice(name) && choice(name) !== shown[name] && (name !== "by" || !group));
+  return { ...view, unknown: missed.map((name) => `This page has no ${name === "by" ? "split by" : name} “${choice(name)}”, so it shows ${name === "period" ? view.name : (shown[name] ?? "all")}.`) };
 }
 
 const scopeOf = (view) => [view.group, view.name, view.cluster ?? "all clusters"].filter(Boolean).join(" · ");
@@ -56,11 +59,11 @@ function draw() {
   const view = currentView();
   const focused = document.activeElement?.id;
   const scope = scopeOf(view);
-  if (choice("period") !== view.id) history.replaceState(null, "", addressOf({ period: view.id })); // or it would open on another next month
+  if (!choice("period")) history.replaceState(null, "", addressOf({ period: view.id })); // or it would open on another next month
   document.title = `Research computing usage: ${scope}`;
   byId("scope").replaceChildren(...(view.group && !data.group ? [swatch(colourOf("group", view.group))] : []), scope);
   drawMenus(view);
-  const details = view.group ? [usage, budgets, owners, charges, waste, changes] : [fullness, demand, usage, changes, budgets, owners, attention];
+  const details = view.group ? [budgets, usage, owners, charges, waste, changes] : [fullness, demand, usage, changes, budgets, owners, attention];
   const content = make("div", {}, caveats(view), summary(view), details.map((each) => each(view)));
   byId("report").replaceChildren(content);
   if (focused) byId(focused)?.focus({ preventScroll: true });

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from markupsafe import Markup
 
-from corehours.billing.budgets.models import BUDGETS
 from corehours.billing.statements.statement import file_name
 from corehours.capacity.models import SIZE_CHECKS
 from corehours.engine.files import exporting, fingerprint, remove_drafts, writing
@@ -19,15 +18,18 @@ from corehours.errors import UsageError
 from corehours.html import STYLESHEET, template, verbatim
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
+from corehours.marks import mark_of_sum
 from corehours.months import local_time, now
 from corehours.pages.facts import facts_of, in_words
-from corehours.pages.figures import SHOWN, Data, of_groups, site_tables, user_names, without_names
+from corehours.pages.figures import SHOWN, Data, of_groups, site_tables
+from corehours.pages.unnamed import user_names, without_names
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.site.directory import SiteDirectory
 from corehours.site.spelling import nearest
 
 FILES = Path(__file__).parent
 SCRIPTS = ("figures", "elements", "charts", "summary", "capacity", "usage", "budgets", "page")
-JUDGED_BY = (PROBLEMS, BUDGETS, SIZE_CHECKS, SHARED_RUNS, LEDGER_TOTALS)  # what its caveats come from
+JUDGED_BY = (PROBLEMS, CLUSTER_MONTHS, SIZE_CHECKS, SHARED_RUNS, LEDGER_TOTALS)  # what its caveats come from
 READS = (*SHOWN, *JUDGED_BY)
 
 
@@ -54,14 +56,14 @@ def _is_whole(path: Path, wanted: str) -> bool:
 
 
 def group_pages(site: SiteDirectory, only: list[str] | None, *, has_names: bool = True) -> Iterator[tuple[str, str]]:
-    users = set() if has_names else user_names(site.store)
+    users = set() if has_names else user_names(site)
     for data in of_groups(site.store, facts_of(site), only):
         yield data["group"], _render(data if has_names else without_names(data, users))
 
 
 def write_site_page(site: SiteDirectory, path: Path, *, has_names: bool) -> None:
     data = facts_of(site) | {"tables": site_tables(site.store)}
-    _export(path, _render(data if has_names else without_names(data, user_names(site.store))))
+    _export(path, _render(data if has_names else without_names(data, user_names(site))))
 
 
 def write_group_page(site: SiteDirectory, group: str, path: Path, *, has_names: bool) -> None:
@@ -99,14 +101,18 @@ def _render(data: Data) -> str:
     )
 
 
-def _latest_month(data: Data) -> tuple[str | None, list[tuple[str, float]]]:
+def _latest_month(data: Data) -> tuple[str | None, list[tuple[str, float, str]]]:
     """The latest month with usage, and each group's core-hours in it, for readers without scripts."""
     rows = data["tables"]["groups"]
     month = max((row["month"] for row in rows if row["core_hours"]), default=None)
-    hours: dict[str, float] = defaultdict(float)
+    by_group = defaultdict(list)
     for row in (row for row in rows if row["month"] == month):
-        hours[row["group"]] += row["core_hours"]
-    return month, sorted(hours.items(), key=lambda item: -item[1])
+        by_group[row["group"]].append(row)
+    hours = [
+        (group, sum(row["core_hours"] for row in own), mark_of_sum("core_hours", own))
+        for group, own in by_group.items()
+    ]
+    return month, sorted(hours, key=lambda each: -each[1])
 
 
 @cache

@@ -1,21 +1,26 @@
 """The reports that are not made by the roll-up, and the list of all reports."""
 
-from corehours.engine.inputs import no_rows
+from corehours.engine.inputs import Months, given, no_rows
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.ledger.daily_usage.models import DAILY_USAGE
 from corehours.ledger.groups.grouping import GROUPED, GROUPING
 from corehours.ledger.usage.models import DISPLACED_HOURS
+from corehours.marks import MARKS
 from corehours.measures import MEASURES
 from corehours.parsed.inputs import all_records, has_records
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS, CORE_HOURS
+from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
+from corehours.reports.rollup.breakdowns import GROUP_CELLS, group_cells
+from corehours.reports.rollup.recipe import marked
 from corehours.reports.utilization.models import UTILIZATIONS
 from corehours.reports.waits.models import DEMAND, QUEUE_WAITS
 from corehours.runs.columns import EVIDENCE, GROUP, USER
 from corehours.runs.spans.table import SPAN
-from corehours.tables import CLUSTER, MONTH, flags, numbers, texts
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, INTEGER, MONTH, TEXT, flags, numbers, texts
 
 RECONCILIATION = Model(
     "reconciliation",
@@ -49,6 +54,14 @@ LIFETIME_HOURS = Model(
     sql=(script("reports/latest_totals", "ungrouped"), GROUPED, "reports/htcondor_lifetime_hours"),
 )
 
+
+@given(name=TEXT, place=INTEGER)
+def group_columns(site: SiteDirectory, months: Months) -> list[tuple[str, int]]:
+    """The columns of groups.csv that the page can split by, each with its place among a group's cells."""
+    numbered = enumerate(site.groups.columns, start=1)
+    return [(name, place) for place, name in numbered if name not in ("email", "monthly_allowance")]
+
+
 SPLITS = Model(
     "splits",
     "cache",
@@ -61,10 +74,14 @@ SPLITS = Model(
             *texts(dimension="The dimension's name.", value="Its value; null for usage that has none."),
         ),
         *(*(each.in_reports for each in MEASURES), *numbers(estimated_core_hours="Part of `core_hours`.")),
+        MARKS,
     ),
     is_monthly=True,
-    reads=(DAILY_USAGE,),
-    sql=("reports/splits",),
+    reads=(DAILY_USAGE, group_cells, group_columns),
+    sql=(
+        *(DOUBTED, script(GROUP_CELLS.script, rows=DOUBTED.view), "reports/splits"),
+        *(marked([each.name for each in MEASURES], "splits"), "reports/stored_splits"),
+    ),
 )
 
 REPORTS = (

@@ -173,6 +173,7 @@ BUDGETS = Model(
         *flags(is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one."),
         *texts(missing_records="Which, and since when."),
         *KIND,
+        *flags(has_ended="Its last day is before the latest evidence."),
     ),
     is_needed=has_allocations,
     reads=(BUDGET_HISTORY, latest_day, missing_records_of),

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, stored_uses
 from corehours.billing.daily_group_costs.uses import Use, in_unit
 from corehours.capacity.models import AVAILABILITY
+from corehours.coverage.of_clusters import ClusterCoverage, coverage
 from corehours.engine import database as db
 from corehours.engine import plans
 from corehours.engine.calendar import days
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
-from corehours.months import HOUR, first_and_last_day, instant
+from corehours.months import HOUR, first_and_last_day, instant, length
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS
 from corehours.reports.rollup.periods import WHOLE_MONTHS
@@ -48,14 +49,15 @@ class Entitlements:
                 found[row["cluster"], row["resource"], row["gpu_type"]].append(row)
         return found
 
-    def entitlement(self, owned: Allocation, month: str) -> Entitlement:
+    def entitlement(self, owned: Allocation, month: str, records: ClusterCoverage | None = None) -> Entitlement:
         """The core-hours or GPU-hours that an owner is entitled to in a month, less its share of downtime.
 
-        Where capacity is unknown, all of it is taken to have been available.
+        Where capacity is unknown, all of it is taken to have been available. With `records`, only their time counts.
         """
         first, last = first_and_last_day(month)
         first, last = max(first, owned.starts_on), min(last, owned.ends_on)
-        hours = (instant(last + timedelta(1), self.site.zone) - instant(first, self.site.zone)) / HOUR
+        in_force = instant(first, self.site.zone), instant(last + timedelta(1), self.site.zone)
+        hours = length(records.known_within(in_force) if records else [in_force]) / HOUR
         known = self._days.get((str(owned.cluster), owned.unit, owned.gpu_type), [])
         installed, available = (
             sum(row[name] for row in known if first <= row["day"] <= last) for name in ("installed", "available")
@@ -105,12 +107,12 @@ def _used(owned: list[Allocation], uses: Iterable[tuple[str, list[Use]]]) -> dic
 )
 def entitlements(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, owner and purchase of cores or GPUs, the hours that the owner was entitled to and used."""
-    owned, entitled = _owned(site), Entitlements(site)
+    owned, entitled, clusters = _owned(site), Entitlements(site), coverage(site)
     used = _used(owned, stored_uses(site, *OWNED_UNITS.values()))
     for place, each in enumerate(owned):
         holders = sorted({key[1] for key in used if key[0] == place}) if each.holder == EVERY_GROUP else [each.holder]
         for month in _months_of(site, each):
-            due = entitled.entitlement(each, month)
+            due = entitled.entitlement(each, month, clusters[str(each.cluster)])
             for holder in holders:
                 named = month, each.cluster, holder, each.name, each.unit, each.gpu_type
                 yield *named, each.granted, due.hours, used.get((place, holder, month), 0), due.is_upper_bound
@@ -125,7 +127,7 @@ OWNER_SHARES = Model(
         *texts(name="The allocation's name.", unit="`cores` or `gpus`."),
         *numbers(
             owned="How many. In a roll-up, the most at one time.",
-            entitled_hours="`owned` × the hours in force × the share of capacity that was available.",
+            entitled_hours="`owned` × its hours that records cover × the share of capacity that was available.",
             used_hours="The core-hours or GPU-hours that the owner used there.",
             used_pct="Used over entitled. Under 100 it lends to others, and over 100 it borrows.",
         ),

@@ -9,7 +9,7 @@ with by_month as (
         exact_sum(used_hours) as used_hours,
         bool_or(is_upper_bound) as is_upper_bound,
         bool_or(is_provisional) as is_provisional,
-        bool_or(is_partial) as is_partial
+        bool_or(is_partial or was_partial) as is_partial
     from placed
     group by all
 )

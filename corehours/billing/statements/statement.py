@@ -19,6 +19,7 @@ from corehours.engine.database import Files
 from corehours.engine.files import exporting
 from corehours.errors import Failure, UsageError
 from corehours.html import month_name, template
+from corehours.marks import mark_of_sum
 from corehours.measures import INTERNAL
 from corehours.months import bounds, first_and_last_day, month_range, shift
 from corehours.reports.hours.models import GROUP_HOURS
@@ -103,6 +104,7 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
         "issuer": issuer,
         "units": UNITS,
         "rounded": rounded,
+        "mark": mark_of_sum,
         "in_css": _in_css,
     }
     return {

@@ -12,7 +12,7 @@ described as (
     select
         piece_kind, run_kind, month, cluster, group_name, user_name, evidence,
         {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-        job_size, is_failed, is_measured, has_capacity, is_reserved_idle
+        job_size, is_failed, is_measured, has_capacity, is_reserved_idle, unknown_measures, doubt
     from kinds
 )
 
@@ -66,6 +66,8 @@ held as (
         case when uneven_from is not null then ended_at end as uneven_to,
         {% for name in summed %} exact_sum(if('{{ name }}' in getvariable('absent'), null, {{ name }} * part / whole)) as {{ name }},
         {% endfor %}
+        bool_or(node_share is null) as has_unsized_nodes,
+        bool_or(node_share < 1) as has_shared_nodes,
         count(*) as pieces
     from cut
     group by all

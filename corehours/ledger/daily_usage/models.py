@@ -14,6 +14,7 @@ from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS
 from corehours.measures import DIMENSIONS, MEASURES
 from corehours.months import instant, local_time
 from corehours.runs.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
+from corehours.runs.kinds.table import DOUBTS
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import ALWAYS
 from corehours.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, instants, integers, numbers, texts
@@ -73,6 +74,8 @@ DAILY_USAGE = Model(
         *instants(placed_at="The start of the day, or of its part if a breakdown, capacity or coverage changes."),
         *(CLUSTER, GROUP, USER, EVIDENCE, *DIMENSIONS, *texts(job_size="The runs' band of cores.")),
         *(IS_ESTIMATE, IS_FAILED, *flags(is_measured="CPU time is known."), HAS_CAPACITY, IS_RESERVED_IDLE),
+        *DOUBTS,
+        *flags(has_unsized_nodes="Some `node_share` is unknown.", has_shared_nodes="Some is under 1."),
         *flags(is_covered="The cluster's records cover this time."),
         *instants(uneven_from="Where an uneven piece begins that was cut to get this row.", uneven_to="Its end."),
         *SUMMED,

@@ -11,9 +11,16 @@ sighted as (
         *,
         case when 'cluster' in getvariable('breakdowns') then cluster end as shown_cluster,
         nullif(group_name, 'unassigned') as named_group,
-        month = min(month) over (partition by breakdown, user_name) as is_users_first,
-        month = min(month) over (partition by breakdown, group_name) as is_groups_first
+        min(records_begin) over (partition by shown_cluster) as all_records_begin,
+        -- Whoever is there when a cluster's records begin may have been there before.
+        month = records_begin as is_first_of_records,
+        month = min(month) over (partition by breakdown, user_name)
+            and not bool_or(is_first_of_records) over (partition by breakdown, user_name, month) as is_users_first,
+        month = min(month) over (partition by breakdown, group_name)
+            and not bool_or(is_first_of_records) over (partition by breakdown, group_name, month) as is_groups_first
     from broken_down
+    left join (select month, cluster, is_provisional as was_provisional from cluster_months) using (month, cluster)
+    left join (select cluster, min(month) as records_begin from cluster_months group by all) using (cluster)
     where (core_hours > 0 or jobs > 0) and group_name <> '{{ INTERNAL }}'
         and (getvariable('group_name') is null or group_name = getvariable('group_name'))
 ),
@@ -25,9 +32,14 @@ counted as (
         shown_cluster,
         is_year_before,
         nullif(count(distinct user_name), 0) as active_users,
-        case when count(user_name) > 0 then count(distinct user_name) filter (is_users_first) end as new_users,
+        bool_or(is_first_of_records) as has_new_records,
+        bool_or(month = all_records_begin) as has_no_past,
+        case when count(user_name) > 0 and not has_no_past then count(distinct user_name) filter (is_users_first) end as new_users,
         count(distinct named_group) as active_groups,
-        count(distinct named_group) filter (is_groups_first) as new_groups,
+        case when not has_no_past then count(distinct named_group) filter (is_groups_first) end as new_groups,
+        bit_or(too_low) as too_low,
+        bit_or(too_high) as too_high,
+        bit_or(estimated) as estimated,
         sum(jobs) as jobs,
         exact_sum(core_hours) as core_hours,
         exact_sum(gpu_hours) as gpu_hours,
@@ -74,11 +86,13 @@ select
     counted.period,
     breakdown,
     months,
-    {% for figure, nothing in {"active_users": "null", "new_users": "null", "active_groups": 0, "new_groups": 0,
+    {% for figure, nothing in {"active_users": "null", "new_users": "null", "active_groups": 0, "new_groups": "if(bool_or(has_no_past), null, 0)",
         "jobs": "null", "core_hours": 0, "gpu_hours": "null"}.items() %}
     coalesce(any_value({{ figure }}) filter (not is_year_before), {{ nothing }}) as {{ figure }},
     case when is_comparable then coalesce(any_value({{ figure }}) filter (is_year_before), {{ nothing }}) end
         as {{ figure }}_year_before,
+    {% endfor %}
+    {% for name in ("has_new_records", "too_low", "too_high", "estimated") %} any_value({{ name }}) filter (not is_year_before) as {{ name }},
     {% endfor %}
     is_unfinished or coalesce(is_partial or bool_or(is_provisional) filter (not is_year_before), false) as is_provisional,
     coalesce(is_partial, false) as is_partial

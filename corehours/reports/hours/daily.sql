@@ -1,4 +1,4 @@
--- Each row of `daily_usage`, with the column `shared` added.
+-- Each row of `doubted`, with the column `shared` added.
 -- `shared` is what `share_pct` is a part of: the chosen measure, without the centre's own use.
 select
     *,
@@ -7,5 +7,9 @@ select
         {% endfor %}
         when 'jobs' then coalesce(jobs, 0)
         else coalesce(core_seconds, 0)
-    end end as shared
-from daily_usage
+    end end as shared,
+    group_name <> '{{ INTERNAL }}' and (too_low | too_high | estimated) & case getvariable('measure')
+        {% for name, bit in BITS.items() %} when '{{ name }}' then {{ bit }} {% endfor %}
+        else 1
+    end > 0 as is_shared_inexact
+from doubted

@@ -8,6 +8,7 @@ with by_kind as (
         is_measured,
         exact_sum(core_seconds) as seconds,
         exact_sum(cpu_seconds) as consumed_seconds,
+        bit_or(too_low) as too_low, bit_or(too_high) as too_high, bit_or(estimated) as estimated,
         exact_sum(excess_seconds) as excess_seconds,
         exact_sum(peak_gib_seconds) as peak_gib_seconds,
         exact_sum(allocated_gib_seconds) as allocated_gib_seconds,
@@ -23,6 +24,7 @@ with by_kind as (
 select
     period,
     breakdown,
+    bit_or(too_low) as too_low, bit_or(too_high) as too_high, bit_or(estimated) as estimated,
     sum_hours(seconds) as core_hours,
     sum_hours(consumed_seconds) as cpu_hours,
     sum_hours(part_where(is_measured, seconds)) as measured_core_hours,

@@ -14,7 +14,6 @@ from corehours.site.sheets import heading
 from corehours.site.spelling import nearest
 from corehours.tables import INSTANT, TEXT, TEXTS
 
-NO_ROW = "(not in groups.csv)"
 BLANK = "(blank in groups.csv)"
 SHORT_NAMES = {"group": "group_name", "user": "user_name"}
 OF_THE_LEDGER = ("cluster", "group_name", "user_name", "job_size", *(each.name for each in DIMENSIONS))
@@ -87,7 +86,7 @@ def find_breakdown(site: SiteDirectory, columns: tuple[str, ...], typed: str, op
     of_the_tree = OF_THE_TREE if "account" in columns else {}
     if heading(typed) in cells and not (name in columns and name in ALWAYS_OURS):
         place = cells.index(heading(typed)) + 1
-        return Breakdown(heading(typed), f"cell_{place}", f"coalesce(cells[{place}], '{NO_ROW}')", GROUP_CELLS)
+        return Breakdown(heading(typed), f"cell_{place}", f"cell_of(group_name, cells[{place}])", GROUP_CELLS)
     if name in columns:
         return Breakdown.of(name)
     if name not in of_the_tree:

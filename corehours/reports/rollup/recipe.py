@@ -7,6 +7,7 @@ A source gives rows that each lie in one day. The roll-up gives every row a `per
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from corehours import marks
 from corehours.engine.inputs import Given, Input
 from corehours.engine.models import Recipe
 from corehours.engine.sql import Script, script
@@ -54,6 +55,11 @@ def roll_up(
         reads=(*source.reads, *(each.reads for each in lookups), CLUSTER_MONTHS, days),
         variables=source.variables,
     )
+
+
+def marked(figures: Sequence[str], rows: str = "figures") -> Script:
+    """The script that gives the view `marked`: these rows, with the marks of their figures."""
+    return script("reports/rollup/marked", rows=rows, conditions=marks.conditions(tuple(figures)), flags=marks.FLAGS)
 
 
 def fields(breakdowns: Sequence[Breakdown]) -> tuple[Breakdown, ...]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from corehours.engine.inputs import Input
 from corehours.engine.models import FindMonths, Model
 from corehours.engine.sql import script
+from corehours.marks import MARKS, conditions
 from corehours.reports.rollup import periods
 from corehours.reports.rollup.breakdowns import Breakdown
-from corehours.reports.rollup.recipe import MONTHLY, Source, roll_up
+from corehours.reports.rollup.recipe import MONTHLY, Source, marked, roll_up
 from corehours.tables import Column, Table
 
 
@@ -59,14 +60,14 @@ def report(
         name,
         "reports",
         row,
-        (*key, *figures),
+        (*key, *figures, *([MARKS] if conditions(names) else [])),
         key=("month", *by),
         is_monthly=True,
         is_frozen=is_frozen,
         adds_up_where=adds_up_where,
         months=months,
         reads=(*recipe.reads, *also_reads),
-        sql=(*recipe.sql, script("reports/rollup/stored", order=order)),
+        sql=(*recipe.sql, marked(names), script("reports/rollup/stored", order=order)),
         variables=recipe.variables,
         rollup=rollup or Rollup(source, sql, by, names, measure or names[0], is_ranked),
     )

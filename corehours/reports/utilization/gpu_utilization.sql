@@ -14,6 +14,9 @@ with judged as (
 
 select
     * replace (
+        -- Here `utilization_pct` follows the GPU-hours.
+        {% for bits in ("too_low", "too_high", "estimated") %} if({{ bits }} & {{ BITS.gpu_hours }} > 0, {{ BITS.gpu_hours + BITS.core_hours }}, 0) as {{ bits }},
+        {% endfor %}
         coalesce(gpu_hours, case when is_known then 0 end) as gpu_hours,
         case when is_known then idle_while_waiting_gpu_hours end as idle_while_waiting_gpu_hours
     ),

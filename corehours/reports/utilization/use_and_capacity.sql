@@ -27,8 +27,9 @@ held as (
         has_capacity,
         is_covered,
         exact_sum(core_seconds) as core_seconds,
-        exact_sum(gpu_seconds) as gpu_seconds
-    from daily_usage
+        exact_sum(gpu_seconds) as gpu_seconds,
+        bit_or(too_low) as too_low, bit_or(too_high) as too_high, bit_or(estimated) as estimated
+    from doubted
     where pieces > 0 and not is_reserved_idle
     group by all
 ),
@@ -41,6 +42,7 @@ used as (
         held.name,
         core_seconds,
         gpu_seconds,
+        too_low, too_high, estimated,
         part_where(coalesce(is_covered and placed_at >= cores_from and (has_capacity or not is_by_interval), false), core_seconds)
             as rated_core_seconds,
         part_where(coalesce(is_covered and placed_at >= gpus_from, false), gpu_seconds) as rated_gpu_seconds

@@ -20,6 +20,7 @@ select
     sum_hours(wasted_gpu_seconds) as idle_while_waiting_gpu_hours,
     coalesce(bool_or(is_upper_bound), false) as is_waiting_upper_bound,
     coalesce(bool_or(is_estimate), false) as is_waiting_estimate,
+    bit_or(too_low) as too_low, bit_or(too_high) as too_high, bit_or(estimated) as estimated,
     arg_max(origin, started_at) filter (resource = 'cores') as capacity_source,
     any_value(coverage_pct) as coverage_pct,
     bool_or(is_provisional) as is_provisional,

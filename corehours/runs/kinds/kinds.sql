@@ -11,7 +11,9 @@ with described as (
         span_kind, {{ shared | join(", ") }},
         case when typed_gpus is not null then gpus end as all_gpus,
         job_size(cores) as job_size,
-        cpu_seconds is not null as is_measured
+        cpu_seconds is not null as is_measured,
+        0 {% for each in OTHER_READ_MEASURES %} + if({{ each.stored_as }} is null, {{ BITS[each.name] }}, 0) {% endfor %} as unknown_measures,
+        code as doubt
     from labelled
     where digest in (select min(sample) from samples group by span_kind)
 ),

@@ -21,12 +21,18 @@ SHARED_TEXTS = tuple(
     each.name for each in SHARED if each.type == TEXT and each.name not in ("role", "format", "evidence")
 )
 
+DOUBTS = (
+    *integers(unknown_measures="The bits of the measures that the records lack. It keeps those apart from others."),
+    *texts(doubt="The code of the records' problem."),
+)
+
 KIND_COLUMNS = (
     KIND,
     *SHARED,
     *numbers(all_gpus="With `typed_gpus`, how many GPUs there are of any type or none."),
     *texts(job_size="The runs' band of cores."),
     *flags(is_measured="CPU time is known."),
+    *DOUBTS,
 )
 
 KINDS_OF = {

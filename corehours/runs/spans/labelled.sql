@@ -17,7 +17,8 @@ of_kinds as (
         (hash(
             {{ shared | join(", ") }},
             {% for name in texts %} shifted({{ name }}), {% endfor %}
-            case when typed_gpus is not null then gpus end, job_size(cores), cpu_seconds is not null
+            case when typed_gpus is not null then gpus end, job_size(cores), code,
+            {% for each in OTHER_READ_MEASURES %} {{ each.stored_as }} is null, {% endfor %} 0
         ) >> 1)::bigint as span_kind
     from in_layout
 )

@@ -1,0 +1,99 @@
+"""Which figures are not exact, and why. Reports work their marks out in SQL from this list, and every view shows those.
+
+A row's `marks` name each such figure with its signs, as in `core_hours≥≈ share_pct≈`.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from corehours.measures import BITS, MAY_BE_UNKNOWN
+from corehours.tables import TEXT, Column
+
+AT_LEAST, AT_MOST, ABOUT = SIGNS = "≥", "≤", "≈"
+MARKS = Column("marks", TEXT, "Figures that are at least (≥), at most (≤) or about (≈) so much, as in `core_hours≈`.")
+
+Marks = Mapping[str, str]  # signs, by figure
+
+
+class Mark(NamedTuple):
+    sign: str
+    figures: str  # a pattern
+    condition: str  # a flag of the row; or SQL on the bits `too_low`, `too_high` and `estimated`
+    note: str
+    beside: str | None = None  # it holds only in a report that has this figure too
+
+
+PARTIAL = "Partial: records are missing, so these figures are bounds."
+TOO_LOW = "Some records do not give all of this, so it is a lower bound."
+TOO_HIGH = "Some jobs may have held less than is counted, such as a part of a node whose size is unknown."
+ESTIMATED = "Some of it is estimated."
+WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
+# Figures that rise with a measure.
+FOLLOWING = {"core_hours": "|utilization_pct|capacity_pct", "gpu_hours": "|gpu_utilization_pct"}
+
+DECLARED = (
+    Mark(AT_LEAST, "|".join([*BITS, "used", "used_hours", "active_users"]), "is_partial", PARTIAL),
+    Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
+    Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
+    Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
+    Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),
+    Mark(AT_LEAST, "new_users|new_groups", "has_new_records", "Those of a cluster's first month can't be told new."),
+    *(
+        Mark(sign, name + FOLLOWING.get(name, ""), f"{bits} & {bit} > 0", note)
+        for sign, bits, note in (
+            (AT_LEAST, "too_low", TOO_LOW),
+            (AT_MOST, "too_high", TOO_HIGH),
+            (ABOUT, "estimated", ESTIMATED),
+        )
+        for name, bit in BITS.items()
+    ),
+    Mark(ABOUT, "idle_core_hours", "(too_low | too_high | estimated) & 1 > 0", ESTIMATED),
+    *(
+        Mark(ABOUT, WAITING, flag, "Waits are estimated from snapshots.")
+        for flag in ("is_estimate", "is_waiting_estimate")
+    ),
+    *(
+        Mark(AT_MOST, WAITING, flag, "Waits include holds and dependencies.")
+        for flag in ("is_upper_bound", "is_waiting_upper_bound")
+    ),
+    Mark(AT_MOST, "entitled_hours", "is_upper_bound", "Capacity is unknown, so no downtime is taken off."),
+    Mark(AT_LEAST, "used_pct", "is_upper_bound", "Capacity is unknown, so no downtime is taken off.", beside="owned"),
+)
+FLAGS = tuple(sorted({each.condition for each in DECLARED if each.condition.isidentifier()}))
+
+
+@lru_cache
+def marks_of(figure: str, figures: tuple[str, ...]) -> tuple[Mark, ...]:
+    """The marks that a figure can get in a report with these figures."""
+    return tuple(each for each in DECLARED if re.fullmatch(each.figures, figure) and each.beside in (None, *figures))
+
+
+def conditions(figures: tuple[str, ...]) -> tuple[tuple[str, tuple[tuple[str, str], ...]], ...]:
+    """For reports/rollup/marked.sql: each figure that can be marked, with its signs and when it gets each."""
+    found = []
+    for figure in figures:
+        own = marks_of(figure, figures)
+        tests = ((sign, " or ".join(each.condition for each in own if each.sign == sign)) for sign in SIGNS)
+        found += [(figure, tuple((sign, test) for sign, test in tests if test))] if own else []
+    return tuple(found)
+
+
+@lru_cache(maxsize=4096)
+def read_marks(text: str | None) -> Marks:
+    return dict(re.findall(rf"(\S+?)([{''.join(SIGNS)}]+)", text or ""))
+
+
+def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
+    """A sum has the signs of all its parts. One with core-hours that lacks the figure makes it a lower bound."""
+    signs: set[str] = set()
+    for row in rows:
+        signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
+        if figure in MAY_BE_UNKNOWN and row[figure] is None and row.get("core_hours"):
+            signs.add(AT_LEAST)
+    return in_order(signs)
+
+
+def in_order(signs: Collection[str]) -> str:
+    return "".join(sign for sign in SIGNS if sign in signs)

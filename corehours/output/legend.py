@@ -1,0 +1,38 @@
+"""Says in words what the marks of a frame's figures mean."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from corehours.marks import AT_LEAST, MARKS, mark_of_sum, marks_of, read_marks
+from corehours.output.frame import Frame
+
+
+def legend(frame: Frame, rows: Sequence[Mapping[str, Any]], shown: Collection[str], *, has_total: bool) -> list[str]:
+    """A line for each reason why a figure that is shown has a mark. `rows` have their marks and flags."""
+    lines: dict[str, None] = {}
+    for name in (name for name in frame.names if name in shown):
+        figure = frame.unit or name
+        if rows and name in rows[0] and marks_of(figure, tuple(rows[0])):
+            lines |= dict.fromkeys(_reasons(name, figure, rows))
+            signs = mark_of_sum(name, rows) if has_total else [each for row in rows for each in _signs(row, name)]
+            if figure in frame.lacking and AT_LEAST in signs:
+                lines[f"{AT_LEAST} {figure} lacks hours of {frame.lacking[figure]}, whose records do not give it."] = (
+                    None
+                )
+    return sorted(lines)
+
+
+def _signs(row: Mapping[str, Any], name: str) -> str:
+    return read_marks(row.get(MARKS.name)).get(name, "")
+
+
+def _reasons(name: str, figure: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    """A reason whose flag is not in the row is given only where no flag that is explains the sign."""
+    possible = marks_of(figure, tuple(rows[0]))
+    for row in rows:
+        for sign in _signs(row, name):
+            own = [each for each in possible if each.sign == sign]
+            flagged = [each for each in own if row.get(each.condition)]
+            yield from (
+                f"{sign} {each.note}" for each in flagged or [each for each in own if each.condition not in row][:1]
+            )

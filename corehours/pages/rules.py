@@ -1,0 +1,49 @@
+"""The definitions that a page's script follows. The script only adds up, divides and lays out."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from corehours.marks import ABOUT, AT_LEAST, SIGNS, marks_of
+from corehours.measures import BITS, MAY_BE_UNKNOWN
+from corehours.months import month_range, shift
+
+RULES = {
+    # Each is one sum over another.
+    "ratios": {
+        "full": ("utilized", "available"),
+        "room": ("wasted", "waiting"),
+        "balance": ("used", "entitled"),
+        "efficiency": ("cpu_hours", "measured"),
+        "estimatedShare": ("estimated", "core_hours"),
+    },
+    "verdicts": {
+        "room": {"above": 0.5, "then": "had room meanwhile, so look at the limits", "else": "had no room"},
+        "balance": {"above": 1, "then": "Borrows from others", "else": "Lends to others"},
+    },
+    "signs": SIGNS,
+    "lowerBound": AT_LEAST,
+    "inexactShare": ABOUT,
+    "boundedIfPartial": [name for name in BITS if any(each.condition == "is_partial" for each in marks_of(name, ()))],
+    "boundedIfUnknown": MAY_BE_UNKNOWN,
+}
+
+
+def comparisons(first: str, last: str, latest_over: str) -> Iterator[dict[str, Any]]:
+    """What a period is set against. Of one that is not over, only the months that are."""
+    length, now = len(month_range(first, last)), month_range(first, min(last, latest_over))
+    if not now:
+        now = month_range(first, first)
+    backs = {"since-before": length} if length != 12 else {}
+    backs |= {"since-last-year": 12} if length <= 12 else {}
+    for name, back in backs.items():
+        yield _against(name, now[0], now[-1], back)
+    if length < 12 and first[:4] == now[-1][:4]:
+        yield _against("this-year", f"{first[:4]}-01", now[-1], 12)
+
+
+def _against(name: str, first: str, last: str, back: int) -> dict[str, Any]:
+    return {
+        "id": name,
+        "now": {"first": first, "last": last},
+        "before": {"first": shift(first, -back), "last": shift(last, -back)},
+    }

@@ -1,0 +1,29 @@
+"""Daily usage, with what is not exact about it."""
+
+from typing import NamedTuple
+
+from corehours.engine.sql import script
+from corehours.problems.kind import Effect
+from corehours.problems.kinds import BY_CODE
+
+
+class Codes(NamedTuple):
+    """The problems of runs, by the way in which they move the figures of those runs."""
+
+    too_low: tuple[str, ...]
+    gpus_too_low: tuple[str, ...]
+    too_high: tuple[str, ...]
+
+
+def _with_effect(*effects: Effect) -> tuple[str, ...]:
+    return tuple(code for code, kind in BY_CODE.items() if kind.effect in effects)
+
+
+DOUBTED = script(
+    "reports/hours/doubted",
+    codes=Codes(
+        too_low=_with_effect(Effect.HOURS_LOST, Effect.RESET, Effect.TRUNCATED, Effect.UNREAD),
+        gpus_too_low=_with_effect(Effect.GPUS_LOST),
+        too_high=_with_effect(*(each for each in Effect if each.direction == "too high")),
+    ),
+)
