@@ -73,7 +73,7 @@ def test_an_owner_of_one_type_of_gpu_pays_for_other_types(site):
         (f"orchid,A,{YEAR},1,cores", "say on which cluster"),
         (f"orchid,A,{YEAR},1,money,,perhaps", "column covers"),
         (f"orchid,A,{YEAR},1,money,,,week", "column renews"),
-        (f"faculty=Arts,A,{YEAR},1,money", "groups.csv has no column faculty"),
+        (f"faculty=Arts,A,{YEAR},1,money", "groups.csv has no rows"),
         (f"orchid,A,{YEAR},1,money,,yes\norchid,A,{YEAR},2,money,,yes", "line 3, column name"),
     ],
 )

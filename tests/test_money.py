@@ -82,6 +82,21 @@ def test_a_late_log_is_adjusted_where_the_group_was_when_it_ran(site):
     assert "wren (birch) March 2024 +100.00 –" in cells_of(page)
 
 
+def test_a_closed_months_credits_stay_where_they_were_when_a_late_log_moves_them(site):
+    site.write("corehours.toml", card("core_hour = 1"))
+    site.write("groups.csv", "group,department,from,monthly_allowance\norchid,A,,110\norchid,B,2024-03-16,110")
+    site.write(f"{LOG}1", lsf(EARLY, LATE))
+    site.close("2024-03")
+    site.write(f"{LOG}2", lsf(job(3, "2024-03-03", 40)))
+    assert by_department(site) == {("2024-03", "B"): 10, ("2024-04", "A"): 30, ("2024-04", "B"): 10}
+    site.close("2024-04").write("credits.csv", "month,group,cluster,job_id\n2024-03,orchid,birch,3")
+    assert by_department(site) == {
+        ("2024-03", "B"): 10,
+        **{("2024-04", "A"): 30, ("2024-04", "B"): 10},
+        **{("2024-05", "A"): -30, ("2024-05", "B"): -10},
+    }
+
+
 @pytest.mark.parametrize(
     ("days", "amounts"),
     [

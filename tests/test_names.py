@@ -59,7 +59,10 @@ def test_settings_and_sheets_match_in_any_case(site):
         ("allocations.csv", f"group,name,from,to,amount,unit,covers\norchd,Paid,{YEAR},5,money,yes", "orchid"),
         ("allocations.csv", f"group,name,from,to,amount,unit,cluster\norchid,A,{YEAR},5,money,brich", "birch"),
         ("groups.csv", "group,monthly_allowance\nfern,100", "ferns"),
-        ("groups.csv", "group,customer\nferns,industy", "industry"),
+        ("groups.csv", "group,customer\nferns,industy\norchid,industry", "industry"),
+        ("groups.csv", "group,customer\nferns,industri", "industri"),
+        ("users.csv", "user,group\nrobin,frens", "ferns"),
+        ("corehours.toml", '[aliases]\norchid = "fernss"', "ferns"),
         ("users.csv", "user,group\nrobbin,ferns", "robin"),
         ("corehours.toml", '[aliases]\norchyd = "ferns"', "orchid"),
         ("corehours.toml", 'internal = [{ queue = "lonng" }]', "long"),
@@ -71,7 +74,7 @@ def test_a_near_miss_holds_up_close_until_it_is_acknowledged(site, name, text, m
     site.append(name, text)
     said = objections(site)
     assert f"matches nothing; did you mean {meant!r}?" in said
-    if name == "users.csv":
+    if meant == "robin":
         site.command("acknowledge", re.search(r"acknowledge (\w+)", said)[1], "--reason", "another person")
         assert objections(site) == ""
 
@@ -111,3 +114,15 @@ def test_a_refund_under_the_wrong_month_names_the_right_one(site):
     site.close("2024-02")
     site.write("credits.csv", "month,group,cluster,job_id\n2024-03,orchid,birch,7")
     assert "it was charged to orchid in 2024-02" in objections(site)
+
+
+def test_erasing_finds_a_login_as_the_sheets_spell_it(site):
+    site.write("corehours.toml", card("core_hour = 1"))
+    site.write(LOG, lsf(*JOBS))
+    site.write("users.csv", "user,group\nRobin,ferns")
+    site.write("credits.csv", "month,group,amount,reason\n2024-03,ferns,1,Asked by ROBIN")
+    said = site.close("2024-03").run().command("erase", "robin", "--reason", "asked")
+    assert "users.csv: where it means robin" in said.out + said.err
+    assert not any(b"robin" in path.read_bytes().lower() for path in site.root.glob("closed/*/*"))
+    assert site.hours() == {("2024-03", "birch", "ferns"): 110}
+    assert "robin" not in site.value("select note from charges where kind = 'credit'").lower()

@@ -116,13 +116,21 @@ def _typed_groups(health: Health, billing: BillingInputs) -> Iterator[Typed]:
     for each in (each for each in billing.allocations if each.members is not None):
         column, _, value = each.holder.partition("=")
         cells[column][value] = each.place
-    if listed or named:
+    given = {row.cells["group_name"]: row.place for row in site.respelled.membership_rows}
+    given = {
+        site.respelled.group(typed): place
+        for typed, place in (given | dict.fromkeys(site.config.aliases, SETTINGS)).items()
+    }
+    new = {group: given[group] for group in given.keys() - listed.keys() - site.respelled.names.of("group_name").names}
+    if listed or named or new:
         with_hours = groups_with_hours(health)
+        yield Typed("group", new, with_hours - new.keys())
         yield Typed("group", listed, with_hours, is_directory=True)
         yield Typed("group", {group: place for group, place in named.items() if group not in listed}, with_hours)
     for column, wanted in cells.items():
         filled = {folded(row.cells[column]): row.place for row in rows if row.text(column)}
-        yield Typed(column, filled, set(map(folded, wanted)))
+        yield Typed(column, {folded(value): place for value, place in wanted.items()}, filled.keys())
+        yield Typed(column, filled, filled.keys() & set(map(folded, wanted)))
 
 
 def _emptied(health: Health) -> Iterator[Finding]:

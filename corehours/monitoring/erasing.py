@@ -1,5 +1,6 @@
 """Erases people. A whole copy of the site is built without them, is checked against it, and then takes its place."""
 
+import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -110,9 +111,8 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
     for each in people:
         if named := [path for path in paths if each.hide_within(path) != path]:
             yield f"Files that are named for {each.login}, such as {named[0]}: remove them before the next run."
-        word = each.login.encode()
         for name in (name for name in CONFIGURATION if (site.root / name).exists()):
-            if word in (site.root / name).read_bytes():
+            if re.search(each.pattern, (site.root / name).read_text(encoding="utf-8", errors="replace")):
                 yield f"{site.root / name}: where it means {each.login}, write the pseudonym."
         if each.mentioned_in:
             files = ", ".join(sorted(each.mentioned_in)[:MOST_NAMED])

@@ -51,12 +51,12 @@ NAMES = [
 @dataclass
 class Cost:
     amount: Decimal = Decimal(0)
-    covered: Decimal = Decimal(0)
+    owed: Decimal = Decimal(0)
     unpriced: float = 0
 
 
 def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
-    """Each group's charges for usage, and what allocations leave of them, at today's rates and at the proposed ones.
+    """Each group's charges for usage, and what refunds and allocations leave of them, at today's rates and at the proposed ones.
 
     A cluster that the proposal lacks keeps its rates.
     """
@@ -76,13 +76,16 @@ def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
         site.respelled.settings(site.config.model_copy(update={"clusters": site.config.clusters | named})), site.groups
     )
     now, quoted = (_costs(site, each, months, wanted) for each in (site.rate_card, rate_card))
-    rows, has_credits = [], any(cost.covered for cost in (*now.values(), *quoted.values()))
+    rows, has_credits = (
+        [],
+        not wanted.cluster and any(cost.owed != cost.amount for cost in (*now.values(), *quoted.values())),
+    )
     for group in sorted({*now, *quoted}, key=lambda group: (-quoted[group].amount, group)):
         before, after = now[group], quoted[group]
         change = after.amount - before.amount
         percent = float(100 * change / before.amount) if before.amount else None
         unpriced = (each.unpriced or None for each in (before, after))
-        owed = (each.amount - each.covered if has_credits else None for each in (before, after))
+        owed = (round(each.owed, 2) if has_credits else None for each in (before, after))
         rows.append((group, before.amount, after.amount, change, percent, *unpriced, *owed))
     notes = [f"{name}: the rates begin after these months, and are applied as they will then stand." for name in ahead]
     for name in named:
@@ -130,8 +133,13 @@ def _costs(site: SiteDirectory, rate_card: RateCard, months: list[str], wanted: 
             for group, amount, unpriced in database.execute(BY_GROUP, narrowed).fetchall():
                 costs[group].amount += amount or 0
                 costs[group].unpriced += unpriced or 0
-            if covered:
-                for month, draws in draws_of(balances, uses_in(database), (), terms.__getitem__, charged_in(database)):
-                    for draw in (draw for draw in draws if month in months and draw.use.stream.group_name in costs):
-                        costs[draw.use.stream.group_name].covered += Decimal(draw.cents) / 100
+            charged = {} if wanted.cluster else charged_in(database)
+            for month in charged.keys() & months:
+                for group in charged[month].keys() & costs.keys():
+                    costs[group].owed += Decimal(charged[month][group]) / 100
+            for month, draws in draws_of(
+                balances, uses_in(database) if covered else (), (), terms.__getitem__, charged
+            ):
+                for draw in (draw for draw in draws if month in months and draw.use.stream.group_name in costs):
+                    costs[draw.use.stream.group_name].owed -= Decimal(draw.cents) / 100
     return costs

@@ -5,7 +5,7 @@ from dataclasses import replace
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.owner_shares.models import OWNER_SHARES, ROLLUP_OF_SHARES
 from corehours.billing.rollups.models import CHARGES_BY_JOBS, ROLLUP_OF_CHARGES, ROLLUP_OF_JOURNAL, ROLLUP_OF_LINES
-from corehours.billing.rollups.moves import moves_within, split_at_moves
+from corehours.billing.rollups.moves import OF_A_PART, moves_within, split_at_moves
 from corehours.engine import database as db
 from corehours.engine.models import Model
 from corehours.errors import UsageError
@@ -15,7 +15,7 @@ from corehours.output.selection import Filter, select
 from corehours.output.tables import BUILT
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import ACTIVITY, GROUP_HOURS
-from corehours.reports.rollup.breakdowns import GROUP_CELLS, OF_THE_LEDGER, Breakdown, find_breakdown
+from corehours.reports.rollup.breakdowns import GROUP_CELLS, Breakdown, find_breakdown
 from corehours.reports.rollup.periods import WITHIN_MONTHS
 from corehours.reports.rollup.report import Report, Rollup
 from corehours.reports.utilization.models import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
@@ -34,7 +34,6 @@ ROLLUPS_OF_BILLS = {
 }
 NO_JOBS = "Allowances, adjustments, extras and credits of an amount belong to no job, and stand under an empty heading."
 MOVED = "moved within a month, and stands where it was at that month's end. `report charges` splits it at the move."
-OF_A_PART = tuple(name for name in OF_THE_LEDGER if name not in ("cluster", "group_name"))
 SHARED_NODES = "Queues may share nodes, so their capacities do not add up."
 
 

@@ -129,7 +129,9 @@ def _with_sharers(site: SiteDirectory, row: SheetRow, allocation: Allocation) ->
         return replace(allocation, members=_members(site, column, value))
     if column != TOP_ACCOUNT:
         hint = nearest(column, (*site.groups.columns, TOP_ACCOUNT))
-        raise row.refuse("group_name", f"groups.csv has no column {column}{hint}")
+        raise row.refuse(
+            "group_name", f"groups.csv has no {f'column {column}{hint}' if site.groups.timelines else 'rows'}"
+        )
     return replace(allocation, top_account=site.respelled.names.of("account").of(value))
 
 

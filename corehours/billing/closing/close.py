@@ -13,6 +13,7 @@ from corehours.billing.charges.issued import settling_month
 from corehours.billing.charges.models import CHARGES
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.rollups.models import CHARGE_PARTS, PARTS
+from corehours.billing.rollups.moves import CREDIT_DAYS, CREDITS
 from corehours.billing.statements.statement import FROZEN, HISTORY, group_details, statement_views
 from corehours.engine import database as db
 from corehours.engine import plans, sql
@@ -128,6 +129,7 @@ def _freeze(site: SiteDirectory, closing: Closing, folder: Path) -> None:
     with plans.opened(PARTS, site, [closing.month]) as database:
         copy = "copy (from charge_parts order by all) to $path (format parquet)"
         database.execute(copy, {"path": str(folder / f"{CHARGE_PARTS.name}.parquet")})
+    _freeze_credit_days(site, closing.month, folder)
     for name in CONFIGURATION:
         if (site.root / name).exists():
             shutil.copyfile(site.root / name, folder / name)
@@ -136,3 +138,13 @@ def _freeze(site: SiteDirectory, closing: Closing, folder: Path) -> None:
     for path in folder.iterdir():
         sync(path)
         make_read_only(path)
+
+
+def _freeze_credit_days(site: SiteDirectory, month: str, folder: Path) -> None:
+    """Late records move what is covered, so the days that the month's credits are for can't be worked out later."""
+    is_credit = "for_kind <> 'usage' and follows_use(for_kind, cluster)"
+    query = f"select distinct for_month from charges where month = $month and {is_credit}"
+    if credited := sorted(row["for_month"] for row in site.store.fetch(query, CHARGES, month=month)):
+        with plans.opened(CREDITS, site, credited) as database:
+            copy = "copy (select $month as issued_in, * from credit_days order by all) to $path (format parquet)"
+            database.execute(copy, {"month": month, "path": str(folder / f"{CREDIT_DAYS.name}.parquet")})

@@ -4,7 +4,7 @@ with added_up as (
         period,
         breakdown,
         min(group_name) as a_group,
-        {% for each in BILLED_MEASURES %} exact_sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+        {% for each in BILLED_MEASURES %} round(exact_sum({{ each.name }}), 9) + 0 as {{ each.name }}, {% endfor %}
         sum(amount) as amount,
         bool_or(is_open) as is_provisional,
         coalesce(bool_or(was_partial), false) as is_partial

@@ -1,5 +1,5 @@
 -- The charges in `at_month_end`. Those of a group that moved within the month are split by its `times_of_use`.
--- A closed month goes by the use that was known at its close.
+-- A closed month goes by the use and the credits that were known at its close.
 create macro share_of(amount, whole, otherwise) as coalesce(amount / nullif(whole, 0), otherwise);
 
 -- An adjustment is all that is now billed for the use, as now split, less what was billed before, as it was split then.
@@ -11,10 +11,10 @@ with billed_before as (
         select distinct month, day, placed_at, for_month, cluster, group_name, kind, for_kind, is_open
         from at_month_end
         semi join times_of_use using (for_month, group_name)
-        where kind = 'adjustment' and for_kind = 'usage'
+        where kind = 'adjustment' and follows_use(for_kind, cluster)
     ) as adjusted
-    inner join all_charges as earlier using (for_month, cluster, group_name, for_kind)
-    where earlier.month < adjusted.month
+    inner join all_charges as earlier using (for_month, group_name, for_kind)
+    where earlier.month < adjusted.month and earlier.cluster is not distinct from adjusted.cluster
     group by all
 ),
 
@@ -29,12 +29,14 @@ terms as (
 
 weights as (
     select
-        asked.*, moved_at, last_segment is null or coalesce(known_by <= last_segment, false) as was_known,
+        asked.*, moved_at,
+        if(for_kind = 'usage', last_segment is null or coalesce(known_by <= last_segment, false), issued_in is not null) as was_known,
         {% for name in figures %} sum({{ name }}) as {{ name }}, {% endfor %}
     from (select distinct as_of, for_month, cluster, group_name, for_kind, part from terms) as asked
     inner join times_of_use as times using (for_month, group_name, for_kind)
     left join closes on as_of = closed_month
-    where asked.cluster is not distinct from times.cluster and (asked.part is null or for_kind = 'allowance' or asked.part = times.part)
+    where asked.cluster is not distinct from times.cluster and coalesce(asked.part = times.part, true)
+        and coalesce(issued_in = as_of, true)
     group by all
 ),
 

@@ -3,30 +3,54 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from corehours.archive.closed import closings
+from corehours.archive.closed import closings, issued
 from corehours.billing.allocation_credits.models import ALLOCATION_USE
 from corehours.billing.charges.models import CHARGES
+from corehours.billing.columns import FOR_KIND, FOR_MONTH
+from corehours.billing.daily_group_costs.models import DAY_COLUMN
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
+from corehours.billing.rollups.models import CHARGE_PARTS
 from corehours.engine import plans
 from corehours.engine.calendar import days
-from corehours.engine.inputs import Given, Months, every_month, given, stored
+from corehours.engine.inputs import Given, Months, Part, Parts, Stored, every_month, given, stored
 from corehours.engine.models import Recipe
 from corehours.engine.sql import script
 from corehours.ledger.rate_cards.rating import rating
 from corehours.ledger.usage.models import USAGE
-from corehours.measures import BILLED_MEASURES
+from corehours.measures import BILLED_MEASURES, DIMENSIONS
 from corehours.months import bounds, month_of
 from corehours.reports.rollup.report import Rollup
+from corehours.runs.columns import GROUP
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import ALWAYS, stretches
-from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT
+from corehours.tables import CLUSTER, INSTANT, INTEGER, NUMBER, TEXT, Table, numbers, texts
 
 FIGURES = ("amount", *(each.name for each in BILLED_MEASURES))
 TIMES_OF_USE = {
     **dict.fromkeys(("for_month", "cluster", "group_name", "for_kind", "part"), TEXT),
     **{"known_by": INTEGER, "moved_at": INSTANT},
     **dict.fromkeys(FIGURES, NUMBER),
+    "issued_in": TEXT,
 }
+OF_A_PART = ("user_name", "job_size", *(each.name for each in DIMENSIONS))  # as `charge_parts` splits a charge
+
+CREDIT_DAYS = Table(
+    "credit_days",
+    "closed",
+    "what came off a group's charges for one day's use, as a close knew it",
+    (
+        *texts(issued_in="The month that was closed."),
+        *(each for each in CHARGE_PARTS.columns if each.name in OF_A_PART),
+        *(FOR_MONTH, CLUSTER, GROUP, FOR_KIND, DAY_COLUMN, *numbers(amount="Unrounded.")),
+    ),
+)
+_READS = (refunds, *rating(billing_rate_cards), ALLOCATION_USE, days)
+_CREDITED = (*BILLED_USAGE, script("billing/rollups/credit_days", keys=OF_A_PART))
+CREDITS = Recipe(reads=(USAGE, *_READS), sql=_CREDITED)
+
+
+def _issued_credit_days(site: SiteDirectory, months: Months) -> Parts:
+    return dict.fromkeys(months, [Part(path) for path in issued(site.closed, CREDIT_DAYS, list(closings(site))).paths])
 
 
 def moves_within(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:
@@ -47,11 +71,12 @@ def closes(site: SiteDirectory, months: Months) -> list[tuple[str, int]]:
 
 def split_at_moves(rollup: Rollup, keys: tuple[str, ...]) -> Rollup:
     """A roll-up of charges, whose rows `keys` tell apart within a group, with each row placed when its use ran."""
+    as_issued = Stored("issued_credit_days", lambda: CREDIT_DAYS, _issued_credit_days, may_be_older=True)
     recipe = Recipe(
-        reads=(stored(USAGE, "ledger"), refunds, *rating(billing_rate_cards), ALLOCATION_USE, MOVES, closes, days),
+        reads=(stored(USAGE, "ledger"), *_READS, as_issued, MOVES, closes),
         sql=(
             script("billing/rollups/moved_usage", "usage"),
-            *BILLED_USAGE,
+            *_CREDITED,
             script("billing/rollups/times_of_use", keys=keys),
         ),
     )

@@ -1,4 +1,4 @@
--- What `rated` usage cost, and what refunds and `allocation_use` took off, between one of a group's `moves` and the next.
+-- What `rated` usage cost, and what `credit_days` took off, between one of a group's `moves` and the next.
 with cut as (
     select
         *,
@@ -13,18 +13,16 @@ with cut as (
 
 select
     month, cluster, group_name, 'usage', part, known_by, epoch(moved_at), exact_sum(amount * share),
-    {% for each in BILLED_MEASURES %} sum_hours({{ each.stored_as }} * share), {% endfor %}
+    {% for each in BILLED_MEASURES %} sum_hours({{ each.stored_as }} * share), {% endfor %} null
 from cut
 group by all
 union all
-select month, cluster, group_name, 'credit', part, 0, epoch(moved_at), exact_sum(amount * share), {% for each in BILLED_MEASURES %} null, {% endfor %}
-from cut
-where refunded_job is not null
-group by all
-union all
-select month, null, group_name, 'allowance', '', 0, epoch(moved_at), -sum(amount)::double, {% for each in BILLED_MEASURES %} null, {% endfor %}
-from allocation_use
-inner join days using (month, day)
+-- A day counts where its group ends it.
+select
+    for_month, cluster, group_name, for_kind, {% for name in keys %} coalesce({{ name }}, '') || chr(31) || {% endfor %} '', null, epoch(moved_at), exact_sum(amount),
+    {% for each in BILLED_MEASURES %} null, {% endfor %} issued_in
+from (from credit_days union all by name from issued_credit_days)
+inner join days using (day)
 inner join moves using (month, group_name)
-where covers and day_to > moved_at and day_to <= moved_on_at
+where day_to > moved_at and day_to <= moved_on_at
 group by all

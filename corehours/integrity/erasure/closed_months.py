@@ -1,6 +1,7 @@
 """Copies closed months without the people who are erased. No figure changes."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -45,10 +46,9 @@ def _keep(path: Path, folder: Path, content: bytes) -> None:
 
 def _sheet(path: Path, subjects: Sequence[Subject]) -> bytes:
     lines = path.read_bytes().decode(errors="surrogateescape").split("\n")
-    pseudonyms = {each.login: each.person.pseudonym for each in subjects}
     for row in membership_rows(path, is_strict=False) if path.name == "users.csv" else ():
-        if (login := row.cells["user_name"]) in pseudonyms:
-            lines[row.line - 1] = lines[row.line - 1].replace(login, pseudonyms[login], 1)
+        for each in (each for each in subjects if each.is_named_by(row.cells["user_name"])):
+            lines[row.line - 1] = re.sub(each.pattern, each.person.pseudonym, lines[row.line - 1], count=1)
     return hidden_within("\n".join(lines), subjects).encode(errors="surrogateescape")
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import secrets
 import string
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -18,10 +19,11 @@ from corehours.months import FOREVER
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 from corehours.site.erased import Person
 from corehours.site.sheets import read_sheet
+from corehours.site.spelling import folded
 
 LETTERS = "bcdfghjklmnpqrstvwz"  # they spell no word, and are no blanks
 MOST_TRIES = 1000
-WORD_OR_ADDRESS = r"\w+(?:[.@-]\w+)*"
+WORD_OR_ADDRESS = r"[\w\u0300-\u036f]+(?:[.@-][\w\u0300-\u036f]+)*"  # an accent may be a character of its own
 
 
 @dataclass
@@ -37,6 +39,17 @@ class Subject:
     latest: float = 0
     mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
 
+    @property
+    def pattern(self) -> str:
+        """Matches the login as a word, in any letter case and Unicode form, as sheets may have it."""
+        forms = {re.escape(unicodedata.normalize(form, self.login)) for form in ("NFC", "NFD")} | {
+            re.escape(self.login)
+        }
+        return rf"(?<![^\W_])(?i:{'|'.join(sorted(forms))})(?![^\W_])"
+
+    def is_named_by(self, typed: str) -> bool:
+        return typed == self.login or (folded(typed) == folded(self.login) and typed not in self.others)
+
     def hide(self, value: str) -> str:
         """A group's name, or the pseudonym if that name is the login and has no other meaning."""
         return self.person.pseudonym if value == self.login and not self.person.is_ordinary else value
@@ -44,15 +57,16 @@ class Subject:
     def hide_within(self, text: str) -> str:
         """Free text with the person's login and details hidden. A word that has another meaning too stays."""
 
+        word = self.pattern
+
         def hidden(found: re.Match[str]) -> str:
-            word = rf"(?<![^\W_]){re.escape(self.login)}(?![^\W_])"
             if found[0] in self.others or found[0].rpartition(".")[0] in self.others or not re.search(word, found[0]):
                 return found[0]
             return "x" * len(found[0]) if "@" in found[0] else re.sub(word, self.person.pseudonym, found[0])
 
         for detail in self.details:
             text = re.sub(rf"(?<!\w){re.escape(detail)}(?!\w)", "x" * len(detail), text)
-        return text if self.person.is_ordinary or self.login not in text else re.sub(WORD_OR_ADDRESS, hidden, text)
+        return text if self.person.is_ordinary or not re.search(word, text) else re.sub(WORD_OR_ADDRESS, hidden, text)
 
 
 def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
@@ -87,7 +101,7 @@ def _details(site: SiteDirectory, login: str) -> list[str]:
             texts = {
                 text for name, text in row.cells.items() if name not in ("group_name", "from", "monthly_allowance")
             }
-            (own if row.cells["group_name"] == login else others).update(texts)
+            (own if folded(row.cells["group_name"]) == folded(login) else others).update(texts)
         for path in (folder / name for name in ("corehours.toml", "allocations.csv") if (folder / name).exists()):
             settings += path.read_text(errors="replace")
     details = {text for text in own - others - {login} if re.search(r"[^\W\d]{3}", text) and text not in settings}

@@ -11,7 +11,7 @@ from corehours.months import FOREVER
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import stretches
 from corehours.site.sheets import heading
-from corehours.site.spelling import nearest
+from corehours.site.spelling import Spellings, nearest
 from corehours.tables import INSTANT, TEXT, TEXTS
 
 NO_ROW = "(not in groups.csv)"
@@ -67,11 +67,18 @@ class Breakdown(NamedTuple):
 def group_cells(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """Each group's cells in groups.csv, with the time for which they hold.
 
-    A group that moves is split at the instant of its move.
+    A group that moves is split at the instant of its move. Of several spellings of a cell, the first stands.
     """
+    rows = [cells for timeline in site.groups.timelines.values() for cells in timeline.values()]
+    columns = {name: Spellings().adding(cells[name] for cells in rows) for name in site.groups.columns}
     for group, timeline in site.groups.timelines.items():
         for cells, since, until in stretches(timeline, (0, FOREVER)):
-            yield group, [cells[name] or BLANK for name in site.groups.columns] if cells else None, since, until
+            yield (
+                group,
+                [known.of(cells[name]) or BLANK for name, known in columns.items()] if cells else None,
+                since,
+                until,
+            )
 
 
 GROUP_CELLS = Lookup("reports/rollup/with_group_cells", group_cells, "group_name")
