@@ -56,7 +56,7 @@ class Cost:
 
 
 def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
-    """Each group's charges for usage, and what refunds and allocations leave of them, at today's rates and at the proposed ones.
+    """Each group's charges for usage, and what credits leave of them, at today's rates and at the proposed ones.
 
     A cluster that the proposal lacks keeps its rates.
     """

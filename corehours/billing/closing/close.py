@@ -143,7 +143,7 @@ def _freeze(site: SiteDirectory, closing: Closing, folder: Path) -> None:
 def _freeze_credit_days(site: SiteDirectory, month: str, folder: Path) -> None:
     """Late records move what is covered, so the days that the month's credits are for can't be worked out later."""
     is_credit = "for_kind <> 'usage' and follows_use(for_kind, cluster)"
-    query = f"select distinct for_month from charges where month = $month and {is_credit}"
+    query = f"select for_month from charges group by all having bool_or(month = $month) and bool_or({is_credit})"
     if credited := sorted(row["for_month"] for row in site.store.fetch(query, CHARGES, month=month)):
         with plans.opened(CREDITS, site, credited) as database:
             copy = "copy (select $month as issued_in, * from credit_days order by all) to $path (format parquet)"

@@ -5,17 +5,18 @@ create macro share_of(amount, whole, otherwise) as coalesce(amount / nullif(whol
 -- An adjustment is all that is now billed for the use, as now split, less what was billed before, as it was split then.
 with billed_before as (
     select
-        adjusted.*, max(earlier.month) as earlier_month,
+        adjusted.*, earlier.cluster, earlier.for_kind,
+        max(max(earlier.month)) over (partition by adjusted.month, for_month, group_name) as earlier_month,
         {% for name in figures %} sum(earlier.{{ name }}) as {{ name }}, {% endfor %}
     from (
-        select distinct month, day, placed_at, for_month, cluster, group_name, kind, for_kind, is_open
+        select distinct month, day, placed_at, for_month, group_name, kind, is_open
         from at_month_end
         semi join times_of_use using (for_month, group_name)
         where kind = 'adjustment' and follows_use(for_kind, cluster)
     ) as adjusted
-    inner join all_charges as earlier using (for_month, group_name, for_kind)
-    where earlier.month < adjusted.month and earlier.cluster is not distinct from adjusted.cluster
-    group by all
+    inner join all_charges as earlier using (for_month, group_name)
+    where earlier.month < adjusted.month and follows_use(earlier.for_kind, earlier.cluster)
+    group by adjusted.month, day, placed_at, for_month, group_name, adjusted.kind, is_open, earlier.cluster, earlier.for_kind
 ),
 
 terms as (

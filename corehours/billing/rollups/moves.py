@@ -50,7 +50,7 @@ CREDITS = Recipe(reads=(USAGE, *_READS), sql=_CREDITED)
 
 
 def _issued_credit_days(site: SiteDirectory, months: Months) -> Parts:
-    return dict.fromkeys(months, [Part(path) for path in issued(site.closed, CREDIT_DAYS, list(closings(site))).paths])
+    return dict.fromkeys(months, tuple(map(Part, issued(site.closed, CREDIT_DAYS, list(closings(site))).paths)))
 
 
 def moves_within(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float]]:

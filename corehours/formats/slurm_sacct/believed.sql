@@ -73,8 +73,9 @@ pairs as (
                 {% for name in texts %} own."{{ name }}" <> rival."{{ name }}" or {% endfor %}
                 -- Without --noconvert, amounts are rounded.
                 {%- for name in ("cpus", "gpus", "nodes", "billing", "alloc_mem_bytes") %}
-                abs(own.{{ name }}::double - rival.{{ name }}) > own.{{ name }} / 100 {{ "," if loop.last else "or" }}
+                abs(own.{{ name }}::double - rival.{{ name }}) > own.{{ name }} / 100 or
                 {%- endfor %}
+                false,
                 false
             )
         end or coalesce(has_ended and own.state <> rival.state, false) as differs_in_price,
