@@ -1,21 +1,22 @@
 -- The charges in `at_month_end`. Those of a group that moved within the month are split by its `times_of_use`.
--- A closed month goes by the use that was known at its close.
+-- A closed month goes by the use and the credits that were known at its close.
 create macro share_of(amount, whole, otherwise) as coalesce(amount / nullif(whole, 0), otherwise);
 
 -- An adjustment is all that is now billed for the use, as now split, less what was billed before, as it was split then.
 with billed_before as (
     select
-        adjusted.*, max(earlier.month) as earlier_month,
+        adjusted.*, earlier.cluster, earlier.for_kind,
+        max(max(earlier.month)) over (partition by adjusted.month, for_month, group_name) as earlier_month,
         {% for name in figures %} sum(earlier.{{ name }}) as {{ name }}, {% endfor %}
     from (
-        select distinct month, day, placed_at, for_month, cluster, group_name, kind, for_kind, is_open
+        select distinct month, day, placed_at, for_month, group_name, kind, is_open
         from at_month_end
         semi join times_of_use using (for_month, group_name)
-        where kind = 'adjustment' and for_kind = 'usage'
+        where kind = 'adjustment' and follows_use(for_kind, cluster)
     ) as adjusted
-    inner join all_charges as earlier using (for_month, cluster, group_name, for_kind)
-    where earlier.month < adjusted.month
-    group by all
+    inner join all_charges as earlier using (for_month, group_name)
+    where earlier.month < adjusted.month and follows_use(earlier.for_kind, earlier.cluster)
+    group by adjusted.month, day, placed_at, for_month, group_name, adjusted.kind, is_open, earlier.cluster, earlier.for_kind
 ),
 
 terms as (
@@ -29,12 +30,14 @@ terms as (
 
 weights as (
     select
-        asked.*, moved_at, last_segment is null or coalesce(known_by <= last_segment, false) as was_known,
+        asked.*, moved_at,
+        if(for_kind = 'usage', last_segment is null or coalesce(known_by <= last_segment, false), issued_in is not null) as was_known,
         {% for name in figures %} sum({{ name }}) as {{ name }}, {% endfor %}
     from (select distinct as_of, for_month, cluster, group_name, for_kind, part from terms) as asked
     inner join times_of_use as times using (for_month, group_name, for_kind)
     left join closes on as_of = closed_month
-    where asked.cluster is not distinct from times.cluster and (asked.part is null or for_kind = 'allowance' or asked.part = times.part)
+    where asked.cluster is not distinct from times.cluster and coalesce(asked.part = times.part, true)
+        and coalesce(issued_in = as_of, true)
     group by all
 ),
 
