@@ -207,6 +207,31 @@ def test_a_runaway_job_is_corrected_once_it_is_fixed(site, scheduler):
     assert site.read().value("select sum(core_hours) from group_hours") == 2 + 1 + 24
 
 
+PENDING = """
+import os
+print("JobID|User|Account|Submit|Eligible|Start|End|ElapsedRaw|State|NCPUS")
+for name, eligible, ended in scene["asked" if "--jobs" in arguments else "listed"]:
+    state = "PENDING" if ended == "Unknown" else "CANCELLED"
+    name = name if os.environ.get("SLURM_BITSTR_LEN") == "0" else name[:3]
+    print(name, "wren", "orchid", scene["submitted"], eligible, "None", ended, 0, state, 1, sep="|")
+"""
+
+
+def test_pending_jobs_that_vanish_are_asked_for_again(site, scheduler):
+    submitted = int(NOW - DAY)
+    scheduler.program("sacct", PENDING)
+    pending = {name: (name, submitted, "Unknown") for name in ("4", "5_[1-3]", "6", "7_[1-9]", "7_[2-9]")}
+    scheduler.set(submitted=submitted, listed=list(pending.values())[:4])
+    site.command("collect")
+    assert site.read().value("select sum(jobs_still_waiting) from queue_waits") == 14
+
+    cancelled = [(name, "Unknown", int(NOW)) for name in ("4", "5_[1-3]")]
+    scheduler.set(submitted=submitted, listed=[pending["6"], pending["7_[2-9]"]], asked=cancelled)
+    site.command("collect")
+    assert sorted(scheduler.calls("sacct")[-1].split("--jobs ")[1].split(",")) == ["4", "5"]
+    assert site.read().value("select sum(coalesce(tasks, 1)) from jobs where state = 'CANCELLED'") == 4
+
+
 @pytest.mark.parametrize(
     ("private", "level", "status"), [("jobs,usage", "None", 1), ("jobs", "Operator", 0), ("usage", "", 0)]
 )

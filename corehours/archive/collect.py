@@ -8,7 +8,7 @@ import os
 import pwd
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -32,6 +32,9 @@ TOO_WIDE = re.compile("Too wide of a date range|Query result exceeds size limit"
 TOO_SLOW = re.compile("did not finish within|[Tt]imed out")
 SLURM_PROGRAMS = ("sacct", "sacctmgr", "scontrol")
 JOBS_AT_ONCE = 1000
+# A job's id at the start of a line, up to any range of tasks, which shrinks from one export to the next.
+LISTED_ID = re.compile(rb"\n(\d[\d_+]*)")
+BLOCK_BYTES = 8 << 20
 
 
 class Collector:
@@ -75,9 +78,10 @@ class Collector:
         yield from self._in_windows(start, self.now)
 
     def ask_again(self, starts: Mapping[str, float]) -> Iterator[Path]:
-        """Asks sacct again for the jobs that were last seen running, by their ids.
+        """Asks sacct again for jobs that had not ended, given by their ids with their starts or submissions.
 
-        Fixing a runaway job puts its end back in time, out of any later window.
+        Fixing a runaway job puts its end back in time, out of any later window. A job that is put on hold is in no
+        window at all, even after it is cancelled.
         """
         oldest_first = sorted(starts, key=starts.__getitem__)
         for place in range(0, len(oldest_first), JOBS_AT_ONCE):
@@ -151,6 +155,17 @@ class Collector:
         except Refusal as refusal:
             cause = str(refusal).partition(";")[0]
             raise Failure(f"{self.cluster}: {program} printed nothing usable ({cause}); nothing was filed") from None
+
+
+def unlisted(job_ids: Iterable[str], exports: Iterable[Path]) -> set[str]:
+    """The jobs that begin no line of these exports. That is all of them, if JobID is not the first column."""
+    lacking = {job_id: job_id.partition("[")[0].encode() for job_id in job_ids}
+    for path in exports:
+        with path.open("rb") as file:
+            while lacking and (block := file.read(BLOCK_BYTES) + file.readline()):
+                listed = set(LISTED_ID.findall(b"\n" + block))
+                lacking = {job_id: name for job_id, name in lacking.items() if name not in listed}
+    return set(lacking)
 
 
 def _window_of(path: Path) -> Stretch | None:

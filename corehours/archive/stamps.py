@@ -7,7 +7,7 @@ from corehours.months import Stretch, instant
 
 MODIFIED = "modified "
 FROM = ".from-"  # in the name of a collected file, between the end of its window and the start
-RUNNING = ".running"  # in the name of one that lists only the jobs that were held as running
+RUNNING = ".running"  # in the name of one that lists only jobs that were asked for again
 
 _DATE = r"(?P<year>(?:19|20)\d\d)[-_.]?(?P<month>[01]\d)[-_.]?(?P<day>[0-3]\d)"
 _TIME = r"(?P<hour>[0-2]\d)(?:[-_.:h]?(?P<minute>[0-5]\d)(?:[-_.:]?(?P<second>[0-5]\d))?)?"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import duckdb
 
-from corehours.archive.collect import Collector
+from corehours.archive.collect import Collector, unlisted
 from corehours.archive.sources import companions
 from corehours.errors import Failure
 from corehours.monitoring.attempts import attempt, collection_name
@@ -13,11 +13,13 @@ from corehours.output.tables import open_tables
 from corehours.site.config import SourceEntry
 from corehours.site.directory import SiteDirectory
 
-RUNNING = """
-    select job_id, epoch(min(started_at)) from jobs
-    where cluster = ? and format = ? and ended_at is null and started_at is not null
-        and regexp_full_match(job_id, '[0-9]+([_+][0-9]+)?')
+UNENDED = r"""
+    select job_id, epoch(min(coalesce(started_at, submitted_at))) as since, bool_and(started_at is null) from jobs
+    where cluster = ? and format = ? and ended_at is null and tasks is distinct from 0
+        and (started_at is not null or waiting_since is not null)
+        and regexp_full_match(job_id, '[0-9]+([_+][0-9]+|_\[.*)?')
     group by job_id
+    having since is not null
 """
 
 
@@ -29,13 +31,16 @@ def collect_source(
         own = Collector(site.raw, cluster, source)
         if since and not own.has_window:
             warn(f"{cluster}: --since does nothing for {source.format}, whose command has no {{start}}")
+        fetched = []
         with attempt(site, collection_name(cluster, source)):
-            yield from own.collect(since)
+            for path in own.collect(since):
+                fetched.append(path)
+                yield path
         if own.runs_sacct:
             try:
-                yield from own.ask_again(_running_jobs(site, cluster, source.format))
+                yield from own.ask_again(_jobs_to_ask_for(site, cluster, source.format, fetched))
             except Failure as failure:
-                warn(f"{failure} for the jobs that are held as running")
+                warn(f"{failure} for the jobs that are held as running or pending")
         for companion in companions(source, site.config.cluster(cluster).sources):
             try:
                 if (collector := Collector(site.raw, cluster, companion)).is_due:
@@ -45,9 +50,15 @@ def collect_source(
                 warn(f"{failure} for {companion.format}, which tells the cluster's capacity")
 
 
-def _running_jobs(site: SiteDirectory, cluster: str, format_name: str) -> dict[str, float]:
+def _jobs_to_ask_for(site: SiteDirectory, cluster: str, format_name: str, fetched: list[Path]) -> dict[str, float]:
+    """The jobs that were last seen running, and the pending ones that the files just `fetched` lack."""
     try:
-        with open_tables(site, RUNNING) as database:
-            return dict(database.execute(RUNNING, [cluster, format_name]).fetchall())
+        with open_tables(site, UNENDED) as database:
+            jobs = database.execute(UNENDED, [cluster, format_name]).fetchall()
     except duckdb.Error as error:
         raise Failure(f"{cluster}: the table of jobs cannot be read ({error}); nothing was filed") from None
+    vanished = unlisted((job_id for job_id, _, is_pending in jobs if is_pending), fetched)
+    # A range of tasks is asked for by its array's id.
+    return {
+        job_id.partition("_[")[0]: since for job_id, since, is_pending in jobs if not is_pending or job_id in vanished
+    }

@@ -1,7 +1,9 @@
 -- One row per acknowledgement, under the id that its problem has today.
--- Some details quote the export to make, which then had more columns.
-create macro former_detail(detail) as
-replace(replace(detail, 'User,UID,Submit', 'User,UID,WCKey,Submit'), 'NodeList,Reservation', 'NodeList,Reservation,JobName');
+-- Some details quote the export to make, which then had more columns and one variable less.
+create macro former_detail(detail) as (detail)
+    .replace('User,UID,Submit', 'User,UID,WCKey,Submit')
+    .replace('NodeList,Reservation', 'NodeList,Reservation,JobName')
+    .replace(' SLURM_BITSTR_LEN=0 sacct', ' sacct');
 
 -- Release 1.1 made a problem's id from its message, less numbers and names.
 from acknowledged

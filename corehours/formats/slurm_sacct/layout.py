@@ -14,7 +14,8 @@ EXPORTED = (
     "ElapsedRaw,Suspended,State,ExitCode,NNodes,NCPUS,AllocCPUS,ReqCPUS,CPUTimeRAW,TotalCPU,ReqMem,MaxRSS,"
     "TRESUsageInTot,ConsumedEnergyRaw,ReqTRES,AllocTRES,Timelimit,NodeList,Reservation"
 )
-ENVIRONMENT = (("SLURM_TIME_FORMAT", "%s"),)
+# Without the second, sacct cuts a list of array tasks off at 64 characters.
+ENVIRONMENT = (("SLURM_TIME_FORMAT", "%s"), ("SLURM_BITSTR_LEN", "0"))
 COMMAND = (
     *("sacct", "--allusers", "--parsable2", "--duplicates", "--noconvert"),
     *("--starttime", "{start}", "--endtime", "{end}", "--format", EXPORTED),
@@ -22,7 +23,7 @@ COMMAND = (
 
 
 def safe_export(start: str, end: str) -> str:
-    return "SLURM_TIME_FORMAT=%s " + " ".join(COMMAND).format(start=start, end=end)
+    return " ".join([*map("=".join, ENVIRONMENT), *COMMAND]).format(start=start, end=end)
 
 
 ADVICE = f"export with: {safe_export('START', 'END')}"
