@@ -48,9 +48,10 @@ from corehours.tables import Table
 
 MODELS: dict[str, tuple[Model | Pass, ...]] = {
     "ledger": (
+        *(NODE_STATES, NODE_SIZES),
         *map(runs_pass, registry.OF_USAGE),
         *(COVERAGE, RUNAWAYS, PROBLEMS),
-        *(NODE_STATES, NODE_SIZES, ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_PERIODS),
+        *(ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_PERIODS),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
         *(QSTAT_JOB_MATCHES, RECORDED_NAMES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS),
         (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),  # the ledger pass

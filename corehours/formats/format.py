@@ -121,6 +121,7 @@ class Format:
     # From `records` to spans, as paths within `formats/`; and the views of `runs/spans/settings.py` they read.
     sql: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
+    reads_node_sizes: bool = False  # through host_sizes.sql
 
     group_by: tuple[str, ...] = ()
     chosen_by_users: tuple[str, ...] = ()  # attributes in which a user may write any name
@@ -134,6 +135,7 @@ class Format:
     )
     has_only_ended_jobs: bool = False
     omits_deleted_jobs: bool = False  # one that is deleted while it waits has no run
+    hides_array_limits: bool = False  # a task looks eligible while its array's own limit holds it back
     has_lone_lines: bool = False  # each line is a record that needs no other, so small files can be read together
     detail: str | None = None  # the flag of rows that only detail another row, and count as ignored
     # A record with no dedupe time may be the copy of one that has. The view `parsed` then has both.

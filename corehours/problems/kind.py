@@ -14,11 +14,13 @@ class Effect(Enum):
     GPUS_LOST = "Some jobs on {place} do not say how many GPUs they had, so its GPU-hours may be too low."
     DOUBLED = "{count:,} job(s) on {place} may be counted twice, so its hours may be too high."
     OVERCHARGED = "{count:,} job(s) on {place} may have held less than is counted, so its hours may be too high."
+    GPUS_SHARED = "{count:,} job(s) on {place} may have shared their GPUs, so its GPU-hours may be too high."
     NEVER_ENDED = "A job on {place} was never seen to end, so hours may be too high."
 
     @property
     def direction(self) -> str:
-        return "too high" if self in (Effect.DOUBLED, Effect.OVERCHARGED, Effect.NEVER_ENDED) else "too low"
+        too_high = Effect.DOUBLED, Effect.OVERCHARGED, Effect.GPUS_SHARED, Effect.NEVER_ENDED
+        return "too high" if self in too_high else "too low"
 
 
 class ProblemKind(NamedTuple):

@@ -132,6 +132,18 @@ JOB_RESIZED = warning("job_resized", "the job was resized; its final slots are c
 JOB_WITHOUT_HOST = warning(
     "job_without_host", "the job ran but names no host; its request is charged, as {hours}", ACCEPT
 )
+HOST_SIZE_UNKNOWN = warning(
+    "host_size_unknown",
+    "job {job} held whole hosts, but no snapshot gives their size; only its slots are charged",
+    "Add the output of `bhosts -w -X`, or acknowledge it.",
+    Effect.HOURS_LOST,
+)
+GPUS_SHARED = warning(
+    "gpus_shared",
+    "job {job} may have shared its GPUs with others, and is charged them in full",
+    REFUND,
+    Effect.GPUS_SHARED,
+)
 
 # Grid Engine
 EXTRA_COLONS = warning(
@@ -233,6 +245,12 @@ FAR_PAST_LIMIT = warning(
     "job {job} lasts far past its time limit, as when Slurm's database misses an end; {hours} may be too many",
     "Fix it with `sacctmgr show runawayjobs`, and export it again. Else give a credit, or acknowledge it.",
     Effect.OVERCHARGED,
+)
+TASK_LIST_CUT = remark(
+    "task_list_cut",
+    "sacct cut off the list of tasks in job {job}, so only those shown are counted as waiting; export with "
+    "SLURM_BITSTR_LEN=0",
+    "Export the same time again, as `collect` does.",
 )
 EVENT_WITHOUT_SIZE = remark(
     "event_without_size", "TRES is empty; such events have no known size", "Export the events with TRES."

@@ -7,7 +7,7 @@ So all copies meet in one file, even if they end in different months.
 from collections.abc import Iterator
 
 from corehours.engine.calendar import calendar
-from corehours.engine.inputs import Input, no_rows
+from corehours.engine.inputs import Input, no_rows, stored
 from corehours.engine.models import Model, Pass
 from corehours.engine.sql import Script, script
 from corehours.formats import registry
@@ -17,6 +17,7 @@ from corehours.problems.kinds import REJECTIONS
 from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF, LEAST_SETTLE_DAYS
 from corehours.runs.kinds.table import KINDS_OF, SHARED_NAMES, SHARED_TEXTS
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
+from corehours.runs.spans.node_sizes import SIZES
 from corehours.runs.spans.settings import settings_view
 from corehours.runs.spans.table import SPAN, SPANS_OF
 from corehours.tables import Table
@@ -59,6 +60,8 @@ def _inputs(extract_format: Format) -> Iterator[Input]:
     yield records_by_month(extract_format.name, "parsed" if extract_format.is_log else "records")
     yield from (no_rows("all_span_columns", SPAN), calendar, threaded)
     yield from (settings_view(name, extract_format.name) for name in extract_format.settings)
+    if extract_format.reads_node_sizes:
+        yield stored(SIZES)
     if extract_format.cluster_column:
         yield scheduler_names
     if extract_format.looks_back:

@@ -231,3 +231,41 @@ def test_allocated_slots_are_charged_and_tasks_reserve(ledger):
 def test_a_resized_job_is_an_estimate_whose_warning_has_its_hours(ledger):
     (message,) = ledger.messages()
     assert ("2.00 core-hours" in message, ledger.value("select is_estimate from usage")) == (True, True)
+
+
+EXCLUSIVE = ONE.replace(" 33554450 ", f" {33554450 | 0x40} ")
+BHOSTS = "HOST_NAME STATUS JL/U MAX NJOBS RUN SSUSP USUSP RSV\nn007 closed_Excl - 32 2 2 0 0 0\n"
+HOSTS = {"lsf_hosts/bhosts-20240401T000000Z": BHOSTS}
+DOUBTS = "select code from problems"
+
+
+@pytest.mark.parametrize(
+    ("cluster", "cores", "codes"),
+    [
+        (SITE.of({"lsf_acct/log": EXCLUSIVE}), 2, ["host_size_unknown"]),
+        (SITE.of({"lsf_acct/log": EXCLUSIVE}, later=HOSTS), 32, []),
+        (SITE.of({"lsf_acct/log": EXCLUSIVE}, HOSTS, settings="threads_per_core = 2"), 16, []),
+        (SITE.of({"lsf_acct/log": EXCLUSIVE.replace("n007", "n008")}, HOSTS), 2, ["host_size_unknown"]),
+        (SITE.of({"lsf_acct/log": EXCLUSIVE.replace('2 "n007" "n007" -1', '1 "40*n007" -1')}), 40, []),
+        (SITE.of({"lsf_acct/log": ONE}, HOSTS), 2, []),
+    ],
+)
+def test_an_exclusive_job_is_charged_its_whole_hosts_or_is_doubted(cluster, cores, codes):
+    assert cluster.rows("select core_seconds / 3600, is_estimate from usage") == [(cores, bool(codes))]
+    assert (cluster.value("select cores from jobs"), cluster.rows(DOUBTS)) == (cores, [(code,) for code in codes])
+
+
+def with_gpus(number, mode):
+    usage = f'"1,EFFECTIVE_GPU_REQ:num=1:{mode}," "schedulingOverhead"'
+    return reserving(number, "rusage[ngpus_physical=1]").replace('"schedulingOverhead"', usage)
+
+
+@LSF.given(
+    reserving(1, "rusage[ngpus_shared=1]")
+    + with_gpus(2, "mode=shared:j_exclusive=no")
+    + with_gpus(3, "mode=shared:j_exclusive=yes")
+    + with_gpus(4, "mode=exclusive_process")
+)
+def test_gpus_that_other_jobs_could_share_are_charged_in_full_with_a_warning(ledger):
+    assert ledger.rows("select distinct gpus from jobs") == [(2,)]
+    assert ledger.rows("select source_line, code from problems order by 1") == [(1, "gpus_shared"), (2, "gpus_shared")]

@@ -15,6 +15,7 @@ from corehours.formats.slurm_reservations import fields as reservation
 from corehours.parsed.inputs import all_records, has_records, months_of_records, records_by_month
 from corehours.runs.inputs import reaching_spans
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
+from corehours.runs.spans.node_sizes import SIZES
 from corehours.runs.spans.settings import settings_view
 from corehours.runs.spans.table import SPAN
 from corehours.site.directory import SiteDirectory
@@ -68,15 +69,7 @@ NODE_STATES = Model(
 )
 
 NODE_SIZES = Model(
-    "node_sizes",
-    "cache",
-    "a machine's cores, for as long as they stayed the same",
-    (
-        CLUSTER,
-        *texts(machine="Its name up to the first dot, in lower case."),
-        *numbers(machine_cores="Its cores."),
-        *texts(sized_from="The first month.", sized_before="The month after the last."),
-    ),
+    *(SIZES.name, SIZES.folder, SIZES.row, SIZES.columns),
     is_needed=has_records(*registry.OF_NODES),
     reads=(NODE_STATES, calendar),
     sql=("capacity/records/node_sizes",),

@@ -44,6 +44,7 @@ select
     ) end as each_memory_gib,
     coalesce(per_in(memory_item), memory_per, 'host') as memory_per,
     gpu_item is not null as has_gpus,
+    amount_in(reserved(rusage, 'ngpus_shared')) > 0 as asks_shared_gpus,
     case when not is_ambiguous then amount_in(gpu_item) end as each_gpus,
     coalesce(per_in(gpu_item), gpus_per, 'host') as gpus_per,
     nullif(

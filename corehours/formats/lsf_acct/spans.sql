@@ -15,19 +15,34 @@ create macro models_in(later_fields) as [
     for entry in regexp_extract_all(regexp_extract(later_fields, 'GPU_MODELS=""([^"]*)', 1), '[^{};,= ]+\{[^}]*\}')
 ];
 
+-- From `EFFECTIVE_GPU_REQ:num=2:mode=shared:j_exclusive=no`: whether other jobs could be given the same GPUs.
+create macro gpu_request(later_fields) as regexp_extract(later_fields, 'EFFECTIVE_GPU_REQ:([^,"]*)', 1);
+create macro lets_others_in(request) as contains(request, 'mode=shared') and not contains(request, 'j_exclusive=yes');
+
+-- In slots, which may be threads.
+create table exclusive_hosts as
+select month, cluster, hosts as host_list, cores_of_hosts * coalesce(threads_per_core, 1) as slots_of_hosts
+from host_sizes
+left join threaded using (cluster);
+
 with counted as (
     select
         records.*,
         requests.* exclude (cluster, request),
         case when started_at is not null then coalesce(nullif(slots, 0), num_processors) end as held_tasks,
         -- With LSB_ENABLE_HPC_ALLOCATION the host list counts tasks, and a task may hold many slots.
-        case when started_at is null then 0 else coalesce(nullif(allocated_slots, 0), held_tasks) end as cores,
+        case when started_at is null then 0 else greatest(coalesce(nullif(allocated_slots, 0), held_tasks), slots_of_hosts) end
+            as cores,
+        started_at is not null and is_exclusive(options) and slots_of_hosts is null and coalesce(allocated_slots <= slots, true)
+            as lacks_host_size,
         nullif(hosts, 0) as nodes,
         started_at is not null and greatest(slots, allocated_slots) = 0 as has_no_hosts,
         last_resize_at > started_at as is_resized,
         case when started_at is not null and contains(later_fields, 'GPU_MODELS=') then models_in(later_fields) end as models
     from records
     left join requests on records.cluster = requests.cluster and coalesce(effective_res_req, res_req) = request
+    left join exclusive_hosts on records.month = exclusive_hosts.month and records.cluster = exclusive_hosts.cluster
+        and case when is_exclusive(options) then host_names end = host_list
 )
 
 select
@@ -68,13 +83,16 @@ select
     coalesce(utime_seconds + stime_seconds, utime_seconds, stime_seconds) as cpu_seconds,
     case j_status when 64 then 'DONE' when 32 then 'EXIT' else j_status::varchar end as state,
     j_status <> 64 as is_failed,
-    has_no_hosts or is_resized as is_estimate,
+    has_no_hosts or is_resized or lacks_host_size as is_estimate,
     case when dst_cluster is not null then 'forwarded to another cluster' end as left_out,
     case
         when left_out is not null then null
         when is_resized then 'job_resized'
         when has_no_hosts then 'job_without_host'
+        when lacks_host_size then 'host_size_unknown'
         when has_gpus and gpus is null and started_at is not null then 'gpus_unknown'
+        when gpus > 0 and not is_exclusive(options) and (asks_shared_gpus or lets_others_in(gpu_request(later_fields)))
+            then 'gpus_shared'
     end as code,
     case when is_resized or has_no_hosts then cores * (run_seconds / 3600) end as core_hours_at_stake,
     {{ SOURCE }}

@@ -37,7 +37,7 @@ def windowed(*roles: str) -> Script:
 
 
 SPANS_TO_CUT = (REACHING_SPANS, GROUPED_KINDS, CHARGED_IDLE, windows, QSTAT_JOB_MATCHES, NODE_SIZES)
-IN_WINDOWS = ("ledger/usage/host_sizes", windowed("run", "subtask", "usage"))
+IN_WINDOWS = ("ledger/usage/host_lists", "formats/host_sizes", windowed("run", "subtask", "usage"))
 COUNTED = (*IN_WINDOWS, script("ledger/usage/counted", "to_cut"))
 
 

@@ -1,4 +1,4 @@
--- One row per month, cluster and list of hosts in `spans`, with their cores, if `node_sizes` has every machine.
+-- One row per month, cluster and list of hosts in `host_lists`, with their cores, if `node_sizes` has every machine.
 create table sizes_by_month as
 select month, cluster, machine, machine_cores
 from node_sizes
@@ -7,7 +7,7 @@ inner join months on month >= sized_from and month < sized_before;
 create table sizes_of_hosts as
 with lists as (
     select cluster, hosts, machines_in(hosts) as machines
-    from (select distinct cluster, hosts from spans where (select count(*) > 0 from sizes_by_month))
+    from (select distinct cluster, hosts from host_lists where (select count(*) > 0 from sizes_by_month))
 )
 select month, cluster, hosts, count(*) as nodes, sum(machine_cores) as cores_of_hosts
 from (select cluster, hosts, len(machines) as listed, unnest(machines) as machine from lists)

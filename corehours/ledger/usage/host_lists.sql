@@ -1,0 +1,2 @@
+-- The hosts of each span in `spans`, for formats/host_sizes.sql.
+select cluster, hosts from spans
