@@ -55,16 +55,65 @@ def test_a_pending_job_waits_until_the_records_end_and_only_once_when_it_has_sta
     assert site.rows(DEMAND) == [("2024-03", 20, 1)]
     assert site.rows("select sum(jobs_started), sum(jobs_still_waiting) from queue_waits") == [(1, 1)]
     export(site, record(3, 745, 745, 746), name="april")
-    assert site.rows(DEMAND) == [("2024-03", 1488, 1), ("2024-04", 4, 0)]
-    assert site.rows("select is_upper_bound from demand") == [(True,), (True,)]  # April's export should have listed it
+    assert site.rows(DEMAND) == [("2024-03", 20, 1), ("2024-04", 0, 0)]  # April's export should have listed it
+    assert site.rows("select sum(jobs_given_up), sum(jobs_still_waiting) from queue_waits") == [(1, 0)]
     export(site, record(2, 9, 9, 10), record(1), record(3, 745, 745, 746), name="whole")
-    assert site.rows("select is_upper_bound from demand") == [(False,), (False,)]
+    assert site.rows(DEMAND) == [("2024-03", 1488, 1), ("2024-04", 4, 0)]
+    assert site.rows("select sum(jobs_given_up), sum(jobs_still_waiting) from queue_waits") == [(0, 1)]
     export(site, record(1, 0, 747, 748), name="later")
     assert site.rows(DEMAND) == [("2024-03", 1488, 0), ("2024-04", 6, 0)]
 
 
 def without_raw_ids(files):
     return {name: re.sub(r"(?m)^([^|]*)\|[^|]*", r"\1", text) for name, text in files.items()}
+
+
+WAITED = "select sum(waiting_core_hours) from demand"
+UNTIL_10, UNTIL_30 = record(2, 9, 9, 10), record(3, 29, 29, 30)
+FIRST_DAY, SECOND_DAY = "20240302T000000Z.from-20240301T000000Z", "20240303T000000Z.from-20240302T000000Z"
+VANISHING = {
+    "exports joined in one file": (10, sacct(record(1), UNTIL_10, HEADER, UNTIL_10, UNTIL_30)),
+    "still listed in the second of them": (30, sacct(record(1), UNTIL_10, HEADER, record(1), UNTIL_30)),
+    "windows in the names": (24, sacct(record(1), UNTIL_10, name=FIRST_DAY) | sacct(UNTIL_30, name=SECOND_DAY)),
+    "an export of chosen jobs": (30, sacct(record(1), UNTIL_10) | sacct(UNTIL_30, name="20240303T000000Z.running")),
+    "one task, beside a range that stays": (
+        10 + 30,
+        sacct(record("5_1", raw=6), record("5_[2]", raw=5), UNTIL_10)
+        | sacct(record("5_[2]", raw=5), UNTIL_30, name="later"),
+    ),
+    "listed later under its raw id": (
+        30,
+        sacct(record("5_1", raw=6), UNTIL_10)
+        | {"slurm_sacct/later": re.sub(r"(?m)^[^|\n]*\|", "", HEADER + record("5_1", raw=6) + UNTIL_30)},
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("hours", "cluster"), [(hours, SITE.of(files)) for hours, files in VANISHING.values()], ids=VANISHING
+)
+def test_a_pending_job_waits_until_the_last_export_that_should_list_it_and_does(hours, cluster):
+    assert cluster.value(WAITED) == 2 * hours
+
+
+@SITE.given(sacct(record(1, 0, None, 6, queue="a,b,c", asked=",gres/gpu=3"), record(2, 0, 1, 9, queue="b")))
+def test_a_wait_for_several_queues_is_shared_and_its_job_counts_in_the_first(cluster):
+    rows = cluster.rows(
+        "select queue, waiting_core_hours, waiting_gpu_hours, jobs_never_started from demand order by 1"
+    )
+    assert rows == [("a", 4, 6, 1), ("b", 6, 6, 0), ("c", 4, 6, 0)]
+    assert cluster.rows("select queue, jobs_given_up from queue_waits order by 1") == [("a", 1), ("b", 0)]
+
+
+CUT_OFF = sacct(record("5_[1,3,5,...]", 0, None, 1, raw=5))
+WHOLE = sacct(record("5_[1,3,5,7,9]", 0, None, 1, raw=5), name="again")
+
+
+@pytest.mark.parametrize(("before", "after"), [(SITE.of(CUT_OFF), SITE.of(CUT_OFF, later=WHOLE))])
+def test_a_list_of_tasks_that_is_cut_off_is_a_problem_until_it_is_exported_whole(before, after):
+    problems = "select code, core_hours_at_stake from problems"
+    assert (before.value(WAITED), before.rows(problems)) == (2 * 3, [("task_list_cut", 0)])
+    assert (after.value(WAITED), after.rows(problems)) == (2 * 5, [])
 
 
 ALL_PENDING = sacct(record("5_[1-7:2,10]", raw=5), record(9, 0, 0, 1), name="first")
@@ -123,6 +172,36 @@ def test_demand_is_by_the_type_that_was_asked_for_and_is_set_against_that_type(c
     assert asked == [(2, 4, "h100")]
 
 
+H100S = ",gres/gpu:h100=4,gres/gpu=4"
+DAILY = [record(100 + day, 24 * day, 24 * day, 24 * day + 24) for day in range(61)]  # all of March and April
+
+
+@SITE.given(
+    sacct(
+        *DAILY,
+        record(1, 24 * 50, None, 24 * 56, asked=H100S),
+        record(2, 0, None, 24 * 61, asked=H100S.replace("h1", "a1")),
+    ),
+    settings="""capacity = [
+        { from = 2024-01-01, cores = 8 },
+        { from = 2024-01-01, gpu_type = "a100", gpus = 6 },
+        { from = 2024-04-21, gpu_type = "h100", gpus = 2 },
+    ]""",
+)
+def test_an_average_is_over_the_time_in_which_the_type_existed_and_was_covered(cluster):
+    rows = cluster.records("report", "demand", "--by", "gpu_type", "--period", "year")
+    averages = {row["gpu_type"]: (row["gpus_waiting"], row["cores_waiting"], row["waiting_gpus_pct"]) for row in rows}
+    assert (averages["h100"], averages["a100"]) == ((2, 1, 100), (4, 2, pytest.approx(400 / 6)))
+
+
+@SITE.given(sacct(*DAILY[16:], record(1, -24 * 20, None, 24 * 31)))
+def test_an_average_leaves_out_waits_from_before_the_records_begin(cluster):
+    rows = cluster.rows(
+        "select month, waiting_core_hours / 48, cores_waiting from demand where month < '2024-04' order by 1"
+    )
+    assert rows == [("2024-02", 20, None), ("2024-03", 31, 2)]
+
+
 OF_ENDED_JOBS = ["lsf_acct", "gridengine_acct", "htcondor_history", "pbs_acct", "swf"]
 OVERNIGHT = job(1, "2024-03-01T02:00", cores=4, submitted=at("2024-02-29T23:00"), user="u1", group="g1")
 WAITED_IN = {name: SITE.of({f"{name}/log": log(name, [OVERNIGHT])}) for name in [*OF_ENDED_JOBS, "slurm_sacct"]}
@@ -144,6 +223,25 @@ def test_every_job_log_tells_of_waits_and_marks_those_from_submission(name):
 def test_every_form_of_the_report_says_whether_waits_include_holds(arguments):
     assert "include holds" in WAITED_IN["swf"].command("report", "demand", *arguments).out
     assert "include holds" not in WAITED_IN["pbs_acct"].command("report", "demand", *arguments).out
+
+
+LSF_ELIGIBLE = log("lsf_acct", [OVERNIGHT]).replace(' -1 0 0 0 0 1 "sched', ' 0 0 0 0 0 1 "sched')
+LSF_TASK = LSF_ELIGIBLE.replace(' "" "" 0 7919 ', ' "" "" 7 7919 ')
+
+
+@pytest.mark.parametrize(("plain", "task"), [[SITE.of({"lsf_acct/log": each}) for each in (LSF_ELIGIBLE, LSF_TASK)]])
+def test_an_arrays_limit_may_have_held_back_a_task_that_looks_eligible(plain, task):
+    assert [each.value("select bool_or(is_upper_bound) from demand") for each in (plain, task)] == [False, True]
+
+
+EVICTED = """ClusterId = 2\nProcId = 0\nGlobalJobId = "s#2.0#1"\nOwner = "u"\nJobStatus = 4\nRequestCpus = 1
+QDate = {0}\nJobStartDate = {0}\nJobCurrentStartDate = {1}\nCompletionDate = {2}\nNumJobStarts = 2
+RemoteWallClockTime = 7200.0\nLastRemoteWallClockTime = 3600.0\n*** ClusterId = 2\n"""
+
+
+@SITE.given({"htcondor_history/history": EVICTED.format(*(MARCH + HOUR * each for each in (-3, 750, 751)))})
+def test_time_between_the_runs_of_one_record_is_a_wait_in_every_month_that_it_reaches(cluster):
+    assert [row[:2] for row in cluster.rows(DEMAND)] == [("2024-02", 3), ("2024-03", 744), ("2024-04", 5)]
 
 
 RAN = job(1, "2024-05-01T02:00", submitted=at("2024-05-01T02:00"), user="u1", group="g1")
@@ -187,6 +285,17 @@ def test_snapshots_give_an_estimate_without_held_jobs(cluster):
         ("2024-03", 2 * (3 + 3 * 1.5 + 1.5), True),
         ("2024-04", 2 * 1.5, True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_bound"),
+    [
+        (SITE.of(*(qstat(f"20240331T2{hour}0000Z", listed(1, "qw", SINCE, tasks)) for hour in (2, 3))), bool(tasks))
+        for tasks in ("", "7")
+    ],
+)
+def test_snapshots_give_an_upper_bound_only_for_an_arrays_tasks(cluster, is_bound):
+    assert cluster.rows("select waiting_core_hours, is_upper_bound from demand") == [(4, is_bound)]
 
 
 @SITE.given(*SNAPSHOTS, {"gridengine_acct/accounting": log("gridengine_acct", LOGGED)})

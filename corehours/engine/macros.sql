@@ -35,6 +35,12 @@ create macro day_in_utc(instant) as epoch_us(instant) // 86400000000;
 create macro is_of_job(job_id, wanted) as
 starts_with(job_id, wanted) and substr(job_id, len(wanted) + 1, 1) in ('', '[', '_', '.', '+');
 
+-- A task of an array in PBS or LSF: `7[2]`, or `7-2` in old versions of Torque.
+create macro is_array_task(job_id) as contains(job_id, '[') or (contains(job_id, '-') and regexp_matches(job_id, '^\d+-\d'));
+
+-- What stays of a pending Slurm job's id from one export to the next. A range such as `5_[2-9]` shrinks as tasks start.
+create macro pending_name(job_id) as split_part(job_id, '[', 1);
+
 -- From `a100=1,v100=2` and a total of 4, a list of each type with its count. The one left over has no type.
 create macro typed_counts(typed_gpus) as [
     {gpu_type: split_part(entry, '=', 1), gpus: split_part(entry, '=', 2)::double}

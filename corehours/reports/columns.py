@@ -15,6 +15,6 @@ HOURS = (
 )
 (QUEUE,) = texts(queue="Queue or partition.")
 WAITING = numbers(
-    waiting_core_hours="Cores asked for × hours waited; null if the records do not tell.",
-    waiting_gpu_hours="Likewise GPUs.",
+    waiting_core_hours="Cores × hours waited: those then held, else those asked for; null if the records do not tell.",
+    waiting_gpu_hours="GPUs asked for × hours waited.",
 )

@@ -41,6 +41,9 @@ RUN = (
         requested_cores="Cores that it asked for; else those it held.", requested_gpus="Likewise GPUs, where known."
     ),
     *texts(requested_gpu_type="The type that it asked for; null for any. Several are joined by `+`."),
-    *instants(waiting_since="`eligible_at`, else its submission, which is a bound. Null if it never became eligible."),
+    *instants(
+        waiting_since="`eligible_at`, else its submission, which is a bound. Null if it never became eligible.",
+        waiting_until="Where the row stands for several runs (HTCondor): its start, plus the time between them.",
+    ),
     *integers(tasks="The array tasks that the row stands for, if they never started; null for one job."),
 )

@@ -17,6 +17,7 @@ from corehours.problems import kinds
 JOB = re.compile(rb"<job_list\b(?:[^<]++|<(?!/?job_(?:list|info)\b|/?queue_info\b|/?Queue-List\b))*+(?:</job_list>)?")
 NEEDED = {"JB_job_number", "JB_owner", "state", "queue_name", "slots", "tasks"}  # a column each, even if absent
 SCOPES = {"hard_request": "", "master_hard_request": "master ", "slave_hard_request": "slave "}  # and keys' prefixes
+FINISHED = r"""^job_list\s.*\bstate=["'](?:zombie|finished)"""
 TAG = re.compile(r"""([^\s/]*)(?:.*?\bname=["']([^"']*))?""", re.DOTALL)
 
 
@@ -44,6 +45,7 @@ class Elements:
         self._bounds = closes + 1, np.where(is_empty[own], closes + 1, following[own])
         tags = buffer.cut(self.offsets + 1, closes).dictionary_encode()
         self.kinds: Indices = tags.indices.to_numpy()
+        self.written = tags.dictionary  # each kind of tag, with its attributes
         # For each kind of tag: its name, and its `name` attribute.
         self.tags = [(found[1], found[2]) for tag in tags.dictionary.to_pylist() if (found := TAG.match(tag))]
 
@@ -79,6 +81,7 @@ def read(files: Sequence[bytes], reading: Reading) -> Listing:
     owners, texts = elements.children(jobs), elements.texts()
     cells, is_read = _cells(elements, owners, texts, len(jobs))
     is_per_queue = _take_queues_from_lists(elements, jobs, texts, cells)
+    _mark_finished(elements, jobs, cells)
     roots = np.flatnonzero(elements.depths == 1)
     return Listing(
         cells,
@@ -167,6 +170,14 @@ def _take_queues_from_lists(elements: Elements, jobs: Indices, texts: pa.Array, 
     found = names[parents[jobs]]
     cells["queue"] = pc.coalesce(texts.take(from_numpy(found, found >= 0)), cells["queue"])
     return parents[jobs] >= 0
+
+
+def _mark_finished(elements: Elements, jobs: Indices, cells: dict[str, pa.Array]) -> None:
+    """Gives finished jobs the state `z`, as the text does. XML may show them as `qw`, and say so only in their tag."""
+    is_finished = values.matches(elements.written, FINISHED)[elements.kinds[jobs]]
+    if is_finished.any():
+        cells["state"] = pc.if_else(from_numpy(is_finished), "z", cells["state"])
+        cells["queue"] = values.only(cells["queue"], ~is_finished)
 
 
 def _details(elements: Elements, owners: Indices, texts: pa.Array, is_read: Mask, count: int) -> dict[str, pa.Array]:

@@ -1,6 +1,6 @@
 -- Adds an estimate of the time for which jobs waited.
 
--- Tasks that could start: those on hold or in error could not.
+-- Tasks that could start: those on hold, in error or finished could not.
 with pending as (
     select
         month, cluster, job_number, snapshot_at, previous_at, next_at,
@@ -74,7 +74,7 @@ waits as (
         job_number::varchar as job_id,
         greatest(since, told_until) as held_from,
         until as held_to,
-        tasks,
+        case when job.tasks is not null then tasks end as tasks,
         job.user_name,
         job.project,
         job.department,

@@ -110,6 +110,9 @@ select
     vo_name as user_group,
     submitted_at,
     submitted_at as waiting_since,
+    -- The runs are put end to end before `held_to`, so all the time before them was spent in the queue.
+    case when is_rerun and plus_seconds(held_to, -held_seconds) > placed.started_at then plus_seconds(held_to, -held_seconds) end
+        as waiting_until,
     coalesce(case when request_cpus > 0 then request_cpus end, slot_cores) * slots as requested_cores,
     coalesce(request_gpus, gpus_provisioned) * slots as requested_gpus,
     case when has_run then coalesce(started_at, plus_seconds(held_to, -held_seconds)) end as started_at,

@@ -107,6 +107,7 @@ FORMAT = Format(
     group_by=("unix_group",),
     dedupe_time=("started_at", "ended_at", "logged_at"),
     has_only_ended_jobs=True,
+    hides_array_limits=True,
     omits_deleted_jobs=True,
     has_lone_lines=True,
     detail="is_detail",

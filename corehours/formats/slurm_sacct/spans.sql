@@ -51,6 +51,7 @@ select
         when is_shifted then 'zones_differ'
         when time_limit_seconds > 0 and elapsed_seconds - time_limit_seconds > greatest(3 * 3600, time_limit_seconds / 10)
             then 'far_past_limit'
+        when tasks > 0 and is_cut_off(job_id) then 'task_list_cut'
     end as code,
     case when code = 'far_past_limit' then cpus * (elapsed_seconds - time_limit_seconds) / 3600 end as core_hours_at_stake,
     {{ SOURCE }}

@@ -1,5 +1,7 @@
 -- How many tasks each row such as `5_[2-9%4]` stands for. A task that another export shows further on is taken off it.
 -- A range may have a million tasks, so they are counted and never listed.
+create macro is_cut_off(job_id) as contains(job_id, '...') or not ends_with(job_id, ']');
+
 create table task_ranges as
 select
     month,
@@ -64,7 +66,7 @@ select task_array, job_id, block, period, phase, (block_to - block_from - phase 
 from phases
 inner join applying using (block)
 where (block_from + phase - first_task) % step = 0
-qualify row_number() over (partition by block, phase order by has_ended desc, size, job_id) = 1;
+qualify row_number() over (partition by block, phase order by has_ended desc, is_cut_off(job_id), size, job_id) = 1;
 
 create table counted_ranges as
 with on_their_own as (

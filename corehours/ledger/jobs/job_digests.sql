@@ -4,11 +4,12 @@ with waits as (
     select
         month,
         case when least(waiting_since, started_at) < month_from then least(waiting_since, started_at) end as earlier_from,
-        case when earlier_from is not null then coalesce(started_at, month_from) end as earlier_to,
+        case when earlier_from is not null then coalesce(waiting_until, started_at, month_from) end as earlier_to,
         started_at is null and ended_at is null and waiting_since is not null as is_open,
         sum(hash(
             cluster, format, queue, qos, reservation, cores, submitted_at, eligible_at, waiting_since, coalesce(started_at, ended_at),
-            started_at is null, is_failed is null, requested_cores, requested_gpus, requested_gpu_type, tasks, case when tasks > 1 then job_id end
+            started_at is null, is_failed is null, requested_cores, requested_gpus, requested_gpu_type, tasks, waiting_until,
+            case when started_at is null then job_id end, is_array_task(job_id)
         )) as digest
     from result
     inner join months using (month)

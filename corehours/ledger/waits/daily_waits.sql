@@ -1,4 +1,4 @@
--- One row per day, cluster and value of each breakdown: the core-seconds and GPU-seconds that `waits` asked for.
+-- One row per day, cluster and value of each breakdown: the core-seconds and GPU-seconds of `waits`.
 -- A wait meets the days that it reaches; one that never began, only the day on which it is counted.
 with met as (
     select

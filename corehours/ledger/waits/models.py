@@ -72,6 +72,7 @@ def months_with_waits(site: SiteDirectory) -> set[str]:
     told_to=INSTANT,
     records_end=INSTANT,
     omits_deleted_jobs=FLAG,
+    hides_array_limits=FLAG,
 )
 def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month and job log, the time in which the log tells who waited.
@@ -92,7 +93,8 @@ def log_windows(site: SiteDirectory, months: Months) -> Iterator[tuple[object, .
                 )
                 end = min(max(scheduler.latest_record_at, whole[0]), whole[1])
                 for log in (each for each in formats if each.is_log):
-                    yield from ((month, cluster.name, log.name, *told, end, log.omits_deleted_jobs) for told in left)
+                    lacks = log.omits_deleted_jobs, log.hides_array_limits
+                    yield from ((month, cluster.name, log.name, *told, end, *lacks) for told in left)
 
 
 # Up to the view `waits`.
@@ -103,7 +105,7 @@ WAITS_READ = (
 WAITS = (windowed("wait"), "ledger/waits/waits")
 WAIT_BREAKDOWNS = ("queue", "qos", "gpu_type", "job_size")
 WAIT_FLAGS = flags(
-    is_upper_bound="Some waits are from submission, or of jobs that later exports lack, and so may include holds.",
+    is_upper_bound="Some waits may include holds, or time in which an array's own limit held its tasks back.",
     is_estimate="Some waits are from snapshots.",
     is_without_deleted_jobs="The log lacks jobs that were deleted while they waited, so the figures may be too low.",
 )
@@ -114,7 +116,7 @@ DAILY_WAITS = Model(
     "the work of one kind that waited on one day",
     (
         *(MONTH, DAY, CLUSTER, *texts(**dict.fromkeys(WAIT_BREAKDOWNS, "As asked for.")), *WAIT_FLAGS),
-        *numbers(waiting_core_seconds="Cores asked for × time.", waiting_gpu_seconds="GPUs asked for × time."),
+        *numbers(waiting_core_seconds="Cores waited for × time.", waiting_gpu_seconds="GPUs asked for × time."),
         *integers(jobs_never_started="Given up on this day; or submitted on it, and still pending."),
     ),
     is_monthly=True,

@@ -1,13 +1,18 @@
-"""Slurm jobs that were last seen pending, though later exports lack them. From then on their wait is an upper bound."""
+"""Slurm jobs that were last seen pending, though later exports lack them. They waited until they were last listed."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import PurePath
+from typing import NamedTuple
 
+from corehours.archive import stamps
+from corehours.archive.catalog import open_catalog
 from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.engine.models import Model
 from corehours.engine.store import WHOLE
 from corehours.formats import registry
 from corehours.ledger.jobs.models import JOBS
+from corehours.months import month_of
 from corehours.parsed.files import parsed_files
 from corehours.parsed.inputs import records_by_month
 from corehours.runs.columns import JOB
@@ -24,23 +29,56 @@ def months_with_pending_jobs(site: SiteDirectory) -> list[str]:
 
 
 def _exports_of_those_months(site: SiteDirectory, months: Months) -> Parts:
-    pending = months_with_pending_jobs(site)
+    """The parsed files of every export that has a job submitted in a month with pending jobs."""
+    pending, files = months_with_pending_jobs(site), parsed_files(site.store, SACCT)
     by_month = records_by_month(SACCT).choose(site, pending)
-    return {WHOLE: [Part(path) for path in sorted({part.path for each in pending for part in by_month.get(each, ())})]}
+    paths = {part.path for month in pending for part in by_month.get(month, ())}
+    sources = {each.source_id for file in files if file.path in paths for each in file.segments}
+    return {WHOLE: [Part(file.path) for file in files if any(each.source_id in sources for each in file.segments)]}
 
 
-@given(SACCT, source_id=TEXT, export_end=INSTANT, last_export_end=INSTANT)
-def export_ends(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float, float]]:
-    """For each sacct export, how far it reaches, and how far the latest export in its folder does.
+class Export(NamedTuple):
+    source_id: str
+    clusters: set[str]
+    made_after: float  # the latest time in it, or in its name
+    window_end: float  # as far as is known; 0 if it lists only chosen jobs
 
-    An export reaches to its latest submission.
-    """
-    by_folder: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+
+def _exports(site: SiteDirectory) -> Iterator[Export]:
+    """Each sacct export that could be read. Unless its name tells its window, that ends with its latest submission."""
+    segments, names = defaultdict(list), defaultdict(list)
     for each in (each for file in parsed_files(site.store, SACCT) for each in file.segments):
-        by_folder[each.cluster][each.source_id] = max(by_folder[each.cluster][each.source_id], each.ready_at or 0)
-    for ends in by_folder.values():
-        last = max(ends.values())
-        yield from sorted((source_id, end, last) for source_id, end in ends.items())
+        if each.records or not each.rejected:
+            segments[each.source_id].append(each)
+    with open_catalog(site.archive) as catalog:  # files with equal content are one source, with several names
+        for seen in catalog.seen_files("format = ? and problem is null", SACCT):
+            names[seen.source_id].append(PurePath(seen.path).name)
+    for source_id, own in sorted(segments.items()):
+        own_names = names[source_id] or [PurePath(own[0].source_file).name]
+        named_ends = [end for _, end in filter(None, map(stamps.window_in, own_names))]
+        window_end = max(named_ends or [each.ready_at or 0 for each in own])
+        yield Export(
+            source_id,
+            {cluster for each in own for cluster in each.clusters(site.config.cluster_of_name)},
+            max(window_end, *(each.last_at or 0 for each in own)),
+            0 if all(map(stamps.lists_chosen_jobs, own_names)) else window_end,
+        )
+
+
+@given(SACCT, source_id=TEXT, export_end=INSTANT)
+def export_ends(site: SiteDirectory, months: Months) -> list[tuple[str, float]]:
+    """For each sacct export, the instant up to which a job that it lists as pending is known to have waited."""
+    return [(each.source_id, each.made_after) for each in _exports(site)]
+
+
+@given(SACCT, cluster=TEXT, window_end=INSTANT)
+def latest_windows(site: SiteDirectory, months: Months) -> list[tuple[str, float]]:
+    """For each cluster, the end of the latest window for which sacct listed its jobs."""
+    ends: dict[str, float] = defaultdict(float)
+    for each in _exports(site):
+        for cluster in each.clusters:
+            ends[cluster] = max(ends[cluster], each.window_end)
+    return sorted(ends.items())
 
 
 def _files_of_those_months(site: SiteDirectory, months: Months) -> Parts:
@@ -52,7 +90,7 @@ JOBS_THAT_WAIT = Stored("jobs", lambda: JOBS, _files_of_those_months, (JOBS.name
 VANISHED_JOBS = Model(
     "vanished_jobs",
     "cache",
-    "a job that was pending, and that the latest export does not list so",
+    "a job that was pending, and that a later export does not list so",
     (
         CLUSTER,
         JOB,
@@ -64,7 +102,7 @@ VANISHED_JOBS = Model(
     is_needed=lambda site: bool(months_with_pending_jobs(site)),
     reads=(
         Stored("parsed", lambda: registry.load(SACCT).table, _exports_of_those_months, (SACCT, JOBS.name)),
-        *(scheduler_names, export_ends, JOBS_THAT_WAIT),
+        *(scheduler_names, export_ends, latest_windows, JOBS_THAT_WAIT),
     ),
     sql=("ledger/waits/vanished_jobs",),
 )
@@ -78,3 +116,10 @@ def vanished(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]
     """
     for row in site.store.rows(VANISHED_JOBS):
         yield row["cluster"], row["job_id"], row["submitted_at"], row["listed_until"]
+
+
+@given(VANISHED_JOBS.name, month=TEXT, vanished_cluster=TEXT, vanished_job=TEXT, vanished_submit=INSTANT)
+def vanished_by_month(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
+    """The same jobs, each given only to the month of its submission."""
+    for row in site.store.rows(VANISHED_JOBS):
+        yield month_of(row["submitted_at"], site.zone), row["cluster"], row["job_id"], row["submitted_at"]

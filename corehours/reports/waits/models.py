@@ -18,7 +18,8 @@ from corehours.ledger.waits.models import (
     WAITS_READ,
     months_with_starts,
 )
-from corehours.months import UNDATED, bounds
+from corehours.ledger.waits.vanished_jobs import vanished_by_month
+from corehours.months import UNDATED, bounds, clip
 from corehours.reports.columns import COMPLETENESS, QUEUE, WAITING
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
 from corehours.reports.rollup.recipe import Source
@@ -29,20 +30,18 @@ from corehours.tables import CLUSTER, INSTANT, MONTH, TEXT, integers, numbers, t
 (JOB_SIZE,) = texts(job_size=f"Cores: {', '.join(f'`{size.name}`' for size in measures.JOB_SIZES)}.")
 
 
-@given(COVERAGE.name, month=TEXT, cluster=TEXT, records_end=INSTANT)
-def record_ends(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float]]:
-    """For each month, where each cluster's records end.
+@given(COVERAGE.name, month=TEXT, cluster=TEXT, covered_from=INSTANT, covered_to=INSTANT, records_end=INSTANT)
+def covered(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, float, float, float]]:
+    """For each month and cluster, the stretches that records of waits cover, and where those records end.
 
     That is no later than the month's end, so that new records leave earlier months alone.
     """
-    clusters = coverage(site)
-    for month in sorted(set(months) - {UNDATED}):
-        start, end = bounds(month, site.zone)
-        yield from (
-            (month, name, min(each.latest_record_at, end))
-            for name, each in clusters.items()
-            if each.latest_record_at >= start
-        )
+    for name, cluster in coverage(site).items():
+        if feeds := [each for each in cluster.feeds if each.format.is_log or each.format.evidence == "snapshots"]:
+            recorded = min(each.start for each in feeds), max(each.latest_record_at for each in feeds)
+            for month in sorted(set(months) - {UNDATED}):
+                for start, end in clip([recorded], bounds(month, site.zone)):
+                    yield from ((month, name, *known, end) for known in cluster.known_within((start, end)))
 
 
 QUEUE_WAITS = report(
@@ -61,12 +60,13 @@ QUEUE_WAITS = report(
         ),
         *COMPLETENESS,
         *integers(
-            jobs_given_up="Jobs that ended in the month without having started. Their size is what they asked for.",
+            jobs_given_up="Jobs that ended in the month without having started, or that were submitted in it and "
+            "that later exports lack. Their size is what they asked for.",
             jobs_still_waiting="Jobs that were submitted in the month, and are pending where the records end.",
         ),
         *numbers(median_given_up_wait_seconds="Median time from submission until they were given up."),
     ),
-    source=Source(("engine/by_utc_day", "reports/waits/starts"), (WAITING_JOBS,), OF_THE_LEDGER),
+    source=Source(("engine/by_utc_day", "reports/waits/starts"), (WAITING_JOBS, vanished_by_month), OF_THE_LEDGER),
     months=months_with_starts,
     sql=("reports/waits/queue_waits",),
     order="cluster, queue, fewest_cores",
@@ -82,16 +82,14 @@ DEMAND = report(
             jobs_never_started="Given up in the month; or submitted in it, and still pending. Null from snapshots."
         ),
         *numbers(
-            cores_waiting="On average, over the time up to the end of the records.",
-            gpus_waiting="Likewise.",
+            cores_waiting="On average, over the days that the records cover; by type of GPU, while it existed.",
+            gpus_waiting="Likewise, over the days on which there were such GPUs.",
             waiting_cores_pct="Waiting core-hours over those that were available on the cluster, where that is known.",
             waiting_gpus_pct="Likewise. By type of GPU, it is over those of that type.",
         ),
         *(*WAIT_FLAGS, *COMPLETENESS),
     ),
-    source=Source(
-        ("reports/waits/stored_waits",), (DAILY_WAITS, AVAILABILITY, record_ends), ("cluster", *WAIT_BREAKDOWNS)
-    ),
+    source=Source(("reports/waits/stored_waits",), (DAILY_WAITS, AVAILABILITY, covered), ("cluster", *WAIT_BREAKDOWNS)),
     sql=("reports/waits/demand",),
     order="cluster, queue",
 )
@@ -105,4 +103,4 @@ def demand_by_jobs(needed: Collection[str]) -> Rollup:
     unused = tuple(name for name in OF_PEOPLE if name not in needed)
     daily = script("ledger/waits/daily_waits", "waited", breakdowns=used, unused=unused)
     sql = (*WAITS, "engine/by_utc_day", daily, "reports/waits/placed_waits")
-    return replace(DEMAND.rollup, source=Source(sql, (*WAITS_READ, AVAILABILITY, record_ends), ("cluster", *OF_PEOPLE)))
+    return replace(DEMAND.rollup, source=Source(sql, (*WAITS_READ, AVAILABILITY, covered), ("cluster", *OF_PEOPLE)))

@@ -2,7 +2,7 @@
 with waits as (
     select
         *,
-        ended_at is not null or is_failed is not null as is_over,
+        ended_at is not null or is_failed is not null or has_vanished as is_over,
         case when submitted_at <= started_at then seconds_between(submitted_at, started_at) end as wait,
         case when eligible_at <= started_at then seconds_between(greatest(eligible_at, waiting_since), started_at) end
             as eligible_wait

@@ -4,6 +4,7 @@ with in_layout as (
         getvariable('format') as format,
         getvariable('evidence') as evidence,
         cores / coalesce(threads_per_core, 1) as cores,
+        requested_cores / coalesce(threads_per_core, 1) as requested_cores,
         core_seconds / coalesce(threads_per_core, 1) as core_seconds
     )
     from (from all_span_columns union all by name from reduced)
