@@ -22,6 +22,7 @@ class ExtractTimes(NamedTuple):
     ends: Sequence[Stretch] = ()  # of its jobs
     day: date | None = None  # if it is named for one
     is_exact: bool = False  # its name tells its window
+    starts: Sequence[Stretch] = ()  # of its jobs
 
 
 class Extracts(NamedTuple):
@@ -29,11 +30,12 @@ class Extracts(NamedTuple):
 
     each: list[ExtractTimes]
     days: set[date]  # that files are named for, even files in which no job ended
+    stated: list[Stretch]  # the windows that extracts state themselves, each widened to its extract's records
 
 
 def extracts_of(site: SiteDirectory, feed: Feed) -> Extracts:
     sources = _sources(site, feed)
-    paths, found = defaultdict(list), Extracts([], set())
+    paths, found = defaultdict(list), Extracts([], set(), [])
     for seen in _seen_logs(site, feed):
         paths[seen.source_id].append(name := PurePath(seen.path).name)
         if seen.cluster == feed.cluster and seen.head is None and (day := stamps.day_in(name)):  # an empty file
@@ -47,6 +49,8 @@ def extracts_of(site: SiteDirectory, feed: Feed) -> Extracts:
             found.each.extend(filter(None, map(_by_name, names)))
         if has_records and not all(map(stamps.lists_chosen_jobs, names)):
             found.each.extend(_by_content(feed.format, segments, min(days, default=None)))
+            if windows := [window for each in segments for window in each.windows]:
+                found.stated.append(hull([*windows, *(stretch for each in segments for stretch in each.ends)]))
     return found
 
 
@@ -88,9 +92,13 @@ def _by_content(extract_format: Format, segments: Sequence[Summary], day: date |
     if extract_format.evidence == "profiles":  # they list idle time too, so what they leave out is unknown
         yield from (ExtractTimes(*stretch) for stretch in joined(ends))
         return
-    first, last = min(start for start, _ in ends), max(end for _, end in ends)
+    first, last = hull(ends)
     if extract_format.is_log and not extract_format.has_only_ended_jobs:
         # sacct lists a job that overlaps the window with its true end, which may be long after.
         last = max((each.ready_at for each in segments if each.ready_at), default=last)
     if first <= last:
-        yield ExtractTimes(first, last, ends, day)
+        yield ExtractTimes(first, last, ends, day, starts=[stretch for each in segments for stretch in each.starts])
+
+
+def hull(stretches: Sequence[Stretch]) -> Stretch:
+    return min(start for start, _ in stretches), max(end for _, end in stretches)

@@ -10,7 +10,16 @@ from corehours.site.directory import SiteDirectory
 from corehours.tables import NUMBER_PAIRS, TEXT, TEXTS, Column, Table, types_of
 
 Months = Annotated[Sequence[str], TEXTS]
+Texts = Annotated[Sequence[str], TEXTS]
 Stretches = Annotated[Sequence[Stretch], NUMBER_PAIRS]
+
+
+class Lack(NamedTuple):
+    """A time whose extracts seem to hold only some of its jobs."""
+
+    started_at: float
+    ended_at: float
+    what: str  # the queues or users, in words
 
 
 class FeedCoverage(NamedTuple):
@@ -26,6 +35,8 @@ class FeedCoverage(NamedTuple):
     first_at: float = 0  # its first record
     last_at: float = 0
     covered: Stretches = ()  # in order; empty if no record has a time
+    strictly_covered: Stretches = ()  # without regular silences and stated windows. Holes have their ids from this
+    rests_until: float = 0  # the end of a regular silence that begins with its latest record
     gaps: Stretches = ()  # long silences within an extract. They count as idle time
     tolerance: float = 0  # a stretch outside its extracts is a hole if it is longer
     settle_seconds: float = 0  # how far past a month's end it must reach
@@ -33,6 +44,8 @@ class FeedCoverage(NamedTuple):
     is_sparse: bool = False  # it has too few records to tell a hole from a quiet time
     scheduler: str = ""  # whose jobs it tells of. Its feeds come best first, and the best has the fields below
     holes: Stretches = ()
+    hole_ids: Texts = ()
+    hole_lacks: Texts = ()  # what the extracts of each hole seem to lack; empty where there are none
     excused: Stretches = ()  # holes that were acknowledged
     has_ended: bool = False  # while the cluster goes on
 

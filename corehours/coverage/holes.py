@@ -1,30 +1,74 @@
 """Finds the holes in a cluster's records, scheduler by scheduler."""
 
+import hashlib
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from corehours.coverage.feeds import FeedCoverage
-from corehours.coverage.of_clusters import Scheduler, used_months
+from corehours.coverage.feeds import FeedCoverage, Lack
+from corehours.coverage.of_clusters import Hole, Scheduler, used_months
 from corehours.coverage.of_feeds import is_longer, outages
 from corehours.formats.format import EVIDENCE
-from corehours.months import DAY, FOREVER, Stretch, between, bounds, instant, month_of
+from corehours.months import DAY, FOREVER, Stretch, between, bounds, instant, month_of, subtract
 from corehours.site.config import Config
 
 
-def with_holes(config: Config, feeds: Sequence[FeedCoverage], acknowledged: Collection[str]) -> Iterator[FeedCoverage]:
-    """One cluster's finished rows of `feeds`, from those of `feed_coverage`."""
+def with_holes(
+    config: Config, feeds: Sequence[FeedCoverage], lacks: Mapping[str, Sequence[Lack]], acknowledged: Collection[str]
+) -> Iterator[FeedCoverage]:
+    """One cluster's finished rows of `feeds`, from those of `feed_coverage` and their lacks by format."""
     schedulers = _by_scheduler([each for each in feeds if each.covered], config.cluster(feeds[0].cluster).evidence)
-    for scheduler in schedulers:
-        found = [*_before(config, scheduler, schedulers), *_inside(config, scheduler)]
-        holes = [scheduler.hole(*each) for each in (*found, *_after(config, scheduler, schedulers))]
-        is_given_up = any(hole.is_growing and hole.id in acknowledged for hole in holes)
+    strict = [Scheduler([feed._replace(covered=feed.strictly_covered) for feed in each.feeds]) for each in schedulers]
+    for scheduler, strictly in zip(schedulers, strict, strict=True):
+        holes = _with_ids_of(_uncovered(config, strictly, strict), _uncovered(config, scheduler, schedulers))
+        is_given_up = any(hole.started_at >= scheduler.latest_record_at and hole.id in acknowledged for hole in holes)
+        holes += _partly_covered(scheduler, lacks, holes)
+        standing = [hole for hole in holes if hole.id not in acknowledged]
         yield scheduler.feeds[0]._replace(
-            holes=[hole.stretch for hole in holes if hole.id not in acknowledged],
+            holes=[hole.stretch for hole in standing],
+            hole_ids=[hole.id for hole in standing],
+            hole_lacks=[hole.lacks for hole in standing],
             excused=[hole.stretch for hole in holes if hole.id in acknowledged],
             has_ended=is_given_up or any(_follows(config, each, scheduler) for each in schedulers),
         )
         yield from scheduler.feeds[1:]
     yield from (each for each in feeds if not each.covered)
+
+
+def _hole(scheduler: Scheduler, stretch: Stretch, lacks: str = "") -> Hole:
+    best, (start, end) = scheduler.feeds[0], stretch
+    is_growing = start >= scheduler.latest_record_at  # its scheduler has fallen silent, while another goes on
+    # Whoever found a time idle has not yet seen the extract that came for it later, so that gets another id.
+    named = f"{best.cluster}|{best.format.name}|{start:.0f}|{0 if is_growing else end:.0f}" + "|partly" * bool(lacks)
+    return Hole(best.cluster, best.format, start, end, hashlib.sha256(named.encode()).hexdigest()[:10], lacks)
+
+
+def _uncovered(config: Config, scheduler: Scheduler, others: Sequence[Scheduler]) -> list[Hole]:
+    found = *_before(config, scheduler, others), *_inside(config, scheduler), *_after(config, scheduler, others)
+    return [_hole(scheduler, stretch) for stretch in found]
+
+
+def _with_ids_of(wider: Sequence[Hole], holes: Sequence[Hole]) -> list[Hole]:
+    """Gives each hole the id of the wider one that it lies in. Both lists are in order.
+
+    What counts as a regular silence changes as records arrive, and an acknowledgement must outlast that.
+    """
+    starts, named = [each.started_at for each in wider], []
+    for hole in holes:
+        place = bisect_right(starts, hole.started_at) - 1
+        is_within = place >= 0 and hole.ended_at <= wider[place].ended_at
+        named.append(hole._replace(id=wider[place].id) if is_within else hole)
+    return named
+
+
+def _partly_covered(scheduler: Scheduler, lacks: Mapping[str, Sequence[Lack]], holes: Sequence[Hole]) -> list[Hole]:
+    """A hole for each time in which the best evidence seems to lack queues or users, and which is in none yet."""
+    found: list[Hole] = []
+    for feed in (each for each in scheduler.feeds if each.format.evidence == scheduler.feeds[0].format.evidence):
+        for start, end, what in lacks[feed.format.name]:
+            left = subtract([(start, end)], [hole.stretch for hole in (*holes, *found)])
+            found += [_hole(scheduler, stretch, what) for stretch in left]
+    return found
 
 
 def _by_scheduler(feeds: Sequence[FeedCoverage], preferred: str | None) -> list[Scheduler]:

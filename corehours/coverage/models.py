@@ -1,11 +1,13 @@
 """The step that judges coverage, the table `coverage`, and a view of the time that no records cover."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from corehours.archive.catalog import open_catalog
 from corehours.coverage.extracts import extracts_of
-from corehours.coverage.feeds import FEEDS
+from corehours.coverage.feeds import FEEDS, FeedCoverage
 from corehours.coverage.holes import with_holes
 from corehours.coverage.of_clusters import coverage
 from corehours.coverage.of_feeds import feed_coverage
@@ -15,9 +17,13 @@ from corehours.engine.models import Model
 from corehours.engine.store import WHOLE
 from corehours.months import UNDATED, bounds, subtract
 from corehours.runs.columns import FORMAT
-from corehours.runs.feed_stats.stats import feed_stats
+from corehours.runs.feed_stats.stats import Feed, feed_stats
+from corehours.runs.feed_stats.tables import FEED_HOLDERS_OF
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, INSTANT, TEXT, instants
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 def update_feeds(site: SiteDirectory) -> None:
@@ -28,17 +34,36 @@ def update_feeds(site: SiteDirectory) -> None:
 
     with open_catalog(site.archive) as catalog:
         acknowledged = catalog.acknowledged()
-    feeds = [feed_coverage(site.config, feed, extracts_of(site, feed)) for feed in feed_stats(site)]
     rows = [
         each._asdict() | {"format": each.format.name}
-        for _, own in groupby(feeds, lambda feed: feed.cluster)
-        for each in with_holes(site.config, list(own), acknowledged)
+        for _, own in groupby(feed_stats(site), lambda feed: feed.cluster)
+        for each in _judged(site, own, acknowledged)
     ]
     path, made_from = site.store.path(FEEDS, WHOLE), fingerprint(FEEDS.types, rows)
     if not (footer := read_footer(path)) or footer.fingerprint != made_from:
         with writing(path) as draft:
             write_rows(draft, FEEDS, [pa.Table.from_pylist(rows, FEEDS.schema)], made_from)
     prune(path.parent, [path])
+
+
+def _judged(site: SiteDirectory, feeds: Iterable[Feed], acknowledged: Collection[str]) -> Iterator[FeedCoverage]:
+    """One cluster's rows of `feeds`."""
+    found = [feed_coverage(site.config, feed, extracts_of(site, feed), partial(_holders, site, feed)) for feed in feeds]
+    lacks = {row.format.name: own for row, own in found}
+    return with_holes(site.config, [row for row, _ in found], lacks, acknowledged)
+
+
+def _holders(site: SiteDirectory, feed: Feed) -> "pa.Table":
+    """A feed's rows of `feed_holders`. They are too many to become Python's objects."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from corehours.engine.parquet import read_rows
+
+    table = FEED_HOLDERS_OF[feed.format.name]
+    files = [*map(read_rows, site.store.files(table).paths)] or [table.schema.empty_table()]
+    own = [rows.filter(pc.equal(rows["cluster"], feed.cluster)).drop_columns(["month", "cluster"]) for rows in files]
+    return pa.concat_tables(own)
 
 
 COVERAGE = Model(

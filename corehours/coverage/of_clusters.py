@@ -1,6 +1,5 @@
 """The time that a cluster's records cover. All code that needs to know whether a figure is complete asks here."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,22 +15,18 @@ from corehours.site.directory import SiteDirectory
 
 
 class Hole(NamedTuple):
-    """A time for which there are no records."""
+    """A time for which there are no records, or only some."""
 
     cluster: str
     format: Format  # that would best fill it
     started_at: float
     ended_at: float
-    is_growing: bool = False  # its scheduler has fallen silent, while another on the cluster goes on
+    id: str
+    lacks: str = ""  # what its extracts seem to lack, if it has any
 
     @property
     def stretch(self) -> Stretch:
         return self.started_at, self.ended_at
-
-    @property
-    def id(self) -> str:
-        named = f"{self.cluster}|{self.format.name}|{self.started_at:.0f}|{0 if self.is_growing else self.ended_at:.0f}"
-        return hashlib.sha256(named.encode()).hexdigest()[:10]
 
 
 @dataclass
@@ -43,12 +38,11 @@ class Scheduler:
 
     feeds: list[FeedCoverage]
 
-    def hole(self, start: float, end: float) -> Hole:
-        return Hole(self.feeds[0].cluster, self.feeds[0].format, start, end, start >= self.latest_record_at)
-
     @cached_property
     def holes(self) -> list[Hole]:
-        return [self.hole(*stretch) for stretch in self.feeds[0].holes]
+        best = self.feeds[0]
+        stored = zip(best.holes, best.hole_ids, best.hole_lacks, strict=True)
+        return [Hole(best.cluster, best.format, *stretch, hole_id, lacks) for stretch, hole_id, lacks in stored]
 
     @property
     def has_ended(self) -> bool:
@@ -97,10 +91,15 @@ class ClusterCoverage:
         """The parts of `within` in which usage can be set against capacity: up to the latest record, less the holes."""
         return subtract(clip([(-FOREVER, self.latest_record_at)], within), [hole.stretch for hole in self.holes])
 
+    def lag(self, until: float) -> list[Stretch]:
+        """The time by which it lags behind other clusters, whose records reach `until`. A weekend's rest is no lag."""
+        until = min(until, self.retired_at)
+        due_at = max(self.latest_record_at, *(each.rests_until for each in self.feeds))
+        return [(self.latest_record_at, until)] if until - due_at > DAY else []
+
     def missing(self, until: float) -> list[Stretch]:
-        """The cluster's holes, and the time by which it lags behind other clusters, whose records reach `until`."""
-        lag = self.latest_record_at, min(until, self.retired_at)
-        return [*(hole.stretch for hole in self.holes), *([lag] if lag[1] - lag[0] > DAY else [])]
+        """The cluster's holes, and its lag."""
+        return [*(hole.stretch for hole in self.holes), *self.lag(until)]
 
 
 def used_months(feeds: Iterable[FeedCoverage]) -> list[str]:

@@ -1,11 +1,14 @@
 """The time that one feed covers: its extracts, and the stretches between them in which nothing can be missing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cache
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
-from corehours.coverage.extracts import Extracts, ExtractTimes
-from corehours.coverage.feeds import FeedCoverage
+from corehours.coverage.extracts import Extracts, hull
+from corehours.coverage.feeds import FeedCoverage, Lack
 from corehours.months import (
     DAY,
     FOREVER,
@@ -13,6 +16,7 @@ from corehours.months import (
     Stretch,
     between,
     bounds,
+    clip,
     instant,
     joined,
     length,
@@ -25,16 +29,26 @@ from corehours.runs.feed_stats.stats import Feed
 from corehours.runs.feed_stats.tables import LEAST_SETTLE_DAYS
 from corehours.site.config import Config
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
 FEWEST_RUNS = 100  # a job log with fewer is too sparse to tell a hole from a quiet time
 MOST_UNSETTLED = 0.01  # of a year's core-hours
 
 
-def feed_coverage(config: Config, feed: Feed, extracts: Extracts) -> FeedCoverage:
-    """A feed's row of `feeds`, without what is judged for its whole scheduler."""
+def feed_coverage(
+    config: Config, feed: Feed, extracts: Extracts, holders: Callable[[], "pa.Table"]
+) -> tuple[FeedCoverage, list[Lack]]:
+    """A feed's row of `feeds`, without what is judged for its whole scheduler; and the times that it has in part.
+
+    `holders` reads its rows of `feed_holders`, which only a job log of several extracts needs.
+    """
+    from corehours.coverage.rhythm import Rhythm  # late: commands that only read reports never need NumPy
+
     months = feed.months(), feed.months("has_runs"), feed.months("has_usage"), feed.months("has_capacity")
     row = FeedCoverage(feed.cluster, feed.format, *months, feed.capacity)
     if not (period := feed.period):
-        return row
+        return row, []
     longest, down = feed.longest_silence(config.checks.gap_days), outages(config, feed.cluster)
     is_sparse = feed.format.is_log and sum(feed.runs_a_day.values()) < FEWEST_RUNS
     settle_seconds = _settle_days(config, feed, period, is_sparse) * DAY if feed.format.has_only_ended_jobs else 0
@@ -42,19 +56,86 @@ def feed_coverage(config: Config, feed: Feed, extracts: Extracts) -> FeedCoverag
     row = row._replace(first_at=period[0], last_at=period[1], settle_seconds=settle_seconds, recent_spacing=spacing)
     # A window may reach back to a time whose records the scheduler has purged.
     own = [(max(each.started_at, period[0]), each.ended_at) for each in extracts.each if each.ended_at >= period[0]]
+    # A file that was cut short still states its whole window, so the time after its last job may be a gap too.
+    whole = hull([period, *extracts.stated])
+    silences = sorted([*feed.silences, *between([(whole[0], whole[0]), period, (whole[1], whole[1])])])
     if is_sparse or not own:
-        gaps = [each for each in feed.silences if is_longer(each, longest, down)]
-        return row._replace(covered=[period], gaps=gaps, tolerance=config.checks.gap_days * DAY, is_sparse=True)
-    inside = joined(own)
-    silences = _within(feed.silences, inside)
-    gaps = [each for each in silences if is_longer(each, longest, down)]
-    tolerance = min(longest, 2 * _usual_silence(extracts.each, inside, longest)) if feed.format.is_log else longest
-    inside = joined([*inside, *_between_daily_files(extracts)])
-    inside = joined([*inside, *(each for each in between(inside) if not is_longer(each, tolerance, down))])
+        gaps = [each for each in silences if is_longer(each, longest, down)]
+        row = row._replace(covered=[whole], strictly_covered=[period], is_sparse=True)
+        return row._replace(gaps=gaps, tolerance=config.checks.gap_days * DAY), []
+    recorded, inside = joined(own), joined([*own, *extracts.stated])
+    gaps = [each for each in _within(silences, inside) if is_longer(each, longest, down)]
+    ends = joined(stretch for each in extracts.each for stretch in each.ends)
+    tolerance = min(longest, 2 * _usual_silence(ends, recorded, longest)) if feed.format.is_log else longest
     exact_ends = {each.ended_at for each in extracts.each if each.is_exact}
     near = tolerance if feed.format.is_log else _usual_spacing(feed)
-    covered = _to_month_edges(feed, inside, near, exact_ends, config.timezone)
-    return row._replace(covered=covered, gaps=gaps, tolerance=tolerance)
+    strictly = Silences(feed, tolerance, near, exact_ends, down, config.timezone)
+    daily = _between_daily_files(extracts)
+    covered = strictly.covered(joined([*recorded, *daily]))
+    row = row._replace(covered=covered, strictly_covered=covered, gaps=gaps, tolerance=tolerance)
+    if not feed.format.is_log:
+        return row, []
+    inside = joined([*inside, *daily])
+    starts = [stretch for each in extracts.each for stretch in each.starts]
+    rhythm = Rhythm(ends, starts, inside, down, config.timezone)
+    regularly = replace(strictly, is_rest=cache(rhythm.is_rest))
+    covered = regularly.covered(inside)
+    gaps = [each for each in gaps if not rhythm.is_rest(each) and not rhythm.is_day_off(each, longest)]
+    row = row._replace(covered=covered, gaps=gaps, rests_until=rhythm.rests_until(covered[-1][1]))
+    return row, list(_lacks(own, covered, holders, regularly))
+
+
+@dataclass(frozen=True)
+class Silences:
+    """Which stretches outside a feed's extracts count as covered."""
+
+    feed: Feed
+    tolerance: float  # between two extracts
+    near: float  # to a month's edge
+    exact_ends: Collection[float]
+    down: Sequence[Stretch]
+    zone: str
+    is_rest: Callable[[Stretch], bool] = lambda stretch: False
+
+    def covered(self, inside: Sequence[Stretch]) -> list[Stretch]:
+        """The time in extracts, with the harmless stretches between them and up to the edges of months."""
+        holes = [each for each in between(inside) if is_longer(each, self.tolerance, self.down)]
+        holes = [self.trimmed(each) for each in holes if not self.is_rest(each)]
+        first, last = self._back(inside[0][0]), inside[-1][1]
+        last = self._onwards(last) if _may_reach(self.feed, self._onwards(last)) else last
+        edges = [first, *(edge for hole in holes for edge in hole), last]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    def trimmed(self, hole: Stretch) -> Stretch:
+        """A hole without what reaches just over a month's edge. One of which nothing would be left stays whole."""
+        by_length = replace(self, is_rest=lambda stretch: False)
+        start, end = by_length._onwards(hole[0]), by_length._back(hole[1])
+        start, end = (start, end) if start < end else hole
+        # Only rests are left to trim, which never takes a hole beyond the one that it has its id from.
+        by_rest = replace(self, near=0)
+        since, until = by_rest._onwards(start), by_rest._back(end)
+        return (since, until) if since < until else (start, end)
+
+    def _back(self, start: float) -> float:
+        edge = bounds(month_of(start, self.zone), self.zone)[0]
+        return edge if start - edge <= self.near or self.is_rest((edge, start)) else start
+
+    def _onwards(self, end: float) -> float:
+        edge = bounds(month_of(end, self.zone), self.zone)[1]
+        return edge if end not in self.exact_ends and (edge - end <= self.near or self.is_rest((end, edge))) else end
+
+
+def _lacks(
+    extracts: Sequence[Stretch], covered: Sequence[Stretch], holders: Callable[[], "pa.Table"], silences: Silences
+) -> Iterator[Lack]:
+    from corehours.coverage.partial_extracts import lacks_in, pieces_of  # late, for NumPy and Arrow
+
+    def is_idle(stretch: Stretch) -> bool:
+        return not subtract([stretch], silences.down) or silences.is_rest(stretch)
+
+    pieces = pieces_of(extracts)
+    for start, end, what in lacks_in(pieces, holders(), is_idle) if pieces else ():
+        yield from (Lack(*stretch, what) for stretch in clip(covered, silences.trimmed((start, end))))
 
 
 def is_longer(stretch: Stretch, limit: float, down: Sequence[Stretch]) -> bool:
@@ -84,9 +165,9 @@ def _within(silences: Sequence[Stretch], inside: Sequence[Stretch]) -> list[Stre
     return parts
 
 
-def _usual_silence(extracts: Sequence[ExtractTimes], inside: Sequence[Stretch], longest: float) -> float:
+def _usual_silence(ends: Sequence[Stretch], inside: Sequence[Stretch], longest: float) -> float:
     """The longest time between two jobs' ends within an extract, of those that are too short to be a gap."""
-    silences = _within(between(stretch for each in extracts for stretch in each.ends), inside)
+    silences = _within(between(ends), inside)
     return max([FINEST_SILENCE, *(end - start for start, end in silences if end - start <= longest)])
 
 
@@ -103,35 +184,6 @@ def _between_daily_files(extracts: Extracts) -> list[Stretch]:
         if days and extracts.days.issuperset(days) and 0 < until - since < (len(days) + 1) * DAY:
             stretches.append((since, until))
     return stretches
-
-
-def _to_month_edges(
-    feed: Feed, covered: Sequence[Stretch], near: float, exact_ends: Collection[float], zone: str
-) -> list[Stretch]:
-    """Extends each covered stretch that stops just short of a month's edge to that edge.
-
-    A hole of which nothing would be left stays whole.
-    """
-
-    def back(start: float) -> float:
-        edge = bounds(month_of(start, zone), zone)[0]
-        return edge if start - edge <= near else start
-
-    def onwards(end: float) -> float:
-        edge = bounds(month_of(end, zone), zone)[1]
-        return edge if edge - end <= near and end not in exact_ends else end
-
-    holes = [(onwards(start), back(end)) for start, end in between(covered)]
-    holes = [
-        trimmed if trimmed[0] < trimmed[1] else whole for trimmed, whole in zip(holes, between(covered), strict=True)
-    ]
-    first, last = back(covered[0][0]), covered[-1][1]
-    edges = [
-        first,
-        *(edge for hole in holes for edge in hole),
-        onwards(last) if _may_reach(feed, onwards(last)) else last,
-    ]
-    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def _may_reach(feed: Feed, edge: float) -> bool:

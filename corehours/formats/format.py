@@ -61,6 +61,7 @@ class Reading:
     ignored: int = 0  # records of a type that holds no usage, and that are not in `records`
     problems: list[Problem] = field(default_factory=list)
     covers: list[Stretch] = field(default_factory=list)  # for all but job logs; a snapshot starts and ends at its time
+    windows: list[Stretch] = field(default_factory=list)  # the time that a job log says it covers
     capacity: list[tuple[float, float]] = field(default_factory=list)  # since when, and how many cores, if stated
     rejected: int = 0  # lines that were given to `reject`
     # Those that came when there were too many to list already, by kind and cause. Junk has millions.

@@ -6,10 +6,11 @@ from itertools import product
 
 from corehours.archive.collect import fill_window
 from corehours.capacity.snapshots import node_snapshots
-from corehours.coverage.of_clusters import Hole
+from corehours.coverage.of_clusters import ClusterCoverage, Hole
 from corehours.health.findings import Finding, Health
+from corehours.html import month_name
 from corehours.months import DAY, Stretch, bounds, describe, local_time, month_of, month_range, now
-from corehours.reports.cluster_months.models import awaited, outweighing
+from corehours.reports.cluster_months.models import Awaited, awaited, outweighing
 
 
 def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
@@ -19,17 +20,47 @@ def late(health: Health, months: Iterable[str]) -> Iterator[Finding]:
         start, end = bounds(month, zone)
         if start >= cluster.retired_at or ((month, cluster.name) not in known and cluster.latest_record_at >= start):
             continue
-        for records_end, needed in awaited(health.site, cluster, month):
+        for each in awaited(health.site, cluster, month):
+            records_end, needed, _ = each
             settling = f"{(needed - end) / DAY:g} days past " if needed > end else ""
             verb = "ends" if records_end >= cluster.latest_record_at else "breaks off"
             text = (
                 f"its evidence {verb} on {local_time(records_end, zone):%Y-%m-%d}, short of {settling}the month's end"
             )
-            effect = "so its hours are too low" if records_end < end else "so long jobs may still add to its hours"
-            plainly = f"The records of {cluster.name} end on {health.day(records_end)}, {effect}."
             is_told_as_hole = records_end < end and any(hole.started_at == records_end for hole in cluster.holes)
             if not is_told_as_hole:
-                yield Finding(f"{cluster.name} is provisional: {text}", (month,), cluster.name, plainly, True)
+                missed = _missed(health, cluster, month, each)
+                plainly = missed or _to_come(health, month)
+                yield Finding(f"{cluster.name} is provisional: {text}", (month,), cluster.name, plainly, bool(missed))
+
+
+def unfinished(health: Health, months: Iterable[str]) -> Iterator[Finding]:
+    """Those findings of `late` in which nothing is missing: the records of the whole site reach no further yet."""
+    return (each for each in late(health, months) if not each.is_missing_hours)
+
+
+def _site_reaches(health: Health) -> float:
+    return max(each.latest_record_at for each in health.coverage.values())
+
+
+def _missed(health: Health, cluster: ClusterCoverage, month: str, waiting: Awaited) -> str | None:
+    """Says which records a month waits for that should be there by now, since later ones are."""
+    if hole := waiting.hole:
+        return f"{_lacking(health, hole)}, so long jobs that began in {month_name(month)} may be missing."
+    records_end, end = waiting.latest_record_at, bounds(month, health.site.zone)[1]
+    effect = "so its hours are too low" if records_end < end else "so long jobs may still add to its hours"
+    if cluster.latest_record_at - records_end > DAY:
+        return f"One source of the records of {cluster.name} stops on {health.day(records_end)}, {effect}."
+    if cluster.lag(_site_reaches(health)):
+        return f"The records of {cluster.name} end on {health.day(records_end)}, {effect}."
+    return None
+
+
+def _to_come(health: Health, month: str) -> str:
+    """Says that a month is unfinished. It names no cluster, so that a page says it once."""
+    if (reach := _site_reaches(health)) < bounds(month, health.site.zone)[1]:
+        return f"{month_name(month)} is not complete yet: the records reach to {health.day(reach)}."
+    return f"{month_name(month)} is not final yet: jobs that are not on record so far may add to its hours."
 
 
 def sparse_beginnings(health: Health) -> Iterator[Finding]:
@@ -48,15 +79,24 @@ def sparse_beginnings(health: Health) -> Iterator[Finding]:
 
 
 def holes(health: Health) -> Iterator[Finding]:
-    """A finding for each time for which there are no records, with the command that would fill it."""
+    """A finding for each time for which there are no records, or only some, with the command that would fill it."""
     zone = health.site.zone
     for cluster in health.coverage.values():
         for hole in cluster.holes:
-            lack = f"{cluster.name} {hole.format.name}: no records {describe(hole.stretch, zone)}"
+            when = describe(hole.stretch, zone)
+            lack = f"the records {when} seem to lack {hole.lacks}" if hole.lacks else f"no records {when}"
             cure = f"{_filling(health, hole)}If nothing is missing: corehours acknowledge {hole.id} --reason TEXT"
-            plainly = f"There are no records of {cluster.name} {_days(health, hole.stretch)}, so its hours are too low."
+            text = f"{cluster.name} {hole.format.name}: {lack}. {cure}"
+            plainly = f"{_lacking(health, hole)}, so its hours {'may be' if hole.lacks else 'are'} too low."
             months = _months(hole.stretch, zone)
-            yield Finding(f"{lack}. {cure}", months, cluster.name, plainly, is_missing_hours=True, problem_id=hole.id)
+            yield Finding(text, months, cluster.name, plainly, is_missing_hours=True, problem_id=hole.id)
+
+
+def _lacking(health: Health, hole: Hole) -> str:
+    days = _days(health, hole.stretch)
+    if hole.lacks:
+        return f"The records of {hole.cluster} {days} seem to lack {hole.lacks}"
+    return f"There are no records of {hole.cluster} {days}"
 
 
 def _filling(health: Health, hole: Hole) -> str:

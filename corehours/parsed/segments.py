@@ -14,7 +14,7 @@ from corehours.formats.format import MEBIBYTE, MOST_REJECTIONS, Chunk, Format, P
 from corehours.formats.listings import Listing
 from corehours.formats.tokens import from_numpy
 from corehours.formats.values import times_of
-from corehours.months import DAY, EARLIEST, Stretch, local_time
+from corehours.months import DAY, EARLIEST, HOUR, Stretch, clip, local_time
 from corehours.parsed import mistakes
 from corehours.parsed.problems import placed_in_time, rejections
 from corehours.parsed.summaries import FINEST_SILENCE, Summary
@@ -37,17 +37,19 @@ class RecordTimes(NamedTuple):
 
     latest: values.Floats
     dedupe_time: values.Floats
-    end: values.Floats  # of a job
+    start: values.Floats  # of a job
+    end: values.Floats
     ready: values.Floats  # when it was submitted, or became eligible if that is later
 
     @classmethod
     def of(cls, records: pa.Table, extract_format: Format) -> "RecordTimes":
-        end = times_of(records, ["ended_at"] if extract_format.is_log else [])
+        start, end = (times_of(records, [name] if extract_format.is_log else []) for name in ("started_at", "ended_at"))
         ready = np.fmax(times_of(records, ["submitted_at"]), times_of(records, ["eligible_at"]))
         if extract_format.detail and len(records):
             is_detail = values.mask(records[extract_format.detail].combine_chunks())
-            end, ready = np.where(is_detail, np.nan, end), np.where(is_detail, np.nan, ready)
-        return cls(times_of(records, CHECKED_TIMES[::-1]), times_of(records, extract_format.dedupe_time), end, ready)
+            start, end, ready = (np.where(is_detail, np.nan, each) for each in (start, end, ready))
+        latest, dedupe_time = times_of(records, CHECKED_TIMES[::-1]), times_of(records, extract_format.dedupe_time)
+        return cls(latest, dedupe_time, start, end, ready)
 
     def rows(self, first: int, end: int) -> "RecordTimes":
         return RecordTimes(*(each[first:end] for each in self))
@@ -74,6 +76,7 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> 
         rejected=rejections(reading),
         problems=len(problems),
         capacity=reading.capacity,
+        windows=clip(reading.windows, (EARLIEST, segment.read_at)),
     )
     if not extract_format.is_log:
         covers = sorted({(float(start), float(end)) for start, end in reading.covers})
@@ -115,6 +118,7 @@ def summary_of(segment: Segment, key: str, times: RecordTimes) -> Summary:
         problems=0,
         covers=_stretches(times.dedupe_time, 7 * DAY),  # close enough to tell which months have any
         ends=_stretches(times.end, FINEST_SILENCE),
+        starts=_stretches(times.start, HOUR),
         ready_at=_latest(times.ready[times.ready <= segment.read_at + DAY]),
         capacity=[],
         is_dateless=bool(np.isnan(times.dedupe_time).any()),

@@ -48,6 +48,8 @@ SEGMENTS = Table(
         *flags(is_dateless="Some record has no dedupe time."),
         *numbers(last_at="The latest time in it, in epoch seconds."),
         Column("ends", NUMBER_PAIRS, "The stretches in which its jobs ended, without a silence of ten minutes."),
+        Column("starts", NUMBER_PAIRS, "The stretches in which its jobs began, without a silence of an hour."),
+        Column("windows", NUMBER_PAIRS, "The time that a job log says it covers."),
         *numbers(ready_at="The latest time at which one of its jobs was submitted or became eligible."),
         Column("scheduler_names", TEXTS, "The clusters that its records name."),
         Column("records_by_name", INTEGERS, "How many name each."),
@@ -76,6 +78,8 @@ class Summary(NamedTuple):
     is_dateless: bool
     last_at: float | None
     ends: Sequence[Stretch] = ()
+    starts: Sequence[Stretch] = ()
+    windows: Sequence[Stretch] = ()
     ready_at: float | None = None
     scheduler_names: Sequence[str] = ()
     records_by_name: Sequence[int] = ()

@@ -14,7 +14,7 @@ from corehours.formats import registry
 from corehours.formats.format import Format
 from corehours.parsed.inputs import months_of_records, records_by_month, segments_by_month
 from corehours.problems.kinds import REJECTIONS
-from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF, LEAST_SETTLE_DAYS
+from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_HOLDERS_OF, FEED_MONTHS_OF, LEAST_SETTLE_DAYS
 from corehours.runs.kinds.table import KINDS_OF, SHARED_NAMES, SHARED_TEXTS
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
 from corehours.runs.spans.settings import settings_view
@@ -41,6 +41,7 @@ def runs_pass(format_name: str) -> Pass:
         KINDS_OF[format_name]: (*placed, script("runs/kinds/kinds", shared=SHARED_NAMES)),
         FEED_DAYS_OF[format_name]: (*placed, "runs/feed_stats/bundled", "runs/feed_stats/feed_days"),
         FEED_MONTHS_OF[format_name]: (*placed, "runs/feed_stats/bundled", "runs/feed_stats/feed_months"),
+        FEED_HOLDERS_OF[format_name]: (*placed, "runs/feed_stats/bundled", "runs/feed_stats/feed_holders"),
     }
     return tuple(
         Model(

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +16,7 @@ from corehours.formats.format import Chunk, Format, Reading, Refusal, after_last
 from corehours.formats.personal import Personal
 from corehours.formats.tokens import Buffer, Mask, from_numpy
 from corehours.formats.values import Floats
-from corehours.months import EARLIEST
+from corehours.months import DAY, EARLIEST, Stretch
 from corehours.problems import kinds
 from corehours.tables import INTEGER, flags, instants, integers, numbers
 
@@ -53,6 +56,9 @@ MOST_LINES_HELD_BACK = 10_000
 TITLE = rb";[ \t]*(?:Version|Computer|Installation|UnixStartTime|MaxJobs|MaxRecords|MaxProcs|MaxNodes)[ \t]*:"
 OPENING = TITLE + rb"|[ \t]*\d+(?:[ \t]+-?\d[\d.]*){10}[ \t]"
 COMMENTS = re.compile(rb";[^\n]*+(?:\s*+;[^\n]*+)*+")
+MONTHS = (b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec")
+# As `date` prints it: Fri Oct 01 00:00:03 PDT 1993
+DATE = rb"\w{3} +(%b) +(\d\d?) +(\d\d?):(\d\d):(\d\d) +(?:(\S+) +)?(\d{4})" % b"|".join(MONTHS)
 NO_ORIGIN = (
     "the header does not say when the trace begins; add a line like `; UnixStartTime: 749458803` above the jobs, "
     "with the epoch seconds that submit times count from"
@@ -71,7 +77,7 @@ def read(chunk: Chunk) -> Reading:
     batches = []
     for trace in traces:
         try:
-            batches.append(_read_trace(trace, reading))
+            batches.append(_read_trace(trace, reading, chunk.zone))
         except Refusal as refusal:
             if len(traces) == 1:
                 raise
@@ -98,7 +104,42 @@ def _stated(header: bytes, name: bytes) -> int | None:
     return int(found[-1]) if found else None
 
 
-def _read_trace(trace: Trace, reading: Reading) -> dict[str, pa.Array]:
+def _stated_time(header: bytes, name: bytes) -> datetime | None:
+    """A time as the trace's own clock showed it. It has a zone only if that is UTC: other short names are ambiguous."""
+    if not (found := re.search(rb";[ \t]*%b[ \t]*:[ \t]*%b" % (name, DATE), header)):
+        return None
+    month, *numbers, zone, year = found.groups()
+    day, hour, minute, second = map(int, numbers)
+    try:
+        stated = datetime(int(year), MONTHS.index(month) + 1, day, hour, minute, second)
+    except ValueError:
+        return None
+    return stated.replace(tzinfo=UTC) if zone in (b"UTC", b"GMT") else stated
+
+
+def _clock(header: bytes, start: datetime | None, origin: int, zone: str) -> tzinfo:
+    """The zone of the header's times: the one that it names, else the one in which the trace starts at its origin."""
+    if named := re.search(rb";[ \t]*TimeZoneString[ \t]*:[ \t]*([\w/+-]+)", header):
+        with suppress(KeyError, ValueError, OSError):
+            return ZoneInfo(named[1].decode())
+    if start and start.replace(tzinfo=ZoneInfo(zone)).timestamp() != origin:
+        offset = start.replace(tzinfo=UTC).timestamp() - origin
+        if abs(offset) < DAY and not offset % 900:
+            return timezone(timedelta(seconds=offset))
+    return ZoneInfo(zone)
+
+
+def _window(header: bytes, origin: int, zone: str) -> Stretch | None:
+    """The time from `StartTime` to `EndTime`. The origin alone states none: it may be any time before the jobs."""
+    start, end = _stated_time(header, b"StartTime"), _stated_time(header, b"EndTime")
+    if not start and (not end or origin < EARLIEST):
+        return None
+    clock = _clock(header, start, origin, zone)
+    since = start.replace(tzinfo=start.tzinfo or clock).timestamp() if start else float(origin)
+    return since, end.replace(tzinfo=end.tzinfo or clock).timestamp() if end else since + 1
+
+
+def _read_trace(trace: Trace, reading: Reading, zone: str) -> dict[str, pa.Array]:
     text = pc.ascii_trim_whitespace(Buffer(re.sub(rb";[^\n]*", b"", trace.text)).lines())
     words = pc.ascii_split_whitespace(values.unless(text, ""))
     counts, lines = np.diff(words.offsets.to_numpy()), np.arange(len(text)) + trace.line
@@ -109,6 +150,8 @@ def _read_trace(trace: Trace, reading: Reading) -> dict[str, pa.Array]:
         raise Refusal(NO_ORIGIN)
     if capacity := _stated(trace.header, b"MaxProcs"):
         reading.capacity.append((max(float(origin), EARLIEST), float(capacity)))
+    if window := _window(trace.header, origin, zone):
+        reading.windows.append(window)
     for count in np.unique(counts[~is_job & (counts > 0)]):
         reading.reject(lines[counts == count], f"the line has {count} fields, not {len(FIELDS)}")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from corehours.coverage.evidence import windows_of
 from corehours.coverage.models import COVERAGE
-from corehours.coverage.of_clusters import ClusterCoverage, coverage, latest_record_of_site, used_months
+from corehours.coverage.of_clusters import ClusterCoverage, Hole, coverage, latest_record_of_site, used_months
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
@@ -74,7 +74,7 @@ CLUSTER_MONTHS = Model(
         *(MONTH, CLUSTER, *numbers(coverage_pct="As in `utilization`. Null after the month of its latest record.")),
         *flags(is_provisional="More hours may still arrive.", is_partial="Some are known to be missing."),
         *flags(has_job_log="The month has a job log, so its jobs can be counted."),
-        *texts(missing="What a total with other clusters lacks, in words."),
+        *texts(missing="What a total with other clusters lacks, in words. Null if the month is only unfinished."),
     ),
     reads=(states,),
     sql=("reports/cluster_months/cluster_months",),
@@ -97,6 +97,7 @@ class Awaited(NamedTuple):
 
     latest_record_at: float
     needed: float
+    hole: Hole | None = None  # at which they break off
 
 
 def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterator[Awaited]:
@@ -111,25 +112,32 @@ def awaited(site: SiteDirectory, cluster: ClusterCoverage, month: str) -> Iterat
     for scheduler in begun:
         feeds = [each for each in scheduler.feeds if each.format.name in counted] or scheduler.feeds
         needed = end + max(each.settle_seconds for each in feeds)
-        later_holes = [hole.started_at for hole in scheduler.holes if end < hole.ended_at and hole.started_at < needed]
+        later_holes = [hole for hole in scheduler.holes if end < hole.ended_at and hole.started_at < needed]
         own_ends = [each.latest_record_at for each in feeds if each.settle_seconds and not each.is_sparse]
         records_end = (
             cluster.latest_record_at if scheduler.has_ended else max(own_ends, default=scheduler.latest_record_at)
         )
         if needed > end and later_holes:
-            yield Awaited(min(later_holes), needed)
+            first = min(later_holes, key=lambda hole: hole.started_at)
+            yield Awaited(first.started_at, needed, first)
         elif records_end < needed and not has_ended:
             yield Awaited(records_end, needed)
 
 
 def describe_missing(cluster: ClusterCoverage, records_end: float, within: Stretch, zone: str) -> str | None:
-    """A sentence that says for which parts of `within` the cluster has no records; None if it lacks none."""
-    parts = []
-    for start, end in cluster.missing(records_end):
-        is_lag = start == cluster.latest_record_at
-        if length(clip([(start, end)], within)) > (DAY if is_lag and start > within[0] else 0):
-            parts.append(f"since {local_time(start, zone):%Y-%m-%d}" if is_lag else describe((start, end), zone))
-    return f"{cluster.name} has no records {', and '.join(parts)}" if parts else None
+    """A sentence that says in which parts of `within` the cluster lacks records; None if it lacks none."""
+    holes = [hole for hole in cluster.holes if clip([hole.stretch], within)]
+    times = [describe(hole.stretch, zone) for hole in holes if not hole.lacks]
+    if lags(cluster, records_end, within):
+        times.append(f"since {local_time(cluster.latest_record_at, zone):%Y-%m-%d}")
+    parts = [f"has no records {', and '.join(times)}"] if times else []
+    parts += [f"seems to have only some of its records {describe(hole.stretch, zone)}" for hole in holes if hole.lacks]
+    return f"{cluster.name} {', and '.join(parts)}" if parts else None
+
+
+def lags(cluster: ClusterCoverage, records_end: float, within: Stretch) -> bool:
+    """Whether other clusters' records reach clearly further into `within`."""
+    return length(clip(cluster.lag(records_end), within)) > (DAY if cluster.latest_record_at > within[0] else 0)
 
 
 def _last_month(cluster: ClusterCoverage, zone: str) -> str:

@@ -13,11 +13,14 @@ from corehours.formats import registry
 from corehours.formats.format import Format
 from corehours.months import DAY, FOREVER, HOUR, SHORTEST_DAY, Stretch, between
 from corehours.parsed.files import parsed_files
-from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_MONTHS_OF
+from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_HOLDERS_OF, FEED_MONTHS_OF
 from corehours.site.directory import SiteDirectory
 
-# The tables that `feed_stats` reads.
-FEED_STATS_INPUTS = (*(table.name for table in (*FEED_DAYS_OF.values(), *FEED_MONTHS_OF.values())), *registry.OF_USAGE)
+# The tables that tell what feeds hold.
+FEED_STATS_INPUTS = (
+    *(table.name for tables in (FEED_DAYS_OF, FEED_MONTHS_OF, FEED_HOLDERS_OF) for table in tables.values()),
+    *registry.OF_USAGE,
+)
 
 BUSY_RUNS_A_DAY = 100  # a log this busy is never silent for a whole day by chance
 

@@ -24,6 +24,28 @@ FEED_DAYS_OF = {
     for name in registry.OF_USAGE
 }
 
+FEED_HOLDERS_OF = {
+    name: Table(
+        f"{name}_holders",
+        "cache/spans",
+        "the runs of a job log that ended on one day, in one queue or for one user",
+        (
+            *FEED[:2],
+            *flags(is_of_queue="Else the row is of a user.", is_repeated="Some run was read more than once."),
+            *texts(queue="Null in a user's row, or if unknown."),
+            *integers(user_hash="Stands for the user. Null in a queue's row, or if unknown."),
+            *numbers(
+                seconds="The core-seconds that the runs held, rounded so that they add up exactly.",
+                first_at="When the first of the runs ended, in epoch seconds.",
+                last_at="When the last of them ended.",
+                submitted_at="When the last became eligible; `last_at` if only ended jobs are logged.",
+            ),
+        ),
+        is_monthly=True,
+    )
+    for name in registry.OF_USAGE
+}
+
 FEED_MONTHS_OF = {
     name: Table(
         f"{name}_months",
