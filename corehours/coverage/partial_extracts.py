@@ -21,6 +21,7 @@ SHORTEST_PIECE = 6 * HOUR
 WHOLE_MONTH = 27 * DAY
 # Users come and go. A short absence is ordinary if there are this many others of at least half its length.
 LONGEST_ORDINARY, FEWEST_ALIKE = 14 * DAY, 2
+LEAST_RETURNING = 0.25  # of the hours are of lacking names that come back. Else some have left, and others come
 MOST_NAMED = 3
 
 Amounts = NDArray[np.float64]
@@ -115,9 +116,10 @@ class _Holders:
             return None  # it has no runs, or was exported without this column
         after = self._days(piece.around[1] // DAY, (piece.around[1] + COMPARED_SECONDS) // DAY)
         hours = np.array([self._held(self._before(piece)), self._held(after)])
-        names = ~present & (hours > 0).all(axis=0)
+        names = ~present & (hours > 0).any(axis=0)
         names[self.unnamed] = False
-        return Absence(names, hours) if _is_most(hours, names) else None
+        returning = hours.sum(axis=1, where=names & (hours > 0).all(axis=0)).min()
+        return Absence(names, hours) if _is_most(hours, names) and returning >= LEAST_RETURNING else None
 
     def _is_ordinary(self, stretch: Stretch, absence: Absence) -> bool:
         """Whether the holders of most hours are away for about as long at other times too."""
@@ -126,9 +128,9 @@ class _Holders:
             return False
         rows = self._within((start - COMPARED_SECONDS, end + COMPARED_SECONDS))
         days, places = np.unique(self.day[rows], return_inverse=True)
-        steady = absence.hours.mean(axis=0) * (absence.hours > 0).all(axis=0)
-        _, once = np.unique(places * len(steady) + self.name[rows], return_index=True)
-        lacking = steady.sum() - np.bincount(places[once], steady[self.name[rows][once]]) > 0.5
+        _, once = np.unique(places * (self.unnamed + 1) + self.name[rows], return_index=True)
+        before, after = (np.bincount(places[once], shares[self.name[rows][once]]) for shares in absence.hours)
+        lacking = (before < 0.5) & (after < 0.5)
         lacking &= (days < start // DAY) | (days > end // DAY)
         edges = np.flatnonzero(np.diff(lacking, prepend=False, append=False))
         lengths = (days[edges[1::2] - 1] - days[edges[::2]] + 1) * DAY

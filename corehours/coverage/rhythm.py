@@ -25,6 +25,7 @@ FEWEST_COMPARED, MOST_COMPARED = 2, 8
 MOST_IN_A_REST = 0.08
 MOST_IN_A_DAY_OFF = 0.3
 MOST_STARTING = 0.25  # of a rest's time
+WORKING_DAY = 12 * HOUR // TICK  # jobs may begin this long after the last end of a day, or before its first
 
 Ticks = NDArray[np.int64]
 
@@ -34,6 +35,7 @@ class Usual(NamedTuple):
 
     share: float  # of the week's activity, in all weeks but the busiest quarter
     quiet_seconds: float  # the hours in which no job ends in most weeks
+    is_seen: bool  # extracts cover that time in those weeks
 
 
 class Rhythm:
@@ -56,7 +58,8 @@ class Rhythm:
         if not usual or usual.share > min(MOST_IN_A_REST, len(ticks) * TICK / WEEK / 2):
             return False
         # If every weekend's file is lost, only the jobs that began then tell of it.
-        return bool(self._is_starting[ticks].mean() <= MOST_STARTING)
+        is_starting = self._is_starting[ticks]
+        return usual.is_seen or not (is_starting.mean() > MOST_STARTING or is_starting[WORKING_DAY:-WORKING_DAY].any())
 
     def is_day_off(self, stretch: Stretch, longest: float) -> bool:
         """Whether a silence is only longer than `longest` for the nights and weekends in it, as a holiday is."""
@@ -78,18 +81,19 @@ class Rhythm:
         # The ticks at either edge hold the ends that bound the silence.
         ticks = np.concatenate([np.arange(0), *(np.arange(first + 1, last) for first, last in edges)])
         for period in PERIODS if len(ticks) else ():
-            if len(shifts := self._shifts(ticks, period)) >= FEWEST_COMPARED:
+            shifts, is_seen = self._shifts(ticks, period)
+            if len(shifts) >= FEWEST_COMPARED:
                 is_active = self._is_active[ticks + shifts[:, None]]
                 shares = np.sort(is_active.sum(axis=1) / self._activity_of_weeks(ticks[0] + shifts))
                 by_hour = np.logical_or.reduceat(is_active, np.arange(0, len(ticks), HOUR // TICK), axis=1)
                 quiet_hours = np.count_nonzero(2 * by_hour.sum(axis=0) < len(shifts))
-                return ticks, Usual(float(shares[-1 - len(shares) // 4]), int(quiet_hours) * HOUR)
+                return ticks, Usual(float(shares[-1 - len(shares) // 4]), int(quiet_hours) * HOUR, is_seen)
         return ticks, None
 
-    def _shifts(self, ticks: Ticks, period: int) -> Ticks:
-        """How far away the times are that `ticks` are compared with.
+    def _shifts(self, ticks: Ticks, period: int) -> tuple[Ticks, bool]:
+        """How far away the times are that `ticks` are compared with, and whether they lie within extracts.
 
-        Those within extracts are preferred, since the others may be silent only because they are missing too.
+        Those that do are preferred, since the others may be silent only because they are missing too.
         """
         first, last = ticks[0], ticks[-1]
         shifts = SHIFTS * period
@@ -99,9 +103,9 @@ class Rhythm:
         activity, margin = self._activity, PERIODS[0] - min(last - first, PERIODS[0] - PERIODS[1])
         before, after = np.maximum(first + shifts - margin, 0), np.minimum(last + shifts + margin, len(activity) - 1)
         shifts = shifts[(activity[before] < activity[first + shifts]) & (activity[last + shifts] < activity[after])]
-        is_seen = self._seen[last + shifts] - self._seen[first + shifts] == last - first
-        chosen: Ticks = shifts[is_seen] if is_seen.sum() > FEWEST_COMPARED else shifts
-        return chosen[:MOST_COMPARED]
+        seen = shifts[self._seen[last + shifts] - self._seen[first + shifts] == last - first]
+        is_seen = len(seen) > FEWEST_COMPARED
+        return (seen if is_seen else shifts)[:MOST_COMPARED], is_seen
 
     def _activity_of_weeks(self, middles: Ticks) -> Ticks:
         """The active ticks in a week, from the two weeks around each of `middles`."""
