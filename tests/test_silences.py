@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from datetime import date, datetime, time, timedelta
+from random import Random
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -138,6 +139,8 @@ FEBRUARY = [job for job in STEADY if named(job.ended, "%m") == "02"]
 DAYS_OF_FEBRUARY = [f"2026-02-{day:02}" for day in range(1, 29)]
 JANUARY_AGAIN = files([job for job in LONG if named(job.submitted, "%m") == "01"][::-1], WHOLE)
 MANY_USERS = [job._replace(user=f"u{job.number % 700}") for job in STEADY]
+# Each day has under half of the users. All are in one queue, so only the users can tell.
+NOW_AND_THEN = [job._replace(user=f"u{Random(job.number).randrange(90)}", queue="cpu") for job in STEADY]
 TAKING_TURNS = [job._replace(user=named(job.ended, "u%m")) for job in STEADY]
 ALONE_AT_WEEKENDS = [job for job in STEADY if local_time(job.ended, ZONE).weekday() < 5 or job.user == "u1"]
 
@@ -150,6 +153,7 @@ ALONE_AT_WEEKENDS = [job for job in STEADY if local_time(job.ended, ZONE).weekda
         (SITE.of(files(STEADY, DAILY, LOG, only(["2026-02-11"], queue="gpu"))), [2]),
         (SITE.of(files(OFFICE, DAILY, keep=only(DAYS_OF_FEBRUARY, user="u1"))), [2]),
         (SITE.of(files(MANY_USERS, MONTHLY, keep=only(["month02"], user="u1"))), [2]),
+        (SITE.of(files(NOW_AND_THEN, DAILY, LOG, lambda name, job: name != "2026-02-11" or job.user < "u2")), [2]),
         # The exports on either side have some of its jobs.
         (SITE.of(files(LONG, MONTHLY, keep=only(["month02"], queue="gpu")), JANUARY_AGAIN), [2]),
         # Another export has the rest, all, or only half of the month.
@@ -158,6 +162,7 @@ ALONE_AT_WEEKENDS = [job for job in STEADY if local_time(job.ended, ZONE).weekda
         (SITE.of(GPU_FEBRUARY, later=files(FEBRUARY[:700], WHOLE)), [2]),
         # Nothing is missing.
         (SITE.of(files(LONG, DAILY)), []),
+        (SITE.of(files(NOW_AND_THEN, DAILY, LOG)), []),
         (SITE.of(files(TAKING_TURNS, MONTHLY)), []),
         (SITE.of(files(ALONE_AT_WEEKENDS, DAILY)), []),
         (SITE.of(without_queues(files(STEADY, MONTHLY), "slurm_sacct/month02")), []),

@@ -35,9 +35,28 @@ class Piece(NamedTuple):
     around: Stretch  # from the end of the piece before to the start of the next: what ended then is in no other
 
 
+class Habits(NamedTuple):
+    """What each queue or user did before some piece."""
+
+    hours: Amounts  # its share of them
+    days: Amounts  # the share of the active days on which a run of it ended
+
+    def explain(self, piece: Piece, present: Names) -> bool:
+        """Whether the names in a piece held at least half as much as those that are to be expected in so long.
+
+        Where there are many users, most of them are missing from any one day.
+        """
+        days = max((piece.own[1] - piece.own[0]) / DAY, 1)
+        return bool(2 * self.hours.sum(where=present) >= self.usual_share(days))
+
+    def usual_share(self, days: float) -> float:
+        return float((self.hours * (1 - (1 - self.days) ** days)).sum())
+
+
 class Absence(NamedTuple):
     names: Names
     hours: Amounts  # the share of each name in the hours before, and in those after
+    habits: Habits
 
 
 def pieces_of(extracts: Sequence[Stretch]) -> list[Piece]:
@@ -77,49 +96,58 @@ class _Holders:
             rows[each].to_numpy()[order] for each in ("first_at", "last_at", "submitted_at", "is_repeated", "seconds")
         )
         self.day = self.first_at // DAY
+        self.day_number = np.cumsum(np.diff(self.day, prepend=0) > 0)  # among the days that have rows
 
     def lacks(self, pieces: Sequence[Piece], is_rest: Callable[[Stretch], bool]) -> Iterator[Lack]:
         absences = {
             place: absence
-            for place in self._doubted(pieces)
-            if (absence := self._absence(pieces[place])) and not is_rest(pieces[place].own)
+            for place, habits in self._doubted(pieces)
+            if not is_rest(pieces[place].own) and (absence := self._absence(pieces[place], habits))
         }
         reached = -1
         for _, adjacent in groupby(enumerate(absences), lambda each: each[1] - each[0]):
             places = [place for _, place in adjacent]
             first, last, absence = places[0], places[-1], absences[places[0]]
-            if first <= reached or self._is_ordinary((pieces[first].own[0], pieces[last].own[1]), absence):
+            if last <= reached or self._is_ordinary((pieces[first].own[0], pieces[last].own[1]), absence):
                 continue
             # Near the edges of a long run of such extracts, the others are most of what they were compared with.
-            while first - 1 > reached and _is_most(absence.hours, absence.names & ~self._present(pieces[first - 1])):
+            while first - 1 > reached and self._lacks_too(pieces[first - 1], absence):
                 first -= 1
-            while last + 1 < len(pieces) and _is_most(absence.hours, absence.names & ~self._present(pieces[last + 1])):
+            while last + 1 < len(pieces) and self._lacks_too(pieces[last + 1], absence):
                 last += 1
+            yield Lack(pieces[max(first, reached + 1)].around[0] - 1, pieces[last].around[1], self._in_words(absence))
             reached = last
-            yield Lack(pieces[first].around[0] - 1, pieces[last].around[1], self._in_words(absence))
 
-    def _doubted(self, pieces: Sequence[Piece]) -> Iterator[int]:
-        """The places of the pieces whose names held under half of the hours before. It passes over the rows once."""
-        held, first, end = np.zeros(self.unnamed + 1), 0, 0
+    def _doubted(self, pieces: Sequence[Piece]) -> Iterator[tuple[int, Habits]]:
+        """The places of the pieces that the habits before them do not explain. It passes over the rows once."""
+        held, days_seen, first, end = np.zeros(self.unnamed + 1), np.zeros(self.unnamed + 1), 0, 0
         for place, piece in enumerate(pieces):
             rows = self._before(piece)
-            np.add.at(held, self.name[end : rows.stop], self.seconds[end : rows.stop])
-            np.subtract.at(held, self.name[first : rows.start], self.seconds[first : rows.start])
-            first, end = rows.start, rows.stop
-            if 2 * held.sum(where=self._present(piece)) < held.sum():
-                yield place
+            for changed, sign in ((slice(end, rows.stop), 1.0), (slice(first, rows.start), -1.0)):
+                np.add.at(held, self.name[changed], sign * self.seconds[changed])
+                np.add.at(days_seen, self.name[changed], sign)
+            first, end, present = rows.start, rows.stop, self._present(piece)
+            if 2 * held.sum(where=present) < held.sum():
+                days = self.day_number[end - 1] - self.day_number[first] + 1
+                habits = Habits(held / held.sum(), np.minimum(days_seen / days, 1))
+                if not habits.explain(piece, present):
+                    yield place, habits
 
-    def _absence(self, piece: Piece) -> Absence | None:
+    def _absence(self, piece: Piece, habits: Habits) -> Absence | None:
         """The names that a piece lacks, if they held most of the hours both before and after it."""
         present = self._present(piece)
         if not present.any() or self._held(self._within(piece.own))[self.unnamed] > 0.5:
             return None  # it has no runs, or was exported without this column
         after = self._days(piece.around[1] // DAY, (piece.around[1] + COMPARED_SECONDS) // DAY)
-        hours = np.array([self._held(self._before(piece)), self._held(after)])
+        hours = np.array([habits.hours, self._held(after)])
         names = ~present & (hours > 0).any(axis=0)
         names[self.unnamed] = False
         returning = hours.sum(axis=1, where=names & (hours > 0).all(axis=0)).min()
-        return Absence(names, hours) if _is_most(hours, names) and returning >= LEAST_RETURNING else None
+        return Absence(names, hours, habits) if _is_most(hours, names) and returning >= LEAST_RETURNING else None
+
+    def _lacks_too(self, piece: Piece, absence: Absence) -> bool:
+        present = self._present(piece)
+        return _is_most(absence.hours, absence.names & ~present) and not absence.habits.explain(piece, present)
 
     def _is_ordinary(self, stretch: Stretch, absence: Absence) -> bool:
         """Whether the holders of most hours are away for about as long at other times too."""
@@ -130,7 +158,8 @@ class _Holders:
         days, places = np.unique(self.day[rows], return_inverse=True)
         _, once = np.unique(places * (self.unnamed + 1) + self.name[rows], return_index=True)
         before, after = (np.bincount(places[once], shares[self.name[rows][once]]) for shares in absence.hours)
-        lacking = (before < 0.5) & (after < 0.5)
+        own = 1 - absence.hours[0].sum(where=absence.names)
+        lacking = (2 * before < max(absence.habits.usual_share(1), 3 * own)) & (after < 0.5)  # or nearly as much
         lacking &= (days < start // DAY) | (days > end // DAY)
         edges = np.flatnonzero(np.diff(lacking, prepend=False, append=False))
         lengths = (days[edges[1::2] - 1] - days[edges[::2]] + 1) * DAY
