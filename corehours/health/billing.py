@@ -138,9 +138,8 @@ def _where_it_ran(health: Health, refund: Credit) -> str:
         "select distinct month, group_name from usage where cluster = $cluster and is_of_job(job_id, $job) order by all"
     )
     rows = health.fetch(query, USAGE, cluster=refund.cluster, job=refund.job_id)
-    if not (
-        elsewhere := [row for row in rows if (row["month"], row["group_name"]) != (refund.month, refund.group_name)]
-    ):
+    elsewhere = [row for row in rows if (row["month"], row["group_name"]) != (refund.month, refund.group_name)]
+    if not elsewhere:
         return ""
     found = " and ".join("{group_name} in {month}".format(**row) for row in elsewhere)
     return f"; it was charged to {found}. Enter it so, even if that month is closed"

@@ -91,25 +91,9 @@ class Balances:
             charged = {group: in_cents(sum(use.left[MONEY_UNIT] for use in own)) for group, own in by_group.items()}
         owed = defaultdict(int, charged)
         for account in (*_accounts(periods, by_group), *_allowances(terms, month)):
-            if not (wanted := _wanted(account, by_group)):
-                continue
-            # If too little is left, every group has the same part of its use covered.
-            left, period = self.left(account), account.period
-            quotas = dict(zip(wanted, in_proportion(min(left, sum(wanted.values())), wanted.values()), strict=True))
-            draws = {group: _earliest(account, by_group, [group], quota) for group, quota in quotas.items()}
-            cents = {}
-            for group, own in draws.items():
-                _take(period, own, at_average_price=not terms.is_by_day)
-                is_all_covered = not any(use.left[MONEY_UNIT] for use in by_group[group])
-                takes_the_rest = is_all_covered and (terms.is_by_day or not period.holder)  # even a cent of rounding
-                cents[group] = owed[group] if takes_the_rest else _worth_in_cents(own)
-            if period.unit == MONEY_UNIT and (quotas != wanted or sum(cents.values()) > in_cents(left)):
-                cents = dict(
-                    zip(quotas, in_proportion(in_cents(left), quotas.values()), strict=True)
-                )  # to its last cent
-            for group, own in draws.items():
-                owed[group] -= _credit(own, min(cents[group], owed[group]))
-            yield from self._recorded(account, [draw for own in draws.values() for draw in own])
+            if wanted := _wanted(account, by_group):
+                draws = _covered(account, self.left(account), wanted, by_group, owed, is_by_day=terms.is_by_day)
+                yield from self._recorded(account, draws)
 
     def _periods(self, allocations: Iterable[Allocation], month: str) -> Iterator[Allocation]:
         """The periods that reach the month. What an owner is entitled to in it is one."""
@@ -153,9 +137,18 @@ def _accounts(periods: Iterable[Allocation], groups: Iterable[str]) -> Iterator[
 
 def _allowances(terms: BillingSnapshot, month: str) -> Iterator[Account]:
     """A monthly allowance is money that covers charges for one month. It has no holder."""
+    first, last = first_and_last_day(month)
     for group, amount in terms.allowances.items():
         period = Allocation(
-            "", "", MONTHLY_ALLOWANCE, None, MONEY_UNIT, *first_and_last_day(month), float(amount), True
+            place="",
+            holder="",
+            name=MONTHLY_ALLOWANCE,
+            cluster=None,
+            unit=MONEY_UNIT,
+            starts_on=first,
+            ends_on=last,
+            granted=float(amount),
+            covers=True,
         )
         yield Account(period, group)
 
@@ -169,6 +162,30 @@ def _wanted(account: Account, by_group: UsesByGroup) -> dict[str, int]:
             if total := sum(use.left[period.unit] for use in own if use.draws_on(period)):
                 wanted[group] = total
     return wanted
+
+
+def _covered(
+    account: Account, left: int, wanted: dict[str, int], by_group: UsesByGroup, owed: dict[str, int], *, is_by_day: bool
+) -> list[Draw]:
+    """One covering account's draws. Their cents come off what each group has `owed` so far.
+
+    If too little is left, every group has the same part of its use covered.
+    """
+    period = account.period
+    quotas = dict(zip(wanted, in_proportion(min(left, sum(wanted.values())), wanted.values()), strict=True))
+    draws = {group: _earliest(account, by_group, [group], quota) for group, quota in quotas.items()}
+    cents = {}
+    for group, own in draws.items():
+        _take(period, own, at_average_price=not is_by_day)
+        is_all_covered = not any(use.left[MONEY_UNIT] for use in by_group[group])
+        takes_the_rest = is_all_covered and (is_by_day or not period.holder)  # even a cent of rounding
+        cents[group] = owed[group] if takes_the_rest else _worth_in_cents(own)
+    # Money that is spent goes to its last cent, and never beyond.
+    if period.unit == MONEY_UNIT and (quotas != wanted or sum(cents.values()) > in_cents(left)):
+        cents = dict(zip(quotas, in_proportion(in_cents(left), quotas.values()), strict=True))
+    for group, own in draws.items():
+        owed[group] -= _credit(own, min(cents[group], owed[group]))
+    return [draw for own in draws.values() for draw in own]
 
 
 def _earliest(account: Account, by_group: UsesByGroup, groups: Collection[str], quota: int) -> list[Draw]:
