@@ -55,7 +55,7 @@ DECLARED = (
         for flag in ("is_estimate", "is_waiting_estimate")
     ),
     *(
-        Mark(AT_MOST, WAITING, flag, "Waits include holds and dependencies.")
+        Mark(AT_MOST, WAITING, flag, "Waits include holds, dependencies and arrays' limits.")
         for flag in ("is_upper_bound", "is_waiting_upper_bound")
     ),
     Mark(AT_MOST, "entitled_hours", "is_upper_bound", "Capacity is unknown, so no downtime is taken off."),

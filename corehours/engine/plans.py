@@ -116,13 +116,17 @@ def _united(views: Sequence[Files | Rows]) -> Files | Rows:
     return replace(first, values=[row for view in views if isinstance(view, Rows) for row in view.values])
 
 
-def opened(recipe: Recipe, site: "SiteDirectory", months: Months, table: Table | None = None) -> Connection:
-    """The recipe's scripts as views, for a question that stores nothing."""
+def query_of(recipe: Recipe, site: "SiteDirectory", months: Months, table: Table | None = None) -> Query:
     months = months or [UNDATED]  # for which there are no rows, but still every view
     views = _months_view(months, site.zone)
     for each in recipe.inputs:
         views[each.name] = _united([offer.view for offer in each.offers(site, months).values()])
     variables = {"declared_columns": table.names, **recipe.variables} if table else recipe.variables
+    return Query([(each.view, each.text) for each in recipe.scripts], views, variables)
+
+
+def opened(recipe: Recipe, site: "SiteDirectory", months: Months, table: Table | None = None) -> Connection:
+    """The recipe's scripts as views, for a question that stores nothing."""
     database = db.connect(site.zone)
-    Query([(each.view, each.text) for each in recipe.scripts], views, variables).define_in(database)
+    query_of(recipe, site, months, table).define_in(database)
     return database

@@ -12,7 +12,7 @@ function fullness(view) {
     const heading = make("h3", {}, all.cluster);
     if (all.isMissing) return make("div", { class: "cluster" }, make("div", {}, heading, make("strong", { class: "trouble" }, "Missing"), quiet("Its records for this period have not come yet.")));
     const words = all.available === null
-      ? `${all.mark}${showAmount(all.core_hours)} core-hours used. ${coverage(view, all.cluster) === 0 ? "There are no records of this period." : "Its capacity is not known."}`
+      ? `${all.mark}${showAmount(all.core_hours)} core-hours used. ${lacksHours({ ...view, clusters: [all.cluster] }) ? "Records of this period are missing." : "Its capacity is not known."}`
       : `${showAmount(all.utilized)} of ${showAmount(all.available)} available core-hours used` +
         others.map(([hours, word]) => `, ${showAmount(hours)} ${word}`).join("") +
         (all.down >= 0.5 ? `. Another ${showAmount(all.down)} were down.` : ".") +

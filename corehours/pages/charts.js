@@ -65,7 +65,7 @@ function monthsChart(view) {
     const own = { ...view, first: month, last: month };
     const parts = groupBy(split(own), (row) => (leaders.includes(row.name) ? row.name : "(other)"));
     const amounts = new Map(parts.map(([name, rows]) => [name, total(rows, view.measure) ?? 0]));
-    return { month, amounts, sum: [...amounts.values()].reduce((a, b) => a + b, 0), isPartial: lacksHours(own), isKnown: total(within(own, tables.groups), view.measure) !== null };
+    return { month, amounts, sum: [...amounts.values()].reduce((a, b) => a + b, 0), isPartial: isIncomplete(own), isKnown: total(within(own, tables.groups), view.measure) !== null };
   });
   const names = [...leaders, ...(columns.some((column) => column.amounts.get("(other)")) ? ["(other)"] : [])];
   const top = axisTop(Math.max(...columns.map((column) => column.sum)));

@@ -71,6 +71,7 @@ def _states(
     """
     coverage = {(row["month"], row["cluster"]): row["coverage_pct"] for row in health.months}
     lacking = {(month, each.cluster) for each in caveats if each.is_missing_hours for month in each.months}
+    unfinished = {(month, each.cluster) for each in feeds.unfinished(health, months) for month in each.months}
     stated = {(row["month"], row["cluster"]): row for row in health.store.rows(CLUSTER_MONTHS)}
     known = ", ".join(f"if(count({each.name}) > 0, '{each.name}', null)" for each in MEASURES)
     query = f"select month, cluster, list_distinct([{known}]) as known from group_hours group by all"
@@ -87,7 +88,8 @@ def _states(
                 "month": month,
                 "cluster": cluster,
                 "lacksHours": lacks_hours,
-                "isWhole": (has_records or is_retired) and not lacks_hours,
+                "isUnfinished": (month, cluster) in unfinished,
+                "isWhole": (has_records or is_retired) and not lacks_hours and (month, cluster) not in unfinished,
                 "isPartial": stated.get((month, cluster), {}).get("is_partial", False),
                 "lacksRecords": bool(stated.get((month, cluster), {}).get("missing")),
                 "measures": measures.get((month, cluster)),

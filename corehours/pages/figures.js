@@ -62,6 +62,7 @@ const bearsOn = (view) => (finding) =>
 
 const texts = (findings, view) => distinct(findings.filter(bearsOn(view)).map((finding) => finding.text));
 const lacksHours = (view) => within(view, data.states).some((state) => state.lacksHours);
+const isIncomplete = (view) => within(view, data.states).some((state) => state.lacksHours || state.isUnfinished);
 
 const { rules } = data;
 const ratioOf = (name, row) => ratio(...rules.ratios[name].map((each) => row[each]));
@@ -150,11 +151,10 @@ function fullnessOf(view) {
   });
 }
 
-// Months' averages, each for as long as its month has lasted.
-function average(view, rows, name) {
-  const lasted = (month) => Math.max(0, ...data.states.filter((state) => state.month === month).map((state) => state.expected));
-  const weighed = rows.map((row) => ({ amount: row[name] === null ? null : row[name] * lasted(row.month) }));
-  return ratio(total(weighed, "amount"), monthsOf(view).reduce((sum, month) => sum + lasted(month), 0));
+// The sum of each cluster's own average.
+function averageWaiting(view, name) {
+  const ofCluster = ([, rows]) => rules.averages[name].map((sides) => ratio(...sides.map((each) => total(rows, each)))).find((each) => each !== null);
+  return total(groupBy(within(view, tables.demand), (row) => row.cluster).map((each) => ({ average: ofCluster(each) })), "average");
 }
 
 // Each queue or type of GPU, with the share of its waiting for which there was room.

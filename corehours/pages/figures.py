@@ -8,14 +8,18 @@ from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import CHARGES, RESTATEMENTS
 from corehours.billing.owner_shares.models import OWNER_SHARES
+from corehours.capacity.models import AVAILABILITY
 from corehours.engine import database as db
-from corehours.engine import sql
-from corehours.engine.store import Store
+from corehours.engine import plans, sql
+from corehours.engine.models import Recipe
+from corehours.html import month_name
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
-from corehours.reports.rollup.recipe import marked
+from corehours.reports.rollup.recipe import MONTHLY, marked
 from corehours.reports.utilization.models import DAILY_UTILIZATION
+from corehours.reports.waits.models import covered
+from corehours.site.directory import SiteDirectory
 
 Data = dict[str, Any]  # the facts, and under `tables` each table's rows
 
@@ -23,20 +27,22 @@ SHOWN = (
     *(each for each in REPORTS if each.is_monthly),
     *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES),
 )
+RECORDED_DAYS = Recipe(sql=("reports/waits/recorded_days",), reads=(covered, MONTHLY, AVAILABILITY))
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
 MOST_WASTEFUL_JOBS = 10  # of each group and month
-OF_A_STATE = ("month", "cluster", "lacksHours", "isWhole", "isPartial", "lacksRecords", "measures")
+OF_A_STATE = ("month", "cluster", "lacksHours", "isUnfinished", "isWhole", "isPartial", "lacksRecords", "measures")
 OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste", "spenders")
 
 
-def site_tables(store: Store) -> dict[str, list[db.Row]]:
-    with store.opened(*SHOWN) as database:
+def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row]]:
+    with site.store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
-        _define_figures(database)
+        _define_figures(database, site, months)
         return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
 
 
-def _define_figures(database: db.Connection) -> None:
+def _define_figures(database: db.Connection, site: SiteDirectory, months: list[str]) -> None:
+    plans.query_of(RECORDED_DAYS, site, months).define_in(database)
     for view, table in (("marked_budgets", BUDGETS), ("marked_owners", OWNER_SHARES)):
         db.define(database, [(view, marked(table.names, table.name).text)])
     database.execute(sql.text("pages/figures"))
@@ -47,15 +53,15 @@ def _table_names(database: db.Connection) -> list[str]:
     return [view.removeprefix("page_") for (view,) in views.fetchall()]
 
 
-def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Data]:
+def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Iterator[Data]:
     """The data of each group's own page.
 
     Each has only what is listed here: its own rows, and whether its own clusters' months are whole.
     """
     own: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
-    with store.opened(*SHOWN, CHARGES, COVERED_USE, ALLOCATION_USE, USAGE) as database:
+    with site.store.opened(*SHOWN, CHARGES, COVERED_USE, ALLOCATION_USE, USAGE) as database:
         db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
-        _define_figures(database)
+        _define_figures(database, site, [])
         database.execute(sql.text("pages/group_figures"))
         names = _table_names(database)
         for name in OF_A_GROUP:
@@ -95,7 +101,14 @@ def of_groups(store: Store, facts: Data, only: list[str] | None) -> Iterator[Dat
 
 def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:
     lacking = {(each["month"], each["cluster"]) for each in states if each["lacksHours"]}
-    provisional = {(row["month"], row["cluster"]) for row in hours if row["is_provisional"]} - lacking
+    unfinished = {(each["month"], each["cluster"]) for each in states if each["isUnfinished"]}
+    provisional = {(row["month"], row["cluster"]) for row in hours if row["is_provisional"]} - lacking - unfinished
+    for month in sorted({month for month, _ in unfinished}):
+        yield {
+            "text": f"{month_name(month)} is not final yet, so more hours may come.",
+            "months": [month],
+            "cluster": None,
+        }
     for months, text in (
         (lacking, "Some records of {} are missing, so your hours there may be too low."),
         (provisional, "More of your hours on {} may still arrive."),

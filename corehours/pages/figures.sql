@@ -51,10 +51,35 @@ from queue_utilization
 where available_core_hours is not null or waiting_core_hours > 0
 order by all;
 
+-- Both sides of the averages in `demand`, so that months can be added up.
 create view page_demand as
-select month, cluster, queue as name, cores_waiting as cores, gpus_waiting as gpus, jobs_never_started as unstarted,
-    marks
-from demand
+with with_gpus as (
+    select distinct month, cluster, day, true as has_gpus
+    from recorded_days
+    inner join availability using (month, cluster)
+    where scope = 'cluster' and resource = 'gpus' and installed > 0 and reaches(started_at, ended_at, day_from, day_to)
+),
+
+recorded as (
+    select month, cluster, sum_hours(seconds) as hours, sum_hours(part_where(has_gpus, seconds)) as hours_with_gpus
+    from recorded_days
+    left join with_gpus using (month, cluster, day)
+    group by all
+)
+
+select
+    month,
+    cluster,
+    hours,
+    hours_with_gpus,
+    sum(cores_waiting) * hours as cores_waited,
+    sum(gpus_waiting) * hours_with_gpus as gpus_waited,
+    sum(gpus_waiting) * hours as unlisted_gpus_waited,
+    sum(jobs_never_started)::bigint as unstarted,
+    marks_of_sum(marks, null) as marks
+from recorded
+full join demand using (month, cluster)
+group by month, cluster, hours, hours_with_gpus
 order by all;
 
 create view page_owners as

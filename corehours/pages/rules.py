@@ -16,6 +16,11 @@ RULES = {
         "efficiency": ("cpu_hours", "measured"),
         "estimatedShare": ("estimated", "core_hours"),
     },
+    # The first of these ratios that is known. GPUs that no capacity lists are taken to have been there throughout.
+    "averages": {
+        "cores": [("cores_waited", "hours")],
+        "gpus": [("gpus_waited", "hours_with_gpus"), ("unlisted_gpus_waited", "hours")],
+    },
     "verdicts": {
         "room": {"above": 0.5, "then": "had room meanwhile, so look at the limits", "else": "had no room"},
         "balance": {"above": 1, "then": "Borrows from others", "else": "Lends to others"},

@@ -74,16 +74,16 @@ function howFull(view) {
   const rows = fullnessOf(view).map((row) => ({
     name: row.cluster,
     share: row.share,
-    text: row.isMissing ? "no records yet" : row.share === null ? (coverage(view, row.cluster) === 0 ? "no records" : "capacity unknown") : row.mark + showShare(row.share),
+    text: row.isMissing ? "no records yet" : row.share === null ? (lacksHours({ ...view, clusters: [row.cluster] }) ? "records missing" : "capacity unknown") : row.mark + showShare(row.share),
   }));
   return section("how-full", "How full the machines were", rows.length ? bars("Share of available core-hours", rows) : quiet("There are no records."));
 }
 
 function whatWaited(view) {
-  const rows = within(view, tables.demand);
-  const [cores, gpus] = ["cores", "gpus"].map((name) => average(view, rows, name));
+  const rows = within(view, tables.demand).filter((row) => row.cores_waited !== null);
+  const [cores, gpus] = ["cores", "gpus"].map((name) => averageWaiting(view, name));
   if (!cores && !gpus) return section("what-waited", "Was work waiting?", quiet(rows.length ? "No work waited." : "These records do not tell."));
-  const amount = (name, value, unit) => `${markOf(rows.filter((row) => row[name]), `${name}_waiting`)}${showAmount(value)} ${unit}`;
+  const amount = (name, value, unit) => `${markOf(rows, `${name}_waiting`)}${showAmount(value)} ${unit}`;
   const told = distinct(rows.map((row) => row.cluster)).sort();
   const types = equipmentOf(view, "gpu").filter((row) => row.waiting > 0);
   const queues = equipmentOf(view, "queue").filter((row) => row.waiting > 0 && !types.some((type) => type.cluster === row.cluster && type.name === row.name));

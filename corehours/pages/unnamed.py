@@ -46,13 +46,9 @@ def without_names(data: Data, users: set[str]) -> Data:
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
             return {key: each if key in OUR_OWN else cleaned(each) for key, each in value.items() if key != "user"}
-        return (
-            list(map(cleaned, value))
-            if isinstance(value, list | tuple)
-            else unnamed(value)
-            if isinstance(value, str)
-            else value
-        )
+        if isinstance(value, list | tuple):
+            return list(map(cleaned, value))
+        return unnamed(value) if isinstance(value, str) else value
 
     tables = data["tables"] | {
         "parts": [row for row in data["tables"]["parts"] if row["dimension"] in data["dimensions"]]

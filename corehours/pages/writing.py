@@ -40,7 +40,7 @@ def update_page(site: SiteDirectory) -> None:
     wanted = fingerprint(inputs, facts, [file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
     remove_drafts(path.parent)
     if not _is_whole(path, wanted):
-        page = _render(facts | {"tables": site_tables(site.store)}).encode()
+        page = _render(facts | {"tables": site_tables(site, facts["months"])}).encode()
         with writing(path) as draft:
             draft.write_bytes(page + _last_line(page, wanted))
 
@@ -57,18 +57,19 @@ def _is_whole(path: Path, wanted: str) -> bool:
 
 def group_pages(site: SiteDirectory, only: list[str] | None, *, has_names: bool = True) -> Iterator[tuple[str, str]]:
     users = set() if has_names else user_names(site)
-    for data in of_groups(site.store, facts_of(site), only):
+    for data in of_groups(site, facts_of(site), only):
         yield data["group"], _render(data if has_names else without_names(data, users))
 
 
 def write_site_page(site: SiteDirectory, path: Path, *, has_names: bool) -> None:
-    data = facts_of(site) | {"tables": site_tables(site.store)}
+    facts = facts_of(site)
+    data = facts | {"tables": site_tables(site, facts["months"])}
     _export(path, _render(data if has_names else without_names(data, user_names(site))))
 
 
 def write_group_page(site: SiteDirectory, group: str, path: Path, *, has_names: bool) -> None:
     if not (pages := dict(group_pages(site, [group], has_names=has_names))):
-        known = {row["group"] for row in site_tables(site.store)["groups"]}
+        known = {row["group"] for row in site_tables(site, [])["groups"]}
         raise UsageError(f"{group!r} has no hours, charges or budgets{nearest(group, known - {group})}")
     _export(path, pages[group])
 

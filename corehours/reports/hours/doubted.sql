@@ -18,6 +18,10 @@ select
         when doubt in {{ codes.too_low | list }} then {{ of_hours }} - {{ BITS.gpu_hours }} | present
         else 0
     end as too_low,
-    present & case when doubt in {{ codes.too_high | list }} then {{ of_hours }} when has_unsized_nodes then {{ of_nodes }} else 0 end as too_high,
+    present & (if(has_unsized_nodes, {{ of_nodes }}, 0) | case
+        when doubt in {{ codes.too_high | list }} then {{ of_hours }}
+        when doubt in {{ codes.gpus_too_high | list }} then {{ BITS.gpu_hours }}
+        else 0
+    end) as too_high,
     present & case when is_estimate then {{ of_hours }} when has_shared_nodes then {{ of_nodes }} else 0 end as estimated
 from with_figures

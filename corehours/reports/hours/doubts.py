@@ -13,6 +13,7 @@ class Codes(NamedTuple):
     too_low: tuple[str, ...]
     gpus_too_low: tuple[str, ...]
     too_high: tuple[str, ...]
+    gpus_too_high: tuple[str, ...]
 
 
 def _with_effect(*effects: Effect) -> tuple[str, ...]:
@@ -24,6 +25,7 @@ DOUBTED = script(
     codes=Codes(
         too_low=_with_effect(Effect.HOURS_LOST, Effect.RESET, Effect.TRUNCATED, Effect.UNREAD),
         gpus_too_low=_with_effect(Effect.GPUS_LOST),
-        too_high=_with_effect(*(each for each in Effect if each.direction == "too high")),
+        too_high=_with_effect(Effect.DOUBLED, Effect.OVERCHARGED, Effect.NEVER_ENDED),
+        gpus_too_high=_with_effect(Effect.GPUS_SHARED),
     ),
 )

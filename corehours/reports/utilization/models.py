@@ -42,7 +42,7 @@ FIGURES = (
         idle_while_waiting_gpu_hours="Likewise for GPUs.",
     ),
     *flags(
-        is_waiting_upper_bound="The figures of waiting include holds and dependencies.",
+        is_waiting_upper_bound="The figures of waiting include holds, dependencies and arrays' limits.",
         is_waiting_estimate="They come from snapshots.",
     ),
 )

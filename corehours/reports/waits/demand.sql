@@ -23,13 +23,10 @@ with offered as (
     group by all
 ),
 
--- Waits are known by the day, so a day that the records cover in part counts whole, up to their end.
 covered_days as (
-    select distinct period, day, cluster, seconds_between(day_from, least(day_to, records_end)) as seconds
-    from covered
-    inner join days using (month)
+    from recorded_days
     semi join (from daily_waits inner join days using (month, day)) using (period, cluster)
-    where covered_from < day_to and covered_to > day_from and (getvariable('clusters') is null or cluster in getvariable('clusters'))
+    where getvariable('clusters') is null or cluster in getvariable('clusters')
 ),
 
 chosen as (

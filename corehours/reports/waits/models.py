@@ -90,7 +90,7 @@ DEMAND = report(
         *(*WAIT_FLAGS, *COMPLETENESS),
     ),
     source=Source(("reports/waits/stored_waits",), (DAILY_WAITS, AVAILABILITY, covered), ("cluster", *WAIT_BREAKDOWNS)),
-    sql=("reports/waits/demand",),
+    sql=("reports/waits/recorded_days", "reports/waits/demand"),
     order="cluster, queue",
 )
 
