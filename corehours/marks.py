@@ -86,12 +86,13 @@ def read_marks(text: str | None) -> Marks:
 
 
 def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
-    """A sum has the signs of all its parts. One with core-hours that lacks the figure makes it a lower bound."""
+    """A sum has the signs of all its parts. A part that lacks the figure, or records, makes it a lower bound."""
     signs: set[str] = set()
     for row in rows:
         signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
-        if figure in MAY_BE_UNKNOWN and row[figure] is None and row.get("core_hours"):
-            signs.add(AT_LEAST)
+        if figure in BITS and row[figure] is None:
+            is_unknown = figure in MAY_BE_UNKNOWN and row.get("core_hours")
+            signs.update(AT_LEAST if is_unknown or row.get("is_partial") else "")
     return in_order(signs)
 
 

@@ -47,7 +47,7 @@ def allocated(tmp_path_factory):
 
 
 def test_each_period_of_a_renewal_is_a_budget_and_a_free_tier_that_is_spent_is_no_news(allocated):
-    assert allocated.rows("select starts_on, used, remaining from budgets where name = 'Tier'") == [
+    assert allocated.rows("select starts_on, used, remaining from budgets where name = 'Tier' order by 1") == [
         (date(2024, 1, 31), 10, 15),
         (date(2024, 2, 29), 25, 0),
         (date(2024, 3, 31), 25, 0),
@@ -69,9 +69,13 @@ def test_a_parent_account_shares_an_allocation(allocated):
     assert allocated.rows(query) == [("e", 5), ("f", 5), ("g", 20)]
 
 
-def test_an_owner_is_entitled_to_every_hour_and_uses_only_its_type_of_gpu(allocated):
+def test_an_owner_is_entitled_to_the_time_on_record_and_uses_only_its_type_of_gpu(allocated):
     (row,) = allocated.records("report", "owner-shares", "--period", "year")
-    assert (row["owned"], row["entitled_hours"], row["used_hours"], row["is_upper_bound"]) == (1, 60 * 24, 20, True)
+    on_record = allocated.value(
+        "select epoch(max(ended_at) - timestamptz '2024-02-01 00:00Z') / 3600 from jobs where cluster = 'birch'"
+    )
+    assert (row["owned"], row["used_hours"], row["is_upper_bound"]) == (1, 20, True)
+    assert row["entitled_hours"] == pytest.approx(on_record) and on_record < 30 * 24
 
 
 def test_budgets_need_no_rates_and_warn_a_month_ahead(site):

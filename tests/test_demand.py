@@ -219,7 +219,9 @@ def test_every_job_log_tells_of_waits_and_marks_those_from_submission(name):
     assert ("include holds" in cluster.command("report", "demand").out) == is_bound
 
 
-@pytest.mark.parametrize("arguments", [("--by", "user"), ("--wide",), ("--columns", "cores_waiting")], ids=" ".join)
+@pytest.mark.parametrize(
+    "arguments", [("--by", "user"), ("--wide",), ("--columns", "waiting_core_hours")], ids=" ".join
+)
 def test_every_form_of_the_report_says_whether_waits_include_holds(arguments):
     assert "include holds" in WAITED_IN["swf"].command("report", "demand", *arguments).out
     assert "include holds" not in WAITED_IN["pbs_acct"].command("report", "demand", *arguments).out

@@ -134,8 +134,9 @@ def test_a_login_that_is_an_ordinary_word_harms_nobody_else(erasure):
 def test_their_settings_outlast_a_rename_and_an_edit_and_closed_months_lose_their_details(billed, erasure, erased):
     assert "Files that are named for solveig" in erasure[1]
     details = "solveig", "Larsson", "l@example.org", "plover"
-    assert all(traces(billed.root, each) for each in details[:2]) and traces(erased.root, *details) == []
-    edit(erased, "groups.csv", "Åsa Larsson,solveig.l@example.org", ",")
+    assert all(traces(billed.root, each) for each in details[:2]) and traces(erased.root, "solveig", "plover") == []
+    edit(erased, "groups.csv", "Åsa Larsson,solveig.l@example.org", ",")  # the page splits by what the sheet says
+    assert traces(erased.run().root, "Larsson", "l@example.org") == []
     erased.write("corehours.toml", SETTINGS)
     rename(erased.site, "hydra", "lyra")
     assert bills(erased.read())[0] == bills(billed)[0]

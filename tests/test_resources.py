@@ -168,7 +168,10 @@ ACTIVE = [("2023-01-10", "a"), ("2023-02-10", "b"), ("2023-11-10", "c"), ("2024-
 @TO_FEBRUARY.given(sacct(*(record(n, day, user=user, cores=n) for n, (day, user) in enumerate(ACTIVE, 1))))
 def test_activity_is_compared_with_the_same_months_a_year_before(cluster):
     names = ["period", "months", "active_users", "new_users", "new_groups", "core_hours", "core_hours_year_before"]
-    assert figures(cluster, "activity", names=names) == [("2023", 12, 3, 3, 1, 60, None), ("2024", 2, 2, 1, 0, 90, 30)]
+    assert figures(cluster, "activity", names=names) == [
+        ("2023", 12, 3, None, None, 60, None),
+        ("2024", 2, 2, 1, 0, 90, 30),
+    ]
 
 
 OLD = TO_FEBRUARY.of(sacct(record(1, "2023-01-10"), record(2, "2024-02-10")))

@@ -1,5 +1,6 @@
 """What goes to others holds only what they may see."""
 
+import json
 import re
 
 import pytest
@@ -67,3 +68,16 @@ def test_a_group_is_told_once_of_the_highest_share_and_a_failure_is_retried(star
     assert send_notices(granted(site, f"orchid,Award,{YEAR},50,core_hours", more=settings).read().site)
     assert send_notices(export(site, record(4)).site)
     assert [message["Subject"].split()[1] for _, message in inbox.received] == ["90%", "100%", "75%"]
+
+
+def test_without_names_none_is_within_a_queue_or_an_account_and_groups_stay_apart(site, tmp_path):
+    jobs = [
+        record(1, user="jsmith", account="jsmith", queue="jsmith"),
+        record(2, user="kwong", account="kwong", queue="KWong-gpu"),
+        record(3, user="aokafor", account="aokaforlab"),
+    ]
+    export(site, *jobs).run().command("page", "--no-names", "--output", tmp_path / "page.html")
+    content = (tmp_path / "page.html").read_bytes()
+    assert not re.search(rb"(?i)jsmith|kwong|aokafor", content)
+    groups = json.loads(re.search(rb'id="data">(.*?)</script>', content)[1])["tables"]["groups"]
+    assert len({row[groups["names"].index("group")] for row in groups["rows"]}) == 3

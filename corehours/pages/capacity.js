@@ -13,7 +13,7 @@ function fullness(view) {
     if (all.isMissing) return make("div", { class: "cluster" }, make("div", {}, heading, make("strong", { class: "trouble" }, "Missing"), quiet("Its records for this period have not come yet.")));
     const words = all.available === null
       ? `${all.mark}${showAmount(all.core_hours)} core-hours used. ${lacksHours({ ...view, clusters: [all.cluster] }) ? "Records of this period are missing." : "Its capacity is not known."}`
-      : `${showAmount(all.utilized)} of ${showAmount(all.available)} available core-hours used` +
+      : `${all.mark}${showAmount(all.utilized)} of ${showAmount(all.available)} available core-hours used` +
         others.map(([hours, word]) => `, ${showAmount(hours)} ${word}`).join("") +
         (all.down >= 0.5 ? `. Another ${showAmount(all.down)} were down.` : ".") +
         (unrated >= 0.5 ? ` This leaves out ${showAmount(unrated)} that were used while its capacity was not known.` : "");

@@ -20,7 +20,8 @@ const dayName = (day) => `${Number(day.slice(8))} ${shortName(day)}`;
 const SPLIT_NAMES = { qos: "QOS", gpu_type: "GPU type" };
 const capitalized = (text) => text[0].toUpperCase() + text.slice(1);
 const splitName = (by, isWithin) => SPLIT_NAMES[by] ?? (isWithin ? String : capitalized)(data.columns[by] ?? by);
-const spanName = ({ first, last }) => (first === last ? shortName(first) : `${shortName(first)} – ${shortName(last)}`);
+const spanName = ({ first, last }) =>
+  first === last ? shortName(first) : `${shortName(first).replace(` ${last.slice(0, 4)}`, "")} – ${shortName(last)}`;
 const monthNumber = (month) => month.slice(0, 4) * 12 + (month.slice(5) - 1);
 const lengthOf = (view) => monthNumber(view.last) - monthNumber(view.first) + 1;
 const monthsOf = (view) => allMonths.filter((month) => month >= view.first && month <= view.last);

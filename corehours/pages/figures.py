@@ -84,8 +84,8 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
         "currency",
         "rules",
     )
-    for group, tables in sorted(own.items()):
-        if group != INTERNAL and (only is None or group in only) and tables.keys() - {"owners"}:
+    for group in sorted(own.keys() - {None, INTERNAL}):
+        if (only is None or group in only) and (tables := own[group]).keys() - {"owners"}:
             own_states = [
                 each for name in sorted({row["cluster"] for row in tables["groups"]}) for each in states[name]
             ]

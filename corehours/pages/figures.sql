@@ -101,10 +101,13 @@ select
     round(sum(failed_core_hours), 2) as failed,
     round(sum(idle_core_hours), 2) as idle,
     bool_or(is_provisional) as is_provisional,
-    any_value(marks) as marks
+    any_value(nullif(concat_ws(' ', marks, idle_mark), '')) as marks
 from group_hours
-left join (select month, cluster, group_name, measured_core_hours, failed_core_hours, idle_core_hours from efficiency)
-    using (month, cluster, group_name)
+left join (
+    select month, cluster, group_name, measured_core_hours, failed_core_hours, idle_core_hours,
+        nullif(regexp_extract(marks, 'idle_core_hours\S+'), '') as idle_mark
+    from efficiency
+) using (month, cluster, group_name)
 where is_chosen(group_name)
 group by all
 order by all;
@@ -113,7 +116,8 @@ order by all;
 -- A very large site does not split each group by each dimension, but only each cluster.
 create view parts as
 with named_splits as (
-    from splits where dimension in (select dimension from splits where value is not null) and is_chosen(group_name)
+    from splits
+    where dimension in (select dimension from splits where value is not null) and is_chosen(group_name)
 )
 select *, 'user' as dimension, user_name as name from user_hours where is_chosen(group_name)
 union all by name

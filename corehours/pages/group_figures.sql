@@ -18,7 +18,8 @@ select
     min(queue) as queue,
     max(cores) as cores,
     round(sum_hours(core_seconds), 2) as core_hours,
-    round(sum_hours(core_seconds - cpu_seconds), 2) as wasted
+    round(sum_hours(core_seconds - cpu_seconds), 2) as wasted,
+    case when bool_or(is_estimate) then 'core_hours≈' end as marks
 from usage
 where cpu_seconds is not null and job_id is not null and is_chosen(group_name)
 group by month, cluster, group_name, job_id

@@ -22,7 +22,7 @@ RULES = {
         "gpus": [("gpus_waited", "hours_with_gpus"), ("unlisted_gpus_waited", "hours")],
     },
     "verdicts": {
-        "room": {"above": 0.5, "then": "had room meanwhile, so look at the limits", "else": "had no room"},
+        "room": {"above": 0.5, "then": "stood idle while work waited, so look at the limits", "else": "had no room"},
         "balance": {"above": 1, "then": "Borrows from others", "else": "Lends to others"},
     },
     "signs": SIGNS,

@@ -89,7 +89,7 @@ function whatWaited(view) {
   const queues = equipmentOf(view, "queue").filter((row) => row.waiting > 0 && !types.some((type) => type.cluster === row.cluster && type.name === row.name));
   const pressure = (row) => ratio(row.waiting, row.available ?? total(within({ ...view, clusters: [row.cluster] }, tables.clusters), "available")) ?? 0;
   const worst = [...types, ...queues].sort((a, b) => pressure(b) - pressure(a) || b.waiting - a.waiting).slice(0, 3);
-  const line = (row) => [make("b", {}, row.kind === "gpu" ? `${row.name} GPUs` : `The queue “${row.name}”`), ` on ${row.cluster}`, row.room !== null && [" ", verdict(row)]].flat();
+  const line = (row) => [make("b", {}, row.kind === "gpu" ? `${row.name} GPUs` : `The queue “${row.name}”`), ` on ${row.cluster}`, " ", row.room === null ? `had ${marked(row, "waiting", showAmount)} ${row.kind === "gpu" ? "GPU" : "core"}-hours of work waiting` : verdict(row)];
   return section(
     "what-waited",
     "Was work waiting?",

@@ -108,7 +108,7 @@ function howUsed(view) {
 function waste(view) {
   const rows = groupBy(within(view, tables.waste ?? []), (row) => JSON.stringify([row.cluster, row.job])).map(([, own]) => {
     const all = sums(own, ["core_hours", "wasted"]);
-    return { ...own[0], ...all, efficiency: 1 - all.wasted / all.core_hours };
+    return { ...own[0], ...all, efficiency: 1 - all.wasted / all.core_hours, marks: { wasted: markOf(own, "core_hours") } };
   });
   const columns = [
     { key: "job", label: "Job" },
@@ -119,6 +119,6 @@ function waste(view) {
     { key: "efficiency", label: "CPU efficiency", show: showShare },
     { key: "wasted", label: "Core-hours wasted", show: showAmount },
   ];
-  const all = make("p", {}, `${showAmount(total(within(view, tables.groups), "idle"))} core-hours were held and not used for computing. These jobs wasted the most.`);
+  const all = make("p", {}, `${markOf(within(view, tables.groups), "idle_core_hours")}${showAmount(total(within(view, tables.groups), "idle"))} core-hours were held and not used for computing. These jobs wasted the most.`);
   return rows.length > 0 && section("waste", "Least efficient work", all, table("wasteful", columns, rows, { sort: "-wasted" }));
 }

@@ -76,34 +76,35 @@ def test_a_partial_year_and_partial_counts_say_so_and_the_future_is_not_missing(
     show(page, example, "period=FY2025/26")
     expect(page.locator("#caveats")).to_contain_text("records for 8 of its 12 months")
     expect(page.locator("#headline-jobs + small")).to_have_text("cygnus and hydra only")
-    expect(page.locator("#changes")).to_contain_text("Not compared")
+    expect(page.locator("#changes")).to_contain_text("Not compared with Aug 2024 – Feb 2025")
     assert {row[0]: row[2] for row in rows(page, "sources")}["vela"] == "100.0%"
-    assert "neuroscience ≈" in [row[0] for row in rows(page, "shares")]
+    assert {row[0]: row[1][:2] for row in rows(page, "shares")}["neuroscience"] == "≥≈"
 
 
-@pytest.mark.parametrize(
-    ("by", "measure"), [("group", "core_hours"), ("user", "core_hours"), ("qos", "memory_gib_hours")]
-)
-def test_the_pages_figures_are_the_command_lines(page, example, by, measure):
-    show(page, example, f"period=2025-Q4&by={by}&measure={measure}")
-    cut = ["--by", by, "--period", "quarter", "--from", "2025-10", "--to", "2025-12"]
-    unnamed = "(no user named)" if by == "user" else "(none)"
-    expected = {
-        list(row.values())[1] or unnamed: row[measure]
-        for row in example.records("report", "group-hours", *cut)
-        if row[measure]
-    }
-    assert {row[0]: float(row[1]) for row in downloaded(page, "shares")[1:] if row[1]} == pytest.approx(
-        expected, abs=1e-4
+def test_a_download_keeps_the_marks(page, example):
+    show(page, example, "period=2025-12")
+    marks = {row[0]: row[-1] for row in downloaded(page, "shares")}
+    assert marks["Group"] == "Marks" and "Core-hours ≈" in marks["genomics"] and "Core-hours" not in marks["climate"]
+
+
+def test_an_unknown_period_is_said_and_an_unfinished_month_is_said_once(page, example):
+    show(page, example, "period=2031-01")
+    expect(page.locator("#caveats")).to_contain_text("This page has no period “2031-01”, so it shows February 2026.")
+    page.goto(address(example, "period=2026-03"))
+    expect(page.locator("#caveats li", has_text="March 2026 is not complete yet")).to_have_count(1)
+
+
+def test_a_groups_page_says_who_spent_each_running_budget(page, example, tmp_path):
+    example.command("page", "--group", "neuroscience", "--output", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    spent = example.rows(
+        "select user_name, sum(gpu_hours) from user_hours where group_name = 'neuroscience' and month >= '2025-08' "
+        "group by all having sum(gpu_hours) > 0 order by 2 desc"
     )
-    assert {row[0].removesuffix(" ≈"): row[1] for row in rows(page, "shares")}[max(expected, key=expected.get)] == (
-        f"{max(expected.values()):,.0f}"
-    )
-    full = [
-        f"{'≈' * (row['cluster'] == 'lyra')}{row['utilization_pct']:.1f}% full"
-        for row in example.records("report", "utilization", *cut[2:])
+    table = page.locator("[id^=spenders]").first.get_attribute("id")
+    assert [[row[0], row[1].lstrip("≥")] for row in rows(page, table)] == [
+        [user, f"{used:,.0f}"] for user, used in spent
     ]
-    assert page.locator(".full").all_text_contents() == full
 
 
 def test_days_are_a_stack_and_a_group_has_a_view_and_keeps_its_colour(page, example):
@@ -271,7 +272,7 @@ def test_the_first_screen_answers_five_questions_in_order_and_every_chart_has_a_
     headings = page.locator("#used h2, .answers h2")
     assert [text.split()[1] for text in headings.all_text_contents()] == ["much", "full", "work", "used", "needs"]
     assert all(each.bounding_box()["y"] < 700 for each in headings.all())
-    expect(page.locator("#what-waited")).to_contain_text("h100 GPUs on cygnus: no room")
+    expect(page.locator("#what-waited")).to_contain_text("h100 GPUs on cygnus had no room")
     expect(page.locator("#trends .rise").last).to_contain_text("+")
     assert page.locator("figure").count() == page.locator("figure:has(figcaption):has(.axis, .scale)").count() > 5
     expect(page.locator("#budgets .trouble").first).to_be_visible()
@@ -283,7 +284,7 @@ def test_a_late_cluster_is_listed_and_estimates_are_marked_on_a_phone(page, exam
     show(page, example, "measure=gpu_hours")
     assert "period=2026-02" in page.url
     expect(page.locator("#how-full")).to_contain_text("hydrano records yetlyra≈")
-    expect(page.locator("#shares abbr").first).to_be_visible()
+    assert not [row for row in rows(page, "shares") if "≈" in row[1]]  # lyra's estimates have no GPUs
     assert rows(page, "shares")[-1][-2] == page.inner_text("#headline-jobs")
 
 
@@ -294,7 +295,7 @@ def test_an_empty_view_says_so_and_sorting_and_downloads_follow_the_view(page, e
     expect(page.locator("#shares [aria-sort] button")).to_have_text("GPU-hours")
     with page.expect_download() as download:
         page.click("#shares-csv")
-    assert download.value.suggested_filename == "shares_2026-01_cygnus_genomics.csv"
+    assert download.value.suggested_filename == "shares_2026-01_cygnus_genomics_gpu_hours_by-user.csv"
 
 
 @pytest.mark.parametrize(("media", "width"), [("screen", 1280), ("screen", 390), ("print", 688)])

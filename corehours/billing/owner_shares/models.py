@@ -63,7 +63,7 @@ class Entitlements:
             sum(row[name] for row in known if first <= row["day"] <= last) for name in ("installed", "available")
         )
         share = available / installed if installed else 1
-        return Entitlement(first, last, owned.granted * hours * share, not installed)
+        return Entitlement(first, last, owned.granted * hours * share, hours > 0 and not installed)
 
 
 def _owned(site: SiteDirectory) -> list[Allocation]:

@@ -108,7 +108,8 @@ select
         when gpu_pool <> '' and hours_with_gpus is not null then coalesce(core_hours_with_gpus, 0) / hours_with_gpus
         else coalesce(covered_core_hours, 0) / hours
     end as cores_waiting,
-    coalesce(gpu_hours_with_gpus / hours_with_gpus, covered_gpu_hours / hours) as gpus_waiting,
+    case when waiting_gpu_hours is not null then coalesce(gpu_hours_with_gpus / hours_with_gpus, covered_gpu_hours / hours) end
+        as gpus_waiting,
     percent(rated_core_hours, whole.core_hours) as waiting_cores_pct,
     percent(rated_gpu_hours, typed.gpu_hours) as waiting_gpus_pct
 from added_up
