@@ -4,6 +4,7 @@ group_hours, user_hours, efficiency                 `reports/hours/models.py`
 utilization, queue_utilization, gpu_utilization     `reports/utilization/models.py`
 queue_waits, demand                                 `reports/waits/models.py`, from the waits in `jobs`
 reconciliation, htcondor_lifetime_hours             `reports/models.py`
+groups                                              `reports/groups/models.py`, from groups.csv
 """
 
 from collections.abc import Iterator

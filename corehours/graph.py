@@ -38,6 +38,7 @@ from corehours.ledger.waits.vanished_jobs import VANISHED_JOBS
 from corehours.pages import writing as page
 from corehours.parsed.batches import is_parsed, update_parsed
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
+from corehours.reports.groups.models import GROUPS
 from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS
@@ -57,7 +58,10 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),  # the ledger pass
         *(SHARED_RUNS, DISPLACED_HOURS, SOURCE_OVERLAPS),
     ),
-    "reports": (VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
+    "reports": (
+        *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
+        GROUPS,
+    ),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
         DRAWS,

@@ -8,6 +8,7 @@ import dagster as dg
 from corehours.assets.location import CATCH_UP_TAG, Location
 from corehours.errors import Failure
 from corehours.monitoring.attempts import RUN, record_failure, record_success
+from corehours.monitoring.publishing import publish
 from corehours.monitoring.recording import recorded
 from corehours.orchestration.dagster_runs import REFRESH, alive
 from corehours.refresh import Refresh, prepare
@@ -32,10 +33,12 @@ def site_resource(location: Location) -> dg.ResourceDefinition:
                 context.log.error(str(failure))  # a line of its own, above Dagster's traceback
                 if is_refresh:
                     record_failure(site, RUN, failure)
+                publish(site, is_built=False)
                 raise
             if is_refresh and refresh.is_complete:
                 record_success(site, RUN)
             elif is_refresh and (refresh.failure or CATCH_UP_TAG in run.tags):
                 record_failure(site, RUN, refresh.failure or Failure(f"the Dagster run {run.run_id} did not finish"))
+            publish(site, is_built=refresh.is_complete)
 
     return open_site

@@ -1,7 +1,6 @@
 """The `corehours` command. Commands import what they need as they run, so that the quick ones start quickly."""
 
 import gc
-import io
 import os
 import sys
 from importlib.metadata import version
@@ -10,8 +9,8 @@ from typing import Annotated
 import duckdb
 import typer
 
-from corehours.cli import billing, collecting, erasing, extracts, integrity, operate, pages, reading, tuning
-from corehours.cli.terminal import show, tell
+from corehours.cli import balance, billing, collecting, erasing, extracts, integrity, operate, pages, reading, tuning
+from corehours.cli.terminal import escape_what_stdout_lacks, show, tell
 from corehours.errors import Failure, UsageError
 
 app = typer.Typer(
@@ -27,6 +26,7 @@ COMMANDS = (
     operate.run,
     reading.report,
     pages.page,
+    balance.balance,
     reading.explain,
     reading.query,
     operate.status,
@@ -65,8 +65,7 @@ def _options(
 def main() -> None:
     os.environ["DAGSTER_DISABLE_TELEMETRY"] = "1"
     tuning.tune()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not hold every name
+    escape_what_stdout_lacks()
     try:
         invoke(sys.argv[1:])
     finally:

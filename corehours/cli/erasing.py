@@ -10,6 +10,7 @@ from corehours.cli.operate import refresh
 from corehours.cli.options import Data
 from corehours.cli.terminal import progress_bar, show, tell
 from corehours.errors import Failure, UsageError
+from corehours.monitoring.publishing import withdraw_folder
 from corehours.site.directory import SiteDirectory
 
 
@@ -44,6 +45,7 @@ def erase(
             return
         if sys.stdin.isatty() and not typer.confirm("This cannot be undone. Erase?"):
             raise Failure("nothing was erased")
+        withdraw_folder(site)  # first, so that a kill can't leave them there. The refresh below fills it again
         erasure.commit()
         show("Erased.")
         refresh(SiteDirectory.open(data), reads_extracts=False)

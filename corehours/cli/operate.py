@@ -11,6 +11,7 @@ from corehours.cli.terminal import progress_bar, show, tell
 from corehours.engine.workers import start_arrow_without_pandas
 from corehours.errors import UsageError
 from corehours.monitoring.attempts import RUN, attempt
+from corehours.monitoring.publishing import publishing
 from corehours.site.directory import SiteDirectory
 
 PROBLEMS_FOUND = 3
@@ -25,7 +26,7 @@ def refresh(site: SiteDirectory, *, scheduler: str | None = None, reads_extracts
     """Has Dagster run `refresh`, unless nothing is stale. Only one that reads extracts is a sign that runs work."""
     from corehours.monitoring.staleness import is_up_to_date
 
-    with site.lock(tell), attempt(site, RUN) if reads_extracts else nullcontext():
+    with site.lock(tell), publishing(site), attempt(site, RUN) if reads_extracts else nullcontext():
         if is_up_to_date(site) and (site.root / "dagster").exists():
             return
         start_arrow_without_pandas()

@@ -1,11 +1,20 @@
 """Messages and progress, on stderr. Only results go to stdout."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from corehours.engine.workers import Progress, no_progress
 from corehours.output.writers import printable
+
+if TYPE_CHECKING:
+    from corehours.engine.workers import Progress
+
+
+def escape_what_stdout_lacks() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # cron's locale may not hold every name
 
 
 def tell(message: str) -> None:
@@ -17,7 +26,9 @@ def show(line: str = "") -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
+def progress_bar() -> Iterator["Progress"]:
+    from corehours.engine.workers import no_progress  # late: `balance` does without the engine
+
     if not sys.stderr.isatty():
         yield no_progress
         return

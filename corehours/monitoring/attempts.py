@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from corehours.site.config import SourceEntry
 
 RUN, NOTICES = "run", "budget notices"
+FOLDER, METRICS = "publishing the folder", "publishing metrics"
 TO = "\nto "  # in `alerted`, before the address, if only some have had the mail
 
 
@@ -113,6 +114,9 @@ def all_attempts(site: SiteDirectory) -> dict[str, Attempts]:
     found = {RUN: read_attempts(site, RUN)}
     if site.config.mail and site.config.mail.budget_notices:
         found[NOTICES] = read_attempts(site, NOTICES)
+    for name, path in ((FOLDER, site.config.publish.folder), (METRICS, site.config.publish.metrics)):
+        if (attempts := read_attempts(site, name)).is_failing or path:  # withdrawing from a former path may fail too
+            found[name] = attempts
     for cluster, source in collected_sources(site.config):
         for each in (source, *companions(source, site.config.cluster(cluster).sources)):
             attempts = read_attempts(site, name := collection_name(cluster, each))

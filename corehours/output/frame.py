@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from corehours.engine.database import Connection
 from corehours.errors import UsageError
 from corehours.marks import MARKS
 from corehours.measures import MEASURES
 from corehours.site.spelling import nearest
 from corehours.tables import DATE, FLAG, INSTANT, INTEGER, MONEY, NUMBER, Column
+
+if TYPE_CHECKING:  # `balance` shows frames, and must not wait for DuckDB
+    from corehours.engine.database import Connection
 
 BATCH_ROWS = 2000
 # SQL that spells a value as `writers.plain` does. DuckDB leaves out an offset's minutes if there are none.
@@ -22,7 +24,7 @@ SPELLINGS[INSTANT] = "replace(rpad(strftime({}, '%Y-%m-%d %H:%M:%S.%f%z'), 32, '
 class StoredRows:
     """Rows of a stored table. They are fetched as they are needed, once."""
 
-    database: Connection
+    database: "Connection"
     columns: Sequence[Column]
     source: str  # the query, from its `from` on
     parameters: Mapping[str, object]
@@ -83,12 +85,12 @@ def summed_columns(names: Iterable[str]) -> list[str]:
     return [name for name in names if "_hours" in name or name.startswith("jobs_") or name in counted]
 
 
-def frame_of(database: Connection, title: str) -> Frame:
+def frame_of(database: "Connection", title: str) -> Frame:
     """A frame that streams the rows of the query that was last executed."""
     return Frame(title, [column[0] for column in database.description or ()], _streamed(database))
 
 
-def _streamed(database: Connection) -> Iterator[Sequence[Any]]:
+def _streamed(database: "Connection") -> Iterator[Sequence[Any]]:
     with database:
         while database.description and (batch := database.fetchmany(BATCH_ROWS)):
             yield from batch

@@ -49,7 +49,9 @@ class Cells:
         return max(map(len if all(map(str.isascii, cells)) else cell_len, cells))
 
 
-def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exact: bool = False) -> None:
+def write_table(
+    frame: Frame, out: TextIO, window: int | None = None, *, is_exact: bool = False, has_legend: bool = True
+) -> None:
     """Writes a frame as a table for the terminal.
 
     Unless `is_exact`, it rounds, leaves out columns with no value, and shows marks as signs.
@@ -83,7 +85,7 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
     lines = map((" " * GAP).join, zip(*(_lines_of(column, has_total) for column in columns), strict=True))
     notes = [
         (NOT_CLOSED if frame.title == "charges" else PROVISIONAL) if any(stars) else "",
-        *legend(frame, whole, [column.name for column in columns], has_total=has_total),
+        *legend(frame, whole if has_legend else [], [column.name for column in columns], has_total=has_total),
         frame.note,
         f"{ended:,} more have ended. To see them: --where has_ended=true" if ended else "",
         f"Not shown: {', '.join(hidden)}. Ask for them with --columns." if hidden else "",

@@ -1,6 +1,7 @@
 """Takes users' names out of all that goes into a page."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -24,12 +25,9 @@ def user_names(site: SiteDirectory) -> set[str]:
     return {folded(name) for name in names if not name.isdigit()}
 
 
-def without_names(data: Data, users: set[str]) -> Data:
-    """A page's data with a number in place of each user's name, also within that of a group, a queue or the like.
-
-    The columns of groups.csv go too, since they may name people.
-    """
-    lengths, numbers = sorted({len(name) for name in users}, reverse=True), dict[str, int]()
+def name_hider(users: set[str], stand_in: Callable[[str], str]) -> Callable[[str], str]:
+    """A function that replaces each user's name within a text by its stand-in."""
+    lengths = sorted({len(name) for name in users}, reverse=True)
 
     @cache
     def unnamed(text: str) -> str:
@@ -39,9 +37,20 @@ def without_names(data: Data, users: set[str]) -> Data:
             end = next(
                 (end for end in ends if folded(text[place:end]) in users and _stands_out(text, place, end)), None
             )
-            parts.append(f"(user {numbers.setdefault(text[place:end], len(numbers) + 1)})" if end else text[place])
+            parts.append(stand_in(text[place:end]) if end else text[place])
             place = end or place + 1
         return "".join(parts)
+
+    return unnamed
+
+
+def without_names(data: Data, users: set[str]) -> Data:
+    """A page's data with a number in place of each user's name, also within that of a group, a queue or the like.
+
+    The columns of groups.csv go too, since they may name people.
+    """
+    numbers: dict[str, int] = {}
+    unnamed = name_hider(users, lambda name: f"(user {numbers.setdefault(name, len(numbers) + 1)})")
 
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):

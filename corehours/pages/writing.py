@@ -37,12 +37,17 @@ def update_page(site: SiteDirectory) -> None:
     """Writes `reports/index.html`, unless it is intact and up to date."""
     path, facts = site.page, facts_of(site)
     inputs = [[footer.content for footer in site.store.footers(table).values()] for table in SHOWN]
-    wanted = fingerprint(inputs, facts, [file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
+    wanted = fingerprint(inputs, facts, design())
     remove_drafts(path.parent)
     if not _is_whole(path, wanted):
-        page = _render(facts | {"tables": site_tables(site, facts["months"])}).encode()
+        page = render(facts | {"tables": site_tables(site, facts["months"])}).encode()
         with writing(path) as draft:
             draft.write_bytes(page + _last_line(page, wanted))
+
+
+def design() -> str:
+    """A fingerprint of all that a page is made from, besides its data."""
+    return fingerprint([file.read_bytes() for file in (STYLESHEET, *sorted(FILES.glob("*.*")))])
 
 
 def _last_line(page: bytes, wanted: str) -> bytes:
@@ -58,13 +63,13 @@ def _is_whole(path: Path, wanted: str) -> bool:
 def group_pages(site: SiteDirectory, only: list[str] | None, *, has_names: bool = True) -> Iterator[tuple[str, str]]:
     users = set() if has_names else user_names(site)
     for data in of_groups(site, facts_of(site), only):
-        yield data["group"], _render(data if has_names else without_names(data, users))
+        yield data["group"], render(data if has_names else without_names(data, users))
 
 
 def write_site_page(site: SiteDirectory, path: Path, *, has_names: bool) -> None:
     facts = facts_of(site)
     data = facts | {"tables": site_tables(site, facts["months"])}
-    _export(path, _render(data if has_names else without_names(data, user_names(site))))
+    _export(path, render(data if has_names else without_names(data, user_names(site))))
 
 
 def write_group_page(site: SiteDirectory, group: str, path: Path, *, has_names: bool) -> None:
@@ -86,7 +91,7 @@ def _export(path: Path, page: str) -> None:
         draft.write_text(page, encoding="utf-8")
 
 
-def _render(data: Data) -> str:
+def render(data: Data) -> str:
     made = local_time(now(), data["zone"])
     packed = {
         name: {"names": list(rows[0]) if rows else [], "rows": [list(row.values()) for row in rows]}

@@ -59,7 +59,7 @@ LIFETIME_HOURS = Model(
 def group_columns(site: SiteDirectory, months: Months) -> list[tuple[str, int]]:
     """The columns of groups.csv that the page can split by, each with its place among a group's cells."""
     numbered = enumerate(site.groups.columns, start=1)
-    return [(name, place) for place, name in numbered if name not in ("email", "monthly_allowance")]
+    return [(name, place) for place, name in numbered if name not in ("email", "monthly_allowance", "unix_group")]
 
 
 SPLITS = Model(

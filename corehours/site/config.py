@@ -3,6 +3,7 @@
 import os
 import re
 from datetime import time
+from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -199,6 +200,23 @@ class Mail(Section):
     budget_notices: list[Annotated[float, Field(gt=0, le=1000)]] = []
 
 
+def absolute_path(text: str) -> str:
+    if not text.startswith("/") or "\0" in text:
+        raise ValueError(f"{text!r} must be a whole path, which begins with /")
+    return str(Path(text))
+
+
+def prom_file(text: str) -> str:
+    if not text.endswith(".prom"):
+        raise ValueError(f"{text!r} must name a file that ends in .prom, since node_exporter reads no other")
+    return text
+
+
+class Publish(Section):
+    folder: Annotated[str, AfterValidator(absolute_path)] | None = None
+    metrics: Annotated[str, AfterValidator(absolute_path), AfterValidator(prom_file)] | None = None
+
+
 class Config(Section):
     timezone: Zone = "UTC"
     settle_days: Amount | None = None
@@ -211,6 +229,7 @@ class Config(Section):
     compute: Compute = Compute()
     statement: Statement = Statement()
     mail: Mail | None = None
+    publish: Publish = Publish()
 
     @model_validator(mode="after")
     def rates_have_a_currency(self) -> Self:

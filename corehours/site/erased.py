@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -43,6 +44,13 @@ class Person:
 
 def people_in(notes: Iterable[str]) -> list[Person]:
     return [Person(**each) for note in notes for each in json.loads(note)["people"]]
+
+
+def logins_in(text: str, people: Iterable[Person]) -> set[str]:
+    """The erased logins with which a word of the text begins. A login has as many bytes as its pseudonym."""
+    starts = [text[found.start() :].encode(errors="surrogateescape") for found in re.finditer(r"[^\W_]+", text)]
+    words = ((person, start[: len(person.pseudonym)].decode(errors="ignore")) for person in people for start in starts)
+    return {word for person, word in words if person.login in map(person.mark, {word, folded(word)})}
 
 
 def with_cluster_renamed(note: str, old: str, new: str) -> str:
