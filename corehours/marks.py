@@ -28,8 +28,11 @@ class Mark(NamedTuple):
 PARTIAL = "Partial: records are missing, so these figures are bounds."
 TOO_LOW = "Some records do not give all of this, so it is a lower bound."
 TOO_HIGH = "Some jobs may have held less than is counted, such as a part of a node whose size is unknown."
+UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
+OF_ALL_ENERGY = ("facility_kwh", "kg_co2e")
+EMITTED = "|".join(OF_ALL_ENERGY)
 # Figures that rise with a measure.
 FOLLOWING = {"core_hours": "|utilization_pct|capacity_pct", "gpu_hours": "|gpu_utilization_pct"}
 
@@ -60,6 +63,12 @@ DECLARED = (
     ),
     Mark(AT_MOST, "entitled_hours", "is_upper_bound", "Capacity is unknown, so no downtime is taken off."),
     Mark(AT_LEAST, "used_pct", "is_upper_bound", "Capacity is unknown, so no downtime is taken off.", beside="owned"),
+    Mark(AT_LEAST, f"measured_kwh|estimated_kwh|{EMITTED}", "is_partial", PARTIAL),
+    Mark(AT_LEAST, EMITTED, "leaves_out_use", UNPOWERED),
+    Mark(AT_MOST, "measured_kwh", "has_excess_energy", TOO_HIGH),
+    Mark(ABOUT, EMITTED, "has_excess_energy", ESTIMATED),
+    Mark(ABOUT, f"estimated_kwh|{EMITTED}", "has_estimated_energy", ESTIMATED),
+    Mark(ABOUT, f"measured_kwh|{EMITTED}", "has_shared_energy", ESTIMATED),
 )
 FLAGS = tuple(sorted({each.condition for each in DECLARED if each.condition.isidentifier()}))
 
@@ -90,8 +99,8 @@ def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
     signs: set[str] = set()
     for row in rows:
         signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
-        if figure in BITS and row[figure] is None:
-            is_unknown = figure in MAY_BE_UNKNOWN and row.get("core_hours")
+        if figure in (*BITS, *OF_ALL_ENERGY) and row[figure] is None:
+            is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
             signs.update(AT_LEAST if is_unknown or row.get("is_partial") else "")
     return in_order(signs)
 

@@ -59,7 +59,7 @@ READ_MEASURES = (
         price="gpu_hour",
         needs_price=True,
     ),
-    Measure(
+    NODE_HOURS := Measure(
         "node_hours",
         "node_seconds",
         "Node-hours",
@@ -69,7 +69,7 @@ READ_MEASURES = (
         is_of_nodes=True,
         prices_whole_job=True,
     ),
-    Measure(
+    MEMORY_GIB_HOURS := Measure(
         "memory_gib_hours",
         "memory_gib_seconds",
         "GiB-hours of memory",

@@ -30,6 +30,7 @@ CONFIGURATION = """\
 timezone = "Europe/London"
 fiscal_year_start = 8
 currency = "EUR"
+carbon = [{ from = 2025-01-01, pue = 1.4, grams_per_kwh = 210 }, { from = 2026-01-01, pue = 1.4, grams_per_kwh = 190 }]
 
 [aliases]
 group_astrophysics = "astrophysics"
@@ -40,17 +41,21 @@ group_linguistics = "linguistics"
 capacity = [{ from = 2025-01-01, cores = 512 }, { from = 2025-09-15, cores = 768 }]
 downtime = [{ from = 2025-09-12T08:00:00, to = 2025-09-15T00:00:00 }]
 rates = [{ from = 2025-01-01, core_hour = 0.02 }, { from = 2026-01-01, core_hour = 0.022 }]
+power = [{ from = 2025-01-01, core_watts = 9 }]
 
 [clusters.lyra]     # Grid Engine
 capacity = [{ from = 2025-01-01, cores = 160 }]
 rates = [{ from = 2025-01-01, core_hour = 0.015 }]
+power = [{ from = 2025-01-01, core_watts = 12 }]
 
 [clusters.orion]    # HTCondor
 capacity = [{ from = 2025-01-01, cores = 240 }]
 rates = [{ from = 2025-01-01, core_hour = 0.01 }]
+power = [{ from = 2025-01-01, core_watts = 10 }]
 
 [clusters.vela]     # Moab, whose profiles state its capacity
 rates = [{ from = 2025-01-01, core_hour = 0.015 }]
+power = [{ from = 2025-01-01, core_watts = 14 }]
 
 [clusters.cygnus]   # Slurm, whose events state its capacity
 internal = [{ qos = "test" }]
@@ -58,6 +63,10 @@ capacity = [{ from = 2025-01-01, queue = "a100", cores = 64 }, { from = 2025-10-
 rates = [
   { from = 2025-01-01, core_hour = 0.02, gpu_hour = 0.60, memory_gib_hour = 0.001 },
   { from = 2025-01-01, gpu_type = "h100", gpu_hour = 1.50 },
+]
+power = [
+  { from = 2025-01-01, core_watts = 8, gpu_watts = 300, memory_gib_watts = 0.4 },
+  { from = 2025-01-01, gpu_type = "h100", gpu_watts = 600 },
 ]
 factors = [
   { from = 2025-01-01, qos = "high", times = 2 },

@@ -57,7 +57,7 @@ def test_usage_is_cut_at_midnight_and_a_run_is_counted_on_the_day_it_ends():
     assert rows == [(5, 4, 1, None), (6, 48, 1, None), (7, 2, 2, 1)]
 
 
-@pytest.mark.parametrize(("view", "column"), [("day_cuts", "cut_at"), ("group_moves", "moved_at")])
+@pytest.mark.parametrize(("view", "column"), [("day_cuts", "cut_at"), ("changes", "changed_at")])
 def test_a_day_is_cut_where_a_breakdown_or_the_capacity_changes(view, column):
     inputs = of_one_kind(span("2024-03-05T06:00", "2024-03-05T10:00", 4)) | {view: [{column: "2024-03-05T09:00"}]}
     assert rows_of(DAILY_USAGE, "hour(placed_at), core_seconds / 3600", **inputs) == [(0, 3), (9, 1)]

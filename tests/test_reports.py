@@ -7,6 +7,7 @@ import random
 import shutil
 from collections import Counter
 
+import duckdb
 import openpyxl
 import pytest
 
@@ -141,3 +142,31 @@ def test_a_roll_up_gives_the_same_digits_every_time(organised):
         for _ in range(8)
     }
     assert len(answers) == 1
+
+
+def test_parquet_is_written_as_parquet_with_its_marks(example, tmp_path):
+    example.command(
+        "report", "group-hours", "--by", "cluster", "--month", "2026-02", "--output", tmp_path / "a.parquet"
+    )
+    rows = duckdb.sql(f"select cluster, marks from '{tmp_path}/a.parquet' where marks like 'core_hours≈%'").fetchall()
+    assert [cluster for cluster, _ in rows] == ["lyra"]
+
+
+def test_a_mark_belongs_to_its_figure_and_a_sum_that_lacks_a_measure_says_whose(example):
+    asked = ("report", "group-hours", "--by", "department", "--month", "2026-02")
+    printed = example.command(*asked, "--columns", "department,core_hours,gpu_hours,energy_kwh").out
+    (total,) = (line.split() for line in printed.splitlines() if line.startswith("total"))
+    assert [cell.rstrip("0123456789,.") for cell in total[1:]] == ["≈", "", "≥≤"]
+    assert "energy_kwh lacks hours of hydra, lyra, orion, vela" in printed and "(internal)" in printed
+
+
+def test_a_mistyped_cluster_is_said_and_ended_budgets_are_folded_away(example):
+    assert "did you mean 'cygnus'" in example.command("report", "group-hours", "--cluster", "cygnis").out
+    printed = example.command("report", "budgets").out
+    assert "12 more have ended" in printed and "2025-12-31" not in printed
+
+
+def test_activity_by_a_column_of_the_groups_adds_up(example):
+    (whole,) = example.records("report", "activity", "--from", "2026-01")
+    parts = example.records("report", "activity", "--from", "2026-01", "--by", "department")
+    assert len(parts) > 1 and sum(row["core_hours"] for row in parts) == pytest.approx(whole["core_hours"])

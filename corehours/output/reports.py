@@ -16,6 +16,7 @@ from corehours.output.rollups import RollupRequest, cut_report
 from corehours.output.selection import Filter, select
 from corehours.output.tables import BUILT
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
+from corehours.reports.emissions.models import EMISSIONS
 from corehours.reports.hours.models import ACTIVITY, ACTIVITY_BY_DAY, GROUP_HOURS
 from corehours.reports.rollup.breakdowns import GROUP_CELLS, Breakdown, find_breakdown
 from corehours.reports.rollup.periods import WITHIN_MONTHS
@@ -78,6 +79,10 @@ def _report(site: SiteDirectory, name: str, wanted: Filter, request: RollupReque
     if name == "activity":
         return _activity(site, wanted, request)
     table = STORED[name]
+    if table == EMISSIONS and not table.is_needed(site):
+        raise UsageError(
+            f"emissions need `carbon`, and for runs with no measured energy `power`, in {site.config_file}"
+        )
     if wanted.user_name is not None and (isinstance(table, Report) or table == CHARGES):
         request, wanted = (
             replace(request, where=(*request.where, ("user", wanted.user_name))),

@@ -29,7 +29,7 @@ MAIN = (
     *("month", "period", "cluster", "group_name", "job_id", "queue", "gpu_type", "kind", "name"),
     *("severity", "problem_id", "message", "description", "fund", "remaining", "unit", "runs_out_on"),
     *("core_hours", "share_pct", "utilization_pct", "cpu_efficiency_pct", "median_wait_seconds", "amount", "used_pct"),
-    *("waiting_core_hours", "cores_waiting", "gpus_waiting"),
+    *("waiting_core_hours", "cores_waiting", "gpus_waiting", "kg_co2e", "core_hours_without_energy"),
 )
 
 

@@ -76,16 +76,17 @@ function markOf(rows, ...figures) {
   return rules.signs.filter((sign) => signs.includes(sign)).join("");
 }
 
-// The same for hours, which also lack what the view's records lack.
-function markOfHours(view, rows, figure) {
-  if (total(rows, figure) === null) return "";
+// The same for a figure that also lacks what the view's records lack.
+function markOfSum(view, rows, figure, isUnknown = false) {
   const clusters = new Set(rows.map((row) => row.cluster));
   const isOfAll = view.clusters.length > 1 && !view.isByCluster;
   const isPartial = within(view, data.states).some((state) => (state.isPartial && clusters.has(state.cluster)) || (isOfAll && state.lacksRecords));
-  const isUnknown = rows.some((row) => row[figure] === null && row.core_hours > 0);
   const isBounded = (isPartial && rules.boundedIfPartial.includes(figure)) || (isUnknown && rules.boundedIfUnknown.includes(figure));
   return markOf([...rows, { marks: isBounded ? figure + rules.lowerBound : "" }], figure);
 }
+
+const markOfHours = (view, rows, figure) =>
+  total(rows, figure) === null ? "" : markOfSum(view, rows, figure, rows.some((row) => row[figure] === null && row.core_hours > 0));
 
 const isOfGroups = (view) => view.by === "group" || view.by === "cluster";
 const partsOf = (view) => within(view, isOfGroups(view) ? tables.groups : tables.parts.filter((row) => row.dimension === view.by));

@@ -31,7 +31,18 @@ RECORDED_DAYS = Recipe(sql=("reports/waits/recorded_days",), reads=(covered, MON
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
 MOST_WASTEFUL_JOBS = 10  # of each group and month
 OF_A_STATE = ("month", "cluster", "lacksHours", "isUnfinished", "isWhole", "isPartial", "lacksRecords", "measures")
-OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste", "spenders")
+OF_A_GROUP = (
+    "groups",
+    "parts",
+    "restated",
+    "budgets",
+    "owners",
+    "charges",
+    "covered",
+    "waste",
+    "spenders",
+    "emissions",
+)
 
 
 def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row]]:

@@ -82,6 +82,13 @@ full join demand using (month, cluster)
 group by month, cluster, hours, hours_with_gpus
 order by all;
 
+create view page_emissions as
+select month, cluster, group_name as "group", round(kg_co2e, 6) as kg, round(core_hours_without_energy, 6) as left_out,
+    if(kg_co2e is null, 'kg_co2e≥', marks) as marks
+from emissions
+where is_chosen(group_name)
+order by all;
+
 create view page_owners as
 select month, cluster, group_name as "group", name, unit, owned, entitled_hours as entitled, used_hours as used, marks
 from marked_owners

@@ -28,7 +28,9 @@ RULES = {
     "signs": SIGNS,
     "lowerBound": AT_LEAST,
     "inexactShare": ABOUT,
-    "boundedIfPartial": [name for name in BITS if any(each.condition == "is_partial" for each in marks_of(name, ()))],
+    "boundedIfPartial": [
+        name for name in (*BITS, "kg_co2e") if any(each.condition == "is_partial" for each in marks_of(name, ()))
+    ],
     "boundedIfUnknown": MAY_BE_UNKNOWN,
 }
 

@@ -51,7 +51,15 @@ function headlines(view, whole) {
       total(whole, "jobs") !== null && card("jobs", "Jobs ended", mark("jobs") + showCount(total(whole, "jobs")), from("jobs")),
       !view.group && card("groups", "Active groups", showCount(groups.length)),
     ),
+    emitted(view),
   ];
+}
+
+function emitted(view) {
+  const rows = within(view, tables.emissions);
+  const [kg, leftOut] = [total(rows, "kg"), total(rows, "left_out")];
+  const figure = make("strong", {}, `${markOfSum(view, rows, "kg_co2e")}${showAmount(kg)} kg CO₂e`);
+  return kg !== null && make("p", { id: "emissions" }, "Emissions: ", figure, leftOut >= 0.5 && `, without ${showAmount(leftOut)} core-hours whose energy is not known`);
 }
 
 function trends(view) {

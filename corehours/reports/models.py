@@ -11,6 +11,7 @@ from corehours.measures import MEASURES
 from corehours.parsed.inputs import all_records, has_records
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS, CORE_HOURS
+from corehours.reports.emissions.models import EMISSIONS
 from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
 from corehours.reports.rollup.breakdowns import GROUP_CELLS, group_cells
@@ -92,5 +93,6 @@ REPORTS = (
     QUEUE_WAITS,
     DEMAND,
     EFFICIENCY,
+    EMISSIONS,
     LIFETIME_HOURS,
 )

@@ -12,6 +12,7 @@ from corehours.formats import registry
 from corehours.formats.settings import ReaderSettings
 from corehours.measures import SERVICE_UNITS
 from corehours.months import instant
+from corehours.site.power import Carbon, Power, one_at_a_time
 from corehours.site.price_checks import refuse_lapses_and_ties, refuse_repeats
 from corehours.site.prices import Factor, Rate
 from corehours.site.section import Amount, Dimensions, LowerCase, Section, When
@@ -44,6 +45,7 @@ def folder_name(name: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(known_zone)]
+CarbonCard = Annotated[list[Carbon], AfterValidator(one_at_a_time)]
 
 
 class SourceEntry(Section, title="Source"):
@@ -121,6 +123,8 @@ class Cluster(Section, ReaderSettings):
     rates: list[Rate] = []
     units: list[Rate] = []
     factors: list[Factor] = []
+    power: list[Power] = []
+    carbon: CarbonCard = []
 
     @property
     def sizes(self) -> list[Capacity]:
@@ -142,7 +146,7 @@ class Cluster(Section, ReaderSettings):
 
     def check_prices(self) -> None:
         refuse_repeats("factors", self.factors)
-        for key, entries in (("rates", self.rates), ("units", self.units)):
+        for key, entries in (("rates", self.rates), ("units", self.units), ("power", self.power)):
             refuse_repeats(key, entries)
             refuse_lapses_and_ties(key, entries)
 
@@ -204,6 +208,7 @@ class Config(Section):
     settle_days: Amount | None = None
     fiscal_year_start: int = Field(1, ge=1, le=12)
     currency: str | None = None
+    carbon: CarbonCard = []
     aliases: dict[str, Annotated[str, Field(min_length=1)]] = {}
     clusters: dict[Annotated[str, AfterValidator(folder_name)], Cluster] = {}
     checks: Checks = Checks()
@@ -243,6 +248,10 @@ class Config(Section):
     @property
     def rates(self) -> dict[str, list[Rate]]:
         return {name: cluster.rates for name, cluster in self.clusters.items() if cluster.rates}
+
+    @property
+    def has_emissions(self) -> bool:
+        return bool(self.carbon or any(each.power or each.carbon for each in self.clusters.values()))
 
     def cluster(self, name: str) -> Cluster:
         return self.clusters.get(name) or UNCONFIGURED

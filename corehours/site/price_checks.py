@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby
 
 from corehours.months import instant
+from corehours.site.power import Power
 from corehours.site.prices import Entry, Rate, day_of
 
 Named = frozenset[tuple[str, str]]
 Keys = frozenset[str]
+Priced = Rate | Power
 
 
 def refuse_repeats(key: str, entries: Sequence[Entry]) -> None:
@@ -19,7 +21,7 @@ def refuse_repeats(key: str, entries: Sequence[Entry]) -> None:
         seen.add(identity)
 
 
-def refuse_lapses_and_ties(key: str, rates: Sequence[Rate]) -> None:
+def refuse_lapses_and_ties(key: str, rates: Sequence[Priced]) -> None:
     in_force = InForce()
     for _, beginning in groupby(sorted(rates, key=_start), _start):
         new = {rate.named: rate for rate in beginning}
@@ -35,11 +37,11 @@ class InForce:
     """The latest entry for each set of values, found by the keys that it names and by any one of its values."""
 
     def __init__(self) -> None:
-        self.rates: dict[Named, Rate] = {}
+        self.rates: dict[Named, Priced] = {}
         self.by_keys: dict[Keys, list[Named]] = defaultdict(list)
         self.by_value: dict[tuple[Keys, tuple[str, str]], list[Named]] = defaultdict(list)
 
-    def put(self, named: Named, rate: Rate) -> None:
+    def put(self, named: Named, rate: Priced) -> None:
         if named not in self.rates:
             self.by_keys[keys := frozenset(dict(named))].append(named)
             for value in named:
@@ -55,13 +57,12 @@ class InForce:
                 yield from (other for other in fewest if shared <= other)
 
 
-def _refuse_lapse(key: str, earlier: Rate | None, later: Rate) -> None:
+def _refuse_lapse(key: str, earlier: Priced | None, later: Priced) -> None:
     for measure in earlier.prices if earlier else ():
         if measure not in later.prices:
             cure = "repeat it, or set it to 0"
-            raise ValueError(
-                f"the `{key}` entry {_quote(later)} leaves out `{measure.price}`, which the one before had; {cure}"
-            )
+            lapse = f"leaves out `{later.key_of(measure)}`, which the one before had"
+            raise ValueError(f"the `{key}` entry {_quote(later)} {lapse}; {cure}")
 
 
 def _refuse_tie(key: str, in_force: InForce, named: Named, rival: Named) -> None:
@@ -72,7 +73,7 @@ def _refuse_tie(key: str, in_force: InForce, named: Named, rival: Named) -> None
         if other.prices.get(measure, price) != price and measure not in settled:
             raise ValueError(
                 f"the `{key}` entries {_quote(one)} and {_quote(other)} could match one job, and differ in "
-                f"`{measure.price}`; add an entry that names the values of both"
+                f"`{one.key_of(measure)}`; add an entry that names the values of both"
             )
 
 

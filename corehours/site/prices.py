@@ -43,6 +43,10 @@ class Rate(Prices):
     def prices(self) -> dict[Measure, Decimal]:
         return {each: price for each in PRICED_MEASURES if (price := getattr(self, str(each.price))) is not None}
 
+    @staticmethod
+    def key_of(measure: Measure) -> str:
+        return str(measure.price)
+
 
 class Factor(Entry):
     times: Decimal = Field(ge=0, le=1000, decimal_places=6)

@@ -35,10 +35,18 @@ def rate_card_of(config: Config, groups: Groups) -> RateCard:
         units={name: each.units for name, each in config.clusters.items() if each.units},
         factors={name: each.factors for name, each in config.clusters.items() if each.factors},
     )
+    return _with_group_history(rate_card, groups)
+
+
+def power_card_of(config: Config, groups: Groups) -> RateCard:
+    """The card whose service units are watt-hours."""
+    units = {name: [entry.as_units() for entry in each.power] for name, each in config.clusters.items() if each.power}
+    return _with_group_history(RateCard(units=units), groups)
+
+
+def _with_group_history(rate_card: RateCard, groups: Groups) -> RateCard:
     named = defaultdict(set)
-    for entry in (
-        entry for cluster in config.clusters for each in rate_card.entries(cluster).values() for entry in each
-    ):
+    for entry in (entry for kind in KINDS for entries in getattr(rate_card, kind).values() for entry in entries):
         for column, value in entry.groups.items():
             named[heading(column)].add(value)
     if spellings := {column: Spellings(values) for column, values in named.items()}:

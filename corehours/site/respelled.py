@@ -93,7 +93,7 @@ class Respelled:
         return config.model_copy(update={"aliases": self.aliases, "clusters": clusters})
 
     def _cluster(self, name: str, typed: "Cluster") -> "Cluster":
-        kinds = ("internal", "rates", "units", "factors")
+        kinds = ("internal", "rates", "units", "factors", "power")
         entries = {kind: [self._entry(name, each) for each in getattr(typed, kind)] for kind in kinds}
         if (cluster := typed.model_copy(update=entries)) != typed:
             try:

@@ -165,3 +165,11 @@ def test_growth_is_that_of_activity(page, example):
     (row,) = example.records("report", "activity", "--period", "month", "--month", "2026-02")
     before, now = page.locator("#since-last-year-table .total .number").all_text_contents()[:2]
     assert (before, now) == tuple(f"≈{row[name]:,.0f}" for name in ("core_hours_year_before", "core_hours"))
+
+
+@pytest.mark.parametrize("scope", [{}, {"cluster": "cygnus"}, {"group": "genomics"}])
+def test_emissions(site, shown, scope):
+    for period in ("month", "year"):
+        expected = report(site, "emissions", period, "group", **scope)
+        for name, page in shown(expected, "#emissions strong", **scope).items():
+            assert_sum(page["#emissions strong"][0].split()[0], expected[name], "kg_co2e", (name,))

@@ -13,7 +13,7 @@ from corehours.engine.inputs import Months, given
 from corehours.site.directory import SiteDirectory
 from corehours.tables import INTEGER, TEXT
 
-NO_PART_IN_HOURS = {"rates", "units", "factors", "capacity", "downtime", "sources", "settle_days"}
+NO_PART_IN_HOURS = {"rates", "units", "factors", "power", "carbon", "capacity", "downtime", "sources", "settle_days"}
 
 
 @given(FEEDS.name, month=TEXT, cluster=TEXT, last_closed_segment=INTEGER)

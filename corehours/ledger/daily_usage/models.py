@@ -37,10 +37,14 @@ DAY_CUTS = Model(
 )
 
 
-@given(month=TEXT, moved_at=INSTANT)
-def group_moves(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float]]:
-    """The instants at which a row of groups.csv takes effect other than at midnight, each with its month."""
-    for at in sorted({at for timeline in site.groups.timelines.values() for at in timeline} - {ALWAYS}):
+@given(month=TEXT, changed_at=INSTANT)
+def changes(site: SiteDirectory, months: Months) -> Iterator[tuple[str, float]]:
+    """The instants, other than midnight, at which a row of groups.csv, `power` or `carbon` takes effect."""
+    clusters = site.config.clusters.values()
+    dates = {entry.start for card in (site.config.carbon, *(each.carbon for each in clusters)) for entry in card}
+    dates |= {entry.start for each in clusters for entry in each.power}
+    starts = {instant(each, site.zone) for each in dates}
+    for at in sorted(starts.union(*site.groups.timelines.values()) - {ALWAYS}):
         day = local_time(at, site.zone).date()
         if at != instant(day, site.zone):
             yield f"{day:%Y-%m}", at
@@ -58,7 +62,7 @@ SUMMED = (
 )
 
 VIEWS = ByKind("daily_rows", "daily_kinds", "day_kind")
-READS = (days, DAY_CUTS, group_moves, uncovered)
+READS = (days, DAY_CUTS, changes, uncovered)
 SQL = (
     *("ledger/jobs/runs", "ledger/daily_usage/slices"),
     script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED)),

@@ -1,11 +1,11 @@
--- One row per part of a day in `days`, cut at `day_cuts`, `group_moves` and the edges of `uncovered` time.
+-- One row per part of a day in `days`, cut at `day_cuts`, `changes` and the edges of `uncovered` time.
 -- There a breakdown, the capacity or the coverage changes. Each part comes once for every day of UTC that it touches,
 -- since instants are matched to it by that number.
 create table day_parts as
 with cuts as (
     select cut_at from day_cuts
     union
-    select moved_at from group_moves
+    select changed_at from changes
     union
     select unnest([uncovered_from, uncovered_to]) from uncovered
 ),

@@ -22,7 +22,9 @@ def _names_something(site: SiteDirectory) -> bool:
     has_sheets = any(listing(site.root, name) for name in CONFIGURATION if name.endswith(".csv"))
     clusters = site.config.clusters.values()
     return bool(
-        has_sheets or site.config.aliases or any(each.internal or each.rates or each.units for each in clusters)
+        has_sheets
+        or site.config.aliases
+        or any(each.internal or each.rates or each.units or each.power for each in clusters)
     )
 
 

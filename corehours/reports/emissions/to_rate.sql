@@ -1,0 +1,4 @@
+-- Each row of `doubted` that held something, as an instant: a day is cut wherever `power` or `carbon` changes.
+select *, placed_at as started_at, placed_at as ended_at
+from doubted
+where core_seconds > 0 or gpu_seconds > 0 or energy_joules > 0
