@@ -13,7 +13,8 @@ AT_A_CELLS_START = rb'(?:^|[\s"|:;,>\[/])$'
 TEXT_KEYS = (
     r"name|comment|extra|dir|cwd|path|cmd|command|line|args|arguments|script|mail|variable|std(?:in|out|err)|container"
 )
-QUOTED = r'"? *[=:] *"(?P<value>(?:[^"\\\n]|\\.)*)"'
+STRING = r'"(?P<value>(?:[^"\\\n]|\\.)*)"'
+QUOTED = rf'"? *[=:] *{STRING}'
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,12 @@ class Personal:
     texts: tuple[str, ...] = ()  # free text, which is blanked
     mentions: tuple[str, ...] = ()  # these may hold the name or such text among other things
     actors: tuple[str, ...] = ()  # who did something to the job, which may be another's
+    remarks: tuple[str, ...] = ()  # an administrator's free text, which loses only the login
+    reservations: tuple[str, ...] = ()  # in anyone's record, these may be named for the person
     since: tuple[str, ...] = ("snapshot_at",)  # the first that has a value tells them from a later owner of the login
 
-    keyed_text: str | None = None  # free text that has no column of its own, as the group `value`
+    # Free text that has no column of its own, as the group `value`. Any other group is searched for quoted texts.
+    keyed_text: str | None = None
     sign: bytes = AFTER_A_USER_KEY  # what comes before a login on a line that gives no row
     derive: Callable[[Record], Record] = dict  # adds columns that the above name
     derived_from: tuple[str, ...] = ()  # what that reads, besides them
@@ -36,7 +40,8 @@ class Personal:
 
     @property
     def columns(self) -> set[str]:
-        return {*self.names, *self.numbers, *self.groups, *self.texts, *self.mentions, *self.actors, *self.derived_from}
+        own = {*self.names, *self.numbers, *self.groups, *self.texts, *self.mentions}
+        return own | {*self.actors, *self.remarks, *self.reservations, *self.derived_from}
 
 
 def json_objects(key: str) -> Callable[[bytes], Iterable[tuple[int, int]]]:

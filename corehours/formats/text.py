@@ -37,5 +37,5 @@ def is_prompt(line: bytes) -> bool:
 
 def _is_prose(line: bytes) -> bool:
     digits, letters = len(re.findall(rb"\d", line)), len(re.findall(rb"[A-Za-z]", line))
-    has_fields = re.search(rb'^["<{]|" "|\w = |\w=\S+ \S+=|(?:[|;:][^|;:]*){6}', line[:1000])
+    has_fields = re.search(rb'^["<{]|" "|\w = |\w=\S+ \S+=|(?:[|;:][^|;:]*){6}', line[:1000].rstrip(b";"))
     return is_prompt(line) or not (has_fields or digits > 2 * letters)

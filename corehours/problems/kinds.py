@@ -162,6 +162,12 @@ LISTINGS_JOINED = warning(
     "snapshot in a file of its own, with the time in its name",
     NAME_IT,
 )
+NAMES_MASKED = warning(
+    "names_masked",
+    "qstat shows stars for the owner, project or department of this job, and maybe of later ones in the month; their "
+    "hours are counted without those names. Run qstat as a manager or an operator",
+    "Run `qstat` as a manager or an operator. For the time until then, add the accounting file.",
+)
 STARTS_AFTER_SNAPSHOT = warning(
     "starts_after_snapshot",
     "job {job} starts after its snapshot; check its name and the cluster's timezone",
@@ -182,7 +188,7 @@ STEPS_ALONE = warning(
 )
 EXPORT_LACKS_GPUS = warning(
     "export_lacks_gpus",
-    "this export has no AllocTRES, so its jobs that asked for GPUs have no GPU-hours",
+    "jobs in this export asked for GPUs, but have none in AllocTRES or AllocGRES, and so no GPU-hours",
     EXPORT,
     Effect.GPUS_LOST,
 )

@@ -241,3 +241,22 @@ def test_a_request_for_one_scope_counts_for_its_slots(ledger):
 def test_an_unknown_number_of_gpus_is_null_and_a_problem(ledger):
     assert ledger.rows("select distinct gpu_seconds from usage") == [(None,)]
     assert ledger.rows("select distinct code from problems") == [("gpus_unknown",)]
+
+
+@pytest.mark.parametrize("stars", ["*", "*" * 12])
+@pytest.mark.parametrize(("shown", "name"), [("ana", "user_name"), ("laser", "project")])
+def test_stars_are_no_name(stars, shown, name):
+    parsed = parse(listing(job(1), job(2).replace(f">{shown}<", f">{stars}<"), job(3, name=stars)))
+    assert (column(parsed, name), column(parsed, "is_masked")) == ([shown, None, shown], [False, True, False])
+
+
+MASKED = job(start="2024-03-31T20:00:00").replace(">ana<", ">***<")
+
+
+@QSTAT.given(snapshot("20240401T010000", MASKED) | snapshot("20240401T020000", MASKED))
+def test_masked_jobs_keep_their_hours_with_one_problem_in_each_month(ledger):
+    assert hours(ledger) == {"2024-03": 40, "2024-04": 20}
+    assert ledger.rows("select month, code from problems order by 1") == [
+        ("2024-03", "names_masked"),
+        ("2024-04", "names_masked"),
+    ]

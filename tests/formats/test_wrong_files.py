@@ -19,6 +19,14 @@ LISTINGS = {
     "condor_q idle": ("htcondor_history", SCHEDD, "`history` files"),
     "condor_q -l": ("htcondor_history", 3 * QUEUED, "`history` files"),
     "condor_q -json": ("htcondor_history", f"[\n{QUEUED_JSON},\n{QUEUED_JSON}]\n", "`history` files"),
+    "qstat -xml -j": (
+        "gridengine_qstat",
+        "<?xml version='1.0'?>\n<detailed_job_info>\n</detailed_job_info>\n",
+        "-u '*'",
+    ),
+    "qstat -j": ("gridengine_qstat", "=" * 62 + "\njob_number:                 7\nowner:    ann\n", "-u '*'"),
+    "completion log": ("slurm_sacct", "JobId=7 UserId=ann(2001) GroupId=geo(300) Name=a\n" * 3, "sacct --allusers"),
+    "scontrol show job": ("slurm_sacct", "JobId=7 JobName=a\n   UserId=ann(2001)\n", "sacct --allusers"),
 } | {path.stem.replace("-", " ", 1): ("gridengine_acct", path.read_text(), "common/accounting") for path in QACCT}
 
 
@@ -29,6 +37,11 @@ def test_a_listing_gets_one_message_that_names_the_log(site, name):
         (problem,) = parse_bytes(folder, text.encode()).problems
         assert (name.split()[0] in problem.message, log in problem.message) == (True, True)
     assert log in site.command("add", site.write("saved.txt", text), "--cluster", "c", status=1).err
+
+
+def test_a_trace_with_more_fields_than_swf_gets_one_message():
+    (problem,) = parse_bytes("swf", b"; UnixStartTime: 0\n" + 3 * (b"1 " * 18 + b"{7,7} q 1:ppn=4\n")).problems
+    assert "not standard SWF" in problem.message
 
 
 def test_a_long_listing_gets_one_message_too(site, monkeypatch):

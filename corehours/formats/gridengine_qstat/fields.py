@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from corehours.formats.tokens import Indices, Mask
-from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column
+from corehours.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, TEXT_MAP, Column
 
 COMMAND = ("qstat", "-ext", "-urg", "-r", "-xml", "-u", "*")
 ADVICE = "use qstat -ext -urg -r -xml -u '*'"
@@ -46,6 +46,7 @@ _FIELDS = (
     ("user_name", "user", "JB_owner", TEXT, "Owner. Text output cuts it at 12 characters."),
     ("project", "project", "JB_project", TEXT, "Project. Text output cuts it at 16 characters."),
     ("department", "department", "JB_department", TEXT, "Department. Text output cuts it at 10 characters."),
+    ("is_masked", None, None, FLAG, "The owner, project or department was shown as stars, and is null here."),
     ("state", "state", "state", TEXT, "State letters, such as `r`, `qw` or `dr`."),
     (
         "queue",

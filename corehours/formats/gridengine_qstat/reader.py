@@ -12,6 +12,7 @@ from corehours.formats import markup, values
 from corehours.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, no_boundary
 from corehours.formats.gridengine_qstat import as_text, as_xml
 from corehours.formats.gridengine_qstat.fields import ADVICE, COLUMNS, COMMAND, Listing
+from corehours.formats.listings import refuse_listing
 from corehours.formats.personal import Personal
 from corehours.formats.text import is_prompt
 from corehours.formats.tokens import Mask, from_numpy, sum_by
@@ -25,27 +26,34 @@ TABLE = as_text.HEADER.encode()
 BY_QUEUE = rb"queuename +qtype "
 SUMMARY = rb"CLUSTER QUEUE +CQLOAD "
 XML = markup.DECLARATION + rb"<job_info[\s>]"
+DETAILS = markup.DECLARATION + rb"<(?:detailed_job_info|unknown_jobs)[\s>]"
+DETAILS_AS_TEXT = rb"={20,}\r?\njob_number: +\d"
 REFUSED = {
+    DETAILS: "this is qstat -xml -j, which describes chosen jobs and does not list the cluster's",
+    DETAILS_AS_TEXT: "this is qstat -j, which describes chosen jobs and does not list the cluster's",
     BY_QUEUE: "this is qstat -f as text, whose jobs have no header",
     SUMMARY: "this is qstat -g c, which lists queues and no jobs",
     rb"HOSTNAME +ARCH |<qhost\b": "this is qhost, which lists hosts and no jobs",
 }
+NAMES = ("user_name", "project", "department")
 TASK_RANGE = r"^(?P<first>\d{1,10})(?:-(?P<last>\d{1,10})(?::(?P<step>\d{1,10}))?)?$"
 TYPES = {column.name: column.type for column in COLUMNS}
 
 
 def read(*chunks: Chunk) -> Reading:
+    reading = Reading()
+    listing = _listing([chunk.text for chunk in chunks], reading)
     stamps = [chunk.stamp for chunk in chunks if chunk.stamp is not None]
     if len(stamps) < len(chunks):
         raise Refusal("the snapshot has no time; put one in the file's name, as in qstat-20240331T200000Z.xml")
-    reading = Reading()
-    if listing := _listing([chunk.text for chunk in chunks], reading):
+    if listing:
         if len(chunks) > 1 and (listing.document_count != len(chunks) or (listing.documents != listing.files).any()):
             raise Refusal("these files do not hold one listing each")
         columns, faults = _typed(listing, chunks[0].zone)
         is_kept = reading.reject_faulty(listing.lines, faults)
         if reading.problems and not is_kept.any() and _lost_jobs(reading, b"".join(chunk.text for chunk in chunks)):
             return reading
+        columns |= _unmasked(columns)
         columns["job_slots"] = _job_slots(columns, listing, is_kept)
         columns["snapshot_at"] = values.instants(np.array(stamps)[listing.files])
         columns["source_line"] = from_numpy(listing.lines)
@@ -65,8 +73,7 @@ def _listing(texts: Sequence[bytes], reading: Reading) -> Listing | None:
     if found := re.search(rb"^(?:(%b)|%b)" % (TABLE, XML), head, re.MULTILINE):
         return as_text.read(texts, reading) if found[1] else as_xml.read(texts, reading)
     for pattern, cause in REFUSED.items():
-        if re.search(b"^(?:%b)" % pattern, head, re.MULTILINE):
-            raise Refusal(f"{cause}; {ADVICE}")
+        refuse_listing(head, pattern, f"{cause}; {ADVICE}")
     for line in re.finditer(rb"\S.*", texts[0]):
         if not is_prompt(line[0]):
             shown = line[0][:80].decode(errors="ignore")
@@ -104,6 +111,14 @@ def _typed(listing: Listing, zone: str) -> tuple[dict[str, pa.Array], dict[str, 
         "the job is running but names no queue": is_running & ~holds_slots,
         "the job names a queue for several tasks at once": holds_slots & (tasks > 1),
     }
+
+
+def _unmasked(columns: dict[str, pa.Array]) -> dict[str, pa.Array]:
+    """The names without the stars that Univa shows for other users' jobs, to an account that has no privilege."""
+    names = [name for name in (*NAMES, "job_name", "job_class") if name in columns]
+    is_stars = {name: values.mask(pc.equal(pc.ascii_ltrim(columns[name], "*"), "")) for name in names}
+    is_masked = np.any([is_stars[name] for name in NAMES if name in columns], axis=0)
+    return {name: values.only(columns[name], ~is_stars[name]) for name in names} | {"is_masked": from_numpy(is_masked)}
 
 
 def _converted(text: pa.Array, kind: str, zone: str) -> pa.Array:
@@ -179,7 +194,7 @@ FORMAT = Format(
     read=read,
     sql=("gridengine_acct/consumables", "gridengine_qstat/spans", "gridengine_qstat/with_waits"),
     settings=("reader_settings",),
-    opening=b"|".join((TABLE, BY_QUEUE, SUMMARY, XML)),
+    opening=b"|".join((TABLE, BY_QUEUE, SUMMARY, XML, DETAILS, DETAILS_AS_TEXT)),
     group_by=("unix_group", "project", "department"),
     boundary=no_boundary,
     needs_stamp=lambda data: True,

@@ -178,6 +178,7 @@ with spans as (
         task_ids.cluster,
         task_ids.job_number || coalesce('.' || task_ids.tasks, '') as job_id,
         held.* exclude (task, place, starts_later),
+        is_masked,
         user_name,
         project,
         department,
@@ -222,6 +223,15 @@ failed_captures as (
     where sightings.snapshot_at >= times.month_from and is_empty and seen_before_at is not null
 ),
 
+-- One note for the month, and one for the time before it that its snapshots tell of.
+masked as (
+    select distinct on (month, cluster, filed_at < month_from)
+        'note' as role, month, cluster, filed_at, 'names_masked' as code, {{ SOURCE }}
+    from (select *, unnest([held_from, held_to]) as filed_at from spans where is_masked)
+    inner join months using (month)
+    order by filed_at, source_segment, source_line
+),
+
 repeats as (
     select 'note' as role, month, cluster, coalesce(sum(copies), 0) as duplicates
     from times
@@ -236,6 +246,7 @@ repeats as (
     group by month, cluster
 )
 
-select * exclude (held_gpus, master_gib, other_gib, master_value, other_value) from spans
+select * exclude (is_masked, held_gpus, master_gib, other_gib, master_value, other_value) from spans
 union all by name from failed_captures
+union all by name from masked
 union all by name from repeats

@@ -176,8 +176,8 @@ def _faults(found: Listings, columns: Columns) -> dict[str, Mask]:
     has_weighted, has_begin = _has(columns[WEIGHTED]), _has(found.raw["BeginUsageTime"])
     has_total = has_weighted | _has(columns[PLAIN])
     is_collector = values.mask(pc.equal(columns["shape"], "collector"))  # lists a new user with no totals
-    has_usage = has_begin | _has(found.raw["LastUsageTime"]) | (values.floats(columns["weighted_resources_used"]) > 0)
-    is_new = ~has_usage & _has(columns["priority_factor"])  # and so does the direct query
+    has_usage = _has(columns["begin_usage_at"]) | _has(columns["last_usage_at"])
+    is_new = ~has_usage & _has(columns["priority_factor"])  # so does the direct query, even once it holds cores
     is_last = np.isin(np.arange(found.count), found.firsts[1:] - 1) & (found.numbers is None)
     is_short = is_last | _has(columns["weighted_resources_used"])
     lacks_weighted = has_total & ~has_weighted & _any_in_snapshot(found, has_weighted)

@@ -14,7 +14,7 @@ from corehours.problems import kinds
 from corehours.problems.kind import ProblemKind
 
 TOLERANCE_SECONDS = 60
-TYPED = (layout.KNOWN | set(fields.CONVERTED)) - {"tresusageintot"}
+TYPED = (layout.KNOWN | set(fields.CONVERTED)) - {"tresusageintot", "allocgres"}
 OPEN_STATES = ["PENDING", "RUNNING", "SUSPENDED"]
 UNKNOWN_WITHOUT = {
     ("User",): "no User, so users are known by their UID at most",
@@ -53,6 +53,7 @@ class Export:
         self._read_plain_fields()
         self._read_resources()
         self._read_times(self.layout.zone or zone)
+        self._read_gres()
         self._read_cpu_time()
         self._read_peak_memory()
         self._read_other_fields()
@@ -124,9 +125,6 @@ class Export:
         cpus = np.where((is_rounded | (cpus == 0)) & (held["cpu"] > 0), held["cpu"], cpus)
         is_rounded &= (cpus >= 0) & ~(held["cpu"] > 0)
         self.warnings.append((is_rounded, kinds.CPUS_ROUNDED, ""))
-        if not self.layout.has("AllocTRES"):
-            named = [pc.match_substring(self.text[title], "gpu") for title in ("reqtres", "reqgres", "allocgres")]
-            self._warn_once(np.any([values.mask(each) for each in named], axis=0), kinds.EXPORT_LACKS_GPUS)
         if not self.layout.has("NNodes"):
             self.columns["nodes"] = values.integer_column(held["node"])
         requested = fields.requested_memory(self.text["reqmem"], cpus, self._number("nodes"))
@@ -144,6 +142,19 @@ class Export:
             "alloc_mem_bytes": values.integer_column(held["mem"]),
             "req_mem_bytes": requested,
         }
+
+    def _read_gres(self) -> None:
+        """Takes from AllocGRES the GPUs that TRES lacks, as before Slurm 20.11. Warns of those that stay unknown."""
+        if self.layout.has("AllocGRES"):
+            tres = values.only(fields.gres_as_tres(self.text["allocgres"]), self.columns["gpus"].is_null())
+            gpus, typed = values.integer_column(fields.resources(tres)["gres/gpu"]), fields.typed_gpus(tres)
+            for name, found in {"gpus": gpus, "req_gpus": gpus, "typed_gpus": typed}.items():
+                self.columns[name] = pc.coalesce(self.columns[name], found)
+        titles = ("ReqGRES", "AllocGRES") if self.layout.has("AllocTRES") else ("ReqGRES", "AllocGRES", "ReqTRES")
+        if texts := [self.text[title.lower()] for title in titles if self.layout.has(title)]:
+            named = [values.matches(each, fields.NAMES_GPUS) & ~values.matches(each, "^[^,]*:0$") for each in texts]
+            is_unknown = values.mask(pc.and_(self.columns["gpus"].is_null(), self.columns["started_at"].is_valid()))
+            self._warn_once(np.any(named, axis=0) & is_unknown, kinds.EXPORT_LACKS_GPUS)
 
     def _read_instants(self, zone: str) -> list[times.Times]:
         read = {title: times.read(self.text[title.lower()], zone) for title in ("Submit", "Eligible", "Start", "End")}

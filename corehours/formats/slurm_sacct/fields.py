@@ -58,8 +58,8 @@ COLUMNS = (
         nodes="`NNodes`, else those in `AllocTRES`.",
         cpus="`NCPUS`, `AllocCPUS` or those in `AllocTRES`, over all nodes; the request if the job never started.",
         req_cpus="`ReqCPUS`, else those in `ReqTRES`.",
-        req_gpus="GPUs in `ReqTRES`; null if it lists none.",
-        gpus="GPUs in `AllocTRES`; null if it lists none.",
+        req_gpus="GPUs in `ReqTRES`, else in `AllocGRES`; null if they list none.",
+        gpus="GPUs in `AllocTRES`, else in `AllocGRES`; null if they list none.",
         cpu_time_raw_seconds="`CPUTimeRAW`: CPUs × time held, not time computing.",
     ),
     *numbers(
@@ -76,7 +76,7 @@ COLUMNS = (
         peak_memory_bytes="A step's `mem` in `TRESUsageInTot`, else its `MaxRSS`. A job has that of its largest step.",
     ),
     *texts(
-        typed_gpus="GPUs by type in `AllocTRES`, as `a100=1,v100=3`.",
+        typed_gpus="GPUs by type in `AllocTRES`, else in `AllocGRES`, as `a100=1,v100=3`.",
         req_typed_gpus="Likewise in `ReqTRES`.",
         req_tres="Resources requested, as exported.",
         alloc_tres="Resources held, as exported.",
@@ -87,6 +87,9 @@ COLUMNS = (
 )
 
 TYPED_GPUS = re.compile(r"(?:^|,)gres/gpu:([^,=]+)=(\d{1,9})(?=,|$)")
+# 7696487 is Slurm's number for `gpu`, which some versions store in its place.
+GPU_GRES = re.compile(r"(?:^|,)(?:gres[:/])?(?:gpu|7696487)(:[^:,(=]+)??(?:[:=](\d{1,9}))?(?:\([^)]*\))?(?=,|$)")
+NAMES_GPUS = r"(?i)\b(?:gpu|7696487)\b"
 NO_VALUE = (2**32 - 2, 2**32 - 1)  # Slurm's words for "not set" and "infinite"
 MOST_JOULES = 1e15  # their 64-bit forms lie above
 
@@ -148,6 +151,15 @@ def resources(tres: pa.Array) -> dict[str, values.Floats]:
 
     found = {name: total(name) for name in ("cpu", "node", "mem", "billing", "energy", "gres/gpu")}
     return found | {"gres/gpu": np.where(np.isnan(found["gres/gpu"]), total("gres/gpu:"), found["gres/gpu"])}
+
+
+def gres_as_tres(gres: pa.Array) -> pa.Array:
+    """The GPUs in lists of GRES such as `gpu:v100:2,mic:1`, written as TRES. One with no count is one GPU."""
+
+    def of_list(text: str) -> str | None:
+        return ",".join(f"gres/gpu{kind}={count or 1}" for kind, count in GPU_GRES.findall(text.lower())) or None
+
+    return values.by_value(gres, lambda each: pa.array(map(of_list, each.to_pylist()), pa.string()))
 
 
 def typed_gpus(tres: pa.Array) -> pa.Array:

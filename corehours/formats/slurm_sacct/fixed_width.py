@@ -18,7 +18,7 @@ NEEDED = (
     *(("jobid", "jobidraw"), ("cluster",), ("user",), ("account",), ("submit",), ("start",), ("end",)),
     *(("elapsed", "elapsedraw"), ("ncpus", "alloccpus", "alloctres")),
 )
-IN_REPORTS = ("partition", "qos", "group", "wckey", "reservation", "alloctres")
+IN_REPORTS = ("partition", "qos", "group", "wckey", "reservation", "alloctres", "allocgres")
 LONG_STATES = ("CANCELLED", "COMPLETED", "OUT_OF_MEMORY", "NODE_FAIL", "PREEMPTED", "SUSPENDED", "BOOT_FAIL")
 
 

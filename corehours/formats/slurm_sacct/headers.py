@@ -13,6 +13,7 @@ from corehours.formats.slurm_sacct.layout import (
     HAS_TIME,
     HEADER,
     KNOWN,
+    SAVED_HEADER,
     Layout,
     Section,
     last_job,
@@ -132,6 +133,8 @@ def _like_headers(data: bytes) -> list[tuple[int, int]]:
         names = set(found[1].decode().lower().split(found[2].decode()))
         if "jobid" in names or len(names & KNOWN) > 2:
             starts[found.end() - 1] = found.start(1) - 1
+    for found in SAVED_HEADER.finditer(padded) if names_job_id else ():
+        starts[found.end() - 1] = found.start(1) - 1
     for found in DASHES.finditer(padded) if names_job_id else ():
         above = padded.rfind(b"\n", 0, max(found.start(), 1))
         if re.search(rb"JobID(?:Raw)?\b", padded[above : found.start()]):

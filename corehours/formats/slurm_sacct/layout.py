@@ -2,11 +2,12 @@
 
 import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from corehours.formats.format import Refusal
+from corehours.formats.slurm_sacct.quoting import unquoted
 
 # No text that a user chooses, such as JobName or WCKey: sacct escapes nothing, so it could forge whole records.
 EXPORTED = (
@@ -34,7 +35,7 @@ OWNER = ("User", "UID", "Account", "Group")
 ELAPSED = ("Elapsed", "ElapsedRaw", "CPUTimeRAW")
 CORES = ("NCPUS", "AllocCPUS", "AllocTRES")
 
-KNOWN = frozenset({*EXPORTED.lower().split(","), "wckey", "jobname"})
+KNOWN = frozenset({*EXPORTED.lower().split(","), "wckey", "jobname", "allocgres"})
 # Users write these, so they can hold delimiters and line breaks.
 FREE_TEXT = frozenset({"jobname", "workdir", "submitline", "constraints", "container", "extra", "wckey", "licenses"})
 FREE_TEXT |= {"comment", "admincomment", "systemcomment", "stdin", "stdout", "stderr"}
@@ -43,7 +44,7 @@ MOST_COLUMNS = 300
 MOST_FORGED_LINES = 20  # that the 1,024 characters of a job's name could hold
 MOST_LINES_HELD_BACK = 50_000  # Slurm lets a job have 40,000 steps, unless told otherwise
 
-TIME = rb"(?:\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d|\d{9,10})"
+TIME = rb"(?:\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d|\d{9,10})"
 DELIMITER = rb"[|;,\t^~!#@$%&*]{1,4}"
 FIXED_WIDTH = rb"[\w +]{0,2000}JobID[\w +]*\r?\n-{3,} "
 JSON = rb'\{\s*"(?:meta"\s*:\s*\{\s*"(?:plugin|[sS]lurm)|jobs"\s*:\s*\[)|(?:\[\s*|[ ,]*)\{\s*"account"\s*:'
@@ -51,12 +52,25 @@ SREPORT = (
     rb"-{60,}\r?\n(?:Cluster|Top \d+|Job Sizes|Reservation)[^\n]* %b - " % TIME
     + rb"| *Cluster[| ][\w| ]{0,40}(?:Proper Name|Allocated?[| ]+Down)"
 )
+# A header as CSV has it: with quotes, a first column that has no title, or titles that somebody added.
+SAVED_TITLE = rb'(?:"(?!\d)[^"\n]{0,80}+"|(?!\d)[^,;|\t"\r\n]{0,80}+)'
+SAVED_OPENING = rb'(?=(?:%b[,;|\t]){0,300}"?JobID(?:Raw)?\b)(?=.*\b(?:%b)\b)' % (SAVED_TITLE, "|".join(CORES).encode())
+SAVED_HEADER = re.compile(
+    rb"\n(?:\xef\xbb\xbf)?%b(%b([,;|\t])(?:%b\2)*+%b)\r?(?=\n)" % (SAVED_OPENING, *[SAVED_TITLE] * 3)
+)
+# Slurm's other lists of jobs, by their first line.
+LISTINGS = {
+    rb"JobId=\d+ UserId=": "this is Slurm's job completion log, which lacks running jobs and the time suspended",
+    rb"JobId=\d+ (?:(?:Array|Het)\w+=\S+ )*JobName=": "this is scontrol show job, which lists only current jobs",
+}
 TEXT_OPENING = b"|".join(
     (
         rb"(?:\w+%b){0,300}(?i:JobID(?:Raw)?)(?:%b\w|(?<=\W.....)%b?\r?$)" % (DELIMITER, DELIMITER, DELIMITER),
         rb"\d+(?:[_+.][^|\n]*)?\|(?:[^|\n]*\|){0,40}?%b\|" % TIME,
         FIXED_WIDTH,
         SREPORT,
+        SAVED_OPENING,
+        *LISTINGS,
     )
 )
 
@@ -79,6 +93,7 @@ class Layout:
     extents: tuple[tuple[int, int], ...] = ()  # in fixed-width output, where each column begins and ends
     zone: str | None = None  # if the layout implies one
     is_escaped: bool = False  # so that no text can pass for a field
+    may_be_saved: bool = False  # again, by a spreadsheet or the like
 
     @cached_property
     def names(self) -> list[str]:
@@ -112,7 +127,7 @@ class Layout:
 
     def fits(self, line: bytes) -> bool:
         """Whether a line is shaped like a record of this layout."""
-        fields = line.split(self.delimiter, self.delimiters)
+        fields = self._fields(line)
         shaped = [
             FITTING[name].fullmatch(text) for name, text in zip(self.names, fields, strict=False) if name in FITTING
         ]
@@ -130,8 +145,11 @@ class Layout:
         """The job id in a line; None if the line is no whole record."""
         if self.extents:
             return line[slice(*self.extents[self.id_place])]
-        fields = line.split(self.delimiter, self.delimiters)
+        fields = self._fields(line)
         return fields[self.id_place] if len(fields) > self.delimiters else None
+
+    def _fields(self, line: bytes) -> list[bytes]:
+        return (unquoted(line, self.delimiter) if self.may_be_saved else line).split(self.delimiter, self.delimiters)
 
 
 class Section(NamedTuple):
@@ -145,13 +163,15 @@ def layout_of(header: bytes) -> Layout:
     titles, _, dashes = header.partition(b"\n")
     if found := HEADER.match(b"\n%b\n" % titles):
         layout = Layout(tuple(found[1].decode().split(found[2].decode())), found[2])
+        layout = replace(layout, may_be_saved=found[2] in (b",", b";", b"\t"))
+    elif found := SAVED_HEADER.match(b"\n%b\n" % titles):
+        first, *others = map(str.strip, unquoted(found[1], found[2]).decode(errors="replace").split(found[2].decode()))
+        layout = Layout((first or "Row", *others), found[2], may_be_saved=True)
     else:
         extents = tuple(each.span() for each in re.finditer(rb"-+", dashes))
         layout = Layout(tuple(titles[slice(*each)].decode(errors="replace").strip() for each in extents), b" ", extents)
     if missing := _missing(layout):
         raise Refusal(f"the header lacks {', '.join(missing)}; {ADVICE}")
-    if layout.delimiter == b"," and layout.has("ReqTRES", "AllocTRES", "NodeList"):
-        raise Refusal(f"the delimiter is a comma, which TRES and node lists also hold; {ADVICE}")
     if len(layout.titles) > MOST_COLUMNS:
         raise Refusal(f"the header has more columns than the limit of {MOST_COLUMNS}")
     return layout
@@ -178,6 +198,7 @@ def last_job(data: bytes, end: int, layout: Layout) -> int:
     A file is cut there, since the job's steps and the rest of its name may follow.
     """
     last_step, start = None, end
+    number, begins = None, end  # of the last job, in an export whose ids may have been taken for numbers
     for _ in range(MOST_LINES_HELD_BACK):
         if not start:
             return 0
@@ -187,7 +208,11 @@ def last_job(data: bytes, end: int, layout: Layout) -> int:
             continue
         if 0 in layout.free and layout.delimiter not in data[data.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]:
             continue  # the line above may be the start of this one's name
-        if b"." not in job_id:
+        if layout.may_be_saved:
+            if number not in (None, own := re.split(rb"[.,]", job_id)[0]):
+                return begins
+            number, begins = own, start
+        elif b"." not in job_id:
             return start
         last_step = last_step or start
     return last_step or end

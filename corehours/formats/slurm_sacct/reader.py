@@ -10,8 +10,19 @@ import pyarrow.compute as pc
 
 from corehours.formats import values
 from corehours.formats.format import HEAD_BYTES, Chunk, Format, Reading, Refusal, after_last_line
+from corehours.formats.listings import refuse_listing
 from corehours.formats.personal import AT_A_CELLS_START, QUOTED, TEXT_KEYS, Personal, Record, json_objects
-from corehours.formats.slurm_sacct import documents, fields, fixed_width, headers, json_fields, layout, records, xdmod
+from corehours.formats.slurm_sacct import (
+    documents,
+    fields,
+    fixed_width,
+    headers,
+    json_fields,
+    layout,
+    records,
+    saved,
+    xdmod,
+)
 from corehours.formats.slurm_sacct.export import Export
 from corehours.formats.slurm_sacct.layout import ADVICE, Layout, Section
 from corehours.formats.tokens import Indices
@@ -71,7 +82,7 @@ def _cut_up(section: Section, reading: Reading) -> Iterator[Cells]:
         yield json_fields.LAYOUT, *json_fields.split(documents.jobs(section, reading), reading)
     elif section.header:
         found = layout.layout_of(section.header)
-        split = fixed_width.split if found.extents else records.split
+        split = fixed_width.split if found.extents else saved.split if saved.is_saved(section, found) else records.split
         yield found, *split(section.text, found, section.line, reading)
     elif stretches := xdmod.stretches(section):
         for found, stretch in stretches:
@@ -79,6 +90,8 @@ def _cut_up(section: Section, reading: Reading) -> Iterator[Cells]:
     elif re.search(b"^(?:%b)" % layout.SREPORT, section.text[:HEAD_BYTES], re.MULTILINE):
         raise Refusal(f"this is sreport's output, which has totals and no jobs; {ADVICE}")
     else:
+        for opening, cause in layout.LISTINGS.items():
+            refuse_listing(section.text, opening, f"{cause}; {ADVICE}")
         raise Refusal(
             "there is no header line with JobID, and the columns are not in one of XDMoD's orders; add a header line "
             f"that names them, like JobID|User|..., or {ADVICE}"
@@ -125,6 +138,7 @@ PERSONAL = Personal(
     texts=("job_name", "free_text"),
     mentions=("other_fields",),
     actors=("cancelled_by_uid",),
+    reservations=("reservation",),
     since=("submitted_at", "started_at", "ended_at"),
     keyed_text=rf'"(?:\w*(?:{TEXT_KEYS})\w*|job|administrator|system){QUOTED}',
     sign=AT_A_CELLS_START,

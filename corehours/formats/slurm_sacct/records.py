@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from corehours.formats import values
 from corehours.formats.format import Reading
-from corehours.formats.slurm_sacct.layout import FREE_TEXT, KNOWN, MOST_FORGED_LINES, Layout
+from corehours.formats.slurm_sacct.layout import CORES, ELAPSED, FREE_TEXT, JOB, KNOWN, MOST_FORGED_LINES, OWNER, Layout
 from corehours.formats.text import is_prompt
 from corehours.formats.tokens import Buffer, Indices, Mask
 from corehours.problems import kinds
@@ -31,8 +31,14 @@ SHAPES = {
     **dict.fromkeys(("ncpus", "alloccpus", "nnodes"), COUNT),
     **dict.fromkeys(("uid", "gid", "elapsedraw", "cputimeraw"), r"\d*"),
     "state": r"[A-Z_]+(?: by \d+)?",
-    "exitcode": r"(?:\d+:\d+)?",
+    **dict.fromkeys(("exitcode", "derivedexitcode"), r"(?:\d+:\d+)?"),
+    **dict.fromkeys(("consumedenergyraw", "priority", "dbindex", "associd", "qosraw", "wckeyid"), r"\d*"),
+    **dict.fromkeys(("consumedenergy", "reqcpus", "reqnodes", "reqmem", "maxrss"), r"(?:[\d.]+[KMGTP?]?[cn]?)?"),
+    **dict.fromkeys(("timelimit", "totalcpu", "cputime"), rf"(?:{DURATION}|UNLIMITED|Partition_Limit|INVALID)?"),
+    **dict.fromkeys(("reqtres", "alloctres"), r"(?:,?[\w/:.+\-]+=[\w.]*)*"),
 }
+# A record is rejected if one of these can be read in two ways. Any other field is then unknown.
+ESSENTIAL = {title.lower() for title in (*JOB, *OWNER, *ELAPSED, *CORES, "Cluster", "Submit", "Start", "End", "State")}
 # Free text that has one of these beside a delimiter is really a piece of a record.
 TIME_FIELD = r"{0}(?:\d{{4}}-\d\d-\d\dT\d\d|\d{{10}}{0})"
 OTHER_FIELD = r"(?:\d:\d\d|node=\d+|None assigned|UNLIMITED|COMPLETED){0}|{0}(?:\d+:\d|billing=|cpu=)"
@@ -85,6 +91,10 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
         for row, cause in causes.items():
             keep[odd[row]] = False
             reading.reject([firsts[odd[row]] + first_line], cause)
+        for place, name in enumerate(layout.names):
+            if name in KNOWN and name not in FREE_TEXT:
+                unclear = firsts[odd[keep[odd] & ~is_clear[:, place]]]
+                reading.warn(unclear + first_line, kinds.VALUE_UNREAD, layout.titles[place])
         starts[odd] = starts[odd, :1] + np.cumsum(lengths + 1, axis=1) - lengths - 1
         ends[odd] = starts[odd] + lengths * is_clear
     is_continued = np.isin(firsts, list(odd_lines.continued))
@@ -164,7 +174,7 @@ def _fit(records: pa.Array, layout: Layout, delimiter: str) -> tuple[Indices, Ma
     shortest = fields(".*?")
     longest = fields(".*") if len(layout.free) > 1 else shortest
     is_clear = np.column_stack([values.mask(pc.equal(*pair)) for pair in zip(shortest, longest, strict=True)])
-    matters = [name in KNOWN and name not in FREE_TEXT for name in layout.names]
+    matters = [name in ESSENTIAL for name in layout.names]
     is_torn = np.zeros(len(records), bool)
     for place in layout.free:
         # The fields before the last are those of one record, so only most of another could follow them.

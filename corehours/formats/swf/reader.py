@@ -59,6 +59,10 @@ COMMENTS = re.compile(rb";[^\n]*+(?:\s*+;[^\n]*+)*+")
 MONTHS = (b"Jan", b"Feb", b"Mar", b"Apr", b"May", b"Jun", b"Jul", b"Aug", b"Sep", b"Oct", b"Nov", b"Dec")
 # As `date` prints it: Fri Oct 01 00:00:03 PDT 1993
 DATE = rb"\w{3} +(%b) +(\d\d?) +(\d\d?):(\d\d):(\d\d) +(?:(\S+) +)?(\d{4})" % b"|".join(MONTHS)
+EXTENDED = (
+    "this is not standard SWF, but a trace whose lines have over 18 fields; if the first 18 are SWF's, keep those: "
+    "awk '!/^;/ && NF > 18 { NF = 18 } 1' FILE"
+)
 NO_ORIGIN = (
     "the header does not say when the trace begins; add a line like `; UnixStartTime: 749458803` above the jobs, "
     "with the epoch seconds that submit times count from"
@@ -144,9 +148,9 @@ def _read_trace(trace: Trace, reading: Reading, zone: str) -> dict[str, pa.Array
     words = pc.ascii_split_whitespace(values.unless(text, ""))
     counts, lines = np.diff(words.offsets.to_numpy()), np.arange(len(text)) + trace.line
     is_job = counts == len(FIELDS)
+    if not is_job.any() and (counts > len(FIELDS)).any():
+        raise Refusal(EXTENDED)
     if (origin := _stated(trace.header, b"UnixStartTime")) is None:
-        if not is_job.any() and (counts > len(FIELDS)).any():
-            raise Refusal("this is not standard SWF: it has no UnixStartTime line, and its lines have over 18 fields")
         raise Refusal(NO_ORIGIN)
     if capacity := _stated(trace.header, b"MaxProcs"):
         reading.capacity.append((max(float(origin), EARLIEST), float(capacity)))
