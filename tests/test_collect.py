@@ -33,9 +33,10 @@ for number, started, ended in scene["jobs"]:
 SACCTMGR = f"""
 if "config" in arguments:
     print("PrivateData = none\\nSlurmDBD configuration:\\nPrivateData =", scene.get("private", "none"))
+    print("SLURMDBD_VERSION =", scene.get("version", "25.11.1"))
     sys.exit()
 if "user" in arguments:
-    print(scene["level"])
+    print(scene.get("coordinates", "") if "withcoord" in arguments else scene["level"])
     sys.exit()
 names = {{"events": "events", "reservations": "reservations", "associations": "centre_associations"}}
 file = names[arguments[arguments.index("show") + 1]]
@@ -138,6 +139,7 @@ def test_other_schedulers_have_their_companions(site, scheduler, source, program
 def test_a_companion_that_fails_only_warns(site, scheduler, body):
     scheduler.program("scontrol", body)
     (scheduler.folder / "sacctmgr").unlink()
+    scheduler.set(jobs=hourly_jobs(3))
     printed = site.command("collect")
     assert (formats(printed), printed.err.count("Warning: demo: "), len(site.versions("raw"))) == (
         ["slurm_sacct"],
@@ -242,6 +244,29 @@ def test_nothing_is_filed_where_slurm_hides_other_peoples_jobs(site, scheduler, 
         status,
         not status,
     )
+
+
+@pytest.mark.parametrize(
+    ("scene", "status"),
+    [
+        ({"jobs": []}, 1),
+        ({"jobs": [], "version": ""}, 1),
+        ({"jobs": [], "level": "Operator"}, 0),
+        ({}, 0),
+        ({"coordinates": "orchid"}, 1),
+    ],
+    ids=["sees no job", "no version", "operator", "sees another's job", "coordinator"],
+)
+def test_a_slurm_that_does_not_tell_its_private_data_must_show_other_peoples_jobs(site, scheduler, scene, status):
+    scheduler.set(**{"jobs": hourly_jobs(3), "version": "26.05.0", "level": "None"} | scene)
+    site.command("collect", status=status)
+    assert any(site.root.glob("raw/demo/slurm_sacct/*/*/*")) == (not status)
+
+
+def test_a_database_that_is_down_is_not_taken_for_a_lack_of_rights(site, scheduler):
+    (scheduler.folder / "sacctmgr").unlink()
+    scheduler.set(jobs=[], fails_from=0)
+    assert "Problem talking to the database" in site.command("collect", status=1).err
 
 
 def test_hidden_events_are_not_filed_as_a_cluster_that_never_failed(site, scheduler):

@@ -154,7 +154,7 @@ def stand_in(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
 
     def make(name, body):
-        (tmp_path / name).write_text(f'#!/bin/sh\necho "$SLURM_TIME_FORMAT $*" > {tmp_path}/{name}.arguments\n{body}\n')
+        (tmp_path / name).write_text(f'#!/bin/sh\necho "$SLURM_TIME_FORMAT $*" >>{tmp_path}/{name}.arguments\n{body}\n')
         (tmp_path / name).chmod(0o755)
         return tmp_path / f"{name}.arguments"
 

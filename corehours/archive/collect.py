@@ -48,6 +48,7 @@ class Collector:
         self.now = float(int(now()))
         self.width = self.now if self.format.evidence == CAPACITY else WIDEST_WINDOW
         self.fetched = sorted(filter(None, map(_window_of, self.folder.glob("*/[0-9]*"))))
+        self.has_rights = False
         self.latest = max((end for _, end in self.fetched if end <= self.now), default=None)
 
     @property
@@ -67,7 +68,6 @@ class Collector:
 
         It starts a day before the last collection, so that nothing falls between two.
         """
-        self._require_rights()
         first = BEFORE_ANY_EVENT if self.format.evidence == CAPACITY else since or self.now - WIDEST_WINDOW
         start = self.latest - OVERLAP if self.latest else first
         if not self.has_window:
@@ -137,6 +137,9 @@ class Collector:
                 name = draft.read_text(errors="replace").strip().rpartition("\n")[2].partition("|")[0]
                 arguments = [argument.replace("{slurm_cluster}", name) for argument in arguments]
             self._run(arguments, draft)
+            if not self.has_rights:  # only now, so that a database that is down gives its own complaint
+                self._require_rights()
+                self.has_rights = True
             if self.format.evidence == CAPACITY:
                 self._check(arguments[0], draft)
         return target
