@@ -8,6 +8,8 @@ from corehours.monitoring.notices import send_notices
 from corehours.monitoring.staleness import is_up_to_date
 from scripts.example_site import PEOPLE
 from tests.support.billing import YEAR, granted
+from tests.support.erasure import erase
+from tests.support.sites import LSF_LOG, job, lsf
 from tests.support.starting import copied, starting_site
 from tests.test_resources import export, record
 
@@ -67,3 +69,19 @@ def test_a_group_is_told_once_of_the_highest_share_and_a_failure_is_retried(star
     assert send_notices(granted(site, f"orchid,Award,{YEAR},50,core_hours", more=settings).read().site)
     assert send_notices(export(site, record(4)).site)
     assert [message["Subject"].split()[1] for _, message in inbox.received] == ["90%", "100%", "75%"]
+
+
+def test_a_notice_is_not_sent_again_under_a_pseudonym(site, mail_server, monkeypatch):
+    inbox, mail = mail_server()
+    monkeypatch.setenv("COREHOURS_NOW", "2024-03-20T00:00:00Z")
+    site.write(LSF_LOG, lsf(job(1, "2024-03-05", user="annika", group="annika")))
+    site.write("corehours.toml", f"{mail}starttls = false\nbudget_notices = [75]")
+    site.write("groups.csv", "group,email\nannika,head@example.org")
+    sheet = f"group,name,from,to,amount,unit\nannika,Award to annika,{YEAR},1,core_hours\n"
+    site.write("allocations.csv", sheet)
+    assert send_notices(site.read().site) and len(inbox.received) == 1
+
+    assert send_notices(erase(site, "annika").site)
+    pseudonym = site.value("select group_name from budgets")
+    site.write("allocations.csv", sheet.replace("annika", pseudonym))
+    assert send_notices(site.read().site) and (pseudonym != "annika", len(inbox.received)) == (True, 1)

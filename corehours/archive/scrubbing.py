@@ -21,7 +21,7 @@ from corehours.archive.segments import Root
 from corehours.archive.streams import Unreadable
 from corehours.formats import registry
 from corehours.formats.format import Chunk, Format
-from corehours.formats.personal import AT_A_CELLS_START, Record
+from corehours.formats.personal import AT_A_CELLS_START, STRING, Record
 from corehours.formats.tokens import Buffer
 from corehours.formats.values import times_of
 from corehours.site.directory import SiteDirectory
@@ -32,6 +32,7 @@ SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at",
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
 CELL_START, CELL_END = re.compile(rb"(?<![\w./-])"), re.compile(rb"(?![\w./-])")
 IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
+ACTOR = re.compile(r"(?P<name>[^@(]*)(?:\((?P<uid>[1-9]\d*)\))?")  # `jdoe`, `jdoe@host` or `jdoe(1234)`
 WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\xff.-]*")  # not within a time
 
 
@@ -47,13 +48,15 @@ class Scrubbed:
     data: bytes
     records: int = 0  # that are the person's
     latest: float = 0  # time in them
+    remarks: Collection[str] = ()  # by others, that lose the login
 
 
 def words_of(person: Person, data: bytes) -> tuple[str | None, set[str]]:
     """The person's login and uids, as far as they are in the text."""
     found = {}
+    end = b"(?:%b)?%b" % ("|".join(person.reservations).encode(), WORD_END)
     for length in {len(person.pseudonym), *person.uids.values()}:
-        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (WORD_START, IN_A_LOGIN, length, WORD_END), data)):
+        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (WORD_START, IN_A_LOGIN, length, end), data)):
             spelled = word.decode(errors="surrogateescape")
             found[person.mark(spelled)] = spelled
     return found.get(person.login), {found[mark] for mark in person.uids if mark in found}
@@ -63,7 +66,9 @@ def without_people(extract_format: Format, context: Chunk, data: bytes, people: 
     """A segment's bytes with the erased people overwritten, for what is read after they were erased."""
     segment = Text(extract_format, context, data)
     for person in people:
-        if min(segment.times, default=0) <= person.until:
+        # A reservation may outlast the person, and must keep one name.
+        is_booked = extract_format.personal.reservations and any(each.encode() in data for each in person.reservations)
+        if is_booked or min(segment.times, default=0) <= person.until:
             scrubbed = Scrubber(segment, person, *words_of(person, segment.data)).scrub()
             segment = segment if scrubbed.data == segment.data else replace(segment, data=scrubbed.data)
     return segment.data
@@ -86,6 +91,7 @@ class Scrubber:
         self.segment, self.person, self.login, self.uids = segment, person, login, uids
         self.personal, self.data = segment.format.personal, segment.data
         self.blocks: list[Block] = []
+        self._reservations = {login + each: person.pseudonym + each for each in person.reservations} if login else {}
         self._free = {*self.personal.texts, *self.personal.mentions}  # to change in any way, in their own records
         self._found: dict[str, list[int]] = {}
         # Python is given the other columns only if an edit changes them. Every row has its line.
@@ -106,7 +112,7 @@ class Scrubber:
         return self._starts[block.first - 1], self._starts[min(block.last, len(self._starts) - 1)]
 
     def scrub(self) -> Scrubbed:
-        words = [each for each in (self.login, *self.uids) if each]
+        words = [each for each in (self.login, *self.uids, *self._reservations) if each]
         places = sorted(at for word in words for at in self._places(word, 0, len(self.data)))
         self.blocks = blocks = list(self._blocks(places))
         self._fill()
@@ -117,7 +123,8 @@ class Scrubber:
             scrubbed = tried
         own = [block.rows[place] for block in with_rows for place in block.own]
         times = [times_of(self.segment.rows, [name])[own] for name in SEEN_AT]
-        return Scrubbed(scrubbed.data, len(own), float(np.nan_to_num(times).max(initial=0)))
+        remarks = [each[name] for block in with_rows for each in block.records for name in self._remarks(each)]
+        return Scrubbed(scrubbed.data, len(own), float(np.nan_to_num(times).max(initial=0)), remarks)
 
     def _fill(self) -> None:
         found = self.segment.records([block.rows for block in self.blocks], self._columns)
@@ -182,18 +189,35 @@ class Scrubber:
             heads, pieces = [0], [(0, end - start)]
         for head, following, (left, right) in zip(heads, [*heads[1:], len(rows)], pieces, strict=True):
             own = [block.records[place] for place in range(head, following) if place in block.own]
-            if own or (is_old[head] and self._actors(block.records[head])):
-                block.edits += self._edits(own, start + left, start + right)
+            record = block.records[head]
+            if own or (is_old[head] and (self._actors(record) or self._remarks(record))):
+                uids = filter(None, self._actors(record).values())
+                block.edits += self._edits(own, start + left, start + right, uids)
+            for name in self._booked(record):
+                places, hidden = (
+                    self._places(record[name], start + left, start + right),
+                    self._reservations[record[name]],
+                )
+                block.edits += [Edit(at, hidden.encode(), (name, count)) for count, at in enumerate(places)]
         return bool(block.edits)
 
-    def _actors(self, record: Record) -> list[str]:
-        return [
-            name for name in self.personal.actors if str(record[name]).partition("@")[0] in (self.login, *self.uids)
-        ]
+    def _actors(self, record: Record) -> dict[str, str | None]:
+        """The columns that say that the person did something, each with the uid that it gives beside the name."""
+        found = {name: ACTOR.match(str(record[name])) for name in self.personal.actors}
+        return {name: each["uid"] for name, each in found.items() if each and each["name"] in (self.login, *self.uids)}
 
-    def _edits(self, own: list[Record], start: int, end: int) -> Iterator[Edit]:
+    def _remarks(self, record: Record) -> list[str]:
+        if not self.login or self.person.is_ordinary:
+            return []
+        word = rf"\b{re.escape(self.login)}\b"
+        return [name for name in self.personal.remarks if re.search(word, record[name] or "")]
+
+    def _booked(self, record: Record) -> list[str]:
+        return [name for name in self.personal.reservations if record[name] in self._reservations]
+
+    def _edits(self, own: list[Record], start: int, end: int, other_uids: Iterable[str] = ()) -> Iterator[Edit]:
         uids = {str(each[name]) for each in own for name in self.personal.numbers[:1] if each[name]}
-        for word in sorted({*filter(None, [self.login]), *self.uids, *uids}):
+        for word in sorted({*filter(None, [self.login]), *self.uids, *uids, *other_uids}):
             places, hidden = self._places(word, start, end), self._hidden(word).encode()
             yield from (Edit(at, hidden, (word, count)) for count, at in enumerate(places))
         spelled: dict[str, set[bytes]] = defaultdict(set)
@@ -232,8 +256,11 @@ class Scrubber:
         counts: dict[bytes, int] = defaultdict(int)
         pattern = self.personal.keyed_text
         for found in re.compile(pattern.encode()).finditer(self.data, start, end) if pattern else ():
-            counts[key := self.data[found.start() : found.start("value")]] += 1
-            yield Edit(found.start("value"), blanked(found["value"]), (key, counts[key]))
+            start_of_text, end_of_text = found.span(found.lastgroup or 0)
+            quoted = re.compile(STRING.encode()).finditer(self.data, start_of_text, end_of_text)
+            for each in [found] if found.lastgroup == "value" else quoted:
+                counts[key := self.data[found.start() : start_of_text]] += 1
+                yield Edit(each.start("value"), blanked(each["value"]), (key, counts[key]))
 
     def _with_harmless_edits(self, blocks: list[Block]) -> Text:
         """The segment with those of the blocks' edits that change nothing else that is read.
@@ -279,7 +306,8 @@ class Scrubber:
         for place, (old, new) in enumerate(zip(block.records, after, strict=True)):
             wanted, free = (block.own[place], self._free) if place in block.own else ({}, set())
             changed = {name for name, value in old.items() if new[name] != value} - free
-            if any(str(new[name]) != wanted.get(name) and name not in self._actors(old) for name in changed):
+            changed -= {*self._actors(old), *self._remarks(old), *self._booked(old)} if changed else set()
+            if any(str(new[name]) != wanted.get(name) for name in changed):
                 return False
         return True
 

@@ -34,6 +34,10 @@ def erase(
         for each in erasure.subjects:
             pseudonym = "a pseudonym" if dry_run else each.person.pseudonym
             show(f"{each.login} becomes {pseudonym} in {each.records:,} record(s), whose free text is blanked.")
+            if each.reworded:
+                show(f"These texts lose the word {each.login}, or that person's details:")
+            for text in sorted(each.reworded):
+                show(f"  - {' '.join(text.split())}")
         show(f"{erasure.packs:,} pack(s) of the archive and all tables are written again.")
         show("Dagster's history is deleted, so a schedule or sensor that was stopped in its UI starts again.")
         show("Checked: every group's hours, jobs and users, and every charge, stay as they are.")

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from corehours.archive.catalog import open_catalog
@@ -13,15 +13,18 @@ from corehours.engine.files import listing
 from corehours.engine.workers import Progress, local_workers
 from corehours.errors import Failure, UsageError
 from corehours.graph import BY_NAME, RAW
-from corehours.integrity.erasure.closed_months import copy_closed_months, hidden_within
+from corehours.integrity.erasure.closed_months import copy_closed_months
 from corehours.integrity.erasure.packs import copy_archive
 from corehours.integrity.erasure.people import Subject, subjects
+from corehours.integrity.erasure.wording import hidden, hidden_in_json
 from corehours.integrity.verify import verify
+from corehours.monitoring import notices
 from corehours.months import local_time, now
 from corehours.refresh import Refresh, prepare
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.site import replacement
 from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
+from corehours.site.emptied_sheets import notes_path
 from corehours.site.spelling import nearest
 from corehours.tables import TEXT, Table
 
@@ -55,6 +58,7 @@ def prepared(site: SiteDirectory, logins: Collection[str], reason: str, progress
                 raise UsageError(f"the site has no record of {each.login!r}{nearest(each.login, each.others)}")
         copy = SiteDirectory(copy.root)  # which now knows of them
         _build(site, copy, progress)
+        notices.carry_over(site, copy, lambda column, value: hidden(column, value, people))
         _check(site, copy, people)
         _copy_status(site, copy, people)
         yield Erasure(site, people, packs, list(_left(site, people)))
@@ -90,15 +94,17 @@ def _figures(site: SiteDirectory, table: Table, renamed: Sequence[Subject]) -> l
     ]
     with db.opened({"shown": site.store.files(table)}) as database:
         rows = database.execute(f"select group_name, {', '.join(others)} from shown").fetchall()
-    hidden = {each.login: each.hide(each.login) for each in renamed}
-    return sorted((month, hidden.get(group, group), *map(str, rest)) for group, month, *rest in rows)
+    return sorted((month, hidden("group_name", group, renamed), *map(str, rest)) for group, month, *rest in rows)
 
 
 def _copy_status(site: SiteDirectory, copy: SiteDirectory, people: Sequence[Subject]) -> None:
-    """How runs and collections went. The record of the last build is made anew."""
+    """How runs and collections went, and which sheets have had rows. The record of the last build is made anew."""
+    (copy.root / "status").mkdir(exist_ok=True)
+    if notes_path(site).exists():
+        shutil.copyfile(notes_path(site), notes_path(copy))
     for path in listing(site.root / "status", "*-*.json"):
-        (copy.root / "status").mkdir(exist_ok=True)
-        (copy.root / "status" / path.name).write_text(hidden_within(path.read_text(), people))
+        with suppress(ValueError):  # a damaged record is as good as none
+            (copy.root / "status" / path.name).write_text(hidden_in_json(path.read_text(), people))
 
 
 def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
@@ -116,9 +122,11 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
                 yield f"{site.root / name}: where it means {each.login}, write the pseudonym."
         if each.mentioned_in:
             files = ", ".join(sorted(each.mentioned_in)[:MOST_NAMED])
+            files += f" and {more} more" if (more := len(each.mentioned_in) - MOST_NAMED) > 0 else ""
             yield f"The word {each.login} stays in others' records, and as a shared group, queue or the like: {files}."
     if listing(site.root / "statements", "*"):
         yield f"{site.root / 'statements'}: delete them, or write them again with `corehours statement`."
+    yield "In their records, the groups, accounts, projects, queues and resources that they asked for."
     yield "Jobs that are still queued or running may bring the name back: erase again once they have ended."
     yield "Statements, pages and exports that were sent or saved elsewhere: recall or delete them."
     yield "Backups: the next `corehours backup` to a folder removes the name there. Delete any others."

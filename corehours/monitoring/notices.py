@@ -3,7 +3,7 @@
 import json
 import smtplib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from email.message import EmailMessage
 from typing import NamedTuple
 
@@ -43,6 +43,36 @@ def send_notices(site: SiteDirectory) -> bool:
     return True
 
 
+def carry_over(site: SiteDirectory, copy: SiteDirectory, rename: Callable[[str, str], str]) -> None:
+    """Records in an erased copy, under the new names, the notices that were sent.
+
+    `rename` takes a column and its value. An allocation's own name changes only when its sheet does, so both count.
+    """
+    sent, carried = _sent(site), {}
+    for budget in site.store.rows(BUDGETS) if sent else ():
+        for group in (each for each in _told_of(budget) if _key(each, budget) in sent):
+            for name in (budget["name"], rename("name", budget["name"])):
+                renamed = budget | {"name": name, "group_name": rename("group_name", budget["group_name"])}
+                carried[_key(rename("group_name", group), renamed)] = sent[_key(group, budget)]
+    if keys := sorted(carried.keys() - sent.keys()):
+        with open_archive(copy) as archive:
+            for key in keys:
+                archive.catalog.note(NOTICED, key, json.dumps(carried[key]))
+
+
+def _sent(site: SiteDirectory) -> dict[str, dict[str, float]]:
+    with open_catalog(site.archive) as catalog:
+        return {note.subject: json.loads(note.content) for note in catalog.notes(NOTICED)}
+
+
+def _told_of(budget: Row) -> list[str]:
+    return list(budget["shared_by"] or [budget["group_name"]])
+
+
+def _key(group: str, budget: Row) -> str:
+    return fingerprint(group, *(str(budget[name]) for name in ("group_name", "name", "unit", "starts_on")))
+
+
 def _passed(shares: list[float], used: float, granted: float) -> float:
     """The highest."""
     return max((each for each in shares if used > 0 and 100 * used >= each * granted * (1 - TOLERANCE)), default=0)
@@ -50,13 +80,12 @@ def _passed(shares: list[float], used: float, granted: float) -> float:
 
 def _due(site: SiteDirectory, shares: list[float]) -> Iterator[tuple[str, Notice]]:
     """An allocation that was topped up passes its shares anew."""
-    with open_catalog(site.archive) as catalog:
-        sent = {note.subject: json.loads(note.content) for note in catalog.notes(NOTICED)}
+    sent = _sent(site)
     today = local_time(now(), site.zone).date()
     for budget in (row for row in site.store.rows(BUDGETS) if row["ends_on"] >= today):
         share = _passed(shares, budget["used"], budget["granted"])
-        for group in budget["shared_by"] or [budget["group_name"]]:
-            key = fingerprint(group, *(str(budget[name]) for name in ("group_name", "name", "unit", "starts_on")))
+        for group in _told_of(budget):
+            key = _key(group, budget)
             last = sent.get(key, {"share": 0, "used": 0, "granted": 0})
             is_topped_up = budget["granted"] > last["granted"]
             if share > (_passed(shares, last["used"], budget["granted"]) if is_topped_up else last["share"]):

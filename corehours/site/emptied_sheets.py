@@ -16,7 +16,7 @@ def note_sheets(site: SiteDirectory) -> None:
     before = _last_with_rows(site)
     now = before | {name: (site.root / name).stat().st_mtime for name in SHEETS if _has_rows(site, name)}
     if now != before:
-        with writing(_notes(site)) as draft:
+        with writing(notes_path(site)) as draft:
             draft.write_text(json.dumps(now))
 
 
@@ -31,9 +31,9 @@ def _has_rows(site: SiteDirectory, name: str) -> bool:
 
 def _last_with_rows(site: SiteDirectory) -> dict[str, float]:
     with suppress(FileNotFoundError, ValueError, TypeError, AttributeError):
-        return {name: float(at) for name, at in json.loads(_notes(site).read_bytes()).items() if name in SHEETS}
+        return {name: float(at) for name, at in json.loads(notes_path(site).read_bytes()).items() if name in SHEETS}
     return {}
 
 
-def _notes(site: SiteDirectory) -> Path:
+def notes_path(site: SiteDirectory) -> Path:
     return site.root / "status" / "sheets.json"

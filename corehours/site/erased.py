@@ -22,6 +22,7 @@ class Person:
     uids: dict[str, int] = field(default_factory=dict)  # as marks, each with its length. Only those that nobody shares
     until: float = 0  # the latest time in their records. What is later is a new owner's
     is_ordinary: bool = False  # the login also names a queue, a group that others are in, or the like
+    reservations: list[str] = field(default_factory=list)  # what follows the login in those named for them, as `_12`
 
     # What the site's own files said of them, under the pseudonym.
     memberships: list[dict[str, str]] = field(default_factory=list)

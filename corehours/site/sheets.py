@@ -37,6 +37,13 @@ SIGNS = {"EUR": "€", "GBP": "£", "JPY": "¥", "CNY": "¥", "INR": "₹"} | di
 
 
 @dataclass(frozen=True)
+class Header:
+    line: int
+    names: list[str]
+    delimiter: str
+
+
+@dataclass(frozen=True)
 class SheetRow:
     path: Path
     line: int
@@ -140,18 +147,24 @@ def read_sheet(path: Path, needed: Sequence[str], optional: Sequence[str] | None
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}, line {line}: this is not UTF-8 text; save it as CSV UTF-8") from None
     lines = io.StringIO(content).readlines()
-    for index, line_text in enumerate(lines):
-        for delimiter in DELIMITERS:
-            header = _headings(next(csv.reader([line_text[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
-            if set(needed) <= set(header):
-                known = None if optional is None else (*needed, *optional)
-                return _rows(path, lines, index + 1, header, delimiter, known)
+    if header := find_header(lines, needed):
+        known = None if optional is None else (*needed, *optional)
+        return _rows(path, lines, header.line, header.names, header.delimiter, known)
     if content.strip():
         raise UsageError(f"{path}: no line is a header with the columns {', '.join(needed)}")
     return []
 
 
-def _headings(cells: list[str]) -> list[str]:
+def find_header(lines: Sequence[str], needed: Sequence[str]) -> Header | None:
+    for line, text in enumerate(lines, start=1):
+        for delimiter in DELIMITERS:
+            names = headings(next(csv.reader([text[:10_000]], delimiter=delimiter, skipinitialspace=True), []))
+            if set(needed) <= set(names):
+                return Header(line, names, delimiter)
+    return None
+
+
+def headings(cells: list[str]) -> list[str]:
     """The column names that a header's cells stand for. Other headings stand for ours, unless ours are there too."""
     written = [heading(cell) for cell in cells]
     return [each if OTHER_HEADINGS.get(each) in written else OTHER_HEADINGS.get(each, each) for each in written]
@@ -168,7 +181,7 @@ def _rows(
         for record in reader:
             line = above + reader.line_num
             cells = [cell.replace("\ufeff", "").replace("\xa0", " ").strip() for cell in record]
-            if not any(cells) or _headings(cells) == header:
+            if not any(cells) or headings(cells) == header:
                 continue
             # A lone delimiter after a full row is harmless. After empty cells, it shows that a cell was split.
             if any(cells[len(header) :]) or (len(cells) > len(header) and not cells[len(header) - 1]):

@@ -144,12 +144,14 @@ def _charged(record: Record) -> Record:
     }
 
 
+UNKNOWN = rf"\b(?!(?:{'|'.join(fields.KNOWN)})\b)\w+"  # any such attribute can be a user's own
+JSON_LIST = r'\[(?:[^]{"]|"(?:[^"\\\n]|\\.)*")*+'
 PERSONAL = Personal(
     names=("owner", "acct_group_user", "charged_user", "login"),
     groups=("acct_group", "project_name", "charged_group"),
     mentions=("owner_and_domain", "accounting_group", "global_job_id"),
     since=("submitted_at",),
-    keyed_text=rf"(?i)\b(?!(?:{'|'.join(fields.KNOWN)})\b)\w+{QUOTED}",  # any attribute can be a user's own
+    keyed_text=rf"(?im)^{UNKNOWN} *=(?P<strings>.*)|{UNKNOWN}(?:{QUOTED}|\" *: *(?P<listed>{JSON_LIST}))",
     derive=_charged,
     pieces=json_objects("GlobalJobId"),
 )

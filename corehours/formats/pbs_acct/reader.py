@@ -89,7 +89,7 @@ PERSONAL = Personal(
     texts=("job_name",),
     mentions=("owner", "other_fields"),
     since=("submitted_at", "logged_at"),
-    keyed_text=rf"""(?i)[ ;](?!resvname)\w*(?:{TEXT_KEYS})\w*=(?P<value>"[^"\n]*"|'[^'\n]*'|\S+)""",
+    keyed_text=rf"""(?i)[ ;](?:(?!resvname)\w*(?:{TEXT_KEYS})\w*=|owner=[^\s@]*@)(?P<value>"[^"\n]*"|'[^'\n]*'|\S+)""",
 )
 
 FORMAT = Format(

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.formats import equipment, sacctmgr, values
+from corehours.formats.personal import Personal
 from corehours.formats.tokens import Mask, from_numpy
 from corehours.problems import kinds
 from corehours.tables import instants, integers, texts
@@ -70,6 +71,7 @@ EXPORT = sacctmgr.Export(COMMAND, ("NodeName", "TimeStart", "TimeEnd", "State", 
 
 FORMAT = sacctmgr.export_format(
     name="slurm_events",
+    personal=Personal(actors=("user_name",), remarks=("reason",), since=()),
     row="a Slurm cluster's size for a time, or a node's time down, as exported",
     columns=COLUMNS,
     read=EXPORT.read,

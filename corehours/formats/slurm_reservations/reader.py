@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from corehours.formats import equipment, sacctmgr, values
+from corehours.formats.personal import Personal
 from corehours.formats.slurm_reservations import hostlist
 from corehours.formats.slurm_reservations.fields import COLUMNS
 
@@ -55,6 +56,7 @@ EXPORT = sacctmgr.Export(COMMAND, ("Name", "TimeStart", "TimeEnd", "Flags", "TRE
 
 FORMAT = sacctmgr.export_format(
     name="slurm_reservations",
+    personal=Personal(reservations=("name",), since=()),
     row="a Slurm reservation for a time in which it was not changed, as exported",
     columns=COLUMNS,
     read=EXPORT.read,

@@ -12,6 +12,10 @@ from corehours.archive import stamps
 from corehours.archive.catalog import (
     CLOSED,
     ERASURE,
+    NOTICED,
+    REPRICING,
+    SENDING,
+    SENT,
     Catalog,
     Note,
     Pack,
@@ -27,14 +31,14 @@ from corehours.archive.ingest import PACK_BYTES
 from corehours.archive.manifest import read_manifest
 from corehours.archive.overwriting import Text
 from corehours.archive.packs import Place, compress, digest_of, erased_frame, read_frame, read_segment
-from corehours.archive.scrubbing import WORD_END, WORD_START, Scrubber, Unerasable
+from corehours.archive.scrubbing import Scrubber, Unerasable
 from corehours.archive.writer import ArchiveWriter
 from corehours.engine.workers import Progress
 from corehours.errors import Failure
 from corehours.formats import registry
 from corehours.formats.format import Chunk
-from corehours.integrity.erasure.closed_months import hidden_within
 from corehours.integrity.erasure.people import Subject
+from corehours.integrity.erasure.wording import hidden, hidden_in_json, hidden_within
 from corehours.site.directory import SiteDirectory
 
 # The fields of the catalog that hold what people typed or named.
@@ -42,7 +46,6 @@ FREE_TEXT: dict[type[Row], tuple[str, ...]] = {
     Segment: ("file",),
     Source: ("file",),
     SeenFile: ("path", "problem"),
-    Note: ("subject", "content"),
 }
 
 
@@ -85,12 +88,22 @@ def copy_archive(
 
 
 def _hidden(row: Row, subjects: Sequence[Subject]) -> Row:
-    if isinstance(row, Note) and row.kind == ERASURE:
-        return row._replace(subject=hidden_within(row.subject, subjects))
+    if isinstance(row, Note):
+        return _hidden_note(row, subjects)
     if isinstance(row, Segment) and row.format == CLOSED:
         return row
     texts = {name: getattr(row, name) for name in FREE_TEXT.get(type(row), ())}
     return row._replace(**{name: hidden_within(text, subjects) for name, text in texts.items() if text})  # type: ignore[arg-type]
+
+
+def _hidden_note(note: Note, subjects: Sequence[Subject]) -> Note:
+    if note.kind == ERASURE:
+        return note._replace(subject=hidden_within(note.subject, subjects))
+    if note.kind in (SENDING, SENT):
+        period, _, group = note.subject.partition(" ")
+        note = note._replace(subject=f"{period} {hidden('group_name', group, subjects)}")
+    hide = hidden_in_json if note.kind in (REPRICING, NOTICED) else hidden_within
+    return note._replace(content=hide(note.content, subjects))
 
 
 def _names_them(archive: Path, pack: Pack, subjects: Sequence[Subject]) -> bool:
@@ -129,6 +142,7 @@ def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, 
     context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone))
     for subject in subjects:
         if not any(word.encode() in data for word in (subject.login, *subject.uids)):
+            _note_mention(subject, segment, data)
             continue
         try:
             text = Text(registry.load(segment.format), context, data)
@@ -140,10 +154,16 @@ def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, 
             ) from None
         data, subject.latest = scrubbed.data, max(subject.latest, scrubbed.latest)
         subject.records += scrubbed.records
-        login = subject.login.encode()
-        if not login.isdigit() and login in data and re.search(WORD_START + re.escape(login) + WORD_END, data):
-            subject.mentioned_in.add(segment.file)
+        subject.reworded.update(scrubbed.remarks)
+        _note_mention(subject, segment, data)
     return data
+
+
+def _note_mention(subject: Subject, segment: Segment, data: bytes) -> None:
+    """Notes a file that still holds the login, in any letter case or as a part of a name."""
+    login, lowered = subject.login.encode().lower(), data.lower()
+    if not login.isdigit() and re.search(rb"%b(?<![a-z0-9]%b)(?![a-z0-9])" % ((re.escape(login),) * 2), lowered):
+        subject.mentioned_in.add(segment.file)
 
 
 def _move(archive: Path, segments: list[Segment], frames: Frames, writer: ArchiveWriter) -> None:

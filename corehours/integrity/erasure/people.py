@@ -1,6 +1,5 @@
 """Gives a person a pseudonym, and takes over what the site's settings say of them."""
 
-import json
 import re
 import secrets
 import string
@@ -24,6 +23,7 @@ from corehours.site.spelling import folded
 LETTERS = "bcdfghjklmnpqrstvwz"  # they spell no word, and are no blanks
 MOST_TRIES = 1000
 WORD_OR_ADDRESS = r"[\w\u0300-\u036f]+(?:[.@-][\w\u0300-\u036f]+)*"  # an accent may be a character of its own
+RAW_FOLDER = re.compile(rf"(\braw/[^/\s]+/(?:{'|'.join(registry.NAMES)})/)")  # the site's layout, and nobody's name
 
 
 @dataclass
@@ -38,6 +38,7 @@ class Subject:
     records: int = 0
     latest: float = 0
     mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
+    reworded: set[str] = field(default_factory=set)  # free text that loses the login or a detail, as it was
 
     @property
     def pattern(self) -> str:
@@ -54,9 +55,17 @@ class Subject:
         """A group's name, or the pseudonym if that name is the login and has no other meaning."""
         return self.person.pseudonym if value == self.login and not self.person.is_ordinary else value
 
+    def hide_reservation(self, name: str) -> str:
+        ending = name.removeprefix(self.login)
+        return self.person.pseudonym + ending if ending != name and ending in self.person.reservations else name
+
     def hide_within(self, text: str) -> str:
         """Free text with the person's login and details hidden. A word that has another meaning too stays."""
+        pieces = RAW_FOLDER.split(text)
+        pieces[::2] = map(self._hide_words, pieces[::2])
+        return "".join(pieces)
 
+    def _hide_words(self, text: str) -> str:
         word = self.pattern
 
         def hidden(found: re.Match[str]) -> str:
@@ -85,10 +94,22 @@ def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
         person = Person(pseudonym, digits, secrets.token_hex(16), until=FOREVER)
         person.login, person.uids = person.mark(login), {person.mark(uid): len(uid) for uid in own}
         person.is_ordinary = login.isdigit() or any(_is_shared(row, login) for row in names if row["name"] == login)
+        person.reservations = _reservations(site, login, [row["name"] for row in names if row["kind"] == "resource"])
         found.append(subject := Subject(login, person, own, users - {login}))
         _take_over_settings(site, subject)
         subject.details = [] if person.is_ordinary else _details(site, login)
     return found
+
+
+def _reservations(site: SiteDirectory, login: str, names: Collection[str]) -> list[str]:
+    """The endings of the reservations that Slurm named for this user, as `jdoe_12`. One that sets a price stays."""
+    booked = {row["name"] for row in site.store.rows(registry.load("slurm_reservations").table)}
+    paths = (folder / "corehours.toml" for folder in (site.root, *closed_folders(site.closed)))
+    settings = folded("".join(path.read_text(errors="replace") for path in paths if path.exists()))
+    named = [name for name in {*names, *booked} if re.fullmatch(rf"{re.escape(login)}_\d+", name)]
+    return sorted(
+        name.removeprefix(login) for name in named if not re.search(rf"{re.escape(folded(name))}\b", settings)
+    )
 
 
 def _details(site: SiteDirectory, login: str) -> list[str]:
@@ -105,7 +126,7 @@ def _details(site: SiteDirectory, login: str) -> list[str]:
         for path in (folder / name for name in ("corehours.toml", "allocations.csv") if (folder / name).exists()):
             settings += path.read_text(errors="replace")
     details = {text for text in own - others - {login} if re.search(r"[^\W\d]{3}", text) and text not in settings}
-    return sorted({*details, *(json.dumps(text)[1:-1] for text in details)}, key=len, reverse=True)
+    return sorted(details, key=len, reverse=True)
 
 
 def _is_shared(row: db.Row, login: str) -> bool:
