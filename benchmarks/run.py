@@ -132,6 +132,11 @@ def others(bench: Bench) -> Iterator[Ratio]:
         yield Ratio(f"cold run of {name}, against Grid Engine's, per byte", [cost, costs[0]], sizes[0] / size)
 
 
+def job_table(bench: Bench) -> Iterator[Ratio]:
+    sites = [bench.log_site(name) for name in ("job_table", GRID_ENGINE)]
+    yield Ratio("cold run of a table of jobs, against the same jobs from Grid Engine", bench.medians(*map(cold, sites)))
+
+
 def decade(bench: Bench) -> Iterator[Ratio]:
     large, small = bench.log_site(GRID_ENGINE, days=3650), bench.log_site(GRID_ENGINE)
     yield Ratio("cold run of ten years, against one", bench.medians(cold(large), cold(small)))
@@ -210,6 +215,7 @@ ALL = (
     stray,
     recharge,
     others,
+    job_table,
     decade,
     crowded,
     idle,

@@ -177,6 +177,19 @@ def swf(job: Job) -> str:
     return f"{job.number} {job.submitted - SWF_ORIGIN} {run} -1 -1 {job.cores} -1 -1 {int(not job.failed)} {user} {group} -1 1 -1 -1 -1\n"
 
 
+TABLE_HEADER = "job_id,user_name,account,queue,state,submitted_at,started_at,ended_at,cores,gpus,cpu_seconds,name\n"
+
+
+def table_row(job: Job) -> str:
+    times = (job.submitted, job.started, job.ended)
+    written = ",".join(f"{datetime.fromtimestamp(each, UTC):%Y-%m-%dT%H:%M:%SZ}" if each else "" for each in times)
+    state, name = "failed" if job.failed else "completed", job.name.replace('"', '""')
+    cpu = job.cpu if job.started else 0
+    return (
+        f'{job.number},{job.user},{job.group},{job.queue},{state},{written},{job.cores},{job.gpus},{cpu:.2f},"{name}"\n'
+    )
+
+
 LOGS: dict[str, tuple[str, Callable[[Job], str]]] = {
     "lsf_acct": ("", lsf),
     "gridengine_acct": ("", gridengine),
@@ -184,6 +197,7 @@ LOGS: dict[str, tuple[str, Callable[[Job], str]]] = {
     "slurm_sacct": (SLURM_HEADER, slurm),
     "pbs_acct": ("", pbs),
     "swf": (SWF_HEADER, swf),
+    "job_table": (TABLE_HEADER, table_row),
 }
 
 

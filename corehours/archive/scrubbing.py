@@ -319,7 +319,7 @@ class Scrubber:
         elif signed:
             yield from self._edits([], start, end)
             keyed = list(self._keyed_edits(start, end))
-            first = start if is_refused else signed[0]
+            first = start if is_refused or self.segment.format.takes_columns else signed[0]
             words = (found for found in WORDS.finditer(self.data, first, end) if found.start() not in places)
             yield from keyed or (Edit(found.start(), blanked(found[0]), ("", 0)) for found in words)
 
@@ -341,7 +341,7 @@ def _listed(value: str | list[str] | None) -> list[str]:
 def frame_of(site: SiteDirectory, root: Root, header: bytes, data: bytes, digest: str) -> bytes:
     """The compressed frame in which the archive stores what was read, with any erased people overwritten."""
     zone = site.config.zone_of(root.cluster)
-    context = Chunk(b"", zone, header, stamps.time_of(root.stamp, zone))
+    context = Chunk(b"", zone, header, stamps.time_of(root.stamp, zone), site.config.cluster(root.cluster).columns)
     try:
         scrubbed = without_people(registry.load(root.format), context, data, site.erased_people)
     except Unerasable as error:

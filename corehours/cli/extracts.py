@@ -61,12 +61,14 @@ def add(
             if problem or not status:
                 raise Failure(f"{path}: {problem}")
             alike = registry.load(*formats) if len(formats) == 1 and not status.st_size else None
-            extract_format = stated or alike or adding.detect(path)
+            extract_format = stated or alike or adding.detect(path, site.config.cluster(cluster).columns)
             added = adding.add(site, path, cluster, extract_format)
         except Failure as failure:
             if isinstance(failure, UsageError):
                 raise
             tell(f"Not added: {failure}")
+            if status and not problem and (lines := adding.columns_to_fill_in(site, path, cluster)):
+                tell(lines)
             failures += 1
             continue
         formats.add(extract_format.name)

@@ -33,6 +33,7 @@ class Chunk:
     zone: str = "UTC"  # for stamps that name none
     header: bytes = b""  # what `Format.header` kept from the earlier part of the file
     stamp: float | None = None  # the time in the file's name, else when it was modified, if the format `needs_stamp`
+    columns: Mapping[str, str] = field(default_factory=dict)  # the cluster's headings, if the format `takes_columns`
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,9 @@ class Format:
     detail: str | None = None  # the flag of rows that only detail another row, and count as ignored
     # A record with no dedupe time may be the copy of one that has. The view `parsed` then has both.
     has_undated_copies: bool = False
+    counts_equal_rows: bool = False  # those of one file are different runs, so its SQL reads `shared_segments`
+    # A site names the headings, so `opening` may not match. The reader finds the header below any title itself.
+    takes_columns: bool = False
     when_copies_disagree: ProblemKind = kinds.COPIES_DISAGREE
 
     # These three see the bytes as they are on disk: CRLF, byte-order marks and all. `boundary` is the offset after the

@@ -16,6 +16,7 @@ OF_USAGE = (
     "slurm_sacct",
     "pbs_acct",
     "swf",
+    "job_table",
 )
 OF_NODES = ("slurm_nodes", "lsf_hosts", "gridengine_hosts", "pbs_nodes", "htcondor_status")
 OF_CAPACITY = ("slurm_events", "slurm_reservations", "slurm_associations", *OF_NODES)

@@ -25,7 +25,7 @@ def clean(data: bytes) -> bytes:
 
 def without_banner(text: bytes, extract_format: Format) -> bytes:
     """Empties the lines of prose above a file's first record. What may be a piece of a record stays, to be reported."""
-    start = extract_format.begins_at(text)
+    start = None if extract_format.takes_columns else extract_format.begins_at(text)
     if not start or text.count(b"\n", 0, start) > MOST_BANNER_LINES:
         return text
     return b"\n".join(b"" if _is_prose(line) else line for line in text[:start].split(b"\n")) + text[start:]

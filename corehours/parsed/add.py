@@ -3,6 +3,8 @@
 import filecmp
 import os
 import shutil
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,7 +17,9 @@ from corehours.engine.files import writing
 from corehours.errors import Failure
 from corehours.formats import registry, text
 from corehours.formats.format import HEAD_BYTES, Chunk, Format, Refusal
-from corehours.parsed.segments import read_or_refuse
+from corehours.formats.job_table import headings
+from corehours.parsed.problems import rejections
+from corehours.parsed.segments import read_bytes, read_or_refuse
 from corehours.site.directory import SiteDirectory
 
 
@@ -26,15 +30,33 @@ class Added:
     is_dated_by_modification: bool
 
 
-def detect(path: Path) -> Format:
+def detect(path: Path, columns: Mapping[str, str]) -> Format:
     try:
         with open_stream(path) as stream:
-            found = registry.detect(text.clean(stream.peek(HEAD_BYTES)))
+            head = text.clean(stream.peek(HEAD_BYTES))
     except Unreadable as cause:
         raise Failure(f"{path}: {cause}") from None
+    found = registry.detect(head)
+    if headings.fit(head, columns) and not (found and _is_read_whole(found, head)):
+        return registry.load("job_table")
     if found is None:
         raise Failure(f"{path}: its content shows no format; name one with --format: {', '.join(registry.NAMES)}")
     return found
+
+
+def _is_read_whole(extract_format: Format, head: bytes) -> bool:
+    """Whether a format rejects nothing in a file's beginning. A table may only share a heading with sacct's exports."""
+    whole = head[: extract_format.boundary(head[:-1], b"")] if len(head) >= HEAD_BYTES else head
+    return not rejections(read_bytes(extract_format, whole, Chunk(b""), is_first=True))
+
+
+def columns_to_fill_in(site: SiteDirectory, path: Path, cluster: str) -> str:
+    """The settings that would let a refused file be read as a table of jobs. Empty if it is no table."""
+    with suppress(Unreadable), open_stream(path) as stream:
+        return headings.lines_to_fill_in(
+            text.clean(stream.peek(HEAD_BYTES)), cluster, site.config.cluster(cluster).columns
+        )
+    return ""
 
 
 def add(site: SiteDirectory, path: Path, cluster: str, extract_format: Format) -> Added:
@@ -43,9 +65,8 @@ def add(site: SiteDirectory, path: Path, cluster: str, extract_format: Format) -
         with open_stream(path) as stream:
             needs_stamp = extract_format.needs_stamp(stream.peek(HEAD_BYTES))
             if first := next(cut_up(stream, extract_format, b""), None):
-                read_or_refuse(
-                    extract_format, first.data, Chunk(b"", site.config.zone_of(cluster), stamp=modified), is_first=True
-                )
+                zone, columns = site.config.zone_of(cluster), site.config.cluster(cluster).columns
+                read_or_refuse(extract_format, first.data, Chunk(b"", zone, b"", modified, columns), is_first=True)
     except (Unreadable, Refusal) as cause:
         raise Failure(f"{path}: {cause}") from None
     # In the name, a snapshot's time survives later copying.

@@ -52,6 +52,7 @@ class Batch:
     archive: Path
     target: Path
     zone: str
+    columns: dict[str, str]
     segments: list[Wanted]
 
 
@@ -64,6 +65,7 @@ def update_parsed(extract_format: Format, site: SiteDirectory, workers: Workers)
             site.archive,
             folder / f"{fingerprint([each.key for each in segments])[:16]}.parquet",
             site.config.zone_of(segments[0].segment.cluster),
+            site.config.cluster(segments[0].segment.cluster).columns,
             segments,
         )
         for segments in _in_batches(loose, workers.count)
@@ -91,13 +93,18 @@ def _wanted(site: SiteDirectory, extract_format: Format) -> dict[str, Wanted]:
         live = [each for each in catalog.live_segments(extract_format.name) if each.pack != LOST]
         headers = {segment.id: segment.header for segment in live} | {START: b""}
         headers |= {each.parent: catalog.segment(each.parent).header for each in live if each.parent not in headers}
-    zones = {cluster: site.config.zone_of(cluster) for cluster in {segment.cluster for segment in live}}
-    versions = {name: fingerprint(reader_version(extract_format.name), name, zone)[:12] for name, zone in zones.items()}
+    versions = {cluster: _version(site, extract_format, cluster) for cluster in {segment.cluster for segment in live}}
     segments = {}
     for segment in live:
         key = f"{versions[segment.cluster]}-{segment.id}-{segment.source_id}-{int(segment.read_at)}"
         segments[key] = Wanted(segment, key, headers[segment.parent], None)
     return segments
+
+
+def _version(site: SiteDirectory, extract_format: Format, cluster: str) -> str:
+    """Changes with all that a cluster's rows are made from, besides their segments."""
+    columns = sorted(site.config.cluster(cluster).columns.items()) if extract_format.takes_columns else []
+    return fingerprint(reader_version(extract_format.name), cluster, site.config.zone_of(cluster), *columns)[:12]
 
 
 def _sort_out(files: list[ParsedFile], wanted: dict[str, Wanted]) -> tuple[list[ParsedFile], list[Wanted]]:
@@ -169,7 +176,8 @@ def write_drafts(batch: Batch) -> list[Draft]:
         if each.held:
             held[each.held.path].append(each.held.summary)
         elif each.segment.id not in done:
-            parsed = parse(each.segment, read_segment(batch.archive, each.segment), each.header, batch.zone, each.key)
+            data = read_segment(batch.archive, each.segment)
+            parsed = parse(each.segment, data, each.header, batch.zone, each.key, batch.columns)
             records.append(parsed.records)
             summaries.append(parsed.summary)
             problems += [_problem_rows(each.segment, parsed.problems)] if parsed.problems else []

@@ -68,12 +68,12 @@ def _keys(files: list[ParsedFile], zone: str, later_by: float = 0) -> KeysByFile
     keys: KeysByFile = defaultdict(lambda: defaultdict(list))
     for file in files:
         for summary in file.segments:
-            for month in _months_of(summary, zone, later_by):
+            for month in months_of(summary, zone, later_by):
                 keys[month][file.path].append(summary.key)
     return keys
 
 
-def _months_of(summary: Summary, zone: str, later_by: float) -> set[str]:
+def months_of(summary: Summary, zone: str, later_by: float = 0) -> set[str]:
     months = {UNDATED} if summary.is_dateless else set()
     for start, end in summary.covers:
         first = month_of(start, zone)

@@ -1,5 +1,6 @@
-"""Reads one archived segment. The result depends only on the segment, the cluster's zone and the reader."""
+"""Reads one archived segment. The result depends only on it, the cluster's zone and columns, and the reader."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -55,10 +56,11 @@ class RecordTimes(NamedTuple):
         return RecordTimes(*(each[first:end] for each in self))
 
 
-def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str) -> Parsed:
+def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str, columns: Mapping[str, str]) -> Parsed:
     extract_format = registry.load(segment.format)
     stamp = stamps.time_of(segment.stamp, zone)
-    reading = read_bytes(extract_format, data, Chunk(b"", zone, header, stamp), is_first=segment.first_line == 1)
+    context = Chunk(b"", zone, header, stamp, columns)
+    reading = read_bytes(extract_format, data, context, is_first=segment.first_line == 1)
     records = as_table(extract_format.table, reading, segment)
     if segment.first_line == 1:
         mistakes.warn_of_no_jobs(extract_format, records, reading, segment.file)
@@ -140,7 +142,8 @@ def read_or_refuse(extract_format: Format, data: bytes, context: Chunk, *, is_fi
     if len(data) > extract_format.record_limit and b"\n" not in data:
         raise Refusal(f"a record is larger than the limit of {extract_format.record_limit // MEBIBYTE} MiB")
     cleaned = text.clean(data)
-    mistakes.refuse_other_content(extract_format, cleaned)
+    if not (extract_format.takes_columns and (context.columns or context.header)):
+        mistakes.refuse_other_content(extract_format, cleaned)
     if is_first:
         cleaned = text.without_banner(cleaned, extract_format)
     reading = extract_format.read(replace(context, text=cleaned, header=text.clean(context.header)))

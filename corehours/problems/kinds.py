@@ -430,6 +430,23 @@ PIECE_ALONE = warning(
     "piece_alone", "this is a job's last piece, but no earlier piece is near it; check for a summary", CHECK
 )
 
+# A table of jobs
+HEADING_MISSING = warning(
+    "heading_missing",
+    "the cluster's `columns` has {detail}, but the table has no such heading",
+    "Correct the setting. If this table really lacks the column, acknowledge it.",
+)
+WALL_TIME_DIFFERS = warning(
+    "wall_time_differs",
+    "`wall_seconds` is charged, but the time from start to end differs from it by {hours}",
+    "Acknowledge it if the job was suspended. If the column means something else, leave it out in `columns`.",
+)
+CLOCKS_CHANGED = warning(
+    "clocks_changed",
+    "the run began or ended while the clocks changed, so it may be wrong by {hours}",
+    "Write its times with their offsets, or acknowledge it.",
+)
+
 # Snapshots of nodes
 NODE_STATE_UNKNOWN = remark(
     "node_state_unknown",

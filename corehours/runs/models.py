@@ -19,6 +19,7 @@ from corehours.runs.kinds.table import KINDS_OF, SHARED_NAMES, SHARED_TEXTS
 from corehours.runs.spans.cluster_names import in_named_cluster, scheduler_names, threaded
 from corehours.runs.spans.node_sizes import SIZES
 from corehours.runs.spans.settings import settings_view
+from corehours.runs.spans.shared_segments import shared_segments
 from corehours.runs.spans.table import SPAN, SPANS_OF
 from corehours.tables import Table
 
@@ -65,6 +66,8 @@ def _inputs(extract_format: Format) -> Iterator[Input]:
         yield stored(SIZES)
     if extract_format.cluster_column:
         yield scheduler_names
+    if extract_format.counts_equal_rows:
+        yield shared_segments(extract_format.name)
     if extract_format.looks_back:
         yield segments_by_month(extract_format.name)
 

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from corehours.formats import registry
+from corehours.formats.job_table import fields
 from corehours.formats.settings import ReaderSettings
 from corehours.measures import SERVICE_UNITS
 from corehours.months import instant
@@ -32,6 +33,12 @@ def known_zone(name: str) -> str:
 def known_format(name: str) -> str:
     if name not in registry.NAMES:
         raise ValueError(f"{name!r} is not a format{nearest(name, registry.NAMES)}")
+    return name
+
+
+def known_column(name: str) -> str:
+    if name not in fields.NAMES:
+        raise ValueError(f"{name!r} is not a column of a table of jobs{nearest(name, fields.NAMES)}")
     return name
 
 
@@ -110,6 +117,7 @@ class Cluster(Section, ReaderSettings):
     timezone: Zone | None = None
     group_by: list[Attribute] | None = None
     sources: list[SourceEntry] = []
+    columns: dict[Annotated[str, AfterValidator(known_column)], str] = {}
     capacity: list[Capacity] = []
     downtime: list[Downtime] = []
     evidence: Evidence | None = None

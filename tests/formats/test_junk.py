@@ -8,7 +8,7 @@ from scripts import invented
 from tests.support.sites import job, parse_bytes
 
 JUNK = "sacct: Mar  5 10:00:01 n1 kernel: eth0: link: up | down\nanother line\n" * MOST_REJECTIONS
-LOGS = ["lsf_acct", "gridengine_acct", "slurm_sacct", "pbs_acct", "swf"]
+LOGS = ["lsf_acct", "gridengine_acct", "slurm_sacct", "pbs_acct", "swf", "job_table"]
 
 
 def log(name):

@@ -91,7 +91,8 @@ def _parsed(extract_format, config, cases):
                 number, lines = number + 1, cut.data.count(b"\n")
                 place = number, case.name, extract_format.name, stamp, 0, "", len(cut.data), cut.is_open, line, lines
                 segment = Segment(*place, cut.header, READ_AT, f"{case.name}/{name}", name, "", 0, 0)
-                yield segment, parse(segment, cut.data, cut.header_above, config.zone_of(case.name), str(number))
+                zone, columns = config.zone_of(case.name), config.cluster(case.name).columns
+                yield segment, parse(segment, cut.data, cut.header_above, zone, str(number), columns)
                 line += lines
 
 

@@ -46,11 +46,11 @@ ONE_WORKER = Workers(ThreadPoolExecutor(1), 1)
 Printed = namedtuple("Printed", "out err")
 
 
-def parse_bytes(format_name, data, zone="UTC", stamp="", header=b"", is_open=False):
+def parse_bytes(format_name, data, zone="UTC", stamp="", header=b"", is_open=False, columns=()):
     """What parsing makes of these bytes as a file's first segment: `.records`, `.problems` and `.summary`."""
     registry.load(format_name)
     segment = Segment(1, "c", format_name, stamp, 0, "", len(data), is_open, 1, 0, b"", READ_AT, "id", "file", "", 0, 0)
-    return parse(segment, data, header, zone, "key")
+    return parse(segment, data, header, zone, "key", dict(columns))
 
 
 @dataclass(frozen=True)

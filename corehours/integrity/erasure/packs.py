@@ -125,8 +125,8 @@ def _scrubbed_frames(
 
 
 def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, subjects: Sequence[Subject]) -> bytes:
-    zone = site.config.zone_of(segment.cluster)
-    context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone))
+    zone, columns = site.config.zone_of(segment.cluster), site.config.cluster(segment.cluster).columns
+    context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone), columns)
     for subject in subjects:
         if not any(word.encode() in data for word in (subject.login, *subject.uids)):
             continue

@@ -36,7 +36,8 @@ select
         case when role = 'run' then cores * wall_seconds else 0 end as core_seconds
     ),
     (source_segment << 36) + source_line as place, -- one number, in the order of reading
-    case when role = 'run' and started_at is not null -- negative, so that it never equals a run_id
+    -- Negative, so that it never equals a run_id. A format whose runs share ids and starts sets `may_share_start`.
+    case when role = 'run' and started_at is not null and getvariable('may_share_start') is not true
         then -(hash(month, cluster, job_id, submitted_at, started_at) >> 1)::bigint
     end as start_id,
     case
@@ -144,7 +145,7 @@ with doubted as (
     select * exclude (is_disputed) replace (
         case
             when is_disputed then getvariable('when_copies_disagree')
-            when role = 'run' and started_at is not null and ended_at > min(ended_at) over (
+            when start_id is not null and ended_at > min(ended_at) over (
                 partition by month, cluster, role, job_id, submitted_at, started_at
             ) then 'runs_differ_in_end'
             else code
