@@ -263,7 +263,7 @@ def mistreat(site, folder, rng):
                 path.unlink()
 
 
-RECORDS = {name: job_records(name) for name in ("lsf_acct", "slurm_sacct", "htcondor_history")}
+RECORDS = {name: job_records(name) for name in ("lsf_acct", "slurm_sacct", "htcondor_history", "job_table")}
 RECORDS["htcondor_userprio"] = counter_records
 
 

@@ -191,6 +191,7 @@ LONG = "Jobs\n" + HEADER + "".join(each.replace(",\n", f',"a\n{row()}b"\n') for 
         (TABLES.of(HEADER + 2 * row(), HEADER + 3 * row(start=at(START), note="again")), (3, 3)),
         (TABLES.of(HEADER + 2 * row() + HEADER + 3 * row(), segment_bytes=100), (3, 3)),
         (TABLES.of(HEADER + row("7") + row("", "ada"), HEADER + row("8") + row("", "ben")), (4, 4)),
+        (TABLES.of(HEADER + row("7") + row("7.1"), HEADER + row("7.0")), (2, 2)),
         (TABLES.of(LONG, segment_bytes=150), (21, 30)),
         (TABLES.of(LONG.replace("\n", "\r\n"), LONG, segment_bytes=333), (21, 30)),
     ],

@@ -66,7 +66,7 @@ class Section(NamedTuple):
 
 class Opening(NamedTuple):
     header: Header
-    index: int  # of its line
+    line_index: int
     has_rows: bool
     rows_above: list[int]  # lines, from 1, that are no title
 
@@ -115,7 +115,7 @@ def last_header(data: bytes, earlier: bytes) -> bytes:
     if earlier:
         header, index = Header.unpacked(earlier), None
     elif found := opening(text):
-        header, index = found.header, found.index
+        header, index = found.header, found.line_index
     else:
         return b""
     *_, last = sections(rows_of(text, header.delimiter), header, index)

@@ -19,7 +19,7 @@ def read(chunk: Chunk) -> Reading:
     if chunk.header:
         header, index = Header.unpacked(chunk.header), None
     elif found := headers.opening(chunk.text):
-        header, index = found.header, found.index
+        header, index = found.header, found.line_index
         reading.reject(found.rows_above, "the row is above the header")
     elif chunk.text.strip():
         raise Refusal(NO_HEADER)

@@ -14,10 +14,10 @@ from corehours.formats.tokens import Mask, from_numpy
 from corehours.formats.values import Floats
 from corehours.months import HOUR
 from corehours.problems import kinds
-from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT
+from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, Column
 
 # What databases, R and pandas write where a number or a time is missing.
-NO_VALUE = ["", "na", "n/a", "nan", "nat", "<na>", "none", "<none>", "null", "\\n"]
+NO_VALUE = ["", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "None", "<none>", "NULL", "null", "\\N"]
 LONGEST_QUOTE = 40
 NOT_A_TIME = "is not a time such as 2026-03-04T10:00:00+01:00, nor epoch seconds"
 TWO_READINGS = "may be thousands or a fraction; write it without a mark for thousands, or with a fourth decimal"
@@ -27,7 +27,7 @@ class Records:
     def __init__(self, cells: Cells, header: Header, places: dict[str, int], reading: Reading) -> None:
         self.cells, self.header, self.places, self.reading = cells, header, places, reading
         self.is_sound = np.ones(len(cells.lines), bool)
-        self.text = {each.name: self._text(each.name, [""] if each.type == TEXT else NO_VALUE) for each in FIELDS}
+        self.text = {each.name: self._text(each) for each in FIELDS}
 
     def read(self, zone: str) -> dict[str, pa.Array]:
         time, amount = self._times(zone), self._amounts()
@@ -51,11 +51,15 @@ class Records:
         }
         return values.rows_where(columns, self.is_sound)
 
-    def _text(self, name: str, fillers: list[str]) -> pa.Array:
-        if name not in self.places:
+    def _text(self, column: Column) -> pa.Array:
+        if column.name not in self.places:
             return pa.nulls(len(self.is_sound), pa.string())
-        text = pc.utf8_trim_whitespace(self.cells.columns[self.places[name]])
-        return values.only(text, pc.invert(pc.is_in(pc.ascii_lower(text), pa.array(fillers))))
+        text = pc.utf8_trim_whitespace(self.cells.columns[self.places[column.name]])
+        if column.type != TEXT:
+            return values.only(text, pc.invert(pc.is_in(text, pa.array(NO_VALUE))))
+        if pc.ends_with(text, ".0").true_count:  # pandas writes whole numbers so, in a column that has a gap
+            text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
+        return values.unless(text, "")
 
     def _is_filled(self, name: str) -> Mask:
         return values.mask(self.text[name].is_valid())

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from corehours.formats import values
-from corehours.formats.tokens import Buffer, Indices, Mask
+from corehours.formats.tokens import NEWLINE, Buffer, Indices, Mask
 
 DELIMITERS = ",;\t|"
 MOST_LINES = 1000  # of one row
@@ -34,7 +33,7 @@ def rows_of(text: bytes, delimiter: str) -> Rows:
     count = settled = len(buffer.line_ends)
     lasts, is_first, is_broken = np.arange(count), np.ones(count, bool), np.zeros(count, bool)
     whole, unfinished = (re.compile(each.encode()) for each in _patterns(delimiter))
-    for line in _incomplete_lines(buffer, delimiter).tolist():
+    for line in _doubted_lines(buffer, delimiter).tolist():
         if not is_first[line]:
             continue
         start, reach = buffer.line_starts[line], buffer.line_ends[min(line + MOST_LINES, count) - 1] + 1
@@ -48,15 +47,24 @@ def rows_of(text: bytes, delimiter: str) -> Rows:
     return Rows(buffer, np.flatnonzero(is_first), lasts[is_first], is_broken[is_first], settled)
 
 
-def _incomplete_lines(buffer: Buffer, delimiter: str) -> Indices:
-    """The lines that are no row by themselves. Arrow would end a row at a lone carriage return too."""
-    marks = [buffer.count_by_line(mark) for mark in '"\r' if mark.encode() in buffer.text]
-    if not marks:
-        return np.empty(0, np.int64)
-    doubted = np.flatnonzero(np.any(marks, axis=0))
-    lines = buffer.cut(buffer.line_starts[doubted], buffer.line_ends[doubted] + 1)
-    # RE2 never backtracks, so it has no possessive repeats.
-    return doubted[~values.matches(lines, "^" + _patterns(delimiter)[0].replace("*+", "*"))]
+def _doubted_lines(buffer: Buffer, delimiter: str) -> Indices:
+    """The lines that may be no row by themselves: all but those whose quotes pair up around whole cells.
+
+    A lone carriage return is doubted too, since Arrow would end a row there.
+    """
+    places = [np.empty(0, np.int64)]
+    if b"\r" in buffer.text:
+        returns = buffer.find("\r")
+        places.append(returns[buffer.bytes[returns + 1] != NEWLINE])
+    if b'"' in buffer.text:
+        quotes = buffer.find('"')
+        counts = np.diff(np.searchsorted(quotes, buffer.line_ends), prepend=0)
+        is_odd = counts % 2 == 1
+        quotes = quotes[~np.repeat(is_odd, counts)]
+        is_edge = np.isin(np.arange(256), list(f'{delimiter}"\n'.encode()))
+        outside = np.concatenate((quotes[::2] - 1, quotes[1::2] + 1))  # above the first line, that is the last newline
+        places += [buffer.line_ends[is_odd], outside[~is_edge[buffer.bytes[outside]]]]
+    return np.unique(buffer.line_of(np.concatenate(places))) - 1
 
 
 def _patterns(delimiters: str) -> tuple[str, str]:
