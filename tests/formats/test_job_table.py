@@ -158,6 +158,8 @@ def test_a_stated_heading_that_the_table_lacks_is_a_warning_unless_all_are_for_a
     assert problems(TABLE, columns={"gpus": "GPSu"}) == [
         (1, 'the cluster\'s `columns` has gpus = "GPSu", but the table has no such heading')
     ]
+    own = {name: name for name in ("account", "cores", "started_at", "ended_at")}
+    assert len(problems(TABLE, columns=own | {"gpus": "GPSu"})) == 1
     assert problems(TABLE, columns={"account": "A", "cores": "B", "started_at": "C", "ended_at": "D"}) == []
 
 

@@ -57,7 +57,7 @@ def missing(header: Header, columns: Mapping[str, str]) -> list[str]:
     """The entries of `columns` whose heading the header lacks, unless they are all for another kind of table."""
     renamed = {name: heading for name, heading in columns.items() if heading and plain(heading) != name}
     absent = [f"{name} = {_quoted(heading)}" for name, heading in renamed.items() if not _places(header, heading)]
-    return [] if len(absent) == len(renamed) and not fields.lacking(columns) else absent
+    return [] if len(absent) == len(renamed) and not fields.lacking(renamed) else absent
 
 
 def fit(text: bytes, columns: Mapping[str, str]) -> bool:
@@ -79,6 +79,7 @@ def lines_to_fill_in(text: bytes, cluster: str, columns: Mapping[str, str]) -> s
         f"[clusters.{cluster if is_bare else _quoted(cluster)}.columns]",
         f"# Its headings: {_listed(found.header)}",
         f"# Needed: {'; '.join(fields.lacking(()))}",
+        "# A column whose heading is left empty is not read.",
     ]
     for name in fields.NAMES:
         heading = found.header.cells[known[name][0]] if name in known else ""
