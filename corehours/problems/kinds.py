@@ -162,6 +162,12 @@ LISTINGS_JOINED = warning(
     "snapshot in a file of its own, with the time in its name",
     NAME_IT,
 )
+NAMES_MASKED = warning(
+    "names_masked",
+    "qstat shows stars for the owner, project or department of this job, and maybe of later ones in the month; their "
+    "hours are counted without those names. Run qstat as a manager or an operator",
+    "Run `qstat` as a manager or an operator. For the time until then, add the accounting file.",
+)
 STARTS_AFTER_SNAPSHOT = warning(
     "starts_after_snapshot",
     "job {job} starts after its snapshot; check its name and the cluster's timezone",
@@ -182,7 +188,7 @@ STEPS_ALONE = warning(
 )
 EXPORT_LACKS_GPUS = warning(
     "export_lacks_gpus",
-    "this export has no AllocTRES, so its jobs that asked for GPUs have no GPU-hours",
+    "jobs in this export asked for GPUs, but have none in AllocTRES or AllocGRES, and so no GPU-hours",
     EXPORT,
     Effect.GPUS_LOST,
 )
@@ -428,6 +434,23 @@ PROFILES_FALL_SHORT = warning(
 # SWF
 PIECE_ALONE = warning(
     "piece_alone", "this is a job's last piece, but no earlier piece is near it; check for a summary", CHECK
+)
+
+# A table of jobs
+HEADING_MISSING = warning(
+    "heading_missing",
+    "the cluster's `columns` has {detail}, but the table has no such heading",
+    "Correct the setting. If this table really lacks the column, acknowledge it.",
+)
+WALL_TIME_DIFFERS = warning(
+    "wall_time_differs",
+    "`wall_seconds` is charged, but the time from start to end differs from it by {hours}",
+    "Acknowledge it if the job was suspended. If the column means something else, leave it out in `columns`.",
+)
+CLOCKS_CHANGED = warning(
+    "clocks_changed",
+    "the run began or ended while the clocks changed, so it may be wrong by {hours}",
+    "Write its times with their offsets, or acknowledge it.",
 )
 
 # Snapshots of nodes
