@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 PYTEST := $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
-NEEDING_MORE := tests/browser tests/test_dask.py
+NEEDING_MORE := tests/browser tests/test_dask.py tests/test_unix_accounts.py tests/test_prometheus.py
+PROGRAMS := chromium firefox-esr prometheus prometheus-node-exporter
 PIP_INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: run test test-all browsers lint docs example bench
+.PHONY: run test test-all programs lint docs example bench
 
 run: $(INSTALLED)
 	@$(BIN)/corehours run
@@ -13,15 +14,15 @@ run: $(INSTALLED)
 test: $(INSTALLED)
 	$(PYTEST) -m 'not long' $(addprefix --ignore ,$(NEEDING_MORE))
 
-# All that `test` leaves out: browsers, Dask, and the long matrices.
-test-all: browsers test $(INSTALLED)-all
+# All that `test` leaves out: browsers, Dask, Prometheus, separate Unix accounts, and the long matrices.
+test-all: programs test $(INSTALLED)-all
 	$(PYTEST) $(NEEDING_MORE)
 	$(PYTEST) -m long $(addprefix --ignore ,$(NEEDING_MORE))
 
-browsers:
-	@for browser in chromium firefox-esr; do \
-		command -v $$browser >/dev/null || { \
-			echo "make test-all needs $$browser on the PATH. On Debian: apt-get install chromium firefox-esr" >&2; exit 1; }; \
+programs:
+	@for program in $(PROGRAMS); do \
+		command -v $$program >/dev/null || { \
+			echo "make test-all needs $$program on the PATH. On Debian: apt-get install $(PROGRAMS)" >&2; exit 1; }; \
 	done
 
 lint: $(INSTALLED)

@@ -48,6 +48,7 @@ def test_the_public_surface_is_as_pinned(site):
         "allocations.csv",
         "group,name,from,to,amount,unit,cluster\na,b,2024-01,2024-12,1,money,\na,c,2024-01,2024-12,1,cores,a",
     )
+    site.write("groups.csv", "group,department\na,b")
     pinned, current = set((RELEASED / "surface.txt").read_text().splitlines()), set(surface(site))
     assert sorted(pinned - current) == [], "these were released; a break needs its step in CHANGELOG.md"
     assert sorted(current - pinned) == [], "add these lines to tests/released/surface.txt"

@@ -1,90 +1,17 @@
-"""The command for a cluster's users. It needs no site, and imports nothing that is slow."""
+"""The command for a cluster's users. `entry.py` has a quicker way to its usual forms."""
 
-import json
-import sys
-from datetime import datetime
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from corehours.cli.terminal import escape_what_stdout_lacks, show, tell
-from corehours.errors import Failure
-from corehours.marks import ABOUT, AT_LEAST, AT_MOST, MARKS, read_marks
-from corehours.measures import MEASURES
-from corehours.output.frame import Frame
-from corehours.output.terminal_table import write_table
-
-LABELS = {each.name: each.label for each in MEASURES}
-MEANINGS = {AT_LEAST: "at least", AT_MOST: "at most", ABOUT: "estimated"}
-
-
-class BalanceStyle(StrEnum):
-    table = "table"
-    json = "json"
+from corehours.cli.operate import StatusStyle
 
 
 def balance(
     group: Annotated[str | None, typer.Option(metavar="NAME", help="Only this group.")] = None,
-    style: Annotated[BalanceStyle, typer.Option("--format")] = BalanceStyle.table,
+    style: Annotated[StatusStyle, typer.Option("--format")] = StatusStyle.table,
 ) -> None:
     """Show your groups' use this month, your part, and what is left. It reads $COREHOURS_PUBLISHED, and no site."""
-    from corehours.publishing.reading import own_balances
+    from corehours.cli.balance_lines import show_balances
 
-    balances = own_balances(group)
-    if style == BalanceStyle.json:
-        print(json.dumps(balances, indent=2))
-        return
-    for place, each in enumerate(balances):
-        if place:
-            show()
-        _show(each)
-
-
-def _show(balance: dict[str, Any]) -> None:
-    month, until = f"{datetime.strptime(balance['month'], '%Y-%m'):%B %Y}", balance["records_until"]
-    records = (
-        f"from records up to {datetime.fromisoformat(until):%Y-%m-%d %H:%M %z}" if until else "with no records yet"
-    )
-    show(f"{balance['group']} in {month}, for {balance['user']}, {records}")
-    if not balance["is_this_month"]:
-        show("Warning: nothing of this month is published yet, so less may be left than is shown.")
-    use = [row | {"unit": LABELS.get(row["unit"], row["unit"])} for row in balance["use"]]
-    allocations = [_allocation(row, balance["currency"]) for row in balance["allocations"]]
-    for rows, if_none in ((use, f"No use is recorded in {month}."), (allocations, "It has no running allocation.")):
-        show()
-        if rows:
-            write_table(Frame.of(rows), sys.stdout, has_legend=False)
-        else:
-            show(if_none)
-    signs = "".join(each for row in (*use, *allocations) for each in read_marks(row[MARKS.name]).values())
-    notes = [
-        ", ".join(f"{sign} {meaning}" for sign, meaning in MEANINGS.items() if sign in signs),
-        "Where `yours` is blank, the records do not tell." if any(row["yours"] is None for row in use) else "",
-        *balance["notes"],
-        f"Charts and earlier months: {balance['page']}" if balance["page"] else "",
-    ]
-    show()
-    for note in filter(None, notes):
-        show(note)
-
-
-def _allocation(row: dict[str, Any], currency: str | None) -> dict[str, Any]:
-    return {
-        "allocation": row["name"] + (" (shared)" if row["is_shared"] else ""),
-        "cluster": row["cluster"],
-        "unit": LABELS.get(row["unit"]) or currency or row["unit"],
-        **{name: row[name] for name in ("granted", "remaining", "starts_on", "ends_on", "runs_out_on", MARKS.name)},
-    }
-
-
-def main() -> None:
-    """Runs `corehours balance` without the other commands."""
-    alone = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-    alone.command()(balance)
-    escape_what_stdout_lacks()
-    try:
-        alone(sys.argv[2:], prog_name="corehours balance")
-    except Failure as failure:
-        tell(f"Error: {failure}")
-        sys.exit(failure.exit_status)
+    show_balances(group, as_json=style == StatusStyle.json)

@@ -10,6 +10,7 @@ from corehours.cli.operate import refresh
 from corehours.cli.options import Data
 from corehours.cli.terminal import progress_bar, show, tell
 from corehours.errors import Failure, UsageError
+from corehours.monitoring.attempts import FOLDER, read_attempts
 from corehours.monitoring.publishing import withdraw_folder
 from corehours.site.directory import SiteDirectory
 
@@ -52,4 +53,6 @@ def erase(
         withdraw_folder(site)  # first, so that a kill can't leave them there. The refresh below fills it again
         erasure.commit()
         show("Erased.")
-        refresh(SiteDirectory.open(data), reads_extracts=False)
+        refresh(site := SiteDirectory.open(data), reads_extracts=False)
+        if (published := read_attempts(site, FOLDER)).is_failing:
+            tell(f"Warning: `{FOLDER}` failed: {published.failure}")

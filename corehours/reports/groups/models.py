@@ -1,6 +1,8 @@
 """groups.csv as a table, so that other tools can join hours to departments."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
@@ -9,7 +11,7 @@ from corehours.ledger.groups.recorded_names import RECORDED_NAMES
 from corehours.reports.rollup.breakdowns import BLANK, group_cells
 from corehours.runs.columns import GROUP
 from corehours.site.directory import SiteDirectory
-from corehours.site.erased import logins_in
+from corehours.site.erased import Person, logins_in
 from corehours.tables import INSTANT, TEXT, TEXT_MAP, TEXTS, Column, instants
 
 
@@ -17,20 +19,26 @@ from corehours.tables import INSTANT, TEXT, TEXT_MAP, TEXTS, Column, instants
 def dated_groups(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """Each group's filled cells, as `--by` spells and dates them, but none that would tell who was erased.
 
-    The sheet keeps a person's name until someone edits it. So a cell that holds their login is left out, and so is
-    whatever it says of their own group and of no other.
+    The sheet keeps a person's name until someone edits it. So their login is blanked, and whatever it says of their own
+    group and of no other is left out.
     """
     rows = [
-        (group, dict(zip(site.groups.columns, cells or (), strict=False)), since, until)
+        (group, dict(zip(site.groups.columns, cast(list[str], cells or []), strict=False)), since, until)
         for group, cells, since, until in group_cells.rows(site, [WHOLE])
     ]
     people = [person for person in site.erased_people if not person.is_ordinary]
     pseudonyms = {person.pseudonym for person in people}
     of_others = {cell for group, cells, *_ in rows if group not in pseudonyms for cell in cells.values()}
-    shown = {cell for cell in of_others - {BLANK} if not logins_in(cell, people)}
+    shown = {cell: _without_logins(cell, people) for cell in of_others - {BLANK}}
     for group, cells, since, until in rows:
-        kept = {name: cell for name, cell in cells.items() if cell in shown}
+        kept = {name: shown[cell] for name, cell in cells.items() if cell in shown}
         yield group, list(kept), list(kept.values()), since, until
+
+
+def _without_logins(cell: str, people: Sequence[Person]) -> str:
+    for login in logins_in(cell, people):
+        cell = re.sub(rf"(?<![^\W_]){re.escape(login)}(?![^\W_])", "x" * len(login), cell)
+    return cell
 
 
 GROUPS = Model(
@@ -46,7 +54,7 @@ GROUPS = Model(
         Column(
             "cells",
             TEXT_MAP,
-            "The filled cells by column, as in `cells['department']`. Those that name an erased person are left out.",
+            "The filled cells by column, as in `cells['department']`. Without an erased person's details.",
         ),
     ),
     key=("group_name", "valid_from"),
