@@ -7,7 +7,7 @@ is imported late, so that a site which publishes nothing does without it.
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,7 @@ def publish(site: SiteDirectory, *, is_built: bool) -> None:
         with suppress(Exception), attempt(site, METRICS):
             _update_metrics(site, last, metrics, build, is_built=is_built)
     with suppress(OSError), writing(_path(site)) as draft:  # without it, the next run only does more work
-        draft.write_text(json.dumps(asdict(last)))
+        draft.write_text(json.dumps(vars(last)))
 
 
 def _update_folder(site: SiteDirectory, last: Published, folder: str | None, build: str | None) -> None:

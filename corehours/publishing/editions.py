@@ -73,9 +73,11 @@ def _remove(edition: Path) -> None:
 
 def signature(link: Path) -> str:
     """Changes when a group's files, or who may read them, are touched."""
-    with suppress(OSError):
-        return fingerprint([signature_of(path) for path in (link, *(link / name for name in FILES)) if path.exists()])
-    return ""
+    found = []
+    for path in (link, *(link / name for name in FILES)):
+        with suppress(OSError):
+            found.append(signature_of(path))
+    return fingerprint(found)
 
 
 def signature_of_folder(folder: Path) -> str:
