@@ -30,27 +30,35 @@ TOO_LOW = "Some records do not give all of this, so it is a lower bound."
 TOO_HIGH = "Some jobs may have held less than is counted, such as a part of a node whose size is unknown."
 UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
+DOUBTS = (AT_LEAST, "too_low", TOO_LOW), (AT_MOST, "too_high", TOO_HIGH), (ABOUT, "estimated", ESTIMATED)
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
 OF_ALL_ENERGY = ("facility_kwh", "kg_co2e")
 EMITTED = "|".join(OF_ALL_ENERGY)
 # Figures that rise with a measure.
-FOLLOWING = {"core_hours": "|utilization_pct|capacity_pct", "gpu_hours": "|gpu_utilization_pct"}
+FOLLOWING = {
+    "core_hours": r"|utilization_pct|capacity_pct|(measured|failed)_core_hours|core_hours_(\d|over).*",
+    "gpu_hours": "|gpu_utilization_pct",
+}
 
 DECLARED = (
     Mark(AT_LEAST, "|".join([*BITS, "used", "used_hours", "active_users"]), "is_partial", PARTIAL),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
+    Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
+    Mark(ABOUT, "used_pct", "is_partial", PARTIAL, beside="owned"),
+    Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
     Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),
     Mark(AT_LEAST, "new_users|new_groups", "has_new_records", "Those of a cluster's first month can't be told new."),
     *(
         Mark(sign, name + FOLLOWING.get(name, ""), f"{bits} & {bit} > 0", note)
-        for sign, bits, note in (
-            (AT_LEAST, "too_low", TOO_LOW),
-            (AT_MOST, "too_high", TOO_HIGH),
-            (ABOUT, "estimated", ESTIMATED),
-        )
+        for sign, bits, note in DOUBTS
         for name, bit in BITS.items()
+    ),
+    *(
+        Mark(sign, f"{name}_year_before", f"{bits}_before & {BITS[name]} > 0", note)
+        for sign, bits, note in DOUBTS
+        for name in ("core_hours", "gpu_hours", "jobs")
     ),
     Mark(ABOUT, "idle_core_hours", "(too_low | too_high | estimated) & 1 > 0", ESTIMATED),
     *(

@@ -157,7 +157,7 @@ def test_a_mark_belongs_to_its_figure_and_a_sum_that_lacks_a_measure_says_whose(
     printed = example.command(*asked, "--columns", "department,core_hours,gpu_hours,energy_kwh").out
     (total,) = (line.split() for line in printed.splitlines() if line.startswith("total"))
     assert [cell.rstrip("0123456789,.") for cell in total[1:]] == ["≈", "", "≥≤"]
-    assert "energy_kwh lacks hours of hydra, lyra, orion, vela" in printed and "(internal)" in printed
+    assert "energy_kwh lacks some or all hours of hydra, lyra, orion, vela" in printed and "(internal)" in printed
 
 
 def test_a_mistyped_cluster_is_said_and_ended_budgets_are_folded_away(example):
@@ -170,3 +170,19 @@ def test_activity_by_a_column_of_the_groups_adds_up(example):
     (whole,) = example.records("report", "activity", "--from", "2026-01")
     parts = example.records("report", "activity", "--from", "2026-01", "--by", "department")
     assert len(parts) > 1 and sum(row["core_hours"] for row in parts) == pytest.approx(whole["core_hours"])
+
+
+def test_a_wide_export_and_the_year_before_keep_their_marks(example):
+    rows = example.records("report", "group-hours", "--by", "cluster", "--wide", "--month", "2026-02")
+    assert {row["cluster"]: row["marks"] for row in rows if row["marks"]} == {"lyra": "2026-02≈"}
+    (row,) = example.records("report", "activity", "--from", "2026-01", "--to", "2026-02")
+    assert "core_hours_year_before≈" in row["marks"]
+
+
+def test_a_new_queue_is_averaged_over_the_days_since_it_began(example):
+    def of_h100(by):
+        asked = ("--by", by, "--period", "year", "--to", "2025-12", "--cluster", "cygnus")
+        (row,) = (row for row in example.records("report", "demand", *asked) if row[by] == "h100")
+        return round(row["gpus_waiting"], 2), round(row["waiting_cores_pct"], 1)
+
+    assert of_h100("queue") == of_h100("gpu_type") == (5.19, 45.2)

@@ -23,7 +23,7 @@ CLUSTERS = """
 select
     month, cluster, core_hours,
     if(unrated_core_hours >= 0.005 and utilization_pct is not null, unrated_core_hours, null) as unrated_core_hours,
-    available_core_hours, utilization_pct, is_partial, marks
+    available_core_hours, utilization_pct, is_provisional, is_partial, marks
 from utilization where month = $month
 """
 UNRATED = "Utilization leaves out the unrated hours, which are from a time for which capacity or other use is unknown."

@@ -18,6 +18,7 @@ from corehours.health.allocations import idle_allocations, renamed_allocations
 from corehours.health.findings import Finding, Health
 from corehours.health.names import card_entries, doubted_names, groups_with_hours
 from corehours.ledger.usage.models import USAGE
+from corehours.marks import ABOUT, AT_LEAST
 from corehours.measures import MEASURES
 from corehours.months import FOREVER, month_range, shift
 from corehours.site.allocations import UNITS
@@ -167,7 +168,8 @@ def running_out(health: Health) -> Iterator[Finding]:
     rows = health.fetch(query, BUDGETS, today=today, soon=today + timedelta(WARNING_DAYS))
     for row in rows:
         when = f"{'ran' if row['used'] >= row['granted'] else 'will run'} out on {row['runs_out_on']}"
-        used = f"{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
+        sign = AT_LEAST * row["is_partial"] + ABOUT * row["is_estimate"]
+        used = f"{sign}{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
         yield Finding(f"{row['group_name']}: the allocation {row['name']!r} {when}; {used}", cluster=row["cluster"])
 
 

@@ -16,7 +16,7 @@ def legend(frame: Frame, rows: Sequence[Mapping[str, Any]], shown: Collection[st
             lines |= dict.fromkeys(_reasons(name, figure, rows))
             signs = mark_of_sum(name, rows) if has_total else [each for row in rows for each in _signs(row, name)]
             if figure in frame.lacking and AT_LEAST in signs:
-                lack = f"{figure} lacks hours of {frame.lacking[figure]}, whose records do not give it."
+                lack = f"{figure} lacks some or all hours of {frame.lacking[figure]}, whose records do not give it."
                 lines[f"{AT_LEAST} {lack}"] = None
     return sorted(lines)
 

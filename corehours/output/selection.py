@@ -48,7 +48,9 @@ class Filter:
             column, operator = tests.get(name, (name, "="))
             if column not in table.names:
                 raise UsageError(f"{table.name} has no {column} to select by")
-            clauses.append("is_of_job(job_id, $job_id)" if name == "job_id" else f"{column} {operator} ${name}")
+            clause = "is_of_job(job_id, $job_id)" if name == "job_id" else f"{column} {operator} ${name}"
+            is_shared = name == "group_name" and "shared_by" in table.names
+            clauses.append(f"({clause} or $group_name in shared_by)" if is_shared else clause)
         return " and ".join(clauses), given
 
 

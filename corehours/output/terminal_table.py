@@ -66,6 +66,8 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
         rows, whole = rows[:-ended], whole[:-ended]
     values = list(zip(frame.names, zip(*rows, strict=True), strict=True))
     stars = () if is_exact else dict(values).get("is_provisional", ())
+    if not (stars or frame.unit) and frame.names[0] in ("month", "period"):  # --columns may have left the flag out
+        stars = tuple(row.get("is_provisional") for row in whole)
     if not is_exact:
         flags = (*FLAGS, *(marks.FLAGS if whole else ()))
         values = [(name, each) for name, each in values if name not in flags and _has_value(each)] or values

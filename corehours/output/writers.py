@@ -34,6 +34,8 @@ def readable(value: Any, name: str) -> str:
 
 def readable_as(kind: type, name: str) -> Callable[[Any], str]:
     """What spells a value of this type, in this column, for people."""
+    if kind is list:
+        return lambda values: ", ".join(map(plain, values))
     if issubclass(kind, datetime):
         return "{:%Y-%m-%d %H:%M:%S}".format
     if issubclass(kind, float) and name in ("cores", "gpus", "billing_units", "unit_price", "factor"):

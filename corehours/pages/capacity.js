@@ -14,9 +14,9 @@ function fullness(view) {
     const words = all.available === null
       ? `${all.mark}${showAmount(all.core_hours)} core-hours used. ${lacksHours({ ...view, clusters: [all.cluster] }) ? "Records of this period are missing." : "Its capacity is not known."}`
       : `${all.mark}${showAmount(all.utilized)} of ${showAmount(all.available)} available core-hours used` +
-        others.map(([hours, word]) => `, ${showAmount(hours)} ${word}`).join("") +
+        others.map(([hours, word]) => `, ${word === "idle" ? all.idleMark : ""}${showAmount(hours)} ${word}`).join("") +
         (all.down >= 0.5 ? `. Another ${showAmount(all.down)} were down.` : ".") +
-        (unrated >= 0.5 ? ` This leaves out ${showAmount(unrated)} that were used while its capacity was not known.` : "");
+        (unrated >= 0.5 ? ` This leaves out ${showAmount(unrated)} that were used in a time with ${lacksHours({ ...view, clusters: [all.cluster] }) ? "missing records" : "no known capacity"}.` : "");
     const full = all.share !== null && make("strong", { class: "full" }, `${all.mark}${showShare(all.share)} full`);
     return make("div", { class: "cluster" }, make("div", {}, heading, full, quiet(words)), daysChart(view, all.cluster));
   });

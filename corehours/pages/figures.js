@@ -149,7 +149,7 @@ function fullnessOf(view) {
     const own = { ...view, clusters: [cluster], group: null };
     const rows = within(own, tables.clusters);
     const all = sums(rows, ["core_hours", "available", "utilized", "down", "reserved", "idle", "waiting", "wasted"]);
-    return { cluster, isMissing: !rows.length, ...all, share: ratioOf("full", all), mark: markOf(rows, "utilization_pct") };
+    return { cluster, isMissing: !rows.length, ...all, share: ratioOf("full", all), mark: markOf(rows, "utilization_pct"), idleMark: markOf(rows, "idle_core_hours") };
   });
 }
 

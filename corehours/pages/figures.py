@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE
-from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
+from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS, latest_evidence
 from corehours.billing.charges.models import CHARGES, RESTATEMENTS
 from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.capacity.models import AVAILABILITY
@@ -14,11 +14,13 @@ from corehours.engine import plans, sql
 from corehours.engine.models import Recipe
 from corehours.html import month_name
 from corehours.ledger.usage.models import USAGE
+from corehours.ledger.waits.models import DAILY_WAITS
 from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
 from corehours.reports.rollup.recipe import MONTHLY, marked
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.reports.waits.models import covered
+from corehours.site.allocations import read_allocations
 from corehours.site.directory import SiteDirectory
 
 Data = dict[str, Any]  # the facts, and under `tables` each table's rows
@@ -27,7 +29,7 @@ SHOWN = (
     *(each for each in REPORTS if each.is_monthly),
     *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES),
 )
-RECORDED_DAYS = Recipe(sql=("reports/waits/recorded_days",), reads=(covered, MONTHLY, AVAILABILITY))
+RECORDED_DAYS = Recipe(sql=("reports/waits/recorded_days",), reads=(covered, MONTHLY, AVAILABILITY, DAILY_WAITS))
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
 MOST_WASTEFUL_JOBS = 10  # of each group and month
 OF_A_STATE = ("month", "cluster", "lacksHours", "isUnfinished", "isWhole", "isPartial", "lacksRecords", "measures")
@@ -49,7 +51,19 @@ def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row
     with site.store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
         _define_figures(database, site, months)
-        return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
+        tables = {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
+    former = _former_members(site) if tables["budgets"] else {}
+    return tables | {"budgets": [row | {"former": former.get(row["group"], [])} for row in tables["budgets"]]}
+
+
+def _former_members(site: SiteDirectory) -> dict[str, list[str]]:
+    """By the holder of a shared allocation, the groups that share it at some time, but not today."""
+    today, members = latest_evidence(site).date(), defaultdict[str, dict[str, bool]](dict)
+    for each in read_allocations(site):
+        for group, times in (each.members or {}).items():
+            is_member = any(first <= today <= last for first, last in times)
+            members[each.holder][group] = is_member or members[each.holder].get(group, False)
+    return {holder: [group for group, is_in in own.items() if not is_in] for holder, own in members.items()}
 
 
 def _define_figures(database: db.Connection, site: SiteDirectory, months: list[str]) -> None:
@@ -79,6 +93,10 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
             for row in db.fetch(database, f"from page_{name}"):
                 for group in row.pop("shared_by", None) or [row["group"]]:
                     own[group][name].append(row)
+    former = _former_members(site)
+    for group, tables in own.items():
+        for place, row in enumerate(budgets := tables.get("budgets", [])):
+            budgets[place] = row | {"former": [each for each in former.get(row["group"], ()) if each == group]}
     states = defaultdict(list)
     for state in facts["states"]:
         states[state["cluster"]].append({name: state[name] for name in OF_A_STATE})

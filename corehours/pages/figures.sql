@@ -61,25 +61,34 @@ with with_gpus as (
 ),
 
 recorded as (
+    select month, cluster, day, seconds, has_gpus from recorded_days left join with_gpus using (month, cluster, day)
+),
+
+lasted as (
     select month, cluster, sum_hours(seconds) as hours, sum_hours(part_where(has_gpus, seconds)) as hours_with_gpus
-    from recorded_days
-    left join with_gpus using (month, cluster, day)
+    from recorded
     group by all
+),
+
+waited as (
+    select
+        month,
+        cluster,
+        round(coalesce(sum_hours(part_where(seconds is not null, waiting_core_seconds)), 0), 6) as cores_waited,
+        round(sum_hours(part_where(has_gpus is not null, waiting_gpu_seconds)), 6) as gpus_waited,
+        round(sum_hours(part_where(seconds is not null, waiting_gpu_seconds)), 6) as unlisted_gpus_waited
+    from daily_waits
+    left join recorded using (month, cluster, day)
+    group by all
+),
+
+stated as (
+    select month, cluster, sum(jobs_never_started)::bigint as unstarted, marks_of_sum(marks, null) as marks from demand group by all
 )
 
-select
-    month,
-    cluster,
-    hours,
-    hours_with_gpus,
-    sum(cores_waiting) * hours as cores_waited,
-    sum(gpus_waiting) * hours_with_gpus as gpus_waited,
-    sum(gpus_waiting) * hours as unlisted_gpus_waited,
-    sum(jobs_never_started)::bigint as unstarted,
-    marks_of_sum(marks, null) as marks
-from recorded
-full join demand using (month, cluster)
-group by month, cluster, hours, hours_with_gpus
+from lasted
+full join waited using (month, cluster)
+left join stated using (month, cluster)
 order by all;
 
 create view page_emissions as
@@ -219,7 +228,7 @@ select
         order by has_ended, elapsed_pct = 0, case when not has_ended then runs_out_on end, ends_on desc, group_name, name, cluster, unit, granted, used
     ) as place,
     group_name as "group", name, cluster, unit, starts_on::varchar as starts, ends_on::varchar as ends,
-    granted, used, remaining, used_pct / 100 as share, runs_out_on::varchar as runs_out, has_ended, marks,
+    granted, used, remaining, used_pct / 100 as share, runs_out_on::varchar as runs_out, has_ended, elapsed_pct > 0 as has_begun, marks,
     case when not has_ended then (
         select arg_min(history, abs(history[-1][2] - marked_budgets.used))
         from histories

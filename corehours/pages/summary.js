@@ -129,7 +129,7 @@ function whatToDo(view) {
 }
 
 function whatIsLeft(view) {
-  const rows = budgetsOf(view).filter((row) => !row.has_ended);
+  const rows = budgetsOf(view).filter((row) => !row.has_ended && row.has_begun && !row.former.includes(view.group));
   const line = (row) => [
     make("b", {}, row.name),
     `${row.cluster ? ` on ${row.cluster}` : ""}: `,

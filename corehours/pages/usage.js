@@ -30,8 +30,9 @@ function shares(view, id) {
     { key: "efficiency", label: "CPU efficiency", show: showShare, isOptional: true },
   ];
   const marks = Object.fromEntries([view.measure, "jobs"].map((name) => [name, markOfHours(view, partsOf(view), name)]));
+  const hasInternal = partsOf(view).some((row) => !row.is_shared && row[view.measure]);
   const totalRow = derived({ ...sums(parts), name: "Total", marks });
-  return parts.length > 0 && [table(id, columns, parts.map(derived), { totalRow, sort: `-${view.measure}` }), restNote(parts)];
+  return parts.length > 0 && [table(id, columns, parts.map(derived), { totalRow, sort: `-${view.measure}` }), restNote(parts), hasInternal && quiet("Shares leave out the centre's own tests, “(internal)”.")];
 }
 
 function usage(view) {

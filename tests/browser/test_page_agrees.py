@@ -173,3 +173,27 @@ def test_emissions(site, shown, scope):
         expected = report(site, "emissions", period, "group", **scope)
         for name, page in shown(expected, "#emissions strong", **scope).items():
             assert_sum(page["#emissions strong"][0].split()[0], expected[name], "kg_co2e", (name,))
+
+
+def test_what_a_hole_does_to_waits_owners_and_statements(site, tmp_path):
+    (month,), *_ = site.rows("select month from demand where cluster = 'hydra' and is_partial and month > '2025-01'")
+    (waits,) = site.records("report", "demand", "--by", "cluster", "--cluster", "hydra", "--month", month)
+    assert read_marks(waits["marks"])["waiting_core_hours"] == "≥≤"
+    assert site.value("select count(*) from owner_shares where used_hours > 0 and entitled_hours = 0") == 0
+    site.command("statement", "--month", "2026-02", "--group", "climate", "--output", tmp_path)
+    assert 'data-before="Left">≤' in (tmp_path / "climate.html").read_text()
+
+
+def test_a_group_is_shown_what_it_can_draw_on_today(page, site, tmp_path):
+    copy = TrialSite(shutil.copytree(site.root, tmp_path / "site"))
+    rows = (
+        "department=Physics,Award,2025-09-01,2026-08-31,2500000,core_hours,,,",
+        "materials,Future,2026-06-01,2026-12-31,1000,gpu_hours,,,",
+        "materials,Snapshots,2026-01-01,2026-12-31,500000,core_hours,lyra,,",
+    )
+    copy.append("allocations.csv", "".join(f"{row}\n" for row in rows))
+    assert "Award" in copy.run().command("report", "budgets", "--group", "astrophysics").out
+    copy.command("page", "--group", "materials", "--output", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    (left,) = page.locator("#what-is-left li").all_text_contents()  # it left Physics in October
+    assert left.startswith("Snapshots on lyra: ≈")

@@ -13,6 +13,24 @@ running as (
     select line, day, drawn, round(sum(drawn) over (partition by line order by day), 9)::double as so_far from by_day
 ),
 
+-- The first months in which its use is an estimate, and in which records are missing.
+estimated as (
+    select line, min(month) as estimated_from
+    from (select *, unnest(coalesce(shared_by, [group_name])) as member from budget_rows) as budget
+    inner join group_hours on member = group_hours.group_name and coalesce(budget.cluster = group_hours.cluster, true)
+    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
+        and regexp_matches(marks, '\b' || if(unit = 'money', '(core|gpu)_hours', unit) || '[≥≤]*≈')
+    group by line
+),
+
+lacking as (
+    select line, min(month) as missing_from
+    from budget_rows as budget
+    inner join (from cluster_months where missing is not null) as lacks on coalesce(budget.cluster = lacks.cluster, true)
+    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
+    group by line
+),
+
 stated as (
     select
         *,
@@ -20,9 +38,13 @@ stated as (
         granted - used as remaining,
         coalesce(
             min(day) filter (drawn > 0 and so_far >= granted * (1 - getvariable('tolerance'))) over (partition by line), foreseen_end
-        ) as runs_out_on
+        ) as runs_out_on,
+        coalesce(strftime(day, '%Y-%m') >= missing_from, false) as is_partial,
+        coalesce(strftime(day, '%Y-%m') >= estimated_from and not (covers and remaining = 0), false) as is_estimate
     from running
     inner join budget_rows using (line)
+    left join estimated using (line)
+    left join lacking using (line)
 )
 
 select columns(getvariable('declared_columns')) from stated order by line, day

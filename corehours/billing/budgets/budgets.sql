@@ -1,6 +1,6 @@
 -- One row per budget: its latest day in `budget_history`, with the parts of its amount and its time that are gone.
 select
-    * exclude (day, line, today, only_cluster),
+    * exclude (day, line, today, only_cluster, is_partial),
     percent(used, granted) as used_pct,
     percent(least(greatest(today - starts_on + 1, 0), ends_on - starts_on + 1), ends_on - starts_on + 1)
         as elapsed_pct,

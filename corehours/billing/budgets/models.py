@@ -19,7 +19,8 @@ from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
 from corehours.ledger.usage.models import USAGE
 from corehours.months import DAY, HOUR, instant, length, local_time, now, subtract
-from corehours.reports.cluster_months.models import describe_missing
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS, describe_missing
+from corehours.reports.hours.models import GROUP_HOURS
 from corehours.runs.columns import GROUP
 from corehours.site.allocations import read_allocations
 from corehours.site.directory import SiteDirectory
@@ -71,7 +72,19 @@ KIND = (
     *texts(renews="`month`, `quarter` or `year`; the row is then one such period."),
     Column("shared_by", TEXTS, "The groups that share it; null for a group's own."),
 )
-HISTORY = (*ALLOCATION, DAY_COLUMN, RUNS_OUT, *numbers(line="Its place among the budgets."), *KIND)
+IS_PARTIAL, IS_ESTIMATE = flags(
+    is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one.",
+    is_estimate="Some of the use that draws on it is estimated.",
+)
+HISTORY = (
+    *ALLOCATION,
+    DAY_COLUMN,
+    RUNS_OUT,
+    *numbers(line="Its place among the budgets."),
+    *KIND,
+    IS_PARTIAL,
+    IS_ESTIMATE,
+)
 
 
 def _balances(site: SiteDirectory) -> Balances:
@@ -138,7 +151,7 @@ BUDGET_HISTORY = Model(
     "an allocation at the end of a day on which it was drawn on, of its first day, and of its latest",
     HISTORY,
     is_needed=has_allocations,
-    reads=(budget_rows, DAILY_DRAWS, latest_day),
+    reads=(budget_rows, DAILY_DRAWS, latest_day, GROUP_HOURS, CLUSTER_MONTHS),
     sql=("billing/budgets/budget_history",),
     variables={"tolerance": TOLERANCE},
 )
@@ -170,10 +183,11 @@ BUDGETS = Model(
         *ALLOCATION,
         *numbers(used_pct="Used over granted.", elapsed_pct="The part of its days that has passed."),
         RUNS_OUT,
-        *flags(is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one."),
+        IS_PARTIAL,
         *texts(missing_records="Which, and since when."),
         *KIND,
         *flags(has_ended="Its last day is before the latest evidence."),
+        IS_ESTIMATE,
     ),
     is_needed=has_allocations,
     reads=(BUDGET_HISTORY, latest_day, missing_records_of),

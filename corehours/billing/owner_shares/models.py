@@ -1,10 +1,10 @@
 """What the owner of some cores or GPUs is entitled to, and what it used."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, stored_uses
@@ -75,7 +75,9 @@ def _months_of(site: SiteDirectory, owned: Allocation) -> list[str]:
     return [row["month"] for row in rows if owned.overlaps(*first_and_last_day(row["month"]))]
 
 
-def _used(owned: list[Allocation], uses: Iterable[tuple[str, list[Use]]]) -> dict[tuple[int, str, str], float]:
+def _used(
+    owned: list[Allocation], uses: Iterable[tuple[str, list[Use]]], is_on_record: Callable[[str, date], bool]
+) -> dict[tuple[int, str, str], float]:
     """The hours used of each purchase, by its place in `owned`, holder and month.
 
     Use that several purchases could claim is split by their sizes.
@@ -91,11 +93,13 @@ def _used(owned: list[Allocation], uses: Iterable[tuple[str, list[Use]]]) -> dic
             for _, each in (rivals := (*by_group[group, unit], *by_group[None, unit])):
                 pieces = [smaller for piece in pieces for smaller in piece.cut_for(each)]
             for piece in pieces:
+                amounts = zip(piece.days, piece.daily.get(measure, ()), strict=False)
+                amount = sum(each for day, each in amounts if is_on_record(use.stream.cluster, day))
                 claims = [(place, each) for place, each in rivals if piece.draws_on(each) and each.granted]
                 for place, each in claims:
                     share = each.granted / sum(other.granted for _, other in claims)
                     holder = group if each.holder == EVERY_GROUP else each.holder
-                    used[place, holder, month] += in_unit(piece.left[measure], measure) * share
+                    used[place, holder, month] += in_unit(amount, measure) * share
     return used
 
 
@@ -108,7 +112,15 @@ def _used(owned: list[Allocation], uses: Iterable[tuple[str, list[Use]]]) -> dic
 def entitlements(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ...]]:
     """For each month, owner and purchase of cores or GPUs, the hours that the owner was entitled to and used."""
     owned, entitled, clusters = _owned(site), Entitlements(site), coverage(site)
-    used = _used(owned, stored_uses(site, *OWNED_UNITS.values()))
+
+    @cache
+    def is_on_record(cluster: str, day: date) -> bool:
+        return (
+            length(clusters[cluster].known_within((instant(day, site.zone), instant(day + timedelta(1), site.zone))))
+            > 0
+        )
+
+    used = _used(owned, stored_uses(site, *OWNED_UNITS.values()), is_on_record)
     for place, each in enumerate(owned):
         holders = sorted({key[1] for key in used if key[0] == place}) if each.holder == EVERY_GROUP else [each.holder]
         for month in _months_of(site, each):
@@ -128,7 +140,7 @@ OWNER_SHARES = Model(
         *numbers(
             owned="How many. In a roll-up, the most at one time.",
             entitled_hours="`owned` × its hours that records cover × the share of capacity that was available.",
-            used_hours="The core-hours or GPU-hours that the owner used there.",
+            used_hours="The core-hours or GPU-hours that the owner used there, on the days on record.",
             used_pct="Used over entitled. Under 100 it lends to others, and over 100 it borrows.",
         ),
         *texts(gpu_type="The type that is owned; null for any."),

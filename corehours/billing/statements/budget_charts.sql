@@ -9,8 +9,11 @@ select
     ends_on,
     granted,
     shared_by,
+    line,
     max(used) as used,
     min(remaining) as remaining,
+    arg_max(is_partial, day) as is_partial,
+    arg_max(is_estimate, day) as is_estimate,
     100 * (least($last, ends_on) - starts_on + 1) / (ends_on - starts_on + 1) as elapsed_pct,
     string_agg(
         format('{:.1f},{:.1f}', 100 * (day - starts_on + 1) / (ends_on - starts_on + 1), least(coalesce(percent(used, granted), 100), 100)),
@@ -19,4 +22,3 @@ select
 from budget_history
 where day <= $last and ends_on >= $first
 group by group_name, name, cluster, unit, starts_on, ends_on, granted, shared_by, line
-order by starts_on, name, line

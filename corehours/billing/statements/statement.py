@@ -24,6 +24,7 @@ from corehours.measures import INTERNAL
 from corehours.months import bounds, first_and_last_day, month_range, shift
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import REPORTS
+from corehours.reports.rollup.recipe import marked
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import Groups
@@ -87,7 +88,8 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
     budgets = defaultdict(list)
     with db.opened(statement_views(site, month)) as database:
         days = {"first": first_and_last_day(months[0])[0], "last": first_and_last_day(month)[1]}
-        for row in db.fetch(database, sql.text("billing/statements/budget_charts"), **days):
+        charts = marked(("used", "remaining"), f"({sql.text('billing/statements/budget_charts')})")
+        for row in db.fetch(database, f"{charts.text} order by starts_on, name, line", **days):
             for group in row["shared_by"] or [row["group_name"]]:
                 budgets[group].append(row)
         totals = database.execute("select group_name, month, exact_sum(core_hours) from history group by all")

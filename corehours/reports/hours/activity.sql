@@ -93,6 +93,7 @@ select
         as {{ figure }}_year_before,
     {% endfor %}
     {% for name in ("has_new_records", "too_low", "too_high", "estimated") %} any_value({{ name }}) filter (not is_year_before) as {{ name }},
+    any_value({{ name }}) filter (is_year_before) as {{ name }}_before,
     {% endfor %}
     is_unfinished or coalesce(is_partial or bool_or(is_provisional) filter (not is_year_before), false) as is_provisional,
     coalesce(is_partial, false) as is_partial

@@ -1,4 +1,4 @@
--- Each row of `{{ rows }}`, with its `marks`. A flag that the rows lack is not set.
+-- Each of the rows, with its `marks`. A flag that the rows lack is not set.
 select
     *,
     nullif(concat_ws(

@@ -1,90 +1,100 @@
 -- One row per period and breakdown of `placed`: the work that waited, also as a part of `availability`.
--- Averages and shares are of all the clusters whose waits are known and chosen, or of the row's own.
--- Both sides of an average cover the same days.
+-- Averages and shares are of all the clusters whose waits are known and chosen, or of the row's own: its pool.
+-- Both sides of each cover the same days. For a type of GPU or a queue, those are the days on which it existed.
 create macro pool_of(cluster) as case when coalesce('cluster' in getvariable('breakdowns'), true) then cluster else '' end;
+create macro part_scope() as case
+    when 'gpu_type' in getvariable('breakdowns') then 'gpu_type'
+    when coalesce('queue' in getvariable('breakdowns'), true) then 'queue'
+end;
 
-with offered as (
-    select
-        period,
-        day,
-        cluster,
-        scope,
-        name,
-        {% for each in ("cores", "gpus") %}
-        sum_hours(case when resource = '{{ each }}' then
-            (installed - down - planned_down) * seconds_between(greatest(started_at, day_from), least(ended_at, day_to))
-        end) as {{ each }},
-        {% endfor %}
-        max(case when resource = 'gpus' then installed end) as installed_gpus
-    from availability
-    inner join days using (month)
-    where reaches(started_at, ended_at, day_from, day_to)
-        and (scope = 'cluster' or (scope = 'gpu_type' and 'gpu_type' in getvariable('breakdowns')))
-    group by all
-),
-
-covered_days as (
+with covered_days as (
     from recorded_days
     semi join (from daily_waits inner join days using (month, day)) using (period, cluster)
     where getvariable('clusters') is null or cluster in getvariable('clusters')
 ),
 
-chosen as (
-    select distinct period, cluster, pool_of(cluster) as pool from covered_days
+-- `part` is a type of GPU or a queue, or '' for the whole cluster.
+offered as (
+    select
+        period,
+        day,
+        cluster,
+        coalesce(name, '') as part,
+        {% for each in ("cores", "gpus") %}
+        sum_hours(case when resource = '{{ each }}' then
+            (installed - down - planned_down) * seconds_between(greatest(started_at, day_from), least(ended_at, day_to))
+        end) as {{ each }},
+        {% endfor %}
+        bool_or(installed > 0) as is_there,
+        bool_or(resource = 'gpus' and installed > 0) as has_gpus
+    from availability
+    inner join covered_days using (month, cluster)
+    where reaches(started_at, ended_at, day_from, day_to) and (scope = 'cluster' or (scope = part_scope() and name is not null))
+    group by all
 ),
 
 pool_days as (
-    select period, pool_of(cluster) as pool, day, max(seconds) as seconds from covered_days group by all
-),
-
--- The days on which a pool had GPUs of a type, or any GPUs ('').
-gpu_days as (
-    select period, pool_of(cluster) as pool, coalesce(name, '') as of_type, day, max(seconds) as seconds
-    from covered_days
-    inner join offered using (period, day, cluster)
-    where installed_gpus > 0 and (scope = 'cluster' or name is not null)
-    group by all
-),
-
-pools as (
-    select period, pool, sum_hours(seconds) as hours from pool_days group by all
-),
-
-gpu_pools as (
-    select period, pool, of_type as gpu_pool, sum_hours(seconds) as hours_with_gpus from gpu_days group by all
-),
-
-available as (
-    select period, pool, coalesce(name, '') as of_type, exact_sum(cores) as core_hours, exact_sum(gpus) as gpu_hours
-    from chosen
-    inner join offered using (period, cluster)
-    where scope = 'cluster' or name is not null
-    group by all
-),
-
-pooled as (
     select
-        *,
-        pool_of(cluster) as pool,
-        case when 'gpu_type' in getvariable('breakdowns') and not breakdown.is_rest then coalesce(gpu_type, '') else '' end as gpu_pool
-    from placed
+        period, pool_of(cluster) as pool, day, max(seconds) as seconds,
+        exact_sum(cores) as cores, exact_sum(gpus) as gpus, coalesce(bool_or(has_gpus), false) as has_gpus
+    from covered_days
+    left join (from offered where part = '') using (period, day, cluster)
+    group by all
+),
+
+listed_days as (
+    select period, pool_of(cluster) as pool, part, day, exact_sum(gpus) as own_gpus from offered where part <> '' and is_there group by all
+),
+
+part_days as (
+    select *, '' as part from pool_days
+    union all by name
+    select * exclude (own_gpus) replace (if(part_scope() = 'gpu_type', own_gpus, gpus) as gpus)
+    from listed_days
+    inner join pool_days using (period, pool, day)
+),
+
+parts as (
+    select
+        period, pool, part,
+        sum_hours(seconds) as hours,
+        sum_hours(case when has_gpus then seconds end) as hours_with_gpus,
+        exact_sum(cores) as available_core_hours,
+        exact_sum(gpus) as available_gpu_hours
+    from part_days
+    group by all
+),
+
+-- What no capacity lists is taken to have been there throughout.
+pooled as (
+    select own.*, coalesce(parts.part, '') as part
+    from (
+        select
+            *,
+            pool_of(cluster) as pool,
+            case when not breakdown.is_rest then case part_scope() when 'gpu_type' then gpu_type when 'queue' then queue end end as named
+        from placed
+    ) as own
+    left join parts on own.period = parts.period and own.pool = parts.pool and named = parts.part
 ),
 
 added_up as (
     select
-        pooled.period,
+        period,
         breakdown,
         min(pool) as pool,
-        min(gpu_pool) as gpu_pool,
+        min(part) as part,
+        bool_or(named is not null and part = '' and part_scope() = 'gpu_type') as is_unlisted_type,
         coalesce(sum_hours(waiting_core_seconds), 0) as waiting_core_hours,
         sum_hours(waiting_gpu_seconds) as waiting_gpu_hours,
         {% for each in ("core", "gpu") %}
-        sum_hours(part_where(is_covered is not null, waiting_{{ each }}_seconds)) as covered_{{ each }}_hours,
-        sum_hours(part_where(has_gpus is not null, waiting_{{ each }}_seconds)) as {{ each }}_hours_with_gpus,
-        {% endfor %}
+        sum_hours(part_where(existed.seconds is not null, waiting_{{ each }}_seconds)) as covered_{{ each }}_hours,
         -- Only a day with capacity can be set against it.
-        sum_hours(case when offered.cores is not null then coalesce(waiting_core_seconds, 0) end) as rated_core_hours,
-        sum_hours(case when if(gpu_pool = '', offered.gpus is not null, offers_type) then waiting_gpu_seconds end) as rated_gpu_hours,
+        sum_hours(case when existed.seconds is not null and own_cluster.{{ each }}s is not null then waiting_{{ each }}_seconds end)
+            as rated_{{ each }}_hours,
+        {% endfor %}
+        bool_or(own_cluster.cores is not null) as has_capacity,
+        sum_hours(part_where(coalesce(existed.has_gpus, false), waiting_gpu_seconds)) as gpu_hours_with_gpus,
         sum(jobs_never_started) as jobs_never_started,
         bool_or(is_upper_bound) as is_upper_bound,
         bool_or(is_estimate) as is_estimate,
@@ -93,27 +103,17 @@ added_up as (
         -- Jobs may have waited before the records begin.
         bool_or(is_partial or has_job_log is null) as is_partial
     from pooled
-    left join (from offered where scope = 'cluster') as offered using (day, cluster)
-    left join (select day, cluster, name as gpu_pool, true as offers_type from offered where installed_gpus > 0)
-        using (day, cluster, gpu_pool)
-    left join (select day, pool, true as is_covered from pool_days) using (day, pool)
-    left join (select day, pool, of_type as gpu_pool, true as has_gpus from gpu_days) using (day, pool, gpu_pool)
-    group by pooled.period, breakdown
+    left join (select period, day, cluster, cores, gpus from offered where part = '') as own_cluster using (period, day, cluster)
+    left join part_days as existed using (period, day, pool, part)
+    group by period, breakdown
 )
 
 select
     added_up.*,
-    -- GPUs that no capacity lists are taken to have been there throughout.
-    case
-        when gpu_pool <> '' and hours_with_gpus is not null then coalesce(core_hours_with_gpus, 0) / hours_with_gpus
-        else coalesce(covered_core_hours, 0) / hours
-    end as cores_waiting,
+    coalesce(covered_core_hours, 0) / hours as cores_waiting,
     case when waiting_gpu_hours is not null then coalesce(gpu_hours_with_gpus / hours_with_gpus, covered_gpu_hours / hours) end
         as gpus_waiting,
-    percent(rated_core_hours, whole.core_hours) as waiting_cores_pct,
-    percent(rated_gpu_hours, typed.gpu_hours) as waiting_gpus_pct
+    case when has_capacity then percent(coalesce(rated_core_hours, 0), available_core_hours) end as waiting_cores_pct,
+    case when not is_unlisted_type then percent(rated_gpu_hours, available_gpu_hours) end as waiting_gpus_pct
 from added_up
-left join pools using (period, pool)
-left join gpu_pools using (period, pool, gpu_pool)
-left join available as whole on added_up.period = whole.period and added_up.pool = whole.pool and whole.of_type = ''
-left join available as typed on added_up.period = typed.period and added_up.pool = typed.pool and typed.of_type = gpu_pool
+left join parts using (period, pool, part)

@@ -82,7 +82,7 @@ DEMAND = report(
             jobs_never_started="Given up in the month; or submitted in it, and still pending. Null from snapshots."
         ),
         *numbers(
-            cores_waiting="On average, over the days that the records cover; by type of GPU, while it existed.",
+            cores_waiting="On average, over the days on record; for a queue or a type of GPU, while it existed.",
             gpus_waiting="Likewise, over the days on which there were such GPUs.",
             waiting_cores_pct="Waiting core-hours over those that were available on the cluster, where that is known.",
             waiting_gpus_pct="Likewise. By type of GPU, it is over those of that type.",
