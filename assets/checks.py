@@ -51,7 +51,7 @@ WARNING = {
     ),
     "runs_count_once": Check("usage", "No run is counted under two clusters.", accounts.shared_runs),
     "feeds_are_live": Check("usage", "Every feed has recent data.", feeds.silent),
-    "feeds_have_no_gaps": Check("usage", "No feed has a hole or a gap.", feeds.holes_and_gaps),
+    "feeds_have_no_gaps": Check("usage", "No records are missing.", feeds.holes_and_gaps),
     "budgets_last": Check("budgets", "No allocation runs out within 30 days.", running_out),
 }
 

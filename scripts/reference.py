@@ -47,7 +47,7 @@ def problem_reference() -> str:
     lines = [
         "# Problems\n",
         "Written by `make docs` from the list of problems. Find one by its `code` in the `problems` table.",
-        "[Clear a problem](operations.md#clear-a-problem) says how to acknowledge one.",
+        "[Clear a problem](trust.md#clear-a-problem) says how to acknowledge one.",
         "Until then it holds up `close`, unless it has no hours at stake.",
     ]
     for severity, title in {"rejected": "Rejected, and not counted", "warning": "Warnings"}.items():

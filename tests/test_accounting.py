@@ -228,7 +228,7 @@ WITHOUT_A_WEEK = logged(*(job(day, f"2024-03-{day:02}") for day in range(1, 32) 
 @SITE.given(WITHOUT_A_WEEK, name="hydra")
 def test_a_missing_stretch_of_days_is_a_gap(cluster):
     assert [finding.text for finding in cluster.findings(gaps)] == [
-        "hydra lsf_acct: nothing from 2024-03-10 to 2024-03-17; is a file missing?"
+        "hydra lsf_acct: nothing from 2024-03-10 to 2024-03-17; add its file, or enter it as `downtime`"
     ]
     assert cluster.value("select coverage_pct from utilization") == pytest.approx(100 * 23 / 31)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
+from textwrap import fill
 from typing import Annotated
 
 import typer
@@ -57,8 +58,19 @@ def open_built(data: Data) -> SiteDirectory:
     return site
 
 
+MOST_ASKED = {
+    "group-hours": "How many hours did each group use?",
+    "user-hours": "And each user?",
+    "utilization": "How full was each machine?",
+    "queue-waits": "How long did jobs wait?",
+    "efficiency": "Who leaves the cores that they hold idle?",
+    "budgets": "What is left of each allocation?",
+    "charges": "What does each group owe?",
+}
+
+
 def report(
-    table: Annotated[str, typer.Argument(help=f"One of: {', '.join(REPORT_NAMES)}.")],
+    table: Annotated[str, typer.Argument(help="The report's name.")],
     month: Annotated[str | None, month_option("--month", "Only this month.")] = None,
     first: Annotated[str | None, month_option("--from", "The first month.")] = None,
     last: Annotated[str | None, month_option("--to", "The last month.")] = None,
@@ -86,12 +98,23 @@ def report(
     output: Output = None,
     data: Data = None,
 ) -> None:
-    """Show a report, as stored or cut another way."""
     wanted = replace(Filter.of_months(month, first, last, cluster, group), user_name=user)
     breakdowns = tuple(name for each in by or () for name in each.split(","))
     request = RollupRequest(breakdowns, tuple(map(_condition, where or ())), period, top, measure, wide)
     frame = make_report(open_built(data), table, wanted, request)
     write(with_columns(frame, columns), style, output)
+
+
+report.__doc__ = "\n".join(
+    [
+        "Show a report, as stored or cut another way.\n\n\b",
+        *(f"{name:<13}{answer}" for name, answer in MOST_ASKED.items()),
+        "\n\b",
+        fill(
+            f"Others: {', '.join(name for name in REPORT_NAMES if name not in MOST_ASKED)}.", 76, break_on_hyphens=False
+        ),
+    ]
+)
 
 
 def _condition(text: str) -> tuple[str, str]:

@@ -88,9 +88,9 @@ def show_status(health: Health, *, everything: bool) -> None:
         show()
     most = None if everything else 20
     problems = problem_lines(health, None if everything else 10)
-    for line in finding_lines(holes(health), "Hole", None):
+    for line in finding_lines(holes(health), "Missing", None):
         show(line)
-    for findings, label in ((gaps(health), "Gap"), (_warnings(health), "Warning"), (advice(health), "Note")):
+    for findings, label in ((gaps(health), "Missing"), (_warnings(health), "Warning"), (advice(health), "Note")):
         for line in finding_lines(findings, label, most):
             show(line)
     for line in problems:

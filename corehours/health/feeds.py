@@ -121,7 +121,7 @@ def gaps(health: Health) -> Iterator[Finding]:
         for each in cluster.feeds:
             for start, end in each.gaps:
                 silence = f"nothing from {local_time(start, zone):%Y-%m-%d} to {local_time(end, zone):%Y-%m-%d}"
-                text = f"{cluster.name} {each.format.name}: {silence}; is a file missing?"
+                text = f"{cluster.name} {each.format.name}: {silence}; add its file, or enter it as `downtime`"
                 days = _days(health, (start, end))
                 plainly = f"There are no records of {cluster.name} {days}, so its hours may be too low."
                 yield Finding(text, _months((start, end), zone), cluster.name, plainly, is_missing_hours=True)
