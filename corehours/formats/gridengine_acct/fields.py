@@ -1,4 +1,7 @@
-"""The fields of an accounting record, in the order of the colon format. Later versions only append."""
+"""The fields of an accounting record, in the order of the colon format. Later versions only append.
+
+A record has 43 fields or more. Any after the 55th are dropped.
+"""
 
 import pyarrow as pa
 

@@ -56,6 +56,7 @@ measured as (
             last_remote_wall_clock_seconds,
             greatest(seconds_between(coalesce(last_started_at, started_at), ended_at), 0)
         ) as wall_seconds,
+        -- The slot's own size comes before the request, which may be smaller or an expression.
         coalesce(
             case when cpus_provisioned > 0 then cpus_provisioned end,
             case when machine_attr_cpus > 0 then machine_attr_cpus end,

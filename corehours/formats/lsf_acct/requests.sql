@@ -27,6 +27,7 @@ items as (
         reserved(rusage, 'mem') as memory_item,
         list_filter(
             list_transform(
+                -- The first of these that is not 0 counts. LSF writes `bsub -gpu num=2` as `ngpus_physical=2.00`.
                 ['ngpus_physical', gpu_resource, 'ngpus_excl_p', 'ngpus_excl_t', 'ngpus_shared', 'ngpus'],
                 lambda resource: reserved(replace(rusage, '||', ','), resource)
             ),

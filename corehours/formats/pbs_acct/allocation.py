@@ -24,6 +24,8 @@ class Allocation(NamedTuple):
 
 
 def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
+    """Each job's cores, GPUs and memory, from the first key that gives them: what was assigned, else a request."""
+
     def stated(key: str) -> Floats:
         return values.floats(values.integers(pairs.get(key)))
 

@@ -1,4 +1,5 @@
 -- Running jobs that a later export lacks. An export does not state its window, so that is judged from the jobs in it.
+-- So an empty export shows no job to be missing, and exports that are joined in one file need their headers.
 with copies as (
     select
         month,

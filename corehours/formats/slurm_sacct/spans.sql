@@ -49,6 +49,7 @@ select
     case
         when has_rival then 'rival_copies'
         when is_shifted then 'zones_differ'
+        -- It still counts as listed. The warning needs both 3 hours and a tenth of the limit.
         when time_limit_seconds > 0 and elapsed_seconds - time_limit_seconds > greatest(3 * 3600, time_limit_seconds / 10)
             then 'far_past_limit'
         when tasks > 0 and is_cut_off(job_id) then 'task_list_cut'
