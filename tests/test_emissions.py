@@ -59,7 +59,8 @@ def test_what_is_left_out_makes_a_lower_bound(site, settings, jobs, expected):
 def test_a_closed_months_statement_keeps_its_figure(site, tmp_path):
     site.write("corehours.toml", CARBON + WATTS)
     export(site, record(1, cores=200), record(2, "2024-05-01")).close("2024-03")
-    site.write("corehours.toml", CARBON + WATTS.replace("= 10", "= 20")).run()
+    site.write("corehours.toml", CARBON + WATTS.replace("= 10", "= 20"))
+    site.run()
     site.command("statement", "--month", "2024-03", "--output", tmp_path)
     assert "Emissions: ≈6.00 kg CO₂e." in (tmp_path / "orchid.html").read_text()
     assert site.value("select kg_co2e from emissions where month = '2024-03'") == pytest.approx(12)
