@@ -14,6 +14,7 @@ import pyarrow as pa
 from corehours.errors import LOG, Failure, UsageError
 from corehours.monitoring.staleness import staleness
 from corehours.output.frame import StoredRows
+from corehours.output.legend import with_marks_in_words
 from corehours.output.reports import make_report
 from corehours.output.rollups import RollupRequest
 from corehours.output.selection import Filter
@@ -78,7 +79,7 @@ class Site:
             table = pd.DataFrame({name: _from_arrow(stored[name]) for name in frame.names})
         else:
             table = pd.DataFrame(list(map(_without_decimals, rows)), columns=list(frame.names))
-        table.attrs["note"] = frame.note
+        table.attrs["note"] = with_marks_in_words(frame).note if frame.unit else frame.note
         figures = {column.name for each in BUILT for column in each.columns if column.type in (INTEGER, NUMBER, MONEY)}
         return table.astype({name: float for name in figures.intersection(table) if table[name].isna().all()})
 

@@ -87,6 +87,11 @@ def marks_of(figure: str, figures: tuple[str, ...]) -> tuple[Mark, ...]:
     return tuple(each for each in DECLARED if re.fullmatch(each.figures, figure) and each.beside in (None, *figures))
 
 
+@lru_cache
+def is_bounded_if_partial(figure: str) -> bool:
+    return any((each.sign, each.condition) == (AT_LEAST, "is_partial") for each in marks_of(figure, ()))
+
+
 def conditions(figures: tuple[str, ...]) -> tuple[tuple[str, tuple[tuple[str, str], ...]], ...]:
     """For reports/rollup/marked.sql: each figure that can be marked, with its signs and when it gets each."""
     found = []
@@ -107,7 +112,7 @@ def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
     signs: set[str] = set()
     for row in rows:
         signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
-        if figure in (*BITS, *OF_ALL_ENERGY) and row[figure] is None:
+        if is_bounded_if_partial(figure) and row[figure] is None:
             is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
             signs.update(AT_LEAST if is_unknown or row.get("is_partial") else "")
     return in_order(signs)

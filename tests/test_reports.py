@@ -173,8 +173,8 @@ def test_activity_by_a_column_of_the_groups_adds_up(example):
 
 
 def test_a_wide_export_and_the_year_before_keep_their_marks(example):
-    rows = example.records("report", "group-hours", "--by", "cluster", "--wide", "--month", "2026-02")
-    assert {row["cluster"]: row["marks"] for row in rows if row["marks"]} == {"lyra": "2026-02≈"}
+    asked = ("--by", "cluster", "--wide", "--month", "2026-02", "--format", "csv")
+    assert "Not exact in lyra: 2026-02≈\n" in example.command("report", "group-hours", *asked).err
     (row,) = example.records("report", "activity", "--from", "2026-01", "--to", "2026-02")
     assert "core_hours_year_before≈" in row["marks"]
 

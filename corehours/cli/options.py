@@ -4,7 +4,6 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -14,11 +13,10 @@ import typer
 from corehours.cli.terminal import tell
 from corehours.engine.files import exporting
 from corehours.errors import UsageError
-from corehours.marks import MARKS
 from corehours.months import read_month
 from corehours.output import writers
 from corehours.output.frame import Frame
-from corehours.output.legend import legend
+from corehours.output.legend import with_marks_in_words
 from corehours.output.terminal_table import write_table
 
 
@@ -61,9 +59,8 @@ def with_columns(frame: Frame, columns: str | None) -> Frame:
 
 def write(frame: Frame, style: Style | None = None, output: Path | None = None, *, is_exact: bool = False) -> None:
     style = style or Style.__members__.get(output.suffix.lower()[1:] if output else "", Style.table)
-    if style != Style.table and frame.beside and MARKS.name not in frame.names:  # so its marks are told in words
-        notes = [frame.note, *legend(frame, frame.beside, frame.names, has_total=False)]
-        frame = replace(frame, note="\n".join(filter(None, notes)))
+    if style != Style.table:
+        frame = with_marks_in_words(frame)
     if style in (Style.xlsx, Style.parquet) and output is None:
         raise UsageError(f"{style} needs a file: add --output FILE.{style}")
     if style == Style.xlsx and output:

@@ -1,6 +1,7 @@
 """Says in words what the marks of a frame's figures mean."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from corehours.marks import AT_LEAST, MARKS, mark_of_sum, marks_of, read_marks
@@ -19,6 +20,19 @@ def legend(frame: Frame, rows: Sequence[Mapping[str, Any]], shown: Collection[st
                 lack = f"{figure} lacks some or all hours of {frame.lacking[figure]}, whose records do not give it."
                 lines[f"{AT_LEAST} {lack}"] = None
     return sorted(lines)
+
+
+def with_marks_in_words(frame: Frame) -> Frame:
+    """For a file that has no column of marks. Programs take every other column of a wide table for a period."""
+    if not frame.beside or MARKS.name in frame.names:
+        return frame
+    rows, cells = list(frame.rows), []
+    for row, whole in zip(rows, frame.beside, strict=True):
+        if frame.unit and (marks := whole[MARKS.name].strip()):
+            names = (str(value) for name, value in zip(frame.names, row, strict=True) if name not in whole)
+            cells.append(f"Not exact in {', '.join(names)}: {marks}")
+    notes = [frame.note, *cells, *legend(frame, frame.beside, frame.names, has_total=False)]
+    return replace(frame, rows=rows, note="\n".join(filter(None, notes)))
 
 
 def _signs(row: Mapping[str, Any], name: str) -> str:

@@ -140,7 +140,4 @@ def _widen(frame: Frame, breakdowns: int, measure: str, all_periods: Sequence[st
     names = [*frame.names[1 : 1 + breakdowns], *across]
     rows = [(*key, *each.values()) for key, each in ranked]
     whole = [beside[key] | each for key, each in ranked]
-    if any(each[MARKS.name] for each in whole):
-        rows = [(*row, each[MARKS.name].strip() or None) for row, each in zip(rows, whole, strict=True)]
-        names.append(MARKS.name)
     return Frame(measure, names, rows, across if is_summed else (), note, main=names, unit=measure, beside=whole)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from corehours.marks import ABOUT, AT_LEAST, SIGNS, marks_of
+from corehours.marks import ABOUT, AT_LEAST, SIGNS, is_bounded_if_partial
 from corehours.measures import BITS, MAY_BE_UNKNOWN
 from corehours.months import month_range, shift
 
@@ -28,9 +28,7 @@ RULES = {
     "signs": SIGNS,
     "lowerBound": AT_LEAST,
     "inexactShare": ABOUT,
-    "boundedIfPartial": [
-        name for name in (*BITS, "kg_co2e") if any(each.condition == "is_partial" for each in marks_of(name, ()))
-    ],
+    "boundedIfPartial": list(filter(is_bounded_if_partial, (*BITS, "kg_co2e", "cores_waiting", "gpus_waiting"))),
     "boundedIfUnknown": MAY_BE_UNKNOWN,
 }
 

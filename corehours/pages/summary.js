@@ -91,7 +91,7 @@ function whatWaited(view) {
   const rows = within(view, tables.demand).filter((row) => row.cores_waited !== null);
   const [cores, gpus] = ["cores", "gpus"].map((name) => averageWaiting(view, name));
   if (!cores && !gpus) return section("what-waited", "Was work waiting?", quiet(rows.length ? "No work waited." : "These records do not tell."));
-  const amount = (name, value, unit) => `${markOf(rows, `${name}_waiting`)}${showAmount(value)} ${unit}`;
+  const amount = (name, value, unit) => `${markOfSum({ ...view, isByCluster: true }, rows, `${name}_waiting`)}${showAmount(value)} ${unit}`;
   const told = distinct(rows.map((row) => row.cluster)).sort();
   const types = equipmentOf(view, "gpu").filter((row) => row.waiting > 0);
   const queues = equipmentOf(view, "queue").filter((row) => row.waiting > 0 && !types.some((type) => type.cluster === row.cluster && type.name === row.name));
