@@ -44,7 +44,6 @@ DECLARED = (
     Mark(AT_LEAST, "|".join([*BITS, "used", "used_hours", "active_users"]), "is_partial", PARTIAL),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
-    Mark(ABOUT, "used_pct", "is_partial", PARTIAL, beside="owned"),
     Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
