@@ -146,6 +146,15 @@ def test_every_balance_of_the_example_agrees_with_its_reports(example, tmp_path,
     assert re.search(r"Pilot +EUR +8,000.00", balance("--group", "linguistics").out)
 
 
+def test_a_shared_allocation_is_shown_to_those_who_share_it_today(site):
+    rows = f"orchid,{ORCHID},Botany,\nfern,{FERN},Botany,\nfern,{FERN},Physics,2024-03-10"
+    site.write("groups.csv", f"group,unix_group,department,from\n{rows}")
+    site.write("allocations.csv", "group,name,from,to,amount,unit\ndepartment=Botany,Pot,2024-03,2024-03,99,core_hours")
+    run(site)
+    assert re.search(r"Pot \(shared\) .* 69.00", balance("--group", "orchid").out)
+    assert balance_of("fern")["allocations"] == []
+
+
 def test_balance_says_whom_to_ask(site, folder, monkeypatch):
     assert f"nothing can be read in {folder}" in balance(status=1).err
     run(site)

@@ -91,7 +91,7 @@ function whatWaited(view) {
   const rows = within(view, tables.demand).filter((row) => row.cores_waited !== null);
   const [cores, gpus] = ["cores", "gpus"].map((name) => averageWaiting(view, name));
   if (!cores && !gpus) return section("what-waited", "Was work waiting?", quiet(rows.length ? "No work waited." : "These records do not tell."));
-  const amount = (name, value, unit) => `${markOf(rows, `${name}_waiting`)}${showAmount(value)} ${unit}`;
+  const amount = (name, value, unit) => `${markOfSum({ ...view, isByCluster: true }, rows, `${name}_waiting`)}${showAmount(value)} ${unit}`;
   const told = distinct(rows.map((row) => row.cluster)).sort();
   const types = equipmentOf(view, "gpu").filter((row) => row.waiting > 0);
   const queues = equipmentOf(view, "queue").filter((row) => row.waiting > 0 && !types.some((type) => type.cluster === row.cluster && type.name === row.name));
@@ -129,7 +129,7 @@ function whatToDo(view) {
 }
 
 function whatIsLeft(view) {
-  const rows = budgetsOf(view).filter((row) => !row.has_ended);
+  const rows = budgetsOf(view).filter((row) => !row.has_ended && row.has_begun && !row.former.includes(view.group));
   const line = (row) => [
     make("b", {}, row.name),
     `${row.cluster ? ` on ${row.cluster}` : ""}: `,

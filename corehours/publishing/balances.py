@@ -10,7 +10,7 @@ from corehours.billing.budgets.models import BUDGETS
 from corehours.engine.database import Row
 from corehours.marks import AT_LEAST, AT_MOST, MARKS, in_order, read_marks
 from corehours.measures import CORE_HOURS, GPU_HOURS, MEASURES, SERVICE_UNITS
-from corehours.pages.figures import Data
+from corehours.pages.figures import Data, former_members
 from corehours.publishing.rows import latest_month, rows_of
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
@@ -37,7 +37,13 @@ class Balances:
 
     @cached_property
     def _budgets(self) -> Mapping[str, list[Row]]:
-        return _by_group(row for row in rows_of(self.site, BUDGETS) if not row["has_ended"])
+        """A group that has left those who share an allocation can no longer draw on it."""
+        former = former_members(self.site)
+        found = _by_group(row for row in rows_of(self.site, BUDGETS) if not row["has_ended"])
+        return {
+            group: [row for row in own if group not in former.get(row["group_name"], ())]
+            for group, own in found.items()
+        }
 
     @cached_property
     def _month(self) -> str:
@@ -51,7 +57,7 @@ class Balances:
 
     def of(self, group: str, page: Data | None) -> dict[str, Any]:
         """A group's balance, which tells nothing of other groups. One that has no hours or budgets has no page."""
-        budgets = self._budgets[group]
+        budgets = self._budgets.get(group, [])
         units = [each.name for each in MEASURES if each.name in (*ALWAYS_SHOWN, *(row["unit"] for row in budgets))]
         return {
             "group": group,
