@@ -114,3 +114,39 @@ def test_the_manuals_recipe_turns_pods_into_jobs(tmp_path, monkeypatch):
     assert site.read().hours() == {("2026-03", "cloud", "optics"): 5, ("2026-03", "k8s", "optics"): 8.5}
     query = "select job_id, user_name, cores, gpus, memory_gib, is_failed from jobs where cluster = 'k8s' order by 1"
     assert (site.rows(query), site.problems()) == ([("a", "ada", 1.75, 1, 2, False), ("b", "ada", 5, 1, 2, True)], [])
+
+
+BARE = "user_name,account,started_at,ended_at,cores\n"
+RUN = "ada,optics,2026-03-02T08:00:00Z,2026-03-02T18:00:00Z,1\n"
+
+
+@pytest.mark.parametrize(("with_ids", "without", "runs"), [(1, 1, 1), (2, 2, 2), (3, 1, 3), (1, 3, 3)])
+def test_a_run_counts_once_though_one_table_lacks_its_id(site, with_ids, without, runs):
+    site.write(f"{FOLDER}/a.csv", f"job_id,{BARE}" + "".join(f"{number},{RUN}" for number in range(with_ids)))
+    site.write(f"{FOLDER}/b.csv", BARE + RUN * without)
+    assert (total(site), site.problems()) == (10 * runs, [])
+
+
+def test_the_same_job_in_two_zones_is_a_problem_and_a_daily_one_is_not(site):
+    site.write(f"{FOLDER}/a.csv", f"job_id,{BARE}7,{RUN}nightly,{RUN}")
+    site.write(f"{FOLDER}/b.csv", f"job_id,{BARE}7,{RUN.replace('Z', '+01:00')}nightly,{RUN.replace('03-02', '03-03')}")
+    assert site.read().rows("select code, message like 'job 7 %' from problems") == [("zones_differ", True)]
+
+
+def test_a_databases_null_names_no_group(site):
+    rows = "".join(f"{RUN.replace('optics', null).strip()},p1\n" for null in ("NULL", "\\N"))
+    site.write(f"{FOLDER}/a.csv", f"{BARE.strip()},project\n{rows}")
+    assert site.read().hours() == {("2026-03", "c", "p1"): 20}
+
+
+def test_a_heading_that_is_stated_and_absent_or_given_twice_is_said(site):
+    site.write("corehours.toml", '[clusters.c.columns]\ngpus = "GPUs"')
+    site.write(f"{FOLDER}/a.csv", f"{BARE.strip()},GPU\n{RUN.strip()},2\n")
+    site.write("raw/d/job_table/a.csv", f"{BARE.strip()},Cores\n{RUN.strip()},8\n")
+    found = dict(site.read().rows("select cluster, message from problems"))
+    assert 'gpus = "GPUs"' in found["c"] and "2 columns are headed" in found["d"]
+
+
+def test_a_login_in_a_state_is_erased(site):
+    site.write(f"{FOLDER}/a.csv", f"{BARE.strip()},state\n{RUN.replace('ada', 'annika').strip()},stopped by annika\n")
+    assert traces(erase(site.read(), "annika").root, "annika") == []

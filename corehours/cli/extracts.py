@@ -66,8 +66,10 @@ def add(
         except Failure as failure:
             if isinstance(failure, UsageError):
                 raise
-            tell(f"Not added: {failure}")
-            if status and not problem and (lines := adding.columns_to_fill_in(site, path, cluster)):
+            lines = adding.columns_to_fill_in(site, path, cluster) if status and not problem else ""
+            is_unknown = lines and isinstance(failure, adding.NoFormat)
+            tell(f"Not added: {path}: its headings are not known" if is_unknown else f"Not added: {failure}")
+            if lines:
                 tell(lines)
             failures += 1
             continue

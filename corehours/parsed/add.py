@@ -30,6 +30,10 @@ class Added:
     is_dated_by_modification: bool
 
 
+class NoFormat(Failure):
+    """Raised for a file whose content shows no format."""
+
+
 def detect(path: Path, columns: Mapping[str, str]) -> Format:
     try:
         with open_stream(path) as stream:
@@ -40,7 +44,7 @@ def detect(path: Path, columns: Mapping[str, str]) -> Format:
     if headings.fit(head, columns) and not (found and _is_read_whole(found, head)):
         return registry.load("job_table")
     if found is None:
-        raise Failure(f"{path}: its content shows no format; name one with --format: {', '.join(registry.NAMES)}")
+        raise NoFormat(f"{path}: its content shows no format; name one with --format: {', '.join(registry.NAMES)}")
     return found
 
 

@@ -235,7 +235,7 @@ ELAPSED_MISFIT = warning(
 ZONES_DIFFER = warning(
     "zones_differ",
     "job {job} appears twice, hours apart, and both are counted; one export may be in another time zone "
-    "than the cluster's. Forget it, and export with SLURM_TIME_FORMAT=%s",
+    "than the cluster's. Forget it, and export epoch seconds, as with SLURM_TIME_FORMAT=%s",
     EXPORT,
     Effect.DOUBLED,
 )

@@ -28,12 +28,16 @@ def candidates(header: Header, columns: Mapping[str, str]) -> dict[str, list[int
     """
     stated = {name: places for name, heading in columns.items() if (places := _places(header, heading))}
     taken = {place for places in stated.values() for place in places}
-    own = {name: [at for at in _places(header, name) if at not in taken] for name in fields.NAMES}
+    own = {name: [at for at in _alike(header, name) if at not in taken] for name in fields.NAMES}
     return {name: places for name, places in own.items() if places and columns.get(name) != ""} | stated
 
 
+def _alike(header: Header, heading: str) -> list[int]:
+    return [place for place, cell in enumerate(header.cells) if cell and plain(cell) == plain(heading)]
+
+
 def _places(header: Header, heading: str) -> list[int]:
-    alike = [place for place, cell in enumerate(header.cells) if cell and plain(cell) == plain(heading)]
+    alike = _alike(header, heading)
     return [place for place in alike if header.cells[place] == heading] or alike
 
 
@@ -55,9 +59,11 @@ def places_of(header: Header, columns: Mapping[str, str]) -> dict[str, int]:
 
 def missing(header: Header, columns: Mapping[str, str]) -> list[str]:
     """The entries of `columns` whose heading the header lacks, unless they are all for another kind of table."""
-    renamed = {name: heading for name, heading in columns.items() if heading and plain(heading) != name}
-    absent = [f"{name} = {_quoted(heading)}" for name, heading in renamed.items() if not _places(header, heading)]
-    return [] if len(absent) == len(renamed) and not fields.lacking(renamed) else absent
+    renamed = {name for name, heading in columns.items() if heading and plain(heading) != name}
+    absent = {name: heading for name, heading in columns.items() if heading and not _places(header, heading)}
+    if renamed <= absent.keys() and not fields.lacking(renamed):
+        return []
+    return [f"{name} = {_quoted(heading)}" for name, heading in absent.items()]
 
 
 def fit(text: bytes, columns: Mapping[str, str]) -> bool:

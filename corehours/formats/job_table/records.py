@@ -18,8 +18,9 @@ from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, Column
 
 # What databases, R and pandas write where a number or a time is missing.
 NO_VALUE = ["", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "None", "<none>", "NULL", "null", "\\N"]
+NO_TEXT = ["", "NaN", "<NA>", "NULL", "\\N"]  # the others could be names
 LONGEST_QUOTE = 40
-NOT_A_TIME = "is not a time such as 2026-03-04T10:00:00+01:00, nor epoch seconds"
+NOT_A_TIME = "is not a time such as 2026-03-04T10:00:00+01:00, nor epoch seconds (divide milliseconds by 1,000)"
 TWO_READINGS = "may be thousands or a fraction; write it without a mark for thousands, or with a fourth decimal"
 
 
@@ -59,7 +60,7 @@ class Records:
             return values.only(text, pc.invert(pc.is_in(text, pa.array(NO_VALUE))))
         if pc.ends_with(text, ".0").true_count:  # pandas writes whole numbers so, in a column that has a gap
             text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
-        return values.unless(text, "")
+        return values.only(text, pc.invert(pc.is_in(text, pa.array(NO_TEXT))))
 
     def _is_filled(self, name: str) -> Mask:
         return values.mask(self.text[name].is_valid())

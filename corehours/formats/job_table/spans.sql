@@ -3,13 +3,19 @@ with compared as (
     select *, abs(wall_seconds - seconds_between(started_at, ended_at)) as discrepancy
     from keyed
     left join repeats using (source_segment, source_line)
+    left join look_alikes using (source_segment, source_line)
 )
 
 select
     month,
     cluster,
-    (start_key, end_key, case when has_holdings then holding end, coalesce(occurrence, 1)) as run_key,
-    job_id,
+    (
+        if(known_id is null, start_key, (known_id, shifted(known_id), epoch_us(started_at) // 1000000, null)),
+        end_key,
+        case when has_holdings and known_id is null then holding end,
+        coalesce(known_occurrence, occurrence, 1)
+    ) as run_key,
+    coalesce(job_id, known_id) as job_id,
     user_name,
     account,
     project,
@@ -35,7 +41,11 @@ select
         when regexp_matches(state, '^(completed?|succe(ss|eded)|done|finished)$', 'i') then false
         when regexp_matches(state, 'fail|cancel|error|killed|time_?out|out_of_memory|evicted|preempted', 'i') then true
     end as is_failed,
-    case when ends_later then 'runs_differ_in_end' when discrepancy > 60 then 'wall_time_differs' end as code,
+    case
+        when ends_later then 'runs_differ_in_end'
+        when is_shifted then 'zones_differ'
+        when discrepancy > 60 then 'wall_time_differs'
+    end as code,
     case when code = 'wall_time_differs' then discrepancy * compared.cores / 3600 end as core_hours_at_stake,
     {{ SOURCE }}
 from compared

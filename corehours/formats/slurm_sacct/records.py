@@ -183,7 +183,7 @@ def _fit(records: pa.Array, layout: Layout, delimiter: str) -> tuple[Indices, Ma
         )
         is_torn |= times > (place == layout.delimiters)
     faults = {
-        "free text in several columns holds the delimiter, so the fields cannot be told apart; export only JobName, "
+        "free text holds the delimiter, so the fields can be read in several ways; export only JobName, "
         "as the last column": ~is_clear[:, matters].all(axis=1),
         "a record that was cut off runs into another": is_torn,
         "the fields do not fit the header's columns": values.mask(shortest[0].is_null()),
