@@ -9,8 +9,9 @@ That is the runs pass, in `runs/models.py`. The ledger pass then writes `jobs` a
     jobs            each run of a job with its group, in the month of its end   `ledger/jobs/models.py`
     capacity_spans  what was installed, down or reserved                        `capacity/models.py`
     usage           each span with its group, cut at the ends of months         `ledger/usage/models.py`
+    storage_usage   what each owner held on a file system on each day           `ledger/storage/models.py`
 
-Hours and charges both come from `usage`.
+Hours and their charges both come from `usage`.
 """
 
 from collections.abc import Iterator

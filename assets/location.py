@@ -11,8 +11,8 @@ from pathlib import Path
 
 import dagster as dg
 
+from corehours.billing.prices.pieces import months_of_pieces
 from corehours.graph import Step, public_steps
-from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, UNDATED, month_of, month_range, shift
 from corehours.refresh import Refresh
 from corehours.site.directory import SiteDirectory
@@ -72,7 +72,7 @@ def as_identifier(*words: str) -> str:
 
 def site_months(site: SiteDirectory, unbuilt: Iterable[str] = ()) -> list[str]:
     """The months from the first usage up to now, by the machine's clock, without long stretches that have none."""
-    stored = {*site.store.months(USAGE), *unbuilt} - {UNDATED}
+    stored = {*months_of_pieces(site), *unbuilt} - {UNDATED}
     if not stored:
         return []
     latest = current_month(site.zone)

@@ -3,6 +3,7 @@
 group_hours, user_hours, efficiency                 `reports/hours/models.py`
 utilization, queue_utilization, gpu_utilization     `reports/utilization/models.py`
 queue_waits, demand                                 `reports/waits/models.py`, from the waits in `jobs`
+storage                                             `reports/storage/models.py`
 reconciliation, htcondor_lifetime_hours             `reports/models.py`
 """
 

@@ -200,6 +200,17 @@ def nodes(bench: Bench) -> Iterator[Ratio]:
     yield Ratio("one more snapshot after that year, against after the month", costs)
 
 
+def storage(bench: Bench) -> Iterator[Ratio]:
+    forms, owners = ("csv", "mmrepquota"), bench.scaled(2000)
+    sites = [
+        bench.site(f"storage-{form}", "storage_quotas", partial(workloads.daily_readings, form=form, owners=owners))
+        for form in forms
+    ]
+    *costs, of_log = bench.medians(*map(cold, sites), cold(bench.log_site(GRID_ENGINE)))
+    for form, cost in zip(forms, costs, strict=True):
+        yield Ratio(f"ten years of daily readings of 2,000 owners ({form}), against a year of jobs", [cost, of_log])
+
+
 ALL = (
     small,
     lsf,
@@ -216,6 +227,7 @@ ALL = (
     userprio,
     qstat,
     nodes,
+    storage,
 )
 BENCHMARKS = {each.__name__: each for each in ALL}
 

@@ -142,6 +142,32 @@ def node_snapshots(folder: Path, count: int) -> float:
     return job.cores * job.wall / HOUR
 
 
+def daily_readings(folder: Path, form: str, owners: int, days: int = 3650) -> float:
+    """Filesets that grow a little each day, with a price: a listing of `mmrepquota` a day, or one growing CSV file.
+
+    One job gives the run a total to check.
+    """
+    rng = np.random.default_rng(owners)
+    used = rng.integers(2**20, 2**32, owners)
+    (table := folder / "readings.csv").write_text("read_at,group_name,used_bytes,quota_bytes,files\n" * (form == "csv"))
+    for now in range(END - days * DAY, END, DAY):
+        used = used + rng.integers(0, 2**18, owners)
+        if form == "csv":
+            day = f"{local_time(now, 'UTC'):%Y-%m-%d}"
+            rows = (f"{day},group{at},{kib * 1024},{2**43},{kib // 900}\n" for at, kib in enumerate(used.tolist()))
+            with table.open("a") as file:
+                file.writelines(rows)
+        else:
+            filesets = (("FILESET", f"group{at}", kib, 2**33) for at, kib in enumerate(used.tolist()))
+            _write(folder, now, invented.mmrepquota(filesets))
+    site, job = folder.parents[2], Job(1, "user1", "group1", END - DAY, END - DAY, END - 1)
+    (site / "raw/cluster/slurm_sacct").mkdir(parents=True)
+    (site / "raw/cluster/slurm_sacct/log").write_text(invented.log("slurm_sacct", [job]))
+    rates = "rates = [{ from = 2000-01-01, tib_month = 10 }]"
+    (site / "corehours.toml").write_text(f'currency = "EUR"\n[clusters.bench]\n{rates}\n')
+    return job.cores * job.wall / HOUR
+
+
 def write_nodes(folder: Path, now: int) -> Path:
     """On each day, one node in a hundred is down."""
     lines = []

@@ -17,6 +17,7 @@ from corehours.billing.prices.models import PRICED, SHARED_NODES
 from corehours.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDLE, SIZE_CHECKS
 from corehours.capacity.records.models import ACCOUNTS, CAPACITY_PERIODS, EVENTS, NODE_SIZES, NODE_STATES, RESERVATIONS
 from corehours.coverage.feeds import FEEDS
+from corehours.coverage.file_systems import READINGS
 from corehours.coverage.models import COVERAGE, update_feeds
 from corehours.engine import runner
 from corehours.engine.files import digest_of_file, fingerprint, read_footer
@@ -31,6 +32,7 @@ from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
 from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
+from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
 from corehours.ledger.usage.models import DISPLACED_HOURS, USAGE
 from corehours.ledger.waits.models import DAILY_WAITS, IDLE_WHILE_WAITING
@@ -39,6 +41,7 @@ from corehours.pages import writing as page
 from corehours.parsed.batches import is_parsed, update_parsed
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
+from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.runs.feed_stats.stats import FEED_STATS_INPUTS
 from corehours.runs.models import runs_pass
@@ -56,8 +59,12 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         *(QSTAT_JOB_MATCHES, RECORDED_NAMES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS),
         (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),  # the ledger pass
         *(SHARED_RUNS, DISPLACED_HOURS, SOURCE_OVERLAPS),
+        STORAGE_USAGE,
     ),
-    "reports": (VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, *REPORTS, SPLITS, DAILY_UTILIZATION),
+    "reports": (
+        *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, STORAGE_MONTHS),
+        *(*REPORTS, SPLITS, DAILY_UTILIZATION),
+    ),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
         DRAWS,
@@ -65,6 +72,8 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         *(*ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
     ),
 }
+# These are assets as soon as the site has the format, before any of it is parsed.
+OF_ONE_FORMAT = {LIFETIME_HOURS.name: "htcondor_userprio", STORAGE_USAGE.name: READINGS, STORAGE.name: READINGS}
 STAGES = ("raw", "parsed", *MODELS, "page")
 
 Wanted = Mapping[str, Collection[str]]  # steps by name, each with the months to build even if they are current
@@ -186,8 +195,8 @@ def public_steps(site: SiteDirectory) -> list[Step]:
     def is_public(step: Step) -> bool:
         if step.stage == "parsed":
             return step.name in formats
-        if step.table is LIFETIME_HOURS:
-            return "htcondor_userprio" in formats
+        if step.name in OF_ONE_FORMAT:
+            return OF_ONE_FORMAT[step.name] in formats
         if isinstance(step.table, Model):
             return not step.table.is_cache and step.table.is_needed(site)
         return step.table is not FEEDS

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from corehours.measures import BITS, MAY_BE_UNKNOWN
+from corehours.measures import BITS, MAY_BE_UNKNOWN, STORAGE_MEASURES
 from corehours.tables import TEXT, Column
 
 AT_LEAST, AT_MOST, ABOUT = SIGNS = "≥", "≤", "≈"
@@ -35,6 +35,8 @@ FOLLOWING = {"core_hours": "|utilization_pct|capacity_pct", "gpu_hours": "|gpu_u
 
 DECLARED = (
     Mark(AT_LEAST, "|".join([*BITS, "used", "used_hours", "active_users"]), "is_partial", PARTIAL),
+    Mark(AT_LEAST, "|".join([*(each.name for each in STORAGE_MEASURES), "peak_tib"]), "is_partial", PARTIAL),
+    Mark(AT_LEAST, "quota_tib_months", "has_no_limit", "Some owners have no limit, and add nothing to the quota."),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),

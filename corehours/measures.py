@@ -107,13 +107,36 @@ SERVICE_UNITS = Measure(
     takes_factors=False,  # they are in it already
 )
 MEASURES = (*READ_MEASURES, SERVICE_UNITS)
+# These are in `storage_usage`, and in no table of hours.
+STORAGE_MEASURES = (
+    TIB_MONTHS := Measure(
+        "tib_months",
+        "tib_months",
+        "TiB-months",
+        "Storage in use: each day's TiB, over the days in its month.",
+        price="tib_month",
+        stored_per_unit=1,
+        needs_price=True,
+    ),
+    Measure(
+        "quota_tib_months",
+        "quota_tib_months",
+        "TiB-months of quota",
+        "Storage granted, counted as `tib_months` is; null where there is no limit.",
+        price="quota_tib_month",
+        stored_per_unit=1,
+        prices_whole_job=True,
+    ),
+)
+ALL_MEASURES = (*MEASURES, *STORAGE_MEASURES)
 OTHER_READ_MEASURES = tuple(each for each in READ_MEASURES if each != CORE_HOURS)
 OTHER_HELD_MEASURES = tuple(each for each in OTHER_READ_MEASURES if each.held)
 OTHER_MEASURES = tuple(each for each in MEASURES if each != CORE_HOURS)
-PRICED_MEASURES = tuple(each for each in MEASURES if each.price)
+PRICED_MEASURES = tuple(each for each in ALL_MEASURES if each.price)
 WEIGHTED_MEASURES = tuple(each for each in READ_MEASURES if each.price)  # service units are made of these
 WHOLE_JOB_MEASURES = tuple(each for each in PRICED_MEASURES if each.prices_whole_job)
-BILLED_MEASURES = tuple(each for each in MEASURES if each.needs_price)  # `charges` has a column for these
+BILLED_MEASURES = tuple(each for each in ALL_MEASURES if each.needs_price)  # `charges` has a column for these
+BILLED_HOURS = tuple(each for each in MEASURES if each.needs_price)
 # A record that lacks one of these pays nothing for it, so those hours are counted for a warning.
 ADD_ON_MEASURES = tuple(each for each in PRICED_MEASURES if not each.needs_price and not each.prices_whole_job)
 # For sets of figures as one number. A job with no GPU-hours had no GPUs, unless it has a problem that says otherwise.

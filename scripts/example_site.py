@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from corehours.archive.stamps import for_name
-from corehours.months import DAY, HOUR, bounds, month_of, month_range
+from corehours.months import DAY, HOUR, bounds, local_time, month_of, month_range
 from scripts import invented
 from scripts.example_slurm import cygnus
 from scripts.invented import Job, at
@@ -63,6 +63,9 @@ factors = [
   { from = 2025-01-01, qos = "high", times = 2 },
   { from = 2025-01-01, state = "NODE_FAIL", times = 0 },
 ]
+
+[clusters.vault]    # a file system
+rates = [{ from = 2025-01-01, tib_month = 8 }]
 
 [statement]
 issuer = "Research Computing, Example University"
@@ -173,6 +176,19 @@ def vela(rng: random.Random) -> dict[str, str]:
     return files
 
 
+def vault(rng: random.Random) -> dict[str, str]:
+    """Weekly readings. Each group's data grows towards its quota, in TiB."""
+    quotas = {"genomics": 120, "climate": 80, "astrophysics": 60, "neuroscience": 40, "materials": 10, "linguistics": 2}
+    used = {group: quota * rng.uniform(0.3, 0.5) for group, quota in quotas.items()}
+    lines = ["read_at,group_name,used_bytes,quota_bytes,files"]
+    for now in range(START, END, 7 * DAY):
+        for group, quota in quotas.items():
+            used[group] = min(used[group] + quota * rng.uniform(-0.008, 0.02), quota)
+            figures = int(used[group] * 2**40), quota * 2**40, int(used[group] * 21_000)
+            lines.append(",".join([f"{local_time(now, ZONE):%Y-%m-%d}", group, *map(str, figures)]))
+    return {"readings.csv": "\n".join(lines) + "\n"}
+
+
 def write_site(root: Path) -> None:
     shutil.rmtree(root / "raw", ignore_errors=True)
     files = {"corehours.toml": CONFIGURATION, "users.csv": USERS, "groups.csv": GROUPS, "credits.csv": CREDITS}
@@ -183,6 +199,7 @@ def write_site(root: Path) -> None:
         (lyra, "gridengine_qstat"),
         (orion, "htcondor_userprio"),
         (vela, "moab_profile"),
+        (vault, "storage_quotas"),
     ):
         extracts = make(random.Random(make.__name__))
         files |= {f"raw/{make.__name__}/{format_name}/{name}": content for name, content in extracts.items()}

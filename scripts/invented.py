@@ -237,3 +237,16 @@ def moab(usage: dict[str, list[float]], start: int, seconds: int, processors: in
         listed = ",".join((f"{value:.2f}" if value else "0") + f"*{count}" * (count > 1) for value, count in runs)
         groups.append(f'<group ID="{group}"><Profile {system}{times} TPSD="{listed}"></Profile></group>')
     return f"<Data>{''.join(groups)}</Data>\n"
+
+
+def mmrepquota(owners: Iterable[tuple[str, str, int, int]], device: str = "work") -> str:
+    """A listing of GPFS's quotas. Each owner has its type, its name, and the KiB of its use and of its soft limit."""
+    header = (
+        "mmrepquota::HEADER:version:reserved:reserved:filesystemName:quotaType:id:name:blockUsage:blockQuota:blockLimit:"
+        "blockInDoubt:blockGrace:filesUsage:filesQuota:filesLimit:filesInDoubt:filesGrace:remarks:quota:defQuota:fid:"
+        "filesetname:\n"
+    )
+    return header + "".join(
+        f"mmrepquota::0:1:::{device}:{kind}:{number}:{name}:{used}:{soft}:0:0:none:{used // 900}:0:0:0:none:e:on:off:::\n"
+        for number, (kind, name, used, soft) in enumerate(owners, start=5001)
+    )

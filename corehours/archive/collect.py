@@ -17,7 +17,7 @@ from corehours.archive import commands, slurm_rights, stamps
 from corehours.engine.files import writing
 from corehours.errors import Failure
 from corehours.formats import registry, sacctmgr, text
-from corehours.formats.format import CAPACITY, Chunk, Refusal
+from corehours.formats.format import CAPACITY, STORAGE, Chunk, Refusal
 from corehours.months import DAY, HOUR, Stretch, local_time, now
 from corehours.site.config import SourceEntry
 
@@ -137,7 +137,7 @@ class Collector:
                 name = draft.read_text(errors="replace").strip().rpartition("\n")[2].partition("|")[0]
                 arguments = [argument.replace("{slurm_cluster}", name) for argument in arguments]
             self._run(arguments, draft)
-            if self.format.evidence == CAPACITY:
+            if self.format.evidence in (CAPACITY, STORAGE):
                 self._check(arguments[0], draft)
         return target
 

@@ -161,6 +161,8 @@ class Scrubber:
         Where an account has been deleted, a scheduler gives its uid for a name, or none.
         """
         names = {str(record[name]) for name in self.personal.names if record[name] not in (None, "")}
+        if not names and self.personal.has_records_of_groups and not self.person.is_ordinary:
+            names = {str(record[name]) for name in self.personal.groups}
         numbers = {str(record[name]) for name in self.personal.numbers[:1]}
         return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
 

@@ -33,7 +33,7 @@ MOST_STRETCHES = 10  # likewise
 
 
 def _feeds(site: SiteDirectory, health: Health) -> list[db.Row]:
-    of_capacity = [parsed_feeds(site.store, name, {}) for name in registry.OF_CAPACITY]
+    without_spans = [parsed_feeds(site.store, name, {}) for name in registry.OF_CAPACITY + registry.OF_STORAGE]
     return [
         {
             "cluster": feed.cluster,
@@ -42,7 +42,7 @@ def _feeds(site: SiteDirectory, health: Health) -> list[db.Row]:
             "last_data": feed.period and local_time(feed.period[1], site.zone),
             **{name: getattr(feed, name) for name in ("read", "kept", "duplicate", "ignored", "rejected")},
         }
-        for feed in chain(health.feed_stats, *of_capacity)
+        for feed in chain(health.feed_stats, *without_spans)
     ]
 
 

@@ -15,6 +15,7 @@ from corehours.tables import CLUSTER, SOURCE, Column, Table
 
 EVIDENCE = ("jobs", "profiles", "counters", "snapshots")  # best first
 CAPACITY = "capacity"  # in place of a kind of evidence: the format tells of machines, not of usage
+STORAGE = "storage"  # likewise: it tells of the space that is held on a file system
 
 MEBIBYTE = 2**20
 HEAD_BYTES = 256 * 1024  # how far into a file its format must show

@@ -32,6 +32,7 @@ class Personal:
     derived_from: tuple[str, ...] = ()  # what that reads, besides them
     pieces: Callable[[bytes], Iterable[tuple[int, int]]] | None = None  # the records on a line that has several
     can_lose_text: bool = False  # free text that holds the delimiter may be read into no column
+    has_records_of_groups: bool = False  # one that names only a group is theirs, if the group is theirs alone
     reaches_the_next: bool = False  # a record's lines are all those up to the next one's
 
     @property

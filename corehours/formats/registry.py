@@ -19,7 +19,8 @@ OF_USAGE = (
 )
 OF_NODES = ("slurm_nodes", "lsf_hosts", "gridengine_hosts", "pbs_nodes", "htcondor_status")
 OF_CAPACITY = ("slurm_events", "slurm_reservations", "slurm_associations", *OF_NODES)
-NAMES = OF_USAGE + OF_CAPACITY
+OF_STORAGE = ("storage_quotas",)
+NAMES = OF_USAGE + OF_CAPACITY + OF_STORAGE
 
 
 def load(name: str) -> "Format":

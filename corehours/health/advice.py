@@ -11,11 +11,9 @@ from corehours.months import bounds
 from corehours.parsed.files import parsed_files
 from corehours.site.spelling import nearest, toml_key
 
-OF_CAPACITY = [name for name in registry.NAMES if name not in registry.OF_USAGE]
-
 
 def advice(health: Health) -> Iterator[Finding]:
-    if not health.coverage:
+    if not (health.coverage or health.file_systems):
         yield Finding("No usage has been read yet. Add an extract: corehours add FILE --cluster NAME")
         return
     if "timezone" not in health.config.model_fields_set:
@@ -52,7 +50,7 @@ def _unknown_capacity(health: Health) -> Iterator[str]:
 
 
 def _unknown_clusters(health: Health) -> Iterator[str]:
-    known = set(health.coverage)
+    known = {*health.coverage, *health.file_systems}
     in_users = {name for by_cluster in health.site.memberships.timelines.values() for name in by_cluster if name}
     for file, names in (("corehours.toml", set(health.config.clusters)), ("users.csv", in_users)):
         for name in sorted(names - known):
@@ -62,7 +60,7 @@ def _unknown_clusters(health: Health) -> Iterator[str]:
 def _without_jobs(health: Health) -> Iterator[str]:
     read = {
         summary.cluster
-        for name in OF_CAPACITY
+        for name in registry.OF_CAPACITY
         for file in parsed_files(health.store, name)
         for summary in file.segments
     }

@@ -7,9 +7,10 @@ from corehours.billing.charges.issued import settling_month
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.inputs import BillingInputs
 from corehours.health.findings import Finding, Health
-from corehours.measures import MEASURES
+from corehours.measures import ALL_MEASURES
 from corehours.months import first_and_last_day
 from corehours.reports.hours.models import GROUP_HOURS
+from corehours.reports.storage.models import STORAGE
 from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation
 from corehours.site.spelling import nearest
 
@@ -18,12 +19,14 @@ def idle_allocations(health: Health, billing: BillingInputs) -> Iterator[Finding
     """A finding for each allocation that nothing can draw on."""
     if not billing.allocations:
         return
-    (counts,) = health.fetch("select count(columns(*)) from group_hours", GROUP_HOURS)
+    query = "select count(columns(*)) from (from group_hours union all by name from storage)"
+    (counts,) = health.fetch(query, GROUP_HOURS, STORAGE)
     query = (
         "select list(distinct gpu_type) as gpu_type, list(distinct top_account) as top_account from daily_group_costs"
     )
     (seen,) = health.fetch(query, DAILY_GROUP_COSTS)
-    clusters, unmeasured = health.coverage, [each.name for each in MEASURES if not counts[each.name]]
+    clusters = {*health.coverage, *health.file_systems}
+    unmeasured = [each.name for each in ALL_MEASURES if not counts[each.name]]
     for each in billing.allocations:
         if each.cluster and each.cluster not in clusters:
             yield Finding(f"{each.place}: nothing has been read for {each.cluster!r}{nearest(each.cluster, clusters)}")

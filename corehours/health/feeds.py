@@ -7,6 +7,7 @@ from itertools import product
 from corehours.archive.collect import fill_window
 from corehours.capacity.snapshots import node_snapshots
 from corehours.coverage.of_clusters import ClusterCoverage, Hole
+from corehours.health import storage
 from corehours.health.findings import Finding, Health
 from corehours.html import month_name
 from corehours.months import DAY, Stretch, bounds, describe, local_time, month_of, month_range, now
@@ -90,6 +91,7 @@ def holes(health: Health) -> Iterator[Finding]:
             plainly = f"{_lacking(health, hole)}, so its hours {'may be' if hole.lacks else 'are'} too low."
             months = _months(hole.stretch, zone)
             yield Finding(text, months, cluster.name, plainly, is_missing_hours=True, problem_id=hole.id)
+    yield from storage.holes(health)
 
 
 def _lacking(health: Health, hole: Hole) -> str:
@@ -175,3 +177,4 @@ def silent(health: Health) -> Iterator[Finding]:
         usual = snapshots[-1].at - snapshots[-2].at if len(snapshots) > 1 else 0
         if used_until - snapshots[-1].at > max(limit, 1.5 * usual):
             yield Finding(f"{name} snapshots of nodes: nothing new since {local_time(snapshots[-1].at, zone):%Y-%m-%d}")
+    yield from storage.silent(health)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from corehours.coverage.file_systems import FileSystem, file_systems
 from corehours.coverage.of_clusters import ClusterCoverage, coverage
 from corehours.engine import database as db
 from corehours.engine import sql
@@ -50,6 +51,10 @@ class Health:
     @cached_property
     def coverage(self) -> dict[str, ClusterCoverage]:
         return coverage(self.site)
+
+    @cached_property
+    def file_systems(self) -> dict[str, FileSystem]:
+        return file_systems(self.site)
 
     @cached_property
     def months(self) -> list[db.Row]:

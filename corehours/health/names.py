@@ -15,10 +15,11 @@ from corehours.engine.files import fingerprint
 from corehours.formats import registry
 from corehours.health.findings import Finding, Health
 from corehours.ledger.groups.models import GROUPED_KINDS
-from corehours.measures import INTERNAL
+from corehours.measures import DIMENSIONS, INTERNAL
 from corehours.months import local_time
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import SPLITS
+from corehours.reports.storage.models import STORAGE
 from corehours.site.emptied_sheets import emptied_sheets
 from corehours.site.prices import Entry
 from corehours.site.respelled import NAMED_IN_SETTINGS, OWN_NAME
@@ -51,7 +52,9 @@ def doubted_names(health: Health) -> Iterator[Finding]:
 
 
 def groups_with_hours(health: Health) -> set[str]:
-    return {row["group_name"] for row in health.fetch("select distinct group_name from group_hours", GROUP_HOURS)}
+    """The groups that have hours, or storage."""
+    query = "select group_name from group_hours union select group_name from storage"
+    return {row["group_name"] for row in health.fetch(query, GROUP_HOURS, STORAGE)}
 
 
 def card_entries(health: Health) -> Iterator[tuple[str, str, Entry]]:
@@ -64,7 +67,11 @@ def _unseen_values(health: Health) -> Iterator[Finding]:
     """A finding for each rate card entry for a queue, an account or the like that no billed usage has."""
     entries = [(cluster, kind, entry) for cluster, kind, entry in card_entries(health) if entry.named]
     values_seen = health.fetch(sql.text("health/billed_values"), SPLITS, PRICED) if entries else []
-    seen = {(row["cluster"], row["dimension"]): set(row["seen"] or ()) for row in values_seen}
+    seen: dict[tuple[str, str], Collection[str]] = {
+        (row["cluster"], row["dimension"]): set(row["seen"] or ()) for row in values_seen
+    }
+    for cluster in health.file_systems.keys() - health.coverage.keys():
+        seen |= {(cluster, each.name): health.site.respelled.names.of(each.name, cluster).names for each in DIMENSIONS}
     hints = count()
     for cluster, kind, entry in entries:
         for name, value in sorted(entry.named):

@@ -7,6 +7,7 @@ from corehours.archive.closed import closings
 from corehours.billing.charges.models import CHARGES, JOURNAL
 from corehours.billing.closing.close import preview
 from corehours.engine import database as db
+from corehours.health import storage
 from corehours.health.accounts import unassigned
 from corehours.health.billing import shared_nodes, unknown_names
 from corehours.health.feeds import holes
@@ -14,6 +15,7 @@ from corehours.health.findings import Health
 from corehours.health.names import doubted_names, made_up_groups
 from corehours.health.problems import doubts
 from corehours.health.verdicts import unreadiness
+from corehours.ledger.storage.models import months_with_storage
 from corehours.months import shift
 from corehours.site.directory import SiteDirectory
 
@@ -22,9 +24,10 @@ MOST_ADJUSTED = Decimal("0.1")
 
 def objections(site: SiteDirectory, month: str) -> Iterator[str]:
     health = Health(site)
-    if not any(row["month"] <= month for row in health.months):
+    if not any(each <= month for each in (*(row["month"] for row in health.months), *months_with_storage(site))):
         yield "there is no usage in or before this month"
-    for findings in (unreadiness(health, [month]), unassigned(health, above_pct=0), shared_nodes(health)):
+    of_hours = unreadiness(health, [month]), unassigned(health, above_pct=0), shared_nodes(health)
+    for findings in (*of_hours, storage.unreadiness(health, month)):
         yield from (finding.text for finding in findings if month in finding.months and not finding.is_acknowledged)
     for findings in (doubts(health, month), doubted_names(health), made_up_groups(health, month)):
         yield from (finding.text for finding in findings)
@@ -33,7 +36,8 @@ def objections(site: SiteDirectory, month: str) -> Iterator[str]:
 
 def acknowledgeable(health: Health) -> set[str]:
     """The ids of findings that hold up a close, and are not in the table of problems."""
-    return {finding.problem_id for finding in (*holes(health), *doubted_names(health))}
+    found = *holes(health), *doubted_names(health), *storage.silent(health), *storage.mixed(health)
+    return {finding.problem_id for finding in found}
 
 
 def _billing_objections(site: SiteDirectory, month: str) -> Iterator[str]:
@@ -57,9 +61,15 @@ def _billing_objections(site: SiteDirectory, month: str) -> Iterator[str]:
         """
         for group, amount in database.execute(query).fetchall() if (site.root / "funding.csv").exists() else ():
             yield f"{group}: {amount:,.2f} is covered by no share in funding.csv"
-        query = "select cluster, sum(core_hours), coalesce(sum(gpu_hours), 0) from charges where kind = 'usage'"
-        for cluster, core, gpu in database.execute(f"{query} and amount is null group by all order by all").fetchall():
-            yield f"{cluster}: {core:,.1f} core-hours and {gpu:,.1f} GPU-hours are unpriced; add `rates` for them"
+        query = """
+            select cluster, sum(core_hours), coalesce(sum(gpu_hours), 0), sum(tib_months)
+            from charges where kind = 'usage' and amount is null group by all order by all
+        """
+        for cluster, core, gpu, tib in database.execute(query).fetchall():
+            if core is not None:
+                yield f"{cluster}: {core:,.1f} core-hours and {gpu:,.1f} GPU-hours are unpriced; add `rates` for them"
+            if tib is not None:
+                yield f"{cluster}: {tib:,.2f} TiB-months are unpriced; add a `tib_month` to its `rates`, even if 0"
     bill = preview(site.store, month)
     if bill.adjusted > MOST_ADJUSTED * bill.for_usage:
         yield f"adjustments move {bill.adjusted:,.2f}, over a tenth of the {bill.for_usage:,.2f} billed for usage"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from corehours.health import accounts, capacity, feeds, problems
+from corehours.health import accounts, capacity, feeds, problems, storage
 from corehours.health.findings import Finding, Health
 
 
@@ -28,4 +28,6 @@ def warnings(health: Health) -> Iterator[Finding]:
     yield from accounts.unassigned(health)
     yield from accounts.disagreements(health)
     yield from accounts.shared_content(health)
+    yield from storage.unassigned(health)
+    yield from storage.mixed(health)
     yield from accounts.shared_runs(health)

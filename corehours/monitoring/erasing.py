@@ -20,12 +20,13 @@ from corehours.integrity.verify import verify
 from corehours.months import local_time, now
 from corehours.refresh import Refresh, prepare
 from corehours.reports.hours.models import GROUP_HOURS
+from corehours.reports.storage.models import STORAGE
 from corehours.site import replacement
 from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 from corehours.site.spelling import nearest
 from corehours.tables import TEXT, Table
 
-MUST_STAY = (GROUP_HOURS, ISSUED_GROUP_HOURS, CHARGES, JOURNAL)
+MUST_STAY = (GROUP_HOURS, ISSUED_GROUP_HOURS, STORAGE, CHARGES, JOURNAL)
 MOST_NAMED = 5
 
 

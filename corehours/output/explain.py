@@ -10,17 +10,17 @@ from corehours.archive.catalog import open_catalog
 from corehours.archive.packs import read_segment
 from corehours.billing.allocation_credits.models import COVERED_USE
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
+from corehours.billing.prices.pieces import PIECES, months_of_pieces
 from corehours.engine import database as db
 from corehours.engine import plans
-from corehours.engine.inputs import stored
 from corehours.engine.models import Recipe
 from corehours.engine.sql import script
 from corehours.errors import UsageError
 from corehours.formats import registry
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.rate_cards.rating import rating
-from corehours.ledger.usage.models import USAGE
-from corehours.measures import DIMENSIONS, MEASURES
+from corehours.ledger.storage.models import STORAGE_USAGE
+from corehours.measures import DIMENSIONS, MEASURES, STORAGE_MEASURES
 from corehours.output.frame import Frame, frame_of, summed_columns
 from corehours.output.selection import Filter
 from corehours.site.directory import SiteDirectory
@@ -30,7 +30,8 @@ SHOWN = f"""
     month, cluster, group_name, user_name, job_id, {", ".join(each.name for each in DIMENSIONS)}, started_at, ended_at,
     cores, {FIGURES}, amount, evidence, is_estimate, group_source, source_id, source_file, source_line
 """
-MAIN = ("user_name", "job_id", "state", "started_at", "core_hours", "amount")
+OF_STORAGE = ", ".join(["read_at", "used_bytes", "quota_bytes", *(each.name for each in STORAGE_MEASURES)])
+MAIN = ("user_name", "job_id", "state", "started_at", "core_hours", "tib_months", "amount")
 PLACE = ("source_segment", "source_line")
 
 Place = tuple[int, int]
@@ -43,7 +44,8 @@ class Run(NamedTuple):
 
 
 def explain(site: SiteDirectory, wanted: Filter, after_segment: int = 0) -> Frame:
-    frame = frame_of(_pieces(site, wanted, after_segment, SHOWN), "explain")
+    shown = SHOWN.replace("amount", f"{OF_STORAGE}, amount") if site.store.months(STORAGE_USAGE) else SHOWN
+    frame = frame_of(_pieces(site, wanted, after_segment, shown), "explain")
     covers = _credits(site, [(wanted.first, wanted.group_name)])
     return replace(frame, summed=summed_columns(frame.names), main=MAIN, note="\n".join(text for _, text in covers))
 
@@ -151,8 +153,8 @@ def _explained(site: SiteDirectory, wanted: Filter, after_segment: int) -> db.Co
     """A database whose view `explained` has the chosen pieces of usage, each with its unrounded amount."""
     chosen = {name: value for name, value in vars(wanted).items() if name not in ("first", "last")}
     recipe = Recipe(
-        reads=(stored(USAGE, "ledger"), refunds, *rating(billing_rate_cards)),
+        reads=(replace(PIECES, name="ledger"), refunds, *rating(billing_rate_cards)),
         sql=(script("output/chosen_usage", "usage"), *BILLED_USAGE, "output/explained"),
         variables=chosen | {"after_segment": after_segment},
     )
-    return plans.opened(recipe, site, wanted.months_among(site.store.months(USAGE)))
+    return plans.opened(recipe, site, wanted.months_among(months_of_pieces(site)))

@@ -8,7 +8,7 @@ from typing import Any
 from corehours.engine.database import Connection
 from corehours.errors import UsageError
 from corehours.marks import MARKS
-from corehours.measures import MEASURES
+from corehours.measures import ALL_MEASURES
 from corehours.site.spelling import nearest
 from corehours.tables import DATE, FLAG, INSTANT, INTEGER, MONEY, NUMBER, Column
 
@@ -79,7 +79,7 @@ class Frame:
 
 
 def summed_columns(names: Iterable[str]) -> list[str]:
-    counted = {"jobs", "amount", *(each.name for each in MEASURES)}
+    counted = {"jobs", "amount", *(each.name for each in ALL_MEASURES)}
     return [name for name in names if "_hours" in name or name.startswith("jobs_") or name in counted]
 
 

@@ -12,12 +12,13 @@ from corehours.billing.daily_group_costs.uses import uses_in
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.billing.prices.models import PRICED, refunds
+from corehours.billing.prices.pieces import PIECES, months_of_pieces
+from corehours.coverage.file_systems import file_systems
 from corehours.coverage.of_clusters import coverage
 from corehours.engine import plans
 from corehours.engine.models import Recipe
 from corehours.errors import UsageError
 from corehours.ledger.rate_cards.rating import rating
-from corehours.ledger.usage.models import USAGE
 from corehours.months import EARLIEST, FOREVER, bounds, instant, local_time
 from corehours.output.frame import Frame
 from corehours.output.selection import Filter
@@ -60,8 +61,11 @@ def quote(site: SiteDirectory, proposal: Path, wanted: Filter) -> Frame:
 
     A cluster that the proposal lacks keeps its rates.
     """
-    months = wanted.months_among(site.store.months(USAGE))
-    proposed, clusters = load_config(proposal, currency=site.config.currency or "any"), coverage(site)
+    months = wanted.months_among(months_of_pieces(site))
+    proposed, clusters = (
+        load_config(proposal, currency=site.config.currency or "any"),
+        {*coverage(site), *file_systems(site)},
+    )
     if not (named := {name: each for name, each in proposed.clusters.items() if each.model_fields_set & {*KINDS}}):
         raise UsageError(f"{proposal} has no `rates`; write them under [clusters.NAME], as in corehours.toml")
     for name in named.keys() - {*clusters, *site.config.clusters}:
@@ -117,13 +121,13 @@ def _brought_forward(cluster: Cluster, zone: str) -> Cluster:
 
 def _costs(site: SiteDirectory, rate_card: RateCard, months: list[str], wanted: Filter) -> dict[str, Cost]:
     rate_cards, billing = rating(lambda site, months: {each: [rate_card] for each in months}), BillingInputs(site)
-    terms = {each: billing.todays_snapshot(each) for each in site.store.months(USAGE) if months and each <= months[-1]}
+    terms = {each: billing.todays_snapshot(each) for each in months_of_pieces(site) if months and each <= months[-1]}
     covered = {month for month, each in terms.items() if (each.allocations or each.allowances) and not wanted.cluster}
     needed = sorted({*months, *covered})  # earlier ones too, since they draw on the same allocations
     recipe = (
         from_jobs(*rate_cards).then(PRICED.sql[-1])
         if covered
-        else Recipe(reads=(USAGE, refunds, *rate_cards), sql=PRICED.sql)
+        else Recipe(reads=(PIECES, refunds, *rate_cards), sql=PRICED.sql)
     )
     narrowed = {"cluster": wanted.cluster, "group_name": wanted.group_name, "months": months}
     costs: dict[str, Cost] = defaultdict(Cost)

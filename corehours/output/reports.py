@@ -20,6 +20,7 @@ from corehours.reports.hours.models import ACTIVITY, ACTIVITY_BY_DAY, GROUP_HOUR
 from corehours.reports.rollup.breakdowns import GROUP_CELLS, Breakdown, find_breakdown
 from corehours.reports.rollup.periods import WITHIN_MONTHS
 from corehours.reports.rollup.report import Report, Rollup
+from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.reports.utilization.models import QUEUE_UTILIZATION, UTILIZATION, UTILIZATIONS
 from corehours.reports.waits.models import DEMAND, OF_PEOPLE, demand_by_jobs
 from corehours.site.directory import SiteDirectory
@@ -34,6 +35,7 @@ ROLLUPS_OF_BILLS = {
     JOURNAL: ROLLUP_OF_JOURNAL,
     OWNER_SHARES: ROLLUP_OF_SHARES,
 }
+OF_MONEY = (CHARGES, CHARGE_LINES, JOURNAL)
 NO_JOBS = "Allowances, adjustments, extras and credits of an amount belong to no job, and stand under an empty heading."
 MOVED = "moved within a month, and stands where it was at that month's end. `report charges` splits it at the move."
 SHARED_NODES = "Queues may share nodes, so their capacities do not add up."
@@ -45,7 +47,8 @@ def make_report(site: SiteDirectory, name: str, wanted: Filter, request: RollupR
     frame = _report(site, name, wanted, request)
     notes = [frame.note, *_unknown_cluster(site, wanted.cluster)]
     if name == "activity" or isinstance(STORED[name], Report) or STORED[name] in ROLLUPS_OF_BILLS:
-        notes += _missing(site, wanted)
+        states = [STORAGE_MONTHS] if name == STORAGE.name else [CLUSTER_MONTHS]
+        notes += _missing(site, wanted, states + [STORAGE_MONTHS] * (STORED.get(name) in OF_MONEY))
     lacking = _lacking(site, wanted) if {frame.unit, *frame.names} & {*MAY_BE_UNKNOWN} else {}
     return replace(frame, note="\n".join(filter(None, notes)), lacking=lacking)
 
@@ -53,7 +56,8 @@ def make_report(site: SiteDirectory, name: str, wanted: Filter, request: RollupR
 def _unknown_cluster(site: SiteDirectory, cluster: str | None) -> list[str]:
     if cluster is None:
         return []
-    known = {row["cluster"] for row in site.store.fetch("select distinct cluster from cluster_months", CLUSTER_MONTHS)}
+    query = "select cluster from cluster_months union select cluster from storage_months"
+    known = {row["cluster"] for row in site.store.fetch(query, CLUSTER_MONTHS, STORAGE_MONTHS)}
     return [] if cluster in known else [f"No usage has been read for {cluster!r}{nearest(cluster, known)}"]
 
 
@@ -65,10 +69,11 @@ def _lacking(site: SiteDirectory, wanted: Filter) -> dict[str, str]:
     return {name: clusters for name, clusters in row.items() if clusters}
 
 
-def _missing(site: SiteDirectory, wanted: Filter) -> list[str]:
+def _missing(site: SiteDirectory, wanted: Filter, states: list[Model]) -> list[str]:
     """Sentences that say which clusters' records a total lacks, and since when."""
-    with db.opened(site.store.views(CLUSTER_MONTHS)) as database:
-        rows = db.fetch(database, "select month, cluster, missing from cluster_months where missing is not null")
+    paths = [path for table in states for path in site.store.files(table).paths]
+    with db.opened({"states": db.Files(CLUSTER_MONTHS, paths)}) as database:
+        rows = db.fetch(database, "select month, cluster, missing from states where missing is not null")
     months = wanted.months_among(sorted({row["month"] for row in rows}))
     chosen = [row["missing"] for row in rows if row["month"] in months and wanted.cluster in (None, row["cluster"])]
     return [f"{text}." for text in sorted(set(chosen))]
@@ -99,7 +104,8 @@ def _report(site: SiteDirectory, name: str, wanted: Filter, request: RollupReque
         raise UsageError(f"--by, --period, --top, --measure and --wide go with {', '.join(cuttable)}")
     if table in UTILIZATIONS.values():
         return _utilization(site, table, wanted, request)
-    return cut_report(site, table.name, table.rollup, _months_of_usage(site), wanted, request)
+    months = site.store.months(STORAGE) if table == STORAGE else _months_of_usage(site)
+    return cut_report(site, table.name, table.rollup, months, wanted, request)
 
 
 def _months_of_usage(site: SiteDirectory) -> list[str]:

@@ -16,12 +16,16 @@ from corehours.errors import Failure, UsageError
 from corehours.formats import registry
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.ledger.usage.models import USAGE
 from corehours.reports.models import REPORTS
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
-BUILT = (PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, *BILLING, *BUDGETING, ALLOCATION_USE, OWNER_SHARES)
+BUILT = (
+    *(PROBLEMS, COVERAGE, JOBS, USAGE, STORAGE_USAGE, CAPACITY_SPANS),
+    *(*REPORTS, *BILLING, *BUDGETING, ALLOCATION_USE, OWNER_SHARES),
+)
 
 # A query with one of these words may list tables that it does not name.
 LISTING_WORDS = ("show", "describe", "information_schema", "duckdb_", "pragma")

@@ -15,7 +15,10 @@ from corehours.output.legend import legend
 from corehours.output.writers import NUMBERS, has_numbers, plain, printable, readable, readable_as
 
 PROVISIONAL = "* Provisional: more hours may still arrive."
-NOT_CLOSED = "* Not closed yet, so the amounts may change."
+STARRED = {
+    "charges": "* Not closed yet, so the amounts may change.",
+    "storage": "* Provisional: more readings may still arrive.",
+}
 FLAGS = ("is_provisional", "is_partial", "has_ended", MARKS.name)
 PERCENTAGES_OF = {
     "utilization_pct": ("available_core_hours", "available_gpu_hours"),
@@ -29,7 +32,7 @@ MAIN = (
     *("month", "period", "cluster", "group_name", "job_id", "queue", "gpu_type", "kind", "name"),
     *("severity", "problem_id", "message", "description", "fund", "remaining", "unit", "runs_out_on"),
     *("core_hours", "share_pct", "utilization_pct", "cpu_efficiency_pct", "median_wait_seconds", "amount", "used_pct"),
-    *("waiting_core_hours", "cores_waiting", "gpus_waiting"),
+    *("waiting_core_hours", "cores_waiting", "gpus_waiting", "tib_months"),
 )
 
 
@@ -82,7 +85,7 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
         _narrow(columns, window)
     lines = map((" " * GAP).join, zip(*(_lines_of(column, has_total) for column in columns), strict=True))
     notes = [
-        (NOT_CLOSED if frame.title == "charges" else PROVISIONAL) if any(stars) else "",
+        STARRED.get(frame.title, PROVISIONAL) if any(stars) else "",
         *legend(frame, whole, [column.name for column in columns], has_total=has_total),
         frame.note,
         f"{ended:,} more have ended. To see them: --where has_ended=true" if ended else "",

@@ -13,11 +13,12 @@ from corehours.health.findings import Finding, Health
 from corehours.health.verdicts import unreadiness
 from corehours.html import month_name
 from corehours.measures import DIMENSIONS, JOB_SIZES, MEASURES
-from corehours.months import bounds, local_time, month_range, period_of, shift
+from corehours.months import bounds, instant, local_time, month_range, period_of, shift
 from corehours.pages.rules import RULES, comparisons
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import SPLITS
+from corehours.reports.storage.models import STORAGE
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 
@@ -27,8 +28,10 @@ PERIODS = {"Months": "month", "Quarters": "quarter", "Years": "year", "Fiscal ye
 def facts_of(site: SiteDirectory) -> dict[str, Any]:
     health = Health(site)
     known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
+    known = known or site.store.months(STORAGE)  # beside clusters, its months would look like missing hours
     months = month_range(known[0], known[-1]) if known else []
-    ends_at = latest_record_of_site(site) or 0
+    read_days = [each.read_days[-1] for each in health.file_systems.values()]
+    ends_at = latest_record_of_site(site) or (instant(max(read_days), site.zone) if read_days else 0)
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
     caveats = (*unreadiness(health, months), *feeds.sparse_beginnings(health), *problems.caveats(health))
     attention = (
@@ -57,7 +60,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
         "sizes": [size.label for size in JOB_SIZES],
         "zone": site.zone,
         "currency": site.config.currency,
-        "silent": sorted(site.config.clusters.keys() - health.coverage.keys()),
+        "silent": sorted(site.config.clusters.keys() - health.coverage.keys() - health.file_systems.keys()),
         "group": None,
     }
 

@@ -17,6 +17,7 @@ from corehours.ledger.usage.models import USAGE
 from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
 from corehours.reports.rollup.recipe import MONTHLY, marked
+from corehours.reports.storage.models import STORAGE_MONTHS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.reports.waits.models import covered
 from corehours.site.directory import SiteDirectory
@@ -25,13 +26,13 @@ Data = dict[str, Any]  # the facts, and under `tables` each table's rows
 
 SHOWN = (
     *(each for each in REPORTS if each.is_monthly),
-    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES),
+    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES, STORAGE_MONTHS),
 )
 RECORDED_DAYS = Recipe(sql=("reports/waits/recorded_days",), reads=(covered, MONTHLY, AVAILABILITY))
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
 MOST_WASTEFUL_JOBS = 10  # of each group and month
 OF_A_STATE = ("month", "cluster", "lacksHours", "isUnfinished", "isWhole", "isPartial", "lacksRecords", "measures")
-OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste", "spenders")
+OF_A_GROUP = ("groups", "parts", "restated", "budgets", "owners", "charges", "covered", "waste", "spenders", "storage")
 
 
 def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row]]:
@@ -46,6 +47,7 @@ def _define_figures(database: db.Connection, site: SiteDirectory, months: list[s
     for view, table in (("marked_budgets", BUDGETS), ("marked_owners", OWNER_SHARES)):
         db.define(database, [(view, marked(table.names, table.name).text)])
     database.execute(sql.text("pages/figures"))
+    database.execute(sql.text("pages/storage"))
 
 
 def _table_names(database: db.Connection) -> list[str]:

@@ -2,7 +2,7 @@
 
 const byId = (id) => document.getElementById(id);
 const clusterNames = distinct([...data.states, ...tables.groups].map((row) => row.cluster)).sort();
-const groupNames = distinct(tables.groups.map((row) => row.group)).sort();
+const groupNames = distinct([...tables.groups, ...tables.storage].map((row) => row.group)).sort();
 const measures = Object.keys(data.measures).filter((name) => name === "core_hours" || total(tables.groups, name));
 const periods = Object.values(data.periods).flat();
 
@@ -63,7 +63,7 @@ function draw() {
   document.title = `Research computing usage: ${scope}`;
   byId("scope").replaceChildren(...(view.group && !data.group ? [swatch(colourOf("group", view.group))] : []), scope);
   drawMenus(view);
-  const details = view.group ? [budgets, usage, owners, charges, waste, changes] : [fullness, demand, usage, changes, budgets, owners, attention];
+  const details = view.group ? [budgets, usage, storage, owners, charges, waste, changes] : [fullness, demand, usage, changes, storage, budgets, owners, attention];
   const content = make("div", {}, caveats(view), summary(view), details.map((each) => each(view)));
   byId("report").replaceChildren(content);
   if (focused) byId(focused)?.focus({ preventScroll: true });

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
+from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.pages.figures import Data
 from corehours.reports.hours.models import USER_HOURS
 from corehours.site.directory import SiteDirectory
@@ -19,7 +20,8 @@ ANYWHERE, AT_A_WORDS_START = 5, 4  # the shortest names that are found there. Sh
 
 def user_names(site: SiteDirectory) -> set[str]:
     """Every user's name, folded. A number that stands for a user names nobody, and is left out."""
-    rows = site.store.fetch("select distinct user_name from user_hours where user_name is not null", USER_HOURS)
+    query = "from (select user_name from user_hours union select user_name from storage_usage) where user_name <> ''"
+    rows = site.store.fetch(query, USER_HOURS, STORAGE_USAGE)
     names = {*(row["user_name"] for row in rows), *site.memberships.timelines, *site.memberships.if_unassigned}
     return {folded(name) for name in names if not name.isdigit()}
 

@@ -28,7 +28,7 @@ from corehours.site.directory import SiteDirectory
 from corehours.site.spelling import nearest
 
 FILES = Path(__file__).parent
-SCRIPTS = ("figures", "elements", "charts", "summary", "capacity", "usage", "budgets", "page")
+SCRIPTS = ("figures", "elements", "charts", "summary", "capacity", "usage", "budgets", "storage", "page")
 JUDGED_BY = (PROBLEMS, CLUSTER_MONTHS, SIZE_CHECKS, SHARED_RUNS, LEDGER_TOTALS)  # what its caveats come from
 READS = (*SHOWN, *JUDGED_BY)
 

@@ -447,5 +447,21 @@ NODES_REPEATED = remark(
     NAME_IT,
 )
 
+# Readings of storage
+UNRELIABLE_READING = ProblemKind(
+    "unreliable_reading",
+    "rejected",
+    "Lustre put the owner's figures in brackets, since a target did not answer, so they are not used",
+    "Add another reading for that day, if there is one. Then acknowledge it.",
+)
+UNRELIABLE_FILES = remark(
+    "unreliable_files", "Lustre put counts of files in brackets, so those are not used", "Acknowledge it."
+)
+OWNER_REPEATED = warning(
+    "owner_repeated",
+    "an owner has several figures for one time, and only the last is used",
+    "If they are parts, add them up; if they are listings, give each its own time. `forget` this file.",
+)
+
 BY_CODE = {each.code: each for each in list(globals().values()) if isinstance(each, ProblemKind)}
 REJECTIONS = [code for code, each in BY_CODE.items() if each.severity == "rejected"]

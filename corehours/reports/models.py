@@ -15,6 +15,7 @@ from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
 from corehours.reports.rollup.breakdowns import GROUP_CELLS, group_cells
 from corehours.reports.rollup.recipe import marked
+from corehours.reports.storage.models import STORAGE
 from corehours.reports.utilization.models import UTILIZATIONS
 from corehours.reports.waits.models import DEMAND, QUEUE_WAITS
 from corehours.runs.columns import EVIDENCE, GROUP, USER
@@ -93,4 +94,5 @@ REPORTS = (
     DEMAND,
     EFFICIENCY,
     LIFETIME_HOURS,
+    STORAGE,
 )

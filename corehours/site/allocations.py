@@ -8,7 +8,7 @@ from itertools import count
 
 from dateutil.relativedelta import relativedelta
 
-from corehours.measures import CORE_HOURS, GPU_HOURS, MEASURES
+from corehours.measures import ALL_MEASURES, CORE_HOURS, GPU_HOURS
 from corehours.months import DAY, EARLIEST, FOREVER, local_time
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import stretches
@@ -16,7 +16,7 @@ from corehours.site.sheets import SheetRow, heading, read_sheet
 from corehours.site.spelling import folded, nearest
 
 MONEY_UNIT = "money"
-UNITS = {each.name: each.label for each in MEASURES} | {MONEY_UNIT: "Money"}
+UNITS = {each.name: each.label for each in ALL_MEASURES} | {MONEY_UNIT: "Money"}
 OWNED_UNITS = {"cores": CORE_HOURS.name, "gpus": GPU_HOURS.name}  # and what owning them entitles to
 EVERY_GROUP = "*"
 TOP_ACCOUNT = "top_account"

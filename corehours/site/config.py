@@ -10,7 +10,7 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from corehours.formats import registry
 from corehours.formats.settings import ReaderSettings
-from corehours.measures import SERVICE_UNITS
+from corehours.measures import SERVICE_UNITS, STORAGE_MEASURES
 from corehours.months import instant
 from corehours.site.price_checks import refuse_lapses_and_ties, refuse_repeats
 from corehours.site.prices import Factor, Rate
@@ -138,6 +138,8 @@ class Cluster(Section, ReaderSettings):
         self.check_prices()
         if any(SERVICE_UNITS in entry.prices for entry in self.units):
             raise ValueError("`units` make service units, so `service_unit` belongs in `rates`")
+        if any(each in entry.prices for entry in self.units for each in STORAGE_MEASURES):
+            raise ValueError("storage makes no service units, so its prices belong in `rates`")
         return self
 
     def check_prices(self) -> None:

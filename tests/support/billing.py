@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
+from corehours.billing.prices.pieces import PIECE
 from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE, DAILY_DRAWS, DRAWS, rows_of_draws
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
@@ -22,7 +23,7 @@ ALLOCATIONS = "group,name,from,to,amount,unit,cluster,covers,renews,gpu_type\n"
 TABLES = {
     each.name: each
     for each in (
-        USAGE,
+        PIECE,
         PRICED,
         DAILY_GROUP_COSTS,
         DRAWS,

@@ -7,7 +7,7 @@ with parts as (
             as own_cost,
         if(cents > 0, cents * own_cost / cost, 0) as own_cents,
         case unit
-            {% for each in MEASURES %} when '{{ each.name }}' then share * {{ each.name }}::double / 3.6e9 {% endfor %}
+            {% for each in ALL_MEASURES %} when '{{ each.name }}' then share * {{ each.name }}::double / 3.6e9 {% endfor %}
             else own_cost
         end as own_drawn
     from daily_group_costs as used

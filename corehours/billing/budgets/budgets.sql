@@ -8,6 +8,6 @@ select
     ends_on < today as has_ended
 from (select *, coalesce(cluster, '') as only_cluster from budget_history)
 cross join latest_day
-left join missing_records_of using (only_cluster, starts_on, ends_on)
+left join missing_records_of using (only_cluster, unit, starts_on, ends_on)
 qualify day = max(day) over (partition by line)
 order by has_ended, starts_on > today, case when not has_ended then runs_out_on end, group_name, starts_on, name, line

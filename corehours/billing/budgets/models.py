@@ -12,16 +12,18 @@ from corehours.billing.daily_group_costs.uses import AMOUNTS, as_whole, in_unit
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.capacity.models import AVAILABILITY
+from corehours.coverage.file_systems import READINGS, file_systems, stretch_of, unread_days
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage, latest_record_of_site
 from corehours.engine import database as db
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
 from corehours.ledger.usage.models import USAGE
+from corehours.measures import STORAGE_MEASURES
 from corehours.months import DAY, HOUR, instant, length, local_time, now, subtract
 from corehours.reports.cluster_months.models import describe_missing
 from corehours.runs.columns import GROUP
-from corehours.site.allocations import read_allocations
+from corehours.site.allocations import MONEY_UNIT, read_allocations
 from corehours.site.directory import SiteDirectory
 from corehours.tables import DATE, NUMBER, TEXT, TEXTS, Column, flags, numbers, texts
 
@@ -51,6 +53,11 @@ def _recent_records(site: SiteDirectory, latest: datetime) -> dict[str, Records]
         found[name] = Records(
             local_time(known[-1][1], site.zone) if known else latest, days, max(length(known) / DAY, 1)
         )
+    for name, each in file_systems(site).items():
+        if days := {day for day in each.standing if 0 <= (latest.date() - day).days < PACE_DAYS}:
+            found.setdefault(
+                name, Records(local_time(stretch_of(max(each.standing), site.zone)[1], site.zone), days, len(days))
+            )
     return found
 
 
@@ -144,8 +151,8 @@ BUDGET_HISTORY = Model(
 )
 
 
-@given(COVERAGE.name, only_cluster=TEXT, starts_on=DATE, ends_on=DATE, missing_records=TEXT)
-def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, str, str]]:
+@given(COVERAGE.name, READINGS, only_cluster=TEXT, unit=TEXT, starts_on=DATE, ends_on=DATE, missing_records=TEXT)
+def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[str, ...]]:
     """For each period of an allocation in which records are missing, which those are, in words.
 
     It was drawn on in that time, or may have been.
@@ -153,13 +160,17 @@ def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[st
     records_end = latest_record_of_site(site) or 0
     today = latest_evidence(site).date()
     periods = (period for each in read_allocations(site) for period in each.periods(today))
-    for only, first, last in sorted({(each.cluster or "", each.starts_on, each.ends_on) for each in periods}):
+    holes, of_storage = list(unread_days(site)), [each.name for each in STORAGE_MEASURES]
+    kinds = {(each.cluster or "", each.unit, each.starts_on, each.ends_on) for each in periods}
+    for only, unit, first, last in sorted(kinds):
         within = instant(first, site.zone), instant(last, site.zone) + DAY
         clusters = [cluster for name, cluster in coverage(site).items() if only in ("", name)]
-        if lacks := [
-            text for cluster in clusters if (text := describe_missing(cluster, records_end, within, site.zone))
-        ]:
-            yield only, str(first), str(last), "; ".join(lacks)
+        lacks = [describe_missing(each, records_end, within, site.zone) for each in clusters if unit not in of_storage]
+        if unit in (MONEY_UNIT, *of_storage):
+            own = (each for each in holes if only in ("", each.cluster))
+            lacks += [each.in_words for each in own if each.first <= min(last, today) and first <= each.last]
+        if any(lacks):
+            yield only, unit, str(first), str(last), "; ".join(filter(None, lacks))
 
 
 BUDGETS = Model(

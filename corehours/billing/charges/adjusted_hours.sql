@@ -2,7 +2,7 @@
 with differences as (
     select
         month as for_month, cluster, group_name, user_name,
-        {% for each in BILLED_MEASURES %} round(exact_sum(direction * {{ each.name }}), 6) as {{ each.name }}, {% endfor %}
+        {% for each in BILLED_HOURS %} round(exact_sum(direction * {{ each.name }}), 6) as {{ each.name }}, {% endfor %}
     from (select *, 1 as direction from user_hours union all by name select *, -1 as direction from issued)
     group by all
 )
@@ -11,5 +11,5 @@ select month, differences.*
 from differences
 inner join (select distinct month, for_month, cluster, group_name from charges where kind = 'adjustment' and for_kind = 'usage')
     using (for_month, cluster, group_name)
-where false {% for each in BILLED_MEASURES %} or {{ each.name }} <> 0 {% endfor %}
+where false {% for each in BILLED_HOURS %} or {{ each.name }} <> 0 {% endfor %}
 order by group_name, for_month, cluster, abs(core_hours) desc, user_name

@@ -34,7 +34,7 @@ allowed as (
         'allowance' as for_kind,
         draw_order as rounded_with,
         name || case unit
-            {% for each in MEASURES %} when '{{ each.name }}' then ': {{ each.label }} covered' {% endfor %}
+            {% for each in ALL_MEASURES %} when '{{ each.name }}' then ': {{ each.label }} covered' {% endfor %}
             else ''
         end as description,
         case when unit = 'money' then 1 else covered end as quantity,

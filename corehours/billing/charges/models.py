@@ -15,10 +15,11 @@ from corehours.billing.prices.models import PRICED
 from corehours.engine.inputs import Input, Months, given, stored
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
-from corehours.measures import BILLED_MEASURES
+from corehours.measures import BILLED_HOURS, BILLED_MEASURES
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import IS_PARTIAL
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
+from corehours.reports.storage.models import STORAGE_MONTHS
 from corehours.runs.columns import GROUP, USER
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, TEXT, flags, numbers, texts
@@ -73,10 +74,11 @@ OWED: tuple[Input, ...] = (
 )
 
 
-@given(CLUSTER_MONTHS.name, month=TEXT, cluster=TEXT)
+@given(CLUSTER_MONTHS.name, STORAGE_MONTHS.name, month=TEXT, cluster=TEXT)
 def partial_months(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
-    """Each month and cluster whose hours are known to be incomplete."""
-    return [(row["month"], row["cluster"]) for row in site.store.rows(CLUSTER_MONTHS) if row["is_partial"]]
+    """Each month and cluster whose hours or storage are known to be incomplete."""
+    states = site.store.rows(CLUSTER_MONTHS, STORAGE_MONTHS)
+    return sorted({(row["month"], row["cluster"]) for row in states if row["is_partial"]})
 
 
 def _as_issued(table: Model) -> Recipe:
@@ -142,7 +144,7 @@ RESTATEMENTS = Closed(
         *numbers(
             issued_core_hours="When the month was closed.",
             core_hours="As now known.",
-            **{f"difference_{each.name}": f"{each.label} now, less those issued." for each in BILLED_MEASURES},
+            **{f"difference_{each.name}": f"{each.label} now, less those issued." for each in BILLED_HOURS},
         ),
     ),
     key=("month", "cluster", "group_name"),
@@ -169,10 +171,7 @@ ADJUSTED_HOURS: Model = Monthly(
         CLUSTER,
         GROUP,
         USER,
-        *(
-            each.in_reports.meaning(f"{each.label} as known to that bill, less those issued.")
-            for each in BILLED_MEASURES
-        ),
+        *(each.in_reports.meaning(f"{each.label} as known to that bill, less those issued.") for each in BILLED_HOURS),
     ),
     is_frozen=True,
     months=lambda site: {settling_month(closings(site)) or ""} - {""},

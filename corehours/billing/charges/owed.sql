@@ -9,8 +9,11 @@ with due as (
         for_kind,
         rounded_with,
         cost is null as is_unpriced,
-        case when for_kind = 'usage' then coalesce(exact_sum(part_where(measure = 'core_hours', quantity)), 0) end as core_hours,
+        case when for_kind = 'usage' and not bool_and(measure in {{ STORAGE_MEASURES | map(attribute="name") | list }})
+            then coalesce(exact_sum(part_where(measure = 'core_hours', quantity)), 0)
+        end as core_hours,
         exact_sum(case when measure = 'gpu_hours' then quantity end) as gpu_hours,
+        exact_sum(case when measure = 'tib_months' then quantity end) as tib_months,
         money(in_cents(sum(cost))) as amount,
         case when for_kind <> 'usage' then any_value(description) when is_unpriced then 'no rate' end as note
     from items
@@ -87,8 +90,8 @@ adjustments as (
             case
                 when for_kind <> 'usage' then for_kind || 's for '
                 when repriced_for is not null and not has_other_hours then 'prices of '
-                when repriced_for is not null and was_mispriced then 'hours and prices of '
-                else 'hours of '
+                when repriced_for is not null and was_mispriced then if(core_hours is null, 'storage', 'hours') || ' and prices of '
+                else if(core_hours is null, 'storage', 'hours') || ' of '
             end || for_month || ' changed after it closed' || case when is_unpriced then '; no rate' else '' end,
             nullif(array_to_string([each for each in reasons if not contains(reasons_billed, each)], '; '), ''),
             case when for_kind = 'usage' and (was_mispriced or not has_other_hours) then repriced_for end,

@@ -5,7 +5,7 @@ select
     group_name,
     coalesce(issued.core_hours, 0) as issued_core_hours,
     coalesce(known.core_hours, 0) as core_hours,
-    {%- for each in BILLED_MEASURES %}
+    {%- for each in BILLED_HOURS %}
     case when coalesce(known.{{ each.name }}, issued.{{ each.name }}) is not null
         then coalesce(known.{{ each.name }}, 0) - coalesce(issued.{{ each.name }}, 0)
     end as difference_{{ each.name }},

@@ -51,7 +51,7 @@ def preview(store: Store, month: str) -> Preview:
     """What closing the month would issue: its totals beside those of the month before, and its adjustments."""
     months = [shift(month, -1), month]
     with db.opened({table.name: store.files(table, *months) for table in (GROUP_HOURS, CHARGES)}) as database:
-        columns = "for_month, cluster, group_name, core_hours, gpu_hours, amount, note"
+        columns = "for_month, cluster, group_name, core_hours, gpu_hours, tib_months, amount, note"
         chosen = "month = $month and kind = 'adjustment'"
         adjustments = f"select {columns} from charges where {chosen} order by cause nulls last, {columns}"
         return Preview(

@@ -8,7 +8,7 @@ select
     coalesce(lineage[2], drawn.account) as top_account,
     user_name,
     {% for name in keys %} {{ name }}, {% endfor %}
-    {% for each in MEASURES %} in_microseconds(exact_sum({{ each.stored_as }}) * (3600 / {{ each.stored_per_unit }})) as {{ each.name }},
+    {% for each in ALL_MEASURES %} in_microseconds(exact_sum({{ each.stored_as }}) * (3600 / {{ each.stored_per_unit }})) as {{ each.name }},
     {% endfor %}
 from drawn
 left join accounts

@@ -2,7 +2,7 @@
 with added_up as (
     select
         by_day.month, day, by_day.group_name, by_day.cluster, gpu_type, top_account, user_name,
-        {% for each in MEASURES %} sum({{ each.name }}) as {{ each.name }}, {% endfor %}
+        {% for each in ALL_MEASURES %} sum({{ each.name }}) as {{ each.name }}, {% endfor %}
         {% for each in PRICED_MEASURES %}
         sum(
             case when not is_waived('{{ each.name }}', price_of_{{ each.name }}, is_late_{{ each.name }}, dearest, has_whole_job_price)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from corehours.billing.daily_group_costs.uses import AMOUNTS, Use, uses_in
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.prices.models import LOADED_USAGE, billing_rate_cards, refunds
+from corehours.billing.prices.pieces import PIECES, months_of_pieces
 from corehours.capacity.records.models import ACCOUNTS
 from corehours.engine import database as db
 from corehours.engine.calendar import days
@@ -13,7 +14,8 @@ from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
 from corehours.ledger.daily_usage.models import DAILY_USAGE
 from corehours.ledger.rate_cards.rating import RateCards, rating
-from corehours.ledger.usage.models import USAGE, unit_rate_cards
+from corehours.ledger.storage.models import STORAGE_USAGE
+from corehours.ledger.usage.models import unit_rate_cards
 from corehours.months import first_and_last_day, shift
 from corehours.runs.columns import GROUP, USER
 from corehours.site.allocations import EVERY_GROUP, MONEY_UNIT
@@ -42,14 +44,15 @@ def allocated(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str, b
 
 def allocated_months(site: SiteDirectory) -> set[str]:
     """The months of usage in which some group's use is needed day by day."""
-    return {str(row[0]) for row in allocated.rows(site, site.store.months(USAGE))}
+    return {str(row[0]) for row in allocated.rows(site, months_of_pieces(site))}
 
 
 def _months_that_need_jobs(site: SiteDirectory) -> set[str]:
-    """The months that need costs or have refunds, and so are built from `usage`. Both are known only job by job."""
+    """The months that need costs, or have refunds or storage. `daily_usage` knows of none of those."""
     months = sorted(allocated_months(site))
     with_costs = {str(month) for month, _, needs_costs in allocated.rows(site, months) if needs_costs}
-    return with_costs | {str(row[0]) for row in refunds.rows(site, months)}
+    with_storage = {*months}.intersection(site.store.months(STORAGE_USAGE))
+    return with_costs | with_storage | {str(row[0]) for row in refunds.rows(site, months)}
 
 
 def _cards(site: SiteDirectory, months: Months) -> RateCards:
@@ -64,7 +67,7 @@ def from_jobs(*rate_cards: Table | Input) -> Recipe:
     """The recipe that builds `daily_group_costs` from `usage` at these rate cards, with costs and refunds."""
     return Recipe(
         months=_months_that_need_jobs,
-        reads=(USAGE, refunds, *rate_cards, allocated, days, ACCOUNTS),
+        reads=(PIECES, refunds, *rate_cards, allocated, days, ACCOUNTS),
         sql=(
             *LOADED_USAGE,
             "engine/by_utc_day",

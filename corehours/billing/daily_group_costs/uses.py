@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from corehours.engine import database as db
 from corehours.engine import sql
-from corehours.measures import MEASURES, PRICED_MEASURES
+from corehours.measures import ALL_MEASURES, PRICED_MEASURES
 from corehours.site.allocations import MONEY_UNIT, Allocation
 
 COSTS = {each.name: f"cost_of_{each.name}" for each in PRICED_MEASURES}
-AMOUNTS = (*(each.name for each in MEASURES), *COSTS.values())
+AMOUNTS = (*(each.name for each in ALL_MEASURES), *COSTS.values())
 
 # The units of `in_cents` in engine/macros.sql: an hour in microseconds, and that times a price and a factor.
 ONE_HOUR = 3_600_000_000

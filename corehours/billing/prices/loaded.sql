@@ -3,7 +3,7 @@ create table loaded_usage as
 select
     month, cluster, group_name, user_name, refunded_job, started_at, ended_at, node_share, source_segment, source_line,
     {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-    {% for each in MEASURES %} {{ each.stored_as }}, {% endfor %}
+    {% for each in ALL_MEASURES %} {{ each.stored_as }}, {% endfor %}
 from to_rate;
 
 from loaded_usage

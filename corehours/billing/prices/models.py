@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from corehours.billing.columns import ITEM
 from corehours.billing.inputs import BillingInputs
+from corehours.billing.prices.pieces import PIECES, months_of_pieces
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
-from corehours.ledger.usage.models import USAGE
 from corehours.months import instant
 from corehours.runs.columns import GROUP
 from corehours.runs.inputs import REACHING_SPANS
@@ -37,7 +37,7 @@ def billing_rate_cards(site: SiteDirectory, months: Months) -> RateCards:
 
 def billed_months(site: SiteDirectory) -> list[str]:
     billing = BillingInputs(site)
-    return [month for month in site.store.months(USAGE) if billing.is_billed(month)]
+    return [month for month in months_of_pieces(site) if billing.is_billed(month)]
 
 
 # From the view `usage` to `rated`. They read `refunds`, and what `rating` gives.
@@ -59,7 +59,7 @@ PRICED = Model(
     ),
     is_monthly=True,
     months=billed_months,
-    reads=(USAGE, refunds, *rating(billing_rate_cards)),
+    reads=(PIECES, refunds, *rating(billing_rate_cards)),
     sql=(*BILLED_USAGE, "billing/prices/priced"),
 )
 

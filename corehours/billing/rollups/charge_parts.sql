@@ -5,7 +5,7 @@ with added_up as (
         month, cluster, group_name, user_name,
         {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
         job_size(cores) as job_size,
-        {% for each in BILLED_MEASURES %} sum_hours({{ each.stored_as }}) as {{ each.name }}, {% endfor %}
+        {% for each in BILLED_MEASURES %} exact_sum({{ each.stored_as }}) / {{ each.stored_per_unit }} as {{ each.name }}, {% endfor %}
         exact_sum(amount) as amount,
         exact_sum(case when refunded_job is not null then amount end) as refunded
     from rated

@@ -5,11 +5,11 @@ from dataclasses import replace
 from corehours.billing.charges.issued import frozen, renamed, renames
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
-from corehours.engine.inputs import Months, Parts, Stored, no_rows, stored
+from corehours.billing.prices.pieces import PIECES
+from corehours.engine.inputs import Months, Parts, no_rows
 from corehours.engine.models import Recipe
 from corehours.engine.sql import Script, script
 from corehours.ledger.rate_cards.rating import rating
-from corehours.ledger.usage.models import USAGE
 from corehours.measures import BILLED_MEASURES, DIMENSIONS
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
 from corehours.reports.rollup.periods import WHOLE_MONTHS
@@ -29,7 +29,9 @@ CHARGE_PARTS = Table(
     ),
 )
 # It is worked out when it is asked for, and when a month is closed.
-PARTS = Recipe(reads=(USAGE, refunds, *rating(billing_rate_cards)), sql=(*BILLED_USAGE, "billing/rollups/charge_parts"))
+PARTS = Recipe(
+    reads=(PIECES, refunds, *rating(billing_rate_cards)), sql=(*BILLED_USAGE, "billing/rollups/charge_parts")
+)
 
 
 FROZEN_PARTS = frozen("frozen_parts", lambda: CHARGE_PARTS)
@@ -37,7 +39,7 @@ FROZEN_PARTS = frozen("frozen_parts", lambda: CHARGE_PARTS)
 
 def _other_usage(site: SiteDirectory, months: Months) -> Parts:
     kept = FROZEN_PARTS.choose(site, months)
-    return {month: parts for month, parts in stored(USAGE).choose(site, months).items() if not kept.get(month)}
+    return {month: parts for month, parts in PIECES.choose(site, months).items() if not kept.get(month)}
 
 
 def _at_month_end(bills: str) -> Script:
@@ -65,7 +67,7 @@ CHARGES_BY_JOBS = replace(
             "billing/rollups/split_charges",
             _at_month_end("split_charges"),
         ),
-        (CHARGES, Stored(USAGE.name, lambda: USAGE, _other_usage), *PARTS.reads[1:], renames, FROZEN_PARTS),
+        (CHARGES, replace(PIECES, choose=_other_usage), *PARTS.reads[1:], renames, FROZEN_PARTS),
         tuple(dict.fromkeys((*ROLLUP_OF_CHARGES.source.breakdowns, *OF_THE_LEDGER))),
     ),
 )

@@ -9,14 +9,14 @@ from corehours.billing.charges.models import CHARGES
 from corehours.billing.columns import FOR_KIND, FOR_MONTH
 from corehours.billing.daily_group_costs.models import DAY_COLUMN
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
+from corehours.billing.prices.pieces import PIECES, months_of_pieces
 from corehours.billing.rollups.models import CHARGE_PARTS
 from corehours.engine import plans
 from corehours.engine.calendar import days
-from corehours.engine.inputs import Given, Months, Part, Parts, Stored, every_month, given, stored
+from corehours.engine.inputs import Given, Months, Part, Parts, Stored, every_month, given
 from corehours.engine.models import Recipe
 from corehours.engine.sql import script
 from corehours.ledger.rate_cards.rating import rating
-from corehours.ledger.usage.models import USAGE
 from corehours.measures import BILLED_MEASURES, DIMENSIONS
 from corehours.months import bounds, month_of
 from corehours.reports.rollup.report import Rollup
@@ -46,7 +46,7 @@ CREDIT_DAYS = Table(
 )
 _READS = (refunds, *rating(billing_rate_cards), ALLOCATION_USE, days)
 _CREDITED = (*BILLED_USAGE, script("billing/rollups/credit_days", keys=OF_A_PART))
-CREDITS = Recipe(reads=(USAGE, *_READS), sql=_CREDITED)
+CREDITS = Recipe(reads=(PIECES, *_READS), sql=_CREDITED)
 
 
 def _issued_credit_days(site: SiteDirectory, months: Months) -> Parts:
@@ -73,7 +73,7 @@ def split_at_moves(rollup: Rollup, keys: tuple[str, ...]) -> Rollup:
     """A roll-up of charges, whose rows `keys` tell apart within a group, with each row placed when its use ran."""
     as_issued = Stored("issued_credit_days", lambda: CREDIT_DAYS, _issued_credit_days, may_be_older=True)
     recipe = Recipe(
-        reads=(stored(USAGE, "ledger"), *_READS, as_issued, MOVES, closes),
+        reads=(replace(PIECES, name="ledger"), *_READS, as_issued, MOVES, closes),
         sql=(
             script("billing/rollups/moved_usage", "usage"),
             *_CREDITED,
@@ -82,7 +82,7 @@ def split_at_moves(rollup: Rollup, keys: tuple[str, ...]) -> Rollup:
     )
 
     def times_of_use(site: SiteDirectory, months: Months) -> list[tuple[object, ...]]:
-        earlier = [month for month in site.store.months(USAGE) if month <= max(months)]  # which these may adjust
+        earlier = [month for month in months_of_pieces(site) if month <= max(months)]  # which these may adjust
         if not (moved := sorted({month for month, *_ in moves_within(site, earlier)})):
             return []
         with plans.opened(recipe, site, moved) as database:

@@ -13,7 +13,7 @@ with cut as (
 
 select
     month, cluster, group_name, 'usage', part, known_by, epoch(moved_at), exact_sum(amount * share),
-    {% for each in BILLED_MEASURES %} sum_hours({{ each.stored_as }} * share), {% endfor %} null
+    {% for each in BILLED_MEASURES %} exact_sum({{ each.stored_as }} * share) / {{ each.stored_per_unit }}, {% endfor %} null
 from cut
 group by all
 union all

@@ -1,7 +1,11 @@
 -- Every name in the ledger. A group has the users who are in it.
 with held as materialized (
     select distinct user_name, cluster, group_name, {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-    from (from jobs union all by name from usage)
+    from (
+        from jobs union all by name from usage
+        -- A reading of a fileset or a Unix group names no user. One that is named after a user is that user's own.
+        union all by name select * replace (coalesce(user_name, account) as user_name) from storage_usage
+    )
 )
 
 select

@@ -14,6 +14,7 @@ from corehours.engine import sql
 from corehours.errors import Failure
 from corehours.formats import registry
 from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.ledger.usage.models import USAGE
 from corehours.months import FOREVER
 from corehours.site.directory import CONFIGURATION, SiteDirectory
@@ -70,7 +71,7 @@ class Subject:
 
 
 def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
-    with db.opened(site.store.views(JOBS, USAGE)) as database:
+    with db.opened(site.store.views(JOBS, USAGE, STORAGE_USAGE)) as database:
         names = db.fetch(database, sql.text("integrity/erasure/names"))
     users = {row["name"] for row in names if row["kind"] == "user"}
     uids = _uids(site)
@@ -115,7 +116,7 @@ def _is_shared(row: db.Row, login: str) -> bool:
 def _uids(site: SiteDirectory) -> set[tuple[str | None, str]]:
     """Every uid in the parsed records, with its login where a record has both."""
     found = set()
-    for each in registry.formats(registry.OF_USAGE):
+    for each in registry.formats(registry.OF_USAGE + registry.OF_STORAGE):
         for number in each.personal.numbers[:1]:
             with db.opened({"records": site.store.files(each.table)}) as database:
                 query = f"select distinct {each.personal.names[0]}, {number}::varchar from records where {number} > 0"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from corehours.coverage.feeds import FEEDS, FeedCoverage, stored_feeds
+from corehours.coverage.file_systems import READINGS, storage_feeds
 from corehours.engine.inputs import Months, given
 from corehours.engine.sql import script
 from corehours.engine.store import WHOLE
@@ -23,7 +24,7 @@ def _feeds_in(site: SiteDirectory, months: Months) -> dict[str, list[FeedCoverag
 
     So a cluster's settings rebuild only the months in which it has records.
     """
-    feeds = stored_feeds(site)
+    feeds = [*stored_feeds(site), *storage_feeds(site)]
     charging = {name for name, cluster in site.config.clusters.items() if cluster.charge_reservations}
     return {
         month: [feed for feed in feeds if month == WHOLE or month in feed.months or feed.cluster in charging]
@@ -36,7 +37,7 @@ def _clusters_in(site: SiteDirectory, months: Months) -> Iterator[tuple[str, str
         yield from ((month, cluster) for cluster in sorted({feed.cluster for feed in feeds}))
 
 
-@given(FEEDS.name, month=TEXT, cluster=TEXT, format=TEXT, **{f"{name}_rank": INTEGER for name in ATTRIBUTES})
+@given(FEEDS.name, READINGS, month=TEXT, cluster=TEXT, format=TEXT, **{f"{name}_rank": INTEGER for name in ATTRIBUTES})
 def group_by(site: SiteDirectory, months: Months) -> Rows:
     """For each month, cluster and format, the rank of each attribute that may name the group; null if it is unused."""
     for month, feeds in _feeds_in(site, months).items():
@@ -52,7 +53,7 @@ def group_by(site: SiteDirectory, months: Months) -> Rows:
 
 
 @given(
-    *(FEEDS.name, NAMES.name),
+    *(FEEDS.name, READINGS, NAMES.name),
     month=TEXT,
     cluster=TEXT,
     user_name=TEXT,
@@ -69,7 +70,7 @@ def memberships(site: SiteDirectory, months: Months) -> Rows:
         yield from ((month, cluster, *row) for row in site.memberships.during(cluster, stretch))
 
 
-@given(FEEDS.name, NAMES.name, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
+@given(FEEDS.name, READINGS, NAMES.name, month=TEXT, cluster=TEXT, **dict.fromkeys(MATCHED_BY_INTERNAL, TEXT))
 def internal(site: SiteDirectory, months: Months) -> Rows:
     """For each month and cluster, the configured rules that mark usage as the centre's own."""
     for month, cluster in _clusters_in(site, months):

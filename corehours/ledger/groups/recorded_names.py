@@ -3,12 +3,14 @@
 from dataclasses import replace
 
 from corehours.capacity.records.models import ACCOUNTS
+from corehours.coverage.file_systems import READINGS
 from corehours.engine.files import listing
 from corehours.engine.inputs import Months, Part, Parts, given
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.engine.store import WHOLE
 from corehours.ledger.groups.grouping import GROUPED, aliases, group_by, internal, memberships
+from corehours.parsed.inputs import all_records
 from corehours.runs.inputs import REACHING_KINDS
 from corehours.runs.kinds.table import KINDS_OF
 from corehours.site.directory import CONFIGURATION, SiteDirectory
@@ -45,6 +47,9 @@ WITHOUT_SETTINGS = [
 RECORDED_NAMES = Model(
     *(NAMES.name, NAMES.folder, NAMES.row, NAMES.columns),
     is_needed=_names_something,
-    reads=(replace(REACHING_KINDS, choose=_all_kinds), ACCOUNTS, always_listed, group_by, *WITHOUT_SETTINGS),
+    reads=(
+        *(replace(REACHING_KINDS, choose=_all_kinds), all_records(READINGS)),
+        *(ACCOUNTS, always_listed, group_by, *WITHOUT_SETTINGS),
+    ),
     sql=(script("ledger/groups/all_kinds", "ungrouped"), GROUPED, "ledger/groups/recorded_names"),
 )

@@ -3,7 +3,7 @@
 with cut as (
     select
         to_rate.* replace (
-            {% for each in READ_MEASURES %}
+            {% for each in READ_MEASURES + STORAGE_MEASURES %}
             {{ each.stored_as }} * share_within(started_at, ended_at, since, until) as {{ each.stored_as }},
             {% endfor %}
             greatest(started_at, since) as started_at,

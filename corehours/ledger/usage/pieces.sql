@@ -37,6 +37,7 @@ select
         as {{ each.stored_as }},
     {%- endfor %}
     null::double as service_units,
+    {% for each in STORAGE_MEASURES %} null::double as {{ each.stored_as }}, {% endfor %}
     coalesce(is_uneven, false) as is_uneven,
     cores,
     node_share,

@@ -28,6 +28,7 @@ class Source:
     reads: tuple[Table | Input, ...]
     breakdowns: tuple[str, ...]
     variables: Mapping[str, object] = field(default_factory=dict)
+    states: Table | Input = CLUSTER_MONTHS  # the view `cluster_months`: whether its months are whole
 
 
 def roll_up(
@@ -52,7 +53,7 @@ def roll_up(
     steps: list[str | Script] = [*scripts, "reports/rollup/in_periods", "reports/rollup/placed", *first]
     return Recipe(
         sql=(*steps, script(last, "figures")),
-        reads=(*source.reads, *(each.reads for each in lookups), CLUSTER_MONTHS, days),
+        reads=(*source.reads, *(each.reads for each in lookups), source.states, days),
         variables=source.variables,
     )
 

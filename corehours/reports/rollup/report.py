@@ -1,5 +1,6 @@
 """How a report is declared."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from corehours.engine.inputs import Input
@@ -9,6 +10,7 @@ from corehours.marks import MARKS, conditions
 from corehours.reports.rollup import periods
 from corehours.reports.rollup.breakdowns import Breakdown
 from corehours.reports.rollup.recipe import MONTHLY, Source, marked, roll_up
+from corehours.site.directory import SiteDirectory
 from corehours.tables import Column, Table
 
 
@@ -48,6 +50,7 @@ def report(
     months: FindMonths | None = None,
     adds_up_where: str | None = None,
     is_frozen: bool = False,
+    is_needed: Callable[[SiteDirectory], bool] = lambda site: True,
 ) -> Report:
     """Declares a stored monthly report, which adds up `source` by `key`.
 
@@ -64,6 +67,7 @@ def report(
         key=("month", *by),
         is_monthly=True,
         is_frozen=is_frozen,
+        is_needed=is_needed,
         adds_up_where=adds_up_where,
         months=months,
         reads=(*recipe.reads, *also_reads),

@@ -1,0 +1,67 @@
+"""Whether each file system's readings lack days, name a group, and count every byte once."""
+
+import shlex
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from corehours.archive.catalog import open_catalog
+from corehours.coverage.file_systems import Unread, unread_days
+from corehours.engine import sql
+from corehours.engine.files import fingerprint
+from corehours.health.findings import Finding, Health
+from corehours.ledger.storage.models import STORAGE_USAGE
+from corehours.months import first_and_last_day
+from corehours.reports.storage.models import STORAGE
+
+
+def holes(health: Health) -> Iterator[Finding]:
+    """A finding for each time before or between a file system's readings for which none stands."""
+    return _unacknowledged(health, (_of_hole(each) for each in unread_days(health.site) if not each.is_growing))
+
+
+def silent(health: Health) -> Iterator[Finding]:
+    """A finding for each file system whose latest reading no longer stands."""
+    return _unacknowledged(health, (_of_hole(each) for each in unread_days(health.site) if each.is_growing))
+
+
+def _of_hole(hole: Unread) -> Finding:
+    adding = f"If you kept some: corehours add FILE --cluster {shlex.quote(hole.cluster)}"
+    accept = "If it is retired" if hole.is_growing else "To leave those days unbilled"
+    text = f"{hole.in_words}. {adding}. {accept}: corehours acknowledge {hole.id} --reason TEXT"
+    return Finding(text, hole.months, hole.cluster, f"{hole.in_words}.", problem_id=hole.id)
+
+
+def unfinished(health: Health, month: str) -> Iterator[Finding]:
+    for name, each in health.file_systems.items():
+        if month in each.months and first_and_last_day(month)[1] >= each.today:
+            yield Finding(f"{name} is provisional: the month is not over", (month,), name)
+
+
+def unassigned(health: Health) -> Iterator[Finding]:
+    query = "from storage where group_name = 'unassigned' and (tib_months > 0 or quota_tib_months > 0) order by all"
+    for row in health.fetch(query, STORAGE) if health.file_systems else ():
+        fact = "{cluster} {month}: {tib_months:,.2f} TiB-months are unassigned".format(**row)
+        yield Finding(f"{fact}; list their users in users.csv", (row["month"],), row["cluster"])
+
+
+def mixed(health: Health) -> Iterator[Finding]:
+    """A finding for each cluster that adds up several file systems. They may be one that has two names."""
+    found = []
+    for row in health.fetch(sql.text("health/mixed_file_systems"), STORAGE_USAGE) if health.file_systems else ():
+        problem_id = fingerprint(row["cluster"], row["names"])[:10]
+        fact = f"{row['cluster']} adds up the file systems {', '.join(row['names'])}"
+        cure = f"give each a cluster of its own, or if that is meant: corehours acknowledge {problem_id} --reason TEXT"
+        found.append(Finding(f"{fact}; {cure}", tuple(row["months"]), row["cluster"], problem_id=problem_id))
+    return _unacknowledged(health, found)
+
+
+def unreadiness(health: Health, month: str) -> Iterator[Finding]:
+    """The findings that hold up the close of their months, besides `holes`, which are among those of the feeds."""
+    return chain(unfinished(health, month), silent(health), unassigned(health), mixed(health))
+
+
+def _unacknowledged(health: Health, findings: Iterable[Finding]) -> Iterator[Finding]:
+    if findings := list(findings):
+        with open_catalog(health.site.archive) as catalog:
+            acknowledged = catalog.acknowledged()
+        yield from (each for each in findings if each.problem_id not in acknowledged)

@@ -1,0 +1,2 @@
+-- Each row of `storage_usage`, placed in time for the roll-up.
+select *, started_at as placed_at from storage_usage

@@ -1,0 +1,81 @@
+"""The report `storage`, and what is known of each file system's months."""
+
+from collections.abc import Iterator
+
+from corehours.archive.catalog import open_catalog
+from corehours.coverage.file_systems import READINGS, file_systems
+from corehours.engine.inputs import Months, given, stored
+from corehours.engine.models import BY_OWN_MONTH, Model
+from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.storage.models import STORAGE_USAGE, months_with_storage
+from corehours.measures import STORAGE_MEASURES
+from corehours.months import first_and_last_day, month_range
+from corehours.reports.cluster_months.models import CLUSTER_MONTHS, State
+from corehours.reports.columns import IS_PARTIAL, IS_PROVISIONAL
+from corehours.reports.rollup.recipe import Source
+from corehours.reports.rollup.report import report
+from corehours.runs.columns import GROUP
+from corehours.site.directory import SiteDirectory
+from corehours.tables import CLUSTER, MONTH, integers, numbers, types_of
+
+# A file that is refused whole gives no reading, so the one before stands. A rejected line leaves an owner out.
+LOST_LINES = """
+    select distinct cluster, month from problems
+    where severity = 'rejected' and code not in ('wrong_content', 'unreadable_file') and not is_acknowledged
+"""
+
+
+@given(READINGS, PROBLEMS.name, **types_of(State))
+def states(site: SiteDirectory, months: Months) -> Iterator[State]:
+    """For each file system and month, whether some of its use is unknown, or may still come.
+
+    A hole that is acknowledged is no longer waited for. Its days are still unknown, unless the readings have ended.
+    """
+    with open_catalog(site.archive) as catalog:
+        acknowledged = catalog.acknowledged()
+    lost = {(row["cluster"], row["month"]) for row in site.store.fetch(LOST_LINES, PROBLEMS)}
+    latest = max(months_with_storage(site), default="")
+    for name, each in file_systems(site).items():
+        has_ended = any(hole.is_growing and hole.id in acknowledged for hole in each.holes)
+        for month in month_range(each.months[0], each.months[-1] if has_ended else latest):
+            holes = [hole for hole in each.holes if month in hole.months]
+            lacks = [hole.in_words for hole in holes]
+            lacks += [f"{name} has readings that cannot be used in {month}"] * ((name, month) in lost)
+            is_awaited = any(hole.id not in acknowledged for hole in holes) or (name, month) in lost
+            is_provisional = is_awaited or first_and_last_day(month)[1] >= each.today
+            yield State(month, name, None, is_provisional, bool(lacks), False, "; ".join(lacks) or None)
+
+
+STORAGE_MONTHS = Model(
+    "storage_months",
+    "cache",
+    "a file system in a month",
+    CLUSTER_MONTHS.columns,
+    is_needed=STORAGE_USAGE.is_needed,
+    reads=(states,),
+    sql=CLUSTER_MONTHS.sql,
+    digests=BY_OWN_MONTH,
+)
+
+STORAGE = report(
+    "storage",
+    "a group on a file system in a month, as now known",
+    key=(MONTH, CLUSTER, GROUP),
+    figures=(
+        *(each.in_reports for each in STORAGE_MEASURES),
+        *numbers(peak_tib="The most on one day."),
+        *integers(files="Files on the last day on which it had a reading; null if that does not say."),
+        IS_PROVISIONAL.meaning("More readings may still arrive for this month."),
+        IS_PARTIAL.meaning("The use of some days or owners is unknown, so the figures are lower bounds."),
+    ),
+    source=Source(
+        ("reports/storage/held",),
+        (STORAGE_USAGE,),
+        ("cluster", "group_name", "user_name", "account"),
+        states=stored(STORAGE_MONTHS, CLUSTER_MONTHS.name),
+    ),
+    sql=("reports/storage/storage",),
+    order="cluster, tib_months desc, group_name",
+    is_frozen=True,
+    is_needed=STORAGE_USAGE.is_needed,
+)
