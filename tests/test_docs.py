@@ -104,7 +104,7 @@ def test_the_readme_and_the_recipes_work_as_shown(copy_of_example, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "name", matrix(["reports", "utilization", "rates", "month-end", "operations", "safekeeping"], quick=2)
+    "name", matrix(["reports", "utilization", "rates", "month-end", "operations", "safekeeping", "storage"], quick=2)
 )
 def test_the_manuals_commands_work_as_shown(copy_of_example, monkeypatch, name):
     follow(f"docs/{name}.md", copy_of_example, monkeypatch)

@@ -28,8 +28,15 @@ inner join listings
     on readings.cluster = listings.cluster and readings.snapshot_at = listings.snapshot_at
     and readings.owner_kind = listings.owner_kind and readings.file_system is not distinct from listings.file_system;
 
+-- Most days list each owner once, and need no sorting.
+create table days_with_repeats as
+select listed_day from counted group by listed_day having count(*) > count(distinct hash(group_name, user_name, part));
+
+from counted where listed_day not in (from days_with_repeats)
+union all
 -- Of two for the same time, the one that was read later corrects the other.
 from counted
+where listed_day in (from days_with_repeats)
 qualify row_number() over (
     partition by listed_day, group_name, user_name, part order by snapshot_at desc, source_segment desc, source_line desc
 ) = 1

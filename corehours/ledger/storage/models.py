@@ -66,7 +66,7 @@ STORAGE_USAGE = Model(
         *(MONTH, CLUSTER, GROUP, USER),
         *texts(account="The fileset, project or group that the reading names, whatever became of the group."),
         *texts(file_system="The listing's own name for the file system, if it has one."),
-        Column("day", DATE, "In the site's zone."),
+        Column("held_on", DATE, "The day, in the site's zone."),
         *instants(started_at="Where the day begins.", ended_at="Where it ends.", read_at="When its reading was taken."),
         *integers(used_bytes="Space in use.", quota_bytes="Null if there is no limit.", files="Files in use."),
         *(each.in_usage for each in STORAGE_MEASURES),

@@ -9,7 +9,7 @@ select
     owners.user_name,
     account,
     file_system,
-    day,
+    day as held_on,
     day_from as started_at,
     day_to as ended_at,
     snapshot_at as read_at,

@@ -1,2 +1,2 @@
 -- Each row of `storage_usage`, placed in time for the roll-up.
-select *, started_at as placed_at from storage_usage
+select *, held_on as day, started_at as placed_at from storage_usage

@@ -1,0 +1,257 @@
+"""Storage, from readings to bills. The right values of the plain cases are in tests/cases/storage."""
+
+import json
+import sys
+from datetime import date, timedelta
+from decimal import Decimal
+
+import pytest
+
+from corehours.coverage.file_systems import FileSystem
+from corehours.graph import public_steps
+from corehours.pages.writing import group_pages
+from scripts.invented import mmrepquota
+from tests.support.billing import ALLOCATIONS, cells_of
+from tests.support.erasure import erase, traces
+from tests.support.sites import CASES, LSF_LOG, job, lsf
+
+TIB, TIB_IN_KIB = 2**40, 2**30
+FOLDER = "raw/work/storage_quotas"
+HEADER = "read_at,group_name,user_name,used_bytes,quota_bytes\n"
+SETTINGS = 'currency = "EUR"\n[clusters.work]\nrates = [{ from = 2024-01-01, tib_month = 10 }]\n'
+APRIL = "from storage where month = '2024-04'"
+
+
+def readings(tib=3, group="optics", user="", first="2024-04-01", days=70, quota=0):
+    """Daily rows of CSV, by default from April into June."""
+    dates = (date.fromisoformat(first) + timedelta(count) for count in range(days))
+    return "".join(f"{day},{group},{user},{int(tib * TIB)},{quota * TIB}\n" for day in dates)
+
+
+def holding(site, *rows, settings=SETTINGS):
+    site.write("corehours.toml", settings)
+    site.write(f"{FOLDER}/readings.csv", HEADER + "".join(rows))
+    return site
+
+
+def april(site):
+    return dict(site.read().rows(f"select group_name, tib_months {APRIL}"))
+
+
+def acknowledge(site, objection):
+    site.command("acknowledge", objection.partition("acknowledge ")[2][:10], "--reason", "known")
+
+
+def test_a_change_from_monthly_to_daily_readings_leaves_the_past_as_it_was():
+    monthly = [date(2023, month, 1) for month in range(1, 13)]
+    daily = [date(2024, 1, 1) + timedelta(count) for count in range(90)]
+    assert FileSystem("work", (*monthly, *daily), today=daily[-1]).holes == []
+
+
+def test_days_before_between_and_after_readings_are_unknown():
+    days = [date(2024, 4, day) for day in (3, 4, 5, 6, 20)]
+    holes = FileSystem("work", tuple(days), today=date(2024, 4, 30)).holes
+    assert [(each.first.day, each.last.day, each.is_growing) for each in holes] == [
+        (1, 2, False),
+        (13, 19, False),
+        (27, 29, True),
+    ]
+
+
+def test_an_unfinished_month_reaches_to_today_and_is_not_partial(site, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2024-04-10T12:00:00Z")
+    holding(site, readings(days=8)).read()
+    assert site.rows("select month, tib_months, is_provisional, is_partial from storage") == [
+        ("2024-04", 1, True, False)
+    ]
+    assert site.objections("2024-04") == ["work is provisional: the month is not over"]
+
+
+def test_a_hole_is_marked_everywhere_and_holds_up_the_close_until_it_is_acknowledged(site):
+    holding(site, readings(days=4), readings(first="2024-04-21", days=50)).run()
+    assert site.rows(f"select tib_months, marks {APRIL}") == [(2, "tib_months≥ peak_tib≥")]
+    for arguments in (["storage"], ["storage", "--by", "group"], ["charges"], ["charges", "--by", "group"]):
+        printed = site.command("report", *arguments, "--month", "2024-04").out
+        assert "≥2.00" in printed and "no readings for the days from 2024-04-11 to 2024-04-20" in printed
+    (objection,) = site.objections("2024-04")
+    acknowledge(site, objection)
+    assert site.objections("2024-04") == []
+    site.close("2024-04").command("statement", "--month", "2024-04")
+    assert "work ≥2.00 – ≥3.00 –" in cells_of((site.root / "statements/2024-04/optics.html").read_text())
+
+
+def test_a_file_system_that_has_fallen_silent_holds_up_later_months_until_it_is_retired(site):
+    holding(site, readings(days=24)).close("2024-04")
+    (objection,) = site.objections("2024-05")
+    assert "work has no readings for the days since 2024-05-01" in objection
+    acknowledge(site, objection)
+    assert site.objections("2024-05") == []
+
+
+def test_a_rejected_line_makes_the_month_partial(site):
+    holding(site, readings(days=1), "2024-04-01,neuro,,4T,\n", readings(first="2024-04-02")).read()
+    assert site.rows(f"select is_partial {APRIL}") == [(True,)]
+    assert "1 rejected, from line 3" in site.objections("2024-04")[0]
+
+
+def test_of_a_days_listings_each_owners_last_counts_and_bytes_count_once(site):
+    for hour, owners in {
+        "01": [("GRP", "optics", 9 * TIB_IN_KIB, 0), ("GRP", "neuro", 30 * TIB_IN_KIB, 0)],
+        "02": [("GRP", "optics", 60 * TIB_IN_KIB, 0)],
+        "03": [("USR", "ada", 90 * TIB_IN_KIB, 0)],
+    }.items():
+        site.write(f"{FOLDER}/quotas-20240430T{hour}00.txt", mmrepquota(owners))
+    site.write(f"{FOLDER}/early.csv", HEADER + readings(first="2024-04-30", days=1))
+    assert april(site) == {"neuro": 1, "optics": 2}
+
+
+def test_a_users_quotas_in_several_filesets_add_up(site):
+    header, row = mmrepquota([("USR", "ada", 30 * TIB_IN_KIB, 0)]).splitlines(keepends=True)
+    site.write(
+        f"{FOLDER}/2024-04-30.txt", header + row.replace("off:::", "off:1:a:") + row.replace("off:::", "off:2:b:")
+    )
+    assert april(site) == {"unassigned": 2}
+    assert "work 2024-04: 2.00 TiB-months are unassigned" in "".join(site.objections("2024-04"))
+
+
+def test_two_file_systems_in_one_cluster_add_up_and_hold_up_the_close(site):
+    for device in ("one", "two"):
+        site.write(f"{FOLDER}/{device}-2024-04-30.txt", mmrepquota([("GRP", "optics", 30 * TIB_IN_KIB, 0)], device))
+    assert april(site) == {"optics": 2}
+    assert "work adds up the file systems one, two" in "".join(site.objections("2024-04"))
+
+
+def test_a_day_is_of_the_sites_zone(site):
+    rows = f"2024-03-31T22:30:00Z,optics,,{30 * TIB},\n2024-04-01T22:30:00Z,optics,,0,\n"
+    assert april(holding(site, rows, settings='timezone = "Europe/Berlin"')) == {"optics": 1}
+
+
+def test_aliases_users_csv_and_internal_give_the_group(site):
+    rows = readings(group="OPT", user="ada"), readings(group="", user="ben"), readings(group="root", user="root")
+    holding(site, *rows, settings=SETTINGS + 'internal = [{ account = "root" }]\n[aliases]\nopt = "optics"\n')
+    site.write("users.csv", "user_name,group_name,from\nBen,optics,\nBen,neuro,2024-04-11\n")
+    assert april(site) == {"optics": 4, "neuro": 2, "(internal)": 3}
+    assert site.rows("select group_name, amount from charges where month = '2024-04'") == [
+        ("neuro", 20),
+        ("optics", 40),
+    ]
+
+
+def test_prices_factors_departments_and_funds_change_within_a_month(site):
+    settings = SETTINGS.replace("}]", "}, { from = 2024-04-11, tib_month = 20 }]")
+    factor = 'factors = [{ from = 2024-01-01, groups = { department = "Firm" }, times = 2 }]\n'
+    holding(site, readings(), settings=settings + factor)
+    site.write("groups.csv", "group_name,department,from\noptics,Physics,\noptics,Firm,2024-04-21\n")
+    site.write("funding.csv", "group,fund,share_pct,from,to\noptics,A,100,,2024-04-10\noptics,B,100,2024-04-11,\n")
+    assert site.read().rows("select fund, amount from journal where month = '2024-04'") == [("A", 10), ("B", 60)]
+    for _ in ("open", "closed"):
+        asked = "--month", "2024-04", "--by", "department"
+        bills = site.records("report", "charges", *asked)
+        assert [(row["department"], row["tib_months"], float(row["amount"])) for row in bills] == [
+            ("Firm", 1, 40),
+            ("Physics", 2, 30),
+        ]
+        held = site.records("report", "storage", *asked)
+        assert [(row["department"], row["tib_months"]) for row in held] == [("Physics", 2), ("Firm", 1)]
+        if not (site.root / "closed/2024-04").exists():
+            site.close("2024-04")
+
+
+def test_a_peak_is_of_one_day_and_a_quota_that_some_owners_lack_is_marked(site):
+    holding(site, readings(6, days=10, quota=9), readings(3, "neuro", first="2024-04-11", days=51)).read()
+    (row,) = site.records("report", "storage", "--by", "cluster", "--period", "quarter", "--to", "2024-05")
+    assert (row["tib_months"], row["peak_tib"], row["quota_tib_months"], row["marks"]) == (7, 6, 3, "quota_tib_months≥")
+
+
+def test_storage_without_a_price_is_not_taken_to_be_free(site):
+    holding(site, readings(quota=4), readings(group="neuro"), settings=SETTINGS.replace("tib_", "quota_tib_")).read()
+    assert site.rows("select group_name, amount from charges where month = '2024-04'") == [
+        ("neuro", None),
+        ("optics", 40),
+    ]
+    assert site.objections("2024-04") == [
+        "work: 3.00 TiB-months are unpriced; add a `tib_month` to its `rates`, even if 0"
+    ]
+
+
+def test_a_budget_of_storage_is_drawn_on_and_foreseen_without_rates(site, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2024-04-30T12:00:00Z")
+    holding(site, readings(days=30), settings="")
+    site.write("allocations.csv", ALLOCATIONS + "optics,Grant,2024-04-01,2024-12-31,4.5,tib_months,,,,\n")
+    ((used, runs_out_on),) = site.read().rows("select used, runs_out_on from budgets")
+    assert (used, runs_out_on) == (pytest.approx(3), date(2024, 5, 15))
+
+
+def test_a_late_reading_for_a_closed_month_is_adjusted_once(site):
+    holding(site, readings()).close("2024-04")
+    site.write(f"{FOLDER}/late.csv", HEADER + f"2024-04-15T18:00,optics,,{6 * TIB},\n")
+    adjustments = "select month, tib_months, amount, note from charges where kind = 'adjustment'"
+    expected = [("2024-05", pytest.approx(0.1), Decimal(1), "storage of 2024-04 changed after it closed")]
+    assert site.read().rows(adjustments) == expected
+    late = site.command("explain", "--month", "2024-04", "--group", "optics", "--since-close", "--raw").out
+    assert late == f"2024-04-15T18:00,optics,,{6 * TIB},\n"
+    assert site.close("2024-05").rows(adjustments) == expected
+
+
+def test_explain_traces_a_charge_to_its_lines(site):
+    site.copy_case("storage").read()
+    asked = "explain", "--month", "2026-04", "--group", "optics", "--cluster"
+    rows = site.records(*asked, "work")
+    assert (len(rows), sum(row["amount"] for row in rows)) == (30, pytest.approx(30))
+    assert (rows[0]["source_file"], rows[0]["source_line"]) == (f"{FOLDER}/mmrepquota-2026-04-01.txt", 4)
+    assert site.command(*asked, "work", "--raw").out.count("FILESET:1:optics") == 6
+    listing = (site.root / "raw/scratch/storage_quotas/lfs-2026-04-01.txt").read_text().splitlines(keepends=True)
+    assert site.command(*asked, "scratch", "--raw").out == "".join(listing[:4]) * 6
+
+
+def test_erase_removes_a_user_from_every_form_and_keeps_totals(site):
+    holding(site, readings(user="annika", days=3), readings(user="ben", days=3))
+    owners = [("USR", "annika", TIB_IN_KIB, 0), ("GRP", "annika", TIB_IN_KIB, 0), ("GRP", "optics", TIB_IN_KIB, 0)]
+    site.write("raw/gpfs/storage_quotas/2024-04-01.txt", mmrepquota(owners))
+    listing = "Disk quotas for usr annika (uid 70123):\nFilesystem kbytes quota\n /lustre 999 0 0 - 1 0 0 -\n"
+    site.write("raw/lustre/storage_quotas/2024-04-01.txt", listing)
+    record = {"mountpoint": "/home", "pi": "optics", "dt": "2024-04-01T00:00:00Z", "logical_usage": TIB}
+    for indent in (None, 1):
+        records = [record | {"user": user} for user in ("ben", "annika")]
+        site.write(f"raw/home{indent}/storage_quotas/april.json", json.dumps(records, indent=indent))
+    site.write(LSF_LOG, lsf(job(1, "2024-04-05", user="annika", group="annika")))
+    totals = "select cluster, tib_months from storage order by all"
+    before = site.close("2024-04").rows(totals)
+    assert len(before) == 6 and traces(site.root, "annika", "70123")
+    assert erase(site, "annika").rows(totals) == before
+    assert traces(site.root, "annika", "70123") == []
+
+
+def test_a_file_system_and_a_cluster_do_not_make_each_other_late(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-04-05"), job(2, "2024-05-20")))
+    of_hours = ["group_hours", "utilization", "coverage"]
+    before = site.run().tables(of_hours), site.objections("2024-04")
+    assert {"storage", "storage_usage", "storage_quotas"}.isdisjoint(step.name for step in public_steps(site.site))
+    holding(site, readings(first="2024-02-01", days=300), settings="")
+    assert {"storage", "storage_usage", "storage_quotas"} <= {step.name for step in public_steps(site.site)}
+    assert (site.run().tables(of_hours), site.objections("2024-04")) == before
+    assert "work" not in site.command("report", "group-hours", "--by", "group").out
+
+
+def test_a_groups_page_has_only_its_own_storage(site):
+    pages = dict(group_pages(holding(site, readings(), readings(group="neuro")).run().site, None))
+    assert pages.keys() == {"optics", "neuro"} and "neuro" not in pages["optics"]
+
+
+def test_a_growing_file_gives_what_one_run_would(site):
+    holding(site, readings(days=10)).read()
+    site.append(f"{FOLDER}/readings.csv", readings(6, first="2024-04-11"))
+    assert april(site) == {"optics": 5}
+
+
+@pytest.mark.parametrize("form", ["work/storage_quotas/mmrepquota", "scratch/storage_quotas/lfs"])
+def test_collect_files_what_a_command_lists_and_nothing_that_is_refused(site, tmp_path, form, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2024-04-01T03:00:00Z")
+    listing = tmp_path / "listing"
+    listing.write_text("mmrepquota: permission denied\n")
+    command = [sys.executable, "-c", f"print(open({str(listing)!r}).read())"]
+    site.write("corehours.toml", f'[clusters.work]\nsources = [{{ format = "storage_quotas", command = {command} }}]')
+    assert "nothing was filed" in site.command("collect", status=1).err
+    listing.write_text((CASES / f"storage/raw/{form}-2026-04-01.txt").read_text())
+    assert site.command("collect").out == f"{FOLDER}/collected/2024-04/20240401T030000Z.txt\n"
+    assert april(site).keys() == {"optics", "neuro"}
