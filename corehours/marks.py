@@ -28,28 +28,38 @@ class Mark(NamedTuple):
 PARTIAL = "Partial: records are missing, so these figures are bounds."
 TOO_LOW = "Some records do not give all of this, so it is a lower bound."
 TOO_HIGH = "Some jobs may have held less than is counted, such as a part of a node whose size is unknown."
+UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
+DOUBTS = (AT_LEAST, "too_low", TOO_LOW), (AT_MOST, "too_high", TOO_HIGH), (ABOUT, "estimated", ESTIMATED)
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
+OF_ALL_ENERGY = ("facility_kwh", "kg_co2e")
+EMITTED = "|".join(OF_ALL_ENERGY)
 # Figures that rise with a measure.
-FOLLOWING = {"core_hours": "|utilization_pct|capacity_pct", "gpu_hours": "|gpu_utilization_pct"}
+FOLLOWING = {
+    "core_hours": r"|utilization_pct|capacity_pct|(measured|failed)_core_hours|core_hours_(\d|over).*",
+    "gpu_hours": "|gpu_utilization_pct",
+}
 
 DECLARED = (
     Mark(AT_LEAST, "|".join([*BITS, "used", "used_hours", "active_users"]), "is_partial", PARTIAL),
     Mark(AT_LEAST, "|".join([*(each.name for each in STORAGE_MEASURES), "peak_tib"]), "is_partial", PARTIAL),
     Mark(AT_LEAST, "quota_tib_months", "has_no_limit", "Some owners have no limit, and add nothing to the quota."),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
+    Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
+    Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
     Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),
     Mark(AT_LEAST, "new_users|new_groups", "has_new_records", "Those of a cluster's first month can't be told new."),
     *(
         Mark(sign, name + FOLLOWING.get(name, ""), f"{bits} & {bit} > 0", note)
-        for sign, bits, note in (
-            (AT_LEAST, "too_low", TOO_LOW),
-            (AT_MOST, "too_high", TOO_HIGH),
-            (ABOUT, "estimated", ESTIMATED),
-        )
+        for sign, bits, note in DOUBTS
         for name, bit in BITS.items()
+    ),
+    *(
+        Mark(sign, f"{name}_year_before", f"{bits}_before & {BITS[name]} > 0", note)
+        for sign, bits, note in DOUBTS
+        for name in ("core_hours", "gpu_hours", "jobs")
     ),
     Mark(ABOUT, "idle_core_hours", "(too_low | too_high | estimated) & 1 > 0", ESTIMATED),
     *(
@@ -62,6 +72,12 @@ DECLARED = (
     ),
     Mark(AT_MOST, "entitled_hours", "is_upper_bound", "Capacity is unknown, so no downtime is taken off."),
     Mark(AT_LEAST, "used_pct", "is_upper_bound", "Capacity is unknown, so no downtime is taken off.", beside="owned"),
+    Mark(AT_LEAST, f"measured_kwh|estimated_kwh|{EMITTED}", "is_partial", PARTIAL),
+    Mark(AT_LEAST, EMITTED, "leaves_out_use", UNPOWERED),
+    Mark(AT_MOST, "measured_kwh", "has_excess_energy", TOO_HIGH),
+    Mark(ABOUT, EMITTED, "has_excess_energy", ESTIMATED),
+    Mark(ABOUT, f"estimated_kwh|{EMITTED}", "has_estimated_energy", ESTIMATED),
+    Mark(ABOUT, f"measured_kwh|{EMITTED}", "has_shared_energy", ESTIMATED),
 )
 FLAGS = tuple(sorted({each.condition for each in DECLARED if each.condition.isidentifier()}))
 
@@ -70,6 +86,11 @@ FLAGS = tuple(sorted({each.condition for each in DECLARED if each.condition.isid
 def marks_of(figure: str, figures: tuple[str, ...]) -> tuple[Mark, ...]:
     """The marks that a figure can get in a report with these figures."""
     return tuple(each for each in DECLARED if re.fullmatch(each.figures, figure) and each.beside in (None, *figures))
+
+
+@lru_cache
+def is_bounded_if_partial(figure: str) -> bool:
+    return any((each.sign, each.condition) == (AT_LEAST, "is_partial") for each in marks_of(figure, ()))
 
 
 def conditions(figures: tuple[str, ...]) -> tuple[tuple[str, tuple[tuple[str, str], ...]], ...]:
@@ -92,8 +113,8 @@ def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
     signs: set[str] = set()
     for row in rows:
         signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
-        if figure in BITS and row[figure] is None:
-            is_unknown = figure in MAY_BE_UNKNOWN and row.get("core_hours")
+        if is_bounded_if_partial(figure) and row[figure] is None:
+            is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
             signs.update(AT_LEAST if is_unknown or row.get("is_partial") else "")
     return in_order(signs)
 

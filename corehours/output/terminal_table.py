@@ -32,7 +32,7 @@ MAIN = (
     *("month", "period", "cluster", "group_name", "job_id", "queue", "gpu_type", "kind", "name"),
     *("severity", "problem_id", "message", "description", "fund", "remaining", "unit", "runs_out_on"),
     *("core_hours", "share_pct", "utilization_pct", "cpu_efficiency_pct", "median_wait_seconds", "amount", "used_pct"),
-    *("waiting_core_hours", "cores_waiting", "gpus_waiting", "tib_months"),
+    *("waiting_core_hours", "cores_waiting", "gpus_waiting", "kg_co2e", "core_hours_without_energy", "tib_months"),
 )
 
 
@@ -69,6 +69,8 @@ def write_table(frame: Frame, out: TextIO, window: int | None = None, *, is_exac
         rows, whole = rows[:-ended], whole[:-ended]
     values = list(zip(frame.names, zip(*rows, strict=True), strict=True))
     stars = () if is_exact else dict(values).get("is_provisional", ())
+    if not (stars or frame.unit) and frame.names[0] in ("month", "period"):  # --columns may have left the flag out
+        stars = tuple(row.get("is_provisional") for row in whole)
     if not is_exact:
         flags = (*FLAGS, *(marks.FLAGS if whole else ()))
         values = [(name, each) for name, each in values if name not in flags and _has_value(each)] or values

@@ -9,9 +9,11 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, ByteSize, Field, model_validator
 
 from corehours.formats import registry
+from corehours.formats.job_table import fields
 from corehours.formats.settings import ReaderSettings
 from corehours.measures import SERVICE_UNITS, STORAGE_MEASURES
 from corehours.months import instant
+from corehours.site.power import Carbon, Power, one_at_a_time
 from corehours.site.price_checks import refuse_lapses_and_ties, refuse_repeats
 from corehours.site.prices import Factor, Rate
 from corehours.site.section import Amount, Dimensions, LowerCase, Section, When
@@ -35,6 +37,12 @@ def known_format(name: str) -> str:
     return name
 
 
+def known_column(name: str) -> str:
+    if name not in fields.NAMES:
+        raise ValueError(f"{name!r} is not a column of a table of jobs{nearest(name, fields.NAMES)}")
+    return name
+
+
 def folder_name(name: str) -> str:
     if not re.fullmatch(r"[^./\\\x00-\x1f][^/\\\x00-\x1f]{0,99}", name):
         raise ValueError(
@@ -44,6 +52,7 @@ def folder_name(name: str) -> str:
 
 
 Zone = Annotated[str, AfterValidator(known_zone)]
+CarbonCard = Annotated[list[Carbon], AfterValidator(one_at_a_time)]
 
 
 class SourceEntry(Section, title="Source"):
@@ -110,6 +119,7 @@ class Cluster(Section, ReaderSettings):
     timezone: Zone | None = None
     group_by: list[Attribute] | None = None
     sources: list[SourceEntry] = []
+    columns: dict[Annotated[str, AfterValidator(known_column)], str] = {}
     capacity: list[Capacity] = []
     downtime: list[Downtime] = []
     evidence: Evidence | None = None
@@ -121,6 +131,8 @@ class Cluster(Section, ReaderSettings):
     rates: list[Rate] = []
     units: list[Rate] = []
     factors: list[Factor] = []
+    power: list[Power] = []
+    carbon: CarbonCard = []
 
     @property
     def sizes(self) -> list[Capacity]:
@@ -144,7 +156,7 @@ class Cluster(Section, ReaderSettings):
 
     def check_prices(self) -> None:
         refuse_repeats("factors", self.factors)
-        for key, entries in (("rates", self.rates), ("units", self.units)):
+        for key, entries in (("rates", self.rates), ("units", self.units), ("power", self.power)):
             refuse_repeats(key, entries)
             refuse_lapses_and_ties(key, entries)
 
@@ -206,6 +218,7 @@ class Config(Section):
     settle_days: Amount | None = None
     fiscal_year_start: int = Field(1, ge=1, le=12)
     currency: str | None = None
+    carbon: CarbonCard = []
     aliases: dict[str, Annotated[str, Field(min_length=1)]] = {}
     clusters: dict[Annotated[str, AfterValidator(folder_name)], Cluster] = {}
     checks: Checks = Checks()
@@ -245,6 +258,10 @@ class Config(Section):
     @property
     def rates(self) -> dict[str, list[Rate]]:
         return {name: cluster.rates for name, cluster in self.clusters.items() if cluster.rates}
+
+    @property
+    def has_emissions(self) -> bool:
+        return bool(self.carbon or any(each.power or each.carbon for each in self.clusters.values()))
 
     def cluster(self, name: str) -> Cluster:
         return self.clusters.get(name) or UNCONFIGURED

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.formats import values
+from corehours.formats import times, values
 from corehours.formats.format import Chunk, Reading, Refusal
 from corehours.formats.tokens import Indices, from_numpy
 from corehours.formats.values import Floats
@@ -59,6 +59,16 @@ def time_of(chunk: Chunk) -> float:
     if chunk.stamp is None:
         raise Refusal("the listing has no time; put one in the file's name, as in quotas-20240331T200000Z.txt")
     return chunk.stamp
+
+
+def times_in(text: pa.Array, zone: str) -> Floats:
+    """Epoch seconds; NaN where there is no time. All the rows of a listing share one, which is read once."""
+
+    def convert(different: pa.Array) -> pa.Array:
+        read = times.read(different, zone)
+        return from_numpy(read.early, read.is_known)
+
+    return values.floats(values.by_value(text, convert))
 
 
 def by_kind(kinds: pa.Array, names: pa.Array, numbers: pa.Array) -> Columns:

@@ -13,7 +13,7 @@ from pyarrow import csv as arrow_csv
 from corehours.formats import text as extract_text
 from corehours.formats import values
 from corehours.formats.format import Chunk, Reading, Refusal
-from corehours.formats.storage_quotas import fields, times
+from corehours.formats.storage_quotas import fields
 from corehours.formats.storage_quotas.fields import Columns, Listed
 from corehours.formats.tokens import Buffer, Indices
 
@@ -100,7 +100,7 @@ def _listed(cells: Columns, lines: Indices, zone: str) -> Listed:
     )
     return Listed(
         lines=lines,
-        times=times.read(text["read_at"], zone),
+        times=fields.times_in(text["read_at"], zone),
         owner_kind=pc.if_else(text["user_name"].is_valid(), fields.USER, fields.GROUP),
         group_name=text["group_name"],
         user_name=text["user_name"],

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from corehours.formats import values
 from corehours.formats.format import Chunk, Reading, Refusal
-from corehours.formats.storage_quotas import fields, times
+from corehours.formats.storage_quotas import fields
 from corehours.formats.storage_quotas.fields import Listed
 from corehours.formats.tokens import Buffer, Indices
 
@@ -33,7 +33,7 @@ def listed(chunk: Chunk, reading: Reading) -> list[Listed]:
     return [
         Listed(
             lines=lines,
-            times=times.read(text["dt"], "UTC"),
+            times=fields.times_in(text["dt"], "UTC"),
             owner_kind=pa.repeat(fields.USER, len(lines)),
             group_name=text["pi"],
             user_name=text["user"],

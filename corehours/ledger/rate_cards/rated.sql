@@ -1,6 +1,12 @@
 -- One row per piece of usage in `to_rate` and stretch of `resolved_rates`, with its service units, prices and factor.
 -- Its `amount` is a float, for showing. Bills are made from whole numbers, in billing/prices/priced.sql.
-with cut as (
+with pieces_to_rate as not materialized (
+    from to_rate
+    union all by name -- only bills rate storage, so other pieces lack its columns
+    select {% for each in STORAGE_MEASURES %} null::double as {{ each.stored_as }}, {% endfor %} where false
+),
+
+cut as (
     select
         to_rate.* replace (
             {% for each in READ_MEASURES + STORAGE_MEASURES %}
@@ -10,7 +16,7 @@ with cut as (
             least(ended_at, until) as ended_at
         ),
         resolved_rates.* exclude (month, cluster, group_name)
-    from to_rate
+    from pieces_to_rate as to_rate
     left join resolved_rates
         on to_rate.month = resolved_rates.month and to_rate.cluster = resolved_rates.cluster and to_rate.group_name = resolved_rates.group_name
         {% for each in DIMENSIONS %} and if_named('{{ each.name }}', {{ each.name }}) is not distinct from class_{{ each.name }}
