@@ -71,6 +71,11 @@ def days_of(month: str, zone: str) -> list[tuple[date, float, float]]:
     return [(day, instant(day, zone), instant(day + timedelta(1), zone)) for day in days]
 
 
+def stretch_of(day: date, zone: str) -> Stretch:
+    """The day's first instant, and the next day's."""
+    return instant(day, zone), instant(day + timedelta(1), zone)
+
+
 def first_and_last_day(month: str) -> tuple[date, date]:
     return date.fromisoformat(f"{month}-01"), date.fromisoformat(f"{shift(month, 1)}-01") - timedelta(1)
 

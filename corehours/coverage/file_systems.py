@@ -15,7 +15,7 @@ from typing import NamedTuple
 from corehours.coverage.feeds import FeedCoverage
 from corehours.engine.files import fingerprint
 from corehours.formats import registry
-from corehours.months import Stretch, first_and_last_day, instant, local_time, month_range, now
+from corehours.months import first_and_last_day, local_time, month_range, now
 from corehours.parsed.files import parsed_files
 from corehours.site.directory import SiteDirectory
 
@@ -57,7 +57,7 @@ class FileSystem:
     def standing(self) -> dict[date, date]:
         """Each day up to today whose use is known, in order, with the day of the reading that stands for it."""
         spacings = [(later - earlier).days for earlier, later in pairwise(self.read_days)]
-        found = {}
+        found: dict[date, date] = {}
         for place, day in enumerate(self.read_days):
             nearby = spacings[max(place - NEARBY, 0) : place + NEARBY + 1] or [0]
             most = max(LEAST_DAYS, int(SPACINGS * median(nearby)))
@@ -83,7 +83,7 @@ class FileSystem:
 
 def file_systems(site: SiteDirectory) -> dict[str, FileSystem]:
     """Each cluster that has readings of storage, by its name."""
-    times = defaultdict(set)
+    times: dict[str, set[float]] = defaultdict(set)
     for file in parsed_files(site.store, READINGS):
         times[file.cluster] |= {at for summary in file.segments for at, _ in summary.covers}
     today = local_time(now(), site.zone).date()
@@ -104,7 +104,3 @@ def storage_feeds(site: SiteDirectory) -> Iterator[FeedCoverage]:
 
 def unread_days(site: SiteDirectory) -> Iterator[Unread]:
     return (hole for each in file_systems(site).values() for hole in each.holes)
-
-
-def stretch_of(day: date, zone: str) -> Stretch:
-    return instant(day, zone), instant(day + ONE_DAY, zone)

@@ -43,6 +43,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
         *running_out(health),
         *overstated_budgets(health),
     )
+    configured = {name for name, each in site.config.clusters.items() if not each.is_file_system}
     return {
         "months": months,
         "states": list(_states(health, months, caveats, ends_at)),
@@ -60,7 +61,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
         "sizes": [size.label for size in JOB_SIZES],
         "zone": site.zone,
         "currency": site.config.currency,
-        "silent": sorted(site.config.clusters.keys() - health.coverage.keys() - health.file_systems.keys()),
+        "silent": sorted(configured - health.coverage.keys() - health.file_systems.keys()),
         "group": None,
     }
 

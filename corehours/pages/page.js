@@ -64,7 +64,9 @@ function draw() {
   byId("scope").replaceChildren(...(view.group && !data.group ? [swatch(colourOf("group", view.group))] : []), scope);
   drawMenus(view);
   const details = view.group ? [budgets, usage, storage, owners, charges, waste, changes] : [fullness, demand, usage, changes, storage, budgets, owners, attention];
-  const content = make("div", {}, caveats(view), summary(view), details.map((each) => each(view)));
+  const hasOnlyStorage = !tables.groups.length && tables.storage.length > 0;
+  const parts = hasOnlyStorage ? [storage, budgets, view.group ? charges : attention] : [summary, ...details];
+  const content = make("div", {}, caveats(view), parts.map((each) => each(view)));
   byId("report").replaceChildren(content);
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }

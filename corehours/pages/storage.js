@@ -41,9 +41,9 @@ function storageChart(rows) {
     const row = rows.find((each) => each.month === month);
     if (!row) return make("div", { class: "slot" }, "–");
     const title = `${monthName(month)}: ${row.is_partial ? rules.lowerBound : ""}${showTiB(row.tib_months)}`;
-    return make("div", { class: isWholeMonth(row) ? "slot held" : "slot held partial", title }, bar(row.quota_tib_months, `background-color: ${QUOTA_COLOUR}`), bar(row.tib_months, `width: 50%; background-color: ${PARTS.used[1]}`));
+    return make("div", { class: isWholeMonth(row) ? "slot held" : "slot held partial", title }, bar(row.quota_tib_months, `background-color: ${QUOTA_COLOUR}`), bar(row.tib_months, `width: 50%; max-width: 3.5rem; background-color: ${PARTS.used[1]}`));
   });
-  const ticks = distinct([months[0], months.at(-1)]).map((month) => make("span", {}, shortName(month)));
+  const ticks = (months.length > 4 ? [months[0], months.at(-1)] : months).map((month) => make("span", { style: months.length > 4 ? null : "flex: 1; text-align: center" }, shortName(month)));
   const entries = [PARTS.used, ...(rows.some((row) => row.quota_tib_months) ? [["Quota", QUOTA_COLOUR]] : [])];
   return [plot({ title: `TiB-months each month on ${rows[0].cluster}`, top, body, ticks }), legend(entries, !rows.every(isWholeMonth) && "Hatched months are incomplete.")];
 }
@@ -53,7 +53,7 @@ function storageTable(id, first, rows, sort) {
   const columns = [
     first,
     { key: "tib_months", label: "TiB-months", show: showTiB },
-    { key: "quota_tib_months", label: "Of quota", show: showTiB },
+    { key: "quota_tib_months", label: "Quota", show: showTiB },
     { key: "peak_tib", label: "Peak TiB", show: showTiB },
     { key: "files", label: "Files", show: showCount, isOptional: true },
   ];

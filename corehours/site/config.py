@@ -139,6 +139,14 @@ class Cluster(Section, ReaderSettings):
         """The entries that give the whole cluster's cores."""
         return [entry for entry in self.capacity if entry.queue is None and entry.cores is not None]
 
+    @property
+    def is_file_system(self) -> bool:
+        """Whether its sources or prices say so, before anything is read."""
+        prices = {measure for rate in self.rates for measure in rate.prices}
+        return not prices.isdisjoint(STORAGE_MEASURES) or any(
+            each.format in registry.OF_STORAGE for each in self.sources
+        )
+
     @model_validator(mode="after")
     def one_entry_at_a_time(self) -> Self:
         if len({(step.start, step.queue, step.gpu_type) for step in self.capacity}) < len(self.capacity):

@@ -105,6 +105,7 @@ def test_no_number_in_brackets_is_used():
         (FORMS["xdmod"].replace("4096", '"4G"'), "another type"),
         ("read_at,used_bytes\n2026-04-01,5\n", "group_name or user_name"),
         ("2026-04-01,optics,5\n", "CSV with a header"),
+        (FORMS["csv"].replace("\n", "\r"), "carriage returns"),
     ],
 )
 def test_what_cannot_be_billed_from_is_refused_with_the_cure(text, said):

@@ -12,7 +12,7 @@ from corehours.billing.daily_group_costs.uses import AMOUNTS, as_whole, in_unit
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.capacity.models import AVAILABILITY
-from corehours.coverage.file_systems import READINGS, file_systems, stretch_of, unread_days
+from corehours.coverage.file_systems import READINGS, file_systems, unread_days
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage, latest_record_of_site
 from corehours.engine import database as db
@@ -20,7 +20,7 @@ from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
 from corehours.ledger.usage.models import USAGE
 from corehours.measures import STORAGE_MEASURES
-from corehours.months import DAY, HOUR, instant, length, local_time, now, subtract
+from corehours.months import DAY, HOUR, instant, length, local_time, now, stretch_of, subtract
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS, describe_missing
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.storage.models import STORAGE_MONTHS

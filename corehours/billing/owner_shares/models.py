@@ -17,7 +17,7 @@ from corehours.engine.calendar import days
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
-from corehours.months import HOUR, first_and_last_day, instant, length
+from corehours.months import HOUR, first_and_last_day, instant, length, stretch_of
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS
 from corehours.reports.rollup.periods import WHOLE_MONTHS
@@ -115,10 +115,7 @@ def entitlements(site: SiteDirectory, months: Months) -> Iterator[tuple[object, 
 
     @cache
     def is_on_record(cluster: str, day: date) -> bool:
-        return (
-            length(clusters[cluster].known_within((instant(day, site.zone), instant(day + timedelta(1), site.zone))))
-            > 0
-        )
+        return cluster in clusters and bool(clusters[cluster].known_within(stretch_of(day, site.zone)))
 
     used = _used(owned, stored_uses(site, *OWNED_UNITS.values()), is_on_record)
     for place, each in enumerate(owned):

@@ -61,6 +61,8 @@ def _sections(lines: pa.Array, earlier: str) -> Iterator[tuple[str, Indices]]:
 
 
 def _names(header: str, delimiter: str) -> list[str]:
+    if "\r" in header:
+        raise Refusal("the lines end in carriage returns alone; save the file as CSV UTF-8")
     cells = next(csv.reader([header[:10_000]], delimiter=delimiter, skipinitialspace=True))
     names = [HEADINGS.get(re.sub(r"[\W_]", "", cell.lower()), str(place)) for place, cell in enumerate(cells)]
     if not {"read_at", "used_bytes"} <= {*names} or {"group_name", "user_name"}.isdisjoint(names):

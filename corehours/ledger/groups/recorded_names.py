@@ -51,7 +51,8 @@ RECORDED_NAMES = Model(
     is_needed=_names_something,
     reads=(
         *(replace(REACHING_KINDS, choose=_all_kinds), all_records(READINGS)),
-        *(ACCOUNTS, always_listed, group_by, *WITHOUT_SETTINGS),
+        ACCOUNTS,
+        *(always_listed, group_by, *WITHOUT_SETTINGS),
     ),
     sql=(script("ledger/groups/all_kinds", "ungrouped"), GROUPED, "ledger/groups/recorded_names"),
 )

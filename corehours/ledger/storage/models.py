@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from corehours.coverage.file_systems import READINGS, file_systems, stretch_of
+from corehours.coverage.file_systems import READINGS, file_systems
 from corehours.engine.inputs import Months, Part, Parts, Stored, given, no_rows
 from corehours.engine.models import Model
 from corehours.engine.sql import script
 from corehours.formats import registry
 from corehours.ledger.groups.grouping import GROUPED, GROUPING
 from corehours.measures import STORAGE_MEASURES
-from corehours.months import days_of, local_time
+from corehours.months import days_of, local_time, stretch_of
 from corehours.parsed.files import parsed_files
 from corehours.parsed.inputs import has_records
 from corehours.runs.columns import GROUP, GROUP_SOURCE, USER
