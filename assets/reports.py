@@ -5,6 +5,7 @@ utilization, queue_utilization, gpu_utilization     `reports/utilization/models.
 queue_waits, demand                                 `reports/waits/models.py`, from the waits in `jobs`
 storage                                             `reports/storage/models.py`
 reconciliation, htcondor_lifetime_hours             `reports/models.py`
+groups                                              `reports/groups/models.py`, from groups.csv
 """
 
 from collections.abc import Iterator

@@ -40,6 +40,7 @@ from corehours.ledger.waits.vanished_jobs import VANISHED_JOBS
 from corehours.pages import writing as page
 from corehours.parsed.batches import is_parsed, update_parsed
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
+from corehours.reports.groups.models import GROUPS
 from corehours.reports.models import LIFETIME_HOURS, REPORTS, SPLITS
 from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
@@ -63,7 +64,7 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
     ),
     "reports": (
         *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, STORAGE_MONTHS),
-        *(*REPORTS, SPLITS, DAILY_UTILIZATION),
+        *(*REPORTS, SPLITS, DAILY_UTILIZATION, GROUPS),
     ),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass

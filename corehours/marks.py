@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from corehours.measures import BITS, MAY_BE_UNKNOWN, STORAGE_MEASURES
+from corehours.measures import BITS, MAY_BE_UNKNOWN, STORAGE_MEASURES, TIB_MONTHS
 from corehours.tables import TEXT, Column
 
 AT_LEAST, AT_MOST, ABOUT = SIGNS = "≥", "≤", "≈"
@@ -23,6 +23,11 @@ class Mark(NamedTuple):
     condition: str  # a flag of the row; or SQL on the bits `too_low`, `too_high` and `estimated`
     note: str
     beside: str | None = None  # it holds only in a report that has this figure too
+    unless: str | None = None  # a flag that lifts it: a row of charges may add up hours and storage
+
+    @property
+    def test(self) -> str:
+        return f"({self.condition} and {self.unless} is not true)" if self.unless else self.condition
 
 
 PARTIAL = "Partial: records are missing, so these figures are bounds."
@@ -32,6 +37,7 @@ UNPOWERED = "Some use is missing from the records, or has no watts in `power` or
 ESTIMATED = "Some of it is estimated."
 DOUBTS = (AT_LEAST, "too_low", TOO_LOW), (AT_MOST, "too_high", TOO_HIGH), (ABOUT, "estimated", ESTIMATED)
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
+OF_STORAGE = (*(each.name for each in STORAGE_MEASURES), "peak_tib")
 OF_ALL_ENERGY = ("facility_kwh", "kg_co2e")
 EMITTED = "|".join(OF_ALL_ENERGY)
 # Figures that rise with a measure.
@@ -41,8 +47,14 @@ FOLLOWING = {
 }
 
 DECLARED = (
-    Mark(AT_LEAST, "|".join([*BITS, "used", "used_hours", "active_users"]), "is_partial", PARTIAL),
-    Mark(AT_LEAST, "|".join([*(each.name for each in STORAGE_MEASURES), "peak_tib"]), "is_partial", PARTIAL),
+    Mark(
+        AT_LEAST,
+        "|".join([*BITS, "used", "used_hours", "active_users"]),
+        "is_partial",
+        PARTIAL,
+        unless="has_whole_hours",
+    ),
+    Mark(AT_LEAST, "|".join(OF_STORAGE), "is_partial", PARTIAL, unless="has_whole_storage"),
     Mark(AT_LEAST, "quota_tib_months", "has_no_limit", "Some owners have no limit, and add nothing to the quota."),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
@@ -79,7 +91,9 @@ DECLARED = (
     Mark(ABOUT, f"estimated_kwh|{EMITTED}", "has_estimated_energy", ESTIMATED),
     Mark(ABOUT, f"measured_kwh|{EMITTED}", "has_shared_energy", ESTIMATED),
 )
-FLAGS = tuple(sorted({each.condition for each in DECLARED if each.condition.isidentifier()}))
+FLAGS = tuple(
+    sorted({flag for each in DECLARED for flag in (each.condition, each.unless) if flag and flag.isidentifier()})
+)
 
 
 @lru_cache
@@ -98,7 +112,7 @@ def conditions(figures: tuple[str, ...]) -> tuple[tuple[str, tuple[tuple[str, st
     found = []
     for figure in figures:
         own = marks_of(figure, figures)
-        tests = ((sign, " or ".join(each.condition for each in own if each.sign == sign)) for sign in SIGNS)
+        tests = ((sign, " or ".join(each.test for each in own if each.sign == sign)) for sign in SIGNS)
         found += [(figure, tuple((sign, test) for sign, test in tests if test))] if own else []
     return tuple(found)
 
@@ -115,7 +129,8 @@ def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
         signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
         if is_bounded_if_partial(figure) and row[figure] is None:
             is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
-            signs.update(AT_LEAST if is_unknown or row.get("is_partial") else "")
+            is_of_its_kind = (figure in OF_STORAGE) == (row.get(TIB_MONTHS.name) is not None)
+            signs.update(AT_LEAST if is_unknown or (row.get("is_partial") and is_of_its_kind) else "")
     return in_order(signs)
 
 

@@ -10,7 +10,8 @@ import pytest
 from corehours.coverage.file_systems import FileSystem
 from corehours.graph import public_steps
 from corehours.pages.writing import group_pages
-from scripts.invented import mmrepquota
+from corehours.publishing.metrics import gauges_of
+from scripts.invented import at, mmrepquota
 from tests.support.billing import ALLOCATIONS, cells_of
 from tests.support.erasure import erase, traces
 from tests.support.sites import CASES, LSF_LOG, job, lsf
@@ -233,9 +234,25 @@ def test_a_file_system_and_a_cluster_do_not_make_each_other_late(site):
     assert "work" not in site.command("report", "group-hours", "--by", "group").out
 
 
+def test_missing_readings_do_not_mark_the_hours_on_a_bill(site):
+    site.write(LSF_LOG, lsf(job(1, "2024-04-01", 7, group="optics"), job(2, "2024-05-20", group="optics")))
+    rates = "[clusters.hydra]\nrates = [{ from = 2024-01-01, core_hour = 1 }]"
+    holding(site, readings(days=4), settings=SETTINGS + rates).read()
+    for asked in ((), ("--by", "group")):
+        printed = site.command("report", "charges", "--month", "2024-04", *asked).out
+        assert "≥1.00" in printed and " 7.00" in printed and "≥7.00" not in printed
+
+
 def test_a_groups_page_has_only_its_own_storage(site):
     pages = dict(group_pages(holding(site, readings(), readings(group="neuro")).run().site, None))
     assert pages.keys() == {"optics", "neuro"} and "neuro" not in pages["optics"]
+
+
+def test_metrics_have_the_latest_month_and_reading(site):
+    gauges = {each.name: each.samples for each in gauges_of(holding(site, readings(days=24)).run().site)}
+    assert gauges["storage_tib_months"] == [({"month": "2024-04", "cluster": "work", "group": "optics"}, 3)]
+    feed = {"cluster": "work", "format": "storage_quotas"}
+    assert gauges["feed_latest_record_timestamp_seconds"] == [(feed, at("2024-04-24"))]
 
 
 def test_a_growing_file_gives_what_one_run_would(site):

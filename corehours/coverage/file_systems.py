@@ -12,6 +12,7 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
+from corehours.archive.catalog import open_catalog
 from corehours.coverage.feeds import FeedCoverage
 from corehours.engine.files import fingerprint
 from corehours.formats import registry
@@ -104,3 +105,10 @@ def storage_feeds(site: SiteDirectory) -> Iterator[FeedCoverage]:
 
 def unread_days(site: SiteDirectory) -> Iterator[Unread]:
     return (hole for each in file_systems(site).values() for hole in each.holes)
+
+
+def retired_file_systems(site: SiteDirectory) -> set[str]:
+    """The file systems of which someone has acknowledged that their readings have ended."""
+    with open_catalog(site.archive) as catalog:
+        acknowledged = catalog.acknowledged()
+    return {hole.cluster for hole in unread_days(site) if hole.is_growing and hole.id in acknowledged}

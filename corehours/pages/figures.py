@@ -54,11 +54,11 @@ def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row
         db.set_variables(database, {"most_rows": MOST_ROWS})
         _define_figures(database, site, months)
         tables = {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
-    former = _former_members(site) if tables["budgets"] else {}
+    former = former_members(site) if tables["budgets"] else {}
     return tables | {"budgets": [row | {"former": former.get(row["group"], [])} for row in tables["budgets"]]}
 
 
-def _former_members(site: SiteDirectory) -> dict[str, list[str]]:
+def former_members(site: SiteDirectory) -> dict[str, list[str]]:
     """By the holder of a shared allocation, the groups that share it at some time, but not today."""
     today, members = latest_evidence(site).date(), defaultdict[str, dict[str, bool]](dict)
     for each in read_allocations(site):
@@ -96,7 +96,7 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
             for row in db.fetch(database, f"from page_{name}"):
                 for group in row.pop("shared_by", None) or [row["group"]]:
                     own[group][name].append(row)
-    former = _former_members(site)
+    former = former_members(site)
     for group, tables in own.items():
         for place, row in enumerate(budgets := tables.get("budgets", [])):
             budgets[place] = row | {"former": [each for each in former.get(row["group"], ()) if each == group]}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from corehours.archive.catalog import open_catalog
-from corehours.coverage.file_systems import READINGS, file_systems
+from corehours.coverage.file_systems import READINGS, file_systems, retired_file_systems
 from corehours.engine.inputs import Months, given, stored
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.ledger.problems.models import PROBLEMS
@@ -34,10 +34,9 @@ def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     with open_catalog(site.archive) as catalog:
         acknowledged = catalog.acknowledged()
     lost = {(row["cluster"], row["month"]) for row in site.store.fetch(LOST_LINES, PROBLEMS)}
-    latest = max(months_with_storage(site), default="")
+    latest, retired = max(months_with_storage(site), default=""), retired_file_systems(site)
     for name, each in file_systems(site).items():
-        has_ended = any(hole.is_growing and hole.id in acknowledged for hole in each.holes)
-        for month in month_range(each.months[0], each.months[-1] if has_ended else latest):
+        for month in month_range(each.months[0], each.months[-1] if name in retired else latest):
             holes = [hole for hole in each.holes if month in hole.months]
             lacks = [hole.in_words for hole in holes]
             lacks += [f"{name} has readings that cannot be used in {month}"] * ((name, month) in lost)
