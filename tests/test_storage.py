@@ -248,7 +248,8 @@ def test_a_groups_page_has_only_its_own_storage(site):
     assert pages.keys() == {"optics", "neuro"} and "neuro" not in pages["optics"]
 
 
-def test_metrics_have_the_latest_month_and_reading(site):
+def test_metrics_have_this_month_and_the_latest_reading(site, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2024-04-30T12:00:00Z")
     gauges = {each.name: each.samples for each in gauges_of(holding(site, readings(days=24)).run().site)}
     assert gauges["storage_tib_months"] == [({"month": "2024-04", "cluster": "work", "group": "optics"}, 3)]
     feed = {"cluster": "work", "format": "storage_quotas"}
