@@ -17,7 +17,7 @@ from corehours.archive import commands, slurm_rights, stamps
 from corehours.engine.files import writing
 from corehours.errors import Failure
 from corehours.formats import registry, sacctmgr, text
-from corehours.formats.format import CAPACITY, Chunk, Refusal
+from corehours.formats.format import CAPACITY, STORAGE, Chunk, Refusal
 from corehours.months import DAY, HOUR, Stretch, local_time, now
 from corehours.site.config import SourceEntry
 
@@ -140,7 +140,7 @@ class Collector:
             if not self.has_rights:  # only now, so that a database that is down gives its own complaint
                 self._require_rights()
                 self.has_rights = True
-            if self.format.evidence == CAPACITY:
+            if self.format.evidence in (CAPACITY, STORAGE):
                 self._check(arguments[0], draft)
         return target
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from corehours.errors import UsageError
 from corehours.marks import MARKS, OF_ALL_ENERGY
-from corehours.measures import MEASURES
+from corehours.measures import ALL_MEASURES
 from corehours.site.spelling import nearest
 from corehours.tables import DATE, FLAG, INSTANT, INTEGER, MONEY, NUMBER, Column
 
@@ -81,7 +81,8 @@ class Frame:
 
 
 def summed_columns(names: Iterable[str]) -> list[str]:
-    counted = {"jobs", "amount", "measured_kwh", "estimated_kwh", *OF_ALL_ENERGY, *(each.name for each in MEASURES)}
+    counted = {"jobs", "amount", "measured_kwh", "estimated_kwh", *OF_ALL_ENERGY}
+    counted |= {each.name for each in ALL_MEASURES}
     return [name for name in names if "_hours" in name or name.startswith("jobs_") or name in counted]
 
 

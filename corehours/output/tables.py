@@ -16,6 +16,7 @@ from corehours.errors import Failure, UsageError
 from corehours.formats import registry
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.ledger.usage.models import USAGE
 from corehours.reports.groups.models import GROUPS
 from corehours.reports.models import REPORTS
@@ -23,7 +24,7 @@ from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
 BUILT = (
-    *(PROBLEMS, COVERAGE, JOBS, USAGE, CAPACITY_SPANS, *REPORTS, GROUPS),
+    *(PROBLEMS, COVERAGE, JOBS, USAGE, STORAGE_USAGE, CAPACITY_SPANS, *REPORTS, GROUPS),
     *(*BILLING, *BUDGETING, ALLOCATION_USE, OWNER_SHARES),
 )
 

@@ -18,6 +18,7 @@ from corehours.ledger.waits.models import DAILY_WAITS
 from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
 from corehours.reports.rollup.recipe import MONTHLY, marked
+from corehours.reports.storage.models import STORAGE_MONTHS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.reports.waits.models import covered
 from corehours.site.allocations import read_allocations
@@ -27,7 +28,7 @@ Data = dict[str, Any]  # the facts, and under `tables` each table's rows
 
 SHOWN = (
     *(each for each in REPORTS if each.is_monthly),
-    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES),
+    *(SPLITS, DAILY_UTILIZATION, RESTATEMENTS, BUDGETS, BUDGET_HISTORY, OWNER_SHARES, STORAGE_MONTHS),
 )
 RECORDED_DAYS = Recipe(sql=("reports/waits/recorded_days",), reads=(covered, MONTHLY, AVAILABILITY, DAILY_WAITS))
 MOST_ROWS = 60_000  # of users, and of splits; each takes about 100 bytes
@@ -44,6 +45,7 @@ OF_A_GROUP = (
     "waste",
     "spenders",
     "emissions",
+    "storage",
 )
 
 
@@ -71,6 +73,7 @@ def _define_figures(database: db.Connection, site: SiteDirectory, months: list[s
     for view, table in (("marked_budgets", BUDGETS), ("marked_owners", OWNER_SHARES)):
         db.define(database, [(view, marked(table.names, table.name).text)])
     database.execute(sql.text("pages/figures"))
+    database.execute(sql.text("pages/storage"))
 
 
 def _table_names(database: db.Connection) -> list[str]:

@@ -7,17 +7,19 @@ from math import fsum
 from typing import NamedTuple
 
 from corehours.billing.budgets.models import BUDGETS
+from corehours.coverage.file_systems import READINGS, file_systems, retired_file_systems
 from corehours.coverage.of_clusters import coverage
 from corehours.engine.database import Row
 from corehours.health.findings import Health
 from corehours.health.problems import worst_problems
 from corehours.marks import mark_of_sum
-from corehours.months import now
+from corehours.months import instant, now
 from corehours.pages.unnamed import name_hider, user_names
 from corehours.publishing.rows import rows_of
 from corehours.publishing.textfile import Gauge
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.rollup.breakdowns import short_name
+from corehours.reports.storage.models import STORAGE
 from corehours.reports.utilization.models import UTILIZATION
 from corehours.reports.waits.models import DEMAND
 from corehours.site import erased
@@ -51,7 +53,14 @@ def feeds(site: SiteDirectory) -> list[Row]:
         for cluster in coverage(site).values()
         for scheduler in cluster.schedulers
         for feed in scheduler.feeds
-    ]
+    ] + list(_readings(site))
+
+
+def _readings(site: SiteDirectory) -> Iterator[Row]:
+    retired = retired_file_systems(site)
+    for name, each in file_systems(site).items():
+        last_at = instant(each.read_days[-1], site.zone)
+        yield {"cluster": name, "format": READINGS, "last_at": last_at, "has_ended": name in retired}
 
 
 def open_problems(site: SiteDirectory) -> list[Row]:
@@ -70,6 +79,8 @@ METRICS = (
     Metric("gpu_utilization_percent", "GPU-hours over available ones.", UTILIZATION, "gpu_utilization_pct", BY_CLUSTER),
     Metric("waiting_core_hours", "Cores times hours waited in the month.", DEMAND, "waiting_core_hours", BY_QUEUE),
     Metric("waiting_gpu_hours", "GPUs times hours waited in the month.", DEMAND, "waiting_gpu_hours", BY_QUEUE),
+    Metric("storage_tib_months", "TiB-months held in the month so far.", STORAGE, "tib_months", BY_GROUP),
+    Metric("storage_peak_tib", "The most TiB held on one day of the month.", STORAGE, "peak_tib", BY_GROUP),
     Metric("budget_granted", "The amount of a running allocation.", running_budgets, "granted", BY_BUDGET),
     Metric("budget_remaining", "What is left of an allocation.", running_budgets, "remaining", BY_BUDGET),
     Metric("feed_latest_record_timestamp_seconds", "The time of a feed's latest record.", feeds, "last_at", BY_FEED),

@@ -12,7 +12,7 @@ from pydantic import AfterValidator, ByteSize, Field, model_validator
 from corehours.formats import registry
 from corehours.formats.job_table import fields
 from corehours.formats.settings import ReaderSettings
-from corehours.measures import SERVICE_UNITS
+from corehours.measures import SERVICE_UNITS, STORAGE_MEASURES
 from corehours.months import instant
 from corehours.site.power import Carbon, Power, one_at_a_time
 from corehours.site.price_checks import refuse_lapses_and_ties, refuse_repeats
@@ -140,6 +140,14 @@ class Cluster(Section, ReaderSettings):
         """The entries that give the whole cluster's cores."""
         return [entry for entry in self.capacity if entry.queue is None and entry.cores is not None]
 
+    @property
+    def is_file_system(self) -> bool:
+        """Whether its sources or prices say so, before anything is read."""
+        prices = {measure for rate in self.rates for measure in rate.prices}
+        return not prices.isdisjoint(STORAGE_MEASURES) or any(
+            each.format in registry.OF_STORAGE for each in self.sources
+        )
+
     @model_validator(mode="after")
     def one_entry_at_a_time(self) -> Self:
         if len({(step.start, step.queue, step.gpu_type) for step in self.capacity}) < len(self.capacity):
@@ -151,6 +159,8 @@ class Cluster(Section, ReaderSettings):
         self.check_prices()
         if any(SERVICE_UNITS in entry.prices for entry in self.units):
             raise ValueError("`units` make service units, so `service_unit` belongs in `rates`")
+        if any(each in entry.prices for entry in self.units for each in STORAGE_MEASURES):
+            raise ValueError("storage makes no service units, so its prices belong in `rates`")
         return self
 
     def check_prices(self) -> None:

@@ -9,6 +9,7 @@ from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.prices.models import PRICED
+from corehours.billing.prices.pieces import PIECE
 from corehours.engine import database as db
 from corehours.engine import plans
 from corehours.engine.inputs import Given
@@ -22,7 +23,7 @@ ALLOCATIONS = "group,name,from,to,amount,unit,cluster,covers,renews,gpu_type\n"
 TABLES = {
     each.name: each
     for each in (
-        USAGE,
+        PIECE,
         PRICED,
         DAILY_GROUP_COSTS,
         DRAWS,

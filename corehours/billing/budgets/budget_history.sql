@@ -26,8 +26,10 @@ estimated as (
 lacking as (
     select line, min(month) as missing_from
     from budget_rows as budget
-    inner join (from cluster_months where missing is not null) as lacks on coalesce(budget.cluster = lacks.cluster, true)
-    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
+    inner join (select *, false as is_storage from cluster_months union all select *, true from storage_months) as lacks
+        on coalesce(budget.cluster = lacks.cluster, true)
+    where missing is not null and month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
+        and (unit = 'money' or is_storage = (unit in {{ STORAGE_MEASURES | map(attribute="name") | list }}))
     group by line
 ),
 

@@ -4,9 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from corehours.formats import values
+from corehours.formats import times, values
 from corehours.formats.format import MOST_REJECTIONS, Problem, Reading
-from corehours.formats.job_table import amounts, times
+from corehours.formats.job_table import amounts
 from corehours.formats.job_table.cells import Cells, by_heading
 from corehours.formats.job_table.fields import FIELDS
 from corehours.formats.job_table.headers import Header
