@@ -59,6 +59,7 @@ DECLARED = (
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
     Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
+    Mark(ABOUT, "core_hours|gpu_hours", "is_estimate", ESTIMATED, beside="amount"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
     Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),

@@ -105,7 +105,7 @@ def test_close_refuses_for_the_reasons_that_a_dry_run_shows(faulty, refusal):
     assert not (faulty.root / "closed").exists()
 
 
-@pytest.mark.parametrize("why", ["provisional", "file missing", "rejected", "unassigned", "unpriced", "utilized"])
+@pytest.mark.parametrize("why", ["provisional", "add its file", "rejected", "unassigned", "unpriced", "utilized"])
 def test_close_lists_why_a_month_is_not_ready(refusal, why):
     assert why in reasons_in(refusal)
 

@@ -186,3 +186,9 @@ def test_a_new_queue_is_averaged_over_the_days_since_it_began(example):
         return round(row["gpus_waiting"], 2), round(row["waiting_cores_pct"], 1)
 
     assert of_h100("queue") == of_h100("gpu_type") == (5.19, 45.2)
+
+
+@pytest.mark.parametrize("by", [(), ("--by", "group"), ("--by", "department"), ("--by", "queue")], ids=" ".join)
+def test_charges_say_which_hours_are_estimates(example, by):
+    rows = example.records("report", "charges", "--month", "2026-02", *by)
+    assert {"core_hours≈", None} == {row["marks"] for row in rows}

@@ -7,12 +7,12 @@ from typing import Any
 
 from corehours.cli.terminal import show
 from corehours.marks import ABOUT, AT_LEAST, AT_MOST, MARKS, read_marks
-from corehours.measures import MEASURES
+from corehours.measures import ALL_MEASURES
 from corehours.output.frame import Frame
 from corehours.output.terminal_table import write_table
 from corehours.publishing.reading import own_balances
 
-LABELS = {each.name: each.label for each in MEASURES}
+LABELS = {each.name: each.label for each in ALL_MEASURES}
 MEANINGS = {AT_LEAST: "at least", AT_MOST: "at most", ABOUT: "estimated"}
 
 

@@ -14,6 +14,7 @@ from corehours.pages.figures import Data, former_members
 from corehours.publishing.rows import latest_month, rows_of
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
+from corehours.reports.storage.models import STORAGE
 from corehours.site.directory import SiteDirectory
 
 ALWAYS_SHOWN = (CORE_HOURS.name, GPU_HOURS.name, SERVICE_UNITS.name)  # others, if an allocation is counted in them
@@ -34,6 +35,10 @@ class Balances:
     @cached_property
     def _user_hours(self) -> Mapping[str, list[Row]]:
         return _by_group(rows_of(self.site, USER_HOURS))
+
+    @cached_property
+    def _storage(self) -> Mapping[str, list[Row]]:
+        return _by_group(rows_of(self.site, STORAGE))
 
     @cached_property
     def _budgets(self) -> Mapping[str, list[Row]]:
@@ -68,7 +73,8 @@ class Balances:
                 for row in self._hours[group]
                 for unit in units
                 if row[unit] or unit == CORE_HOURS.name
-            ],
+            ]
+            + [_use(row, "tib_months", []) for row in self._storage[group]],
             "allocations": [
                 {name: row[name] for name in OF_AN_ALLOCATION} | {"is_shared": bool(row["shared_by"])}
                 for row in budgets

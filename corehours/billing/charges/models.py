@@ -30,6 +30,7 @@ OF_CHARGES = (
     *(IS_OPEN, FOR_KIND),
     *texts(cause="`upgrade` for an adjustment that only a new release of corehours explains; otherwise null."),
     IS_PARTIAL,
+    *flags(is_estimate="Some of these hours are estimated. Null in months that 1.2 or earlier closed."),
 )
 OF_LINES = (
     *WHOSE,
@@ -92,7 +93,7 @@ CHARGES: Model = Monthly(
     OF_CHARGES,
     is_frozen=True,
     months=open_months,
-    reads=(*OWED, partial_months, settlement.unbilled),
+    reads=(*OWED, partial_months, settlement.unbilled, GROUP_HOURS),
     sql=("billing/charges/items", "billing/charges/owed", "billing/charges/charges"),
     variants=(_as_issued(BILLED),),
 )

@@ -7,8 +7,11 @@ with added_up as (
         {% for each in BILLED_MEASURES %} round(exact_sum({{ each.name }}), 9) + 0 as {{ each.name }}, {% endfor %}
         sum(amount) as amount,
         bool_or(is_open) as is_provisional,
-        coalesce(bool_or(was_partial), false) as is_partial,
-        not bool_or(was_partial and placed.core_hours is not null) as has_whole_hours,
+        -- An open month's sum also lacks the charges of a cluster whose records are missing.
+        coalesce(bool_or(was_partial or (is_open and placed.is_partial)), false) as is_partial,
+        0 {% for each in BILLED_HOURS %} + if(bool_or(is_estimate and placed.{{ each.name }} > 0), {{ BITS[each.name] }}, 0) {% endfor %}
+            as estimated,
+        not bool_or((was_partial or (is_open and placed.is_partial)) and placed.core_hours is not null) as has_whole_hours,
         not bool_or(was_partial and placed.tib_months is not null) as has_whole_storage
     from placed
     group by period, breakdown

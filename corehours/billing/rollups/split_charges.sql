@@ -1,7 +1,8 @@
 -- One row per part of each usage charge or refund in `charges`, from `charge_parts` and `issued_parts`.
 -- All else keeps its own row, which has no user.
 with whole as (
-    select month, cluster, group_name, kind, sum(amount) as billed, bool_or(is_provisional) as is_provisional, bool_or(is_partial) as is_partial
+    select month, cluster, group_name, kind, sum(amount) as billed, bool_or(is_provisional) as is_provisional, bool_or(is_partial) as is_partial,
+        bool_or(is_estimate) as is_estimate
     from charges
     where kind in ('usage', 'credit') and cluster is not null
     group by all
