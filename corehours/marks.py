@@ -35,6 +35,7 @@ TOO_LOW = "Some records do not give all of this, so it is a lower bound."
 TOO_HIGH = "Some jobs may have held less than is counted, such as a part of a node whose size is unknown."
 UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
+ROUGH_ENERGY = "Some energy is estimated from watts, or was measured for nodes that jobs may have shared."
 DOUBTS = (AT_LEAST, "too_low", TOO_LOW), (AT_MOST, "too_high", TOO_HIGH), (ABOUT, "estimated", ESTIMATED)
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
 OF_STORAGE = (*(each.name for each in STORAGE_MEASURES), "peak_tib")
@@ -87,10 +88,11 @@ DECLARED = (
     Mark(AT_LEAST, "used_pct", "is_upper_bound", "Capacity is unknown, so no downtime is taken off.", beside="owned"),
     Mark(AT_LEAST, f"measured_kwh|estimated_kwh|{EMITTED}", "is_partial", PARTIAL),
     Mark(AT_LEAST, EMITTED, "leaves_out_use", UNPOWERED),
+    Mark(AT_LEAST, "estimated_kwh", "has_no_watts", UNPOWERED),
     Mark(AT_MOST, "measured_kwh", "has_excess_energy", TOO_HIGH),
-    Mark(ABOUT, EMITTED, "has_excess_energy", ESTIMATED),
-    Mark(ABOUT, f"estimated_kwh|{EMITTED}", "has_estimated_energy", ESTIMATED),
-    Mark(ABOUT, f"measured_kwh|{EMITTED}", "has_shared_energy", ESTIMATED),
+    Mark(ABOUT, EMITTED, "has_excess_energy", ROUGH_ENERGY),
+    Mark(ABOUT, f"estimated_kwh|{EMITTED}", "has_estimated_energy", ROUGH_ENERGY),
+    Mark(ABOUT, f"measured_kwh|{EMITTED}", "has_shared_energy", ROUGH_ENERGY),
 )
 FLAGS = tuple(
     sorted({flag for each in DECLARED for flag in (each.condition, each.unless) if flag and flag.isidentifier()})

@@ -91,3 +91,13 @@ def test_a_person_whom_an_earlier_release_erased_is_still_known(site):
     site.write("raw/hydra/lsf_acct/found_later", lsf(job(77, "2024-01-02", user="wren")))
     ((pseudonym,),) = site.read().rows("select distinct user_name from jobs where cluster = 'hydra'")
     assert pseudonym != "wren" and site.rows("from jobs where job_id = '77'")
+
+
+def test_a_site_with_storage_emissions_and_a_table_of_jobs_opens_whole(site):
+    shutil.copytree(stored := RELEASED / "release-1.3", site.root, dirs_exist_ok=True)
+    site.read()
+    for query, rows in json.loads((stored / "expected.json").read_text()).items():
+        assert [list(row) for row in site.rows(query)] == [pytest.approx(row) for row in rows], query
+    site.command("statement", "--month", "2024-01")
+    statement = (site.root / "statements/2024-01/optics.html").read_text()
+    assert "91.50 EUR" in statement and "≈2.33 kg" in statement

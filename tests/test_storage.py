@@ -273,3 +273,29 @@ def test_collect_files_what_a_command_lists_and_nothing_that_is_refused(site, tm
     listing.write_text((CASES / f"storage/raw/{form}-2026-04-01.txt").read_text())
     assert site.command("collect").out == f"{FOLDER}/collected/2024-04/20240401T030000Z.txt\n"
     assert april(site).keys() == {"optics", "neuro"}
+
+
+def test_an_owner_that_readings_lack_for_a_while_holds_up_the_close_until_acknowledged(site):
+    lasers = readings(group="lasers", days=9), readings(group="lasers", first="2024-04-17", days=54)
+    (objection,) = holding(site, readings(), *lasers).read().objections("2024-04")
+    assert "from 2024-04-10 to 2024-04-16 lack owners of lasers" in objection
+    acknowledge(site, objection)
+    assert not site.objections("2024-04")
+
+
+def listing(*rows):
+    header = "mmrepquota::HEADER:version:reserved:reserved:filesystemName:quotaType:id:name:blockUsage:blockQuota:"
+    lines = [f"{header}blockLimit:filesUsage:"]
+    lines += [f"mmrepquota::0:1:::work:{kind}:{n}:{name}:{TIB_IN_KIB}:0:0:1:" for n, (kind, name) in enumerate(rows)]
+    return "\n".join(lines) + "\n"
+
+
+def test_a_root_fileset_alone_does_not_displace_the_groups(site):
+    site.write(f"{FOLDER}/2024-04-01.txt", listing(("FILESET", "root"), ("GRP", "optics")))
+    assert april(site).keys() == {"optics"}
+
+
+def test_metrics_have_the_latest_readings_and_hide_a_user_whom_only_they_name(site):
+    site.write(f"{FOLDER}/2024-04-01.txt", listing(("FILESET", "yorick"), ("USR", "yorick")))
+    (held,) = (each for each in gauges_of(site.read().site) if each.name == "storage_peak_tib")
+    assert [(labels["month"], labels["group"], tib) for labels, tib in held.samples] == [("2024-04", "(user)", 1)]

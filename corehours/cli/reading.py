@@ -64,6 +64,8 @@ MOST_ASKED = {
     "utilization": "How full was each machine?",
     "queue-waits": "How long did jobs wait?",
     "efficiency": "Who leaves the cores that they hold idle?",
+    "storage": "How much space did each group hold?",
+    "emissions": "How much energy and carbon did the jobs take?",
     "budgets": "What is left of each allocation?",
     "charges": "What does each group owe?",
 }

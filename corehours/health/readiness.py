@@ -36,7 +36,13 @@ def objections(site: SiteDirectory, month: str) -> Iterator[str]:
 
 def acknowledgeable(health: Health) -> set[str]:
     """The ids of findings that hold up a close, and are not in the table of problems."""
-    found = *holes(health), *doubted_names(health), *storage.silent(health), *storage.mixed(health)
+    found = (
+        *holes(health),
+        *doubted_names(health),
+        *storage.silent(health),
+        *storage.mixed(health),
+        *storage.absences(health),
+    )
     return {finding.problem_id for finding in found}
 
 

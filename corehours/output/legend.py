@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from corehours.marks import AT_LEAST, MARKS, mark_of_sum, marks_of, read_marks
+from corehours.marks import AT_LEAST, MARKS, OF_ALL_ENERGY, UNPOWERED, mark_of_sum, marks_of, read_marks
 from corehours.output.frame import Frame
 
 
@@ -16,6 +16,8 @@ def legend(frame: Frame, rows: Sequence[Mapping[str, Any]], shown: Collection[st
         if rows and name in rows[0] and marks_of(figure, tuple(rows[0])):
             lines |= dict.fromkeys(_reasons(name, figure, rows))
             signs = mark_of_sum(name, rows) if has_total else [each for row in rows for each in _signs(row, name)]
+            if figure in OF_ALL_ENERGY and AT_LEAST in signs and any(row[name] is None for row in rows):
+                lines[f"{AT_LEAST} {UNPOWERED}"] = None
             if figure in frame.lacking and AT_LEAST in signs:
                 lack = f"{figure} lacks some or all hours of {frame.lacking[figure]}, whose records do not give it."
                 lines[f"{AT_LEAST} {lack}"] = None

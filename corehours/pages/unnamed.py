@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from corehours.ledger.storage.models import STORAGE_USAGE
+from corehours.coverage.file_systems import READINGS, file_systems
+from corehours.formats import registry
 from corehours.pages.figures import Data
 from corehours.reports.hours.models import USER_HOURS
 from corehours.site.directory import SiteDirectory
@@ -21,8 +22,9 @@ ANYWHERE, AT_A_WORDS_START = 5, 4  # the shortest names that are found there. Sh
 
 def user_names(site: SiteDirectory) -> set[str]:
     """Every user's name, folded. A number that stands for a user names nobody, and is left out."""
-    query = "from (select user_name from user_hours union select user_name from storage_usage) where user_name <> ''"
-    rows = site.store.fetch(query, USER_HOURS, STORAGE_USAGE)
+    tables = (USER_HOURS, *([registry.load(READINGS).table] if file_systems(site) else []))
+    query = "select distinct user_name from {} where user_name <> ''"
+    rows = [row for table in tables for row in site.store.fetch(query.format(table.name), table)]
     names = {*(row["user_name"] for row in rows), *site.memberships.timelines, *site.memberships.if_unassigned}
     return {folded(name) for name in names if not name.isdigit()}
 

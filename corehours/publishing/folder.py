@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from corehours.billing.statements.statement import file_name
-from corehours.coverage.of_clusters import latest_record_of_site
 from corehours.engine.files import fingerprint
 from corehours.errors import Failure, UsageError
 from corehours.months import now
@@ -18,6 +17,7 @@ from corehours.publishing import editions
 from corehours.publishing.access import gid_of, is_only_for
 from corehours.publishing.balances import Balances
 from corehours.publishing.layout import BALANCE, INDEX, PAGE, Index
+from corehours.publishing.rows import records_until
 from corehours.site.directory import SiteDirectory
 
 MOST_NAMED = 5  # groups, for each cause of failure
@@ -36,7 +36,7 @@ def update_folder(site: SiteDirectory, folder: Path, versions: list[str]) -> Non
     A group that can't be written is withdrawn, since its former readers may no longer be its members.
     """
     wanted, known, kept, failed = unix_groups(site), set(versions), set[Path](), defaultdict(list)
-    index = Index(str(site.root), site.zone, site.config.statement.contact, latest_record_of_site(site))
+    index = Index(str(site.root), site.zone, site.config.statement.contact, records_until(site))
     _claim(folder, site, index)
     versions.clear()
     try:

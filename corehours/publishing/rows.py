@@ -1,16 +1,23 @@
 """The rows that balances and metrics are made from. They are those of `corehours report`, with the same marks."""
 
+from corehours.coverage.file_systems import file_systems
 from corehours.coverage.of_clusters import latest_record_of_site
 from corehours.engine.database import Row
-from corehours.months import month_of, now
+from corehours.months import instant, month_of, now
 from corehours.output.selection import Filter, select
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
 
 
+def records_until(site: SiteDirectory) -> float | None:
+    """The time of the latest record of hours; on a site with only storage, the day of the latest reading."""
+    read_days = [each.read_days[-1] for each in file_systems(site).values()]
+    return latest_record_of_site(site) or (instant(max(read_days), site.zone) + 1 if read_days else None)
+
+
 def latest_month(site: SiteDirectory) -> str:
     """This month; or, if no record reaches it yet, the last that one does. Nothing is known of the months after it."""
-    reached = latest_record_of_site(site)
+    reached = records_until(site)
     return month_of(min(reached - 1, now()) if reached else now(), site.zone)
 
 

@@ -48,6 +48,11 @@ def connected(mail: Mail) -> Iterator[smtplib.SMTP]:
     try:
         with connect(mail.host, mail.port, timeout=TIMEOUT_SECONDS) as server:
             if mail.starttls and not is_tls:
+                server.ehlo_or_helo_if_needed()
+                if not server.has_extn("starttls"):
+                    raise smtplib.SMTPNotSupportedError(
+                        "it offers no STARTTLS; to send unencrypted, set `starttls = false`"
+                    )
                 server.starttls(context=context)
             if mail.user:
                 server.login(mail.user, os.environ[PASSWORD])

@@ -2,7 +2,7 @@
 -- Filesets or projects, groups and users each cover the same bytes, so of one file system only the first kind counts.
 create table listings as
 with taken as (
-    select distinct cluster, snapshot_at, file_system, owner_kind from readings
+    select cluster, snapshot_at, file_system, owner_kind, bool_and(group_name = 'root') as is_only_root from readings group by all
 ),
 
 -- A CSV file need not name its file system. On a day with other listings, it is taken to be of theirs.
@@ -11,7 +11,8 @@ dated as (
         taken.*,
         read_from,
         coalesce(file_system, min(file_system) over (partition by taken.cluster, read_from), '') as named,
-        list_position(['fileset', 'project', 'group', 'user'], owner_kind) as rank
+        -- GPFS lists its root fileset even where no others are used.
+        if(owner_kind = 'fileset' and is_only_root, 5, list_position(['fileset', 'project', 'group', 'user'], owner_kind)) as rank
     from taken
     inner join (select distinct cluster, read_from, read_to from known_days) as days
         on taken.cluster = days.cluster and snapshot_at >= read_from and snapshot_at < read_to

@@ -51,7 +51,7 @@ EMISSIONS = report(
             estimated_kwh="For the other runs, the watts in `power` × what they held × time.",
             facility_kwh="Both of those × `pue`.",
             kg_co2e="That × `grams_per_kwh`, in kilograms of CO₂ equivalent.",
-            core_hours_without_energy="Hours with neither measured energy nor watts, which are left out.",
+            core_hours_without_energy="Hours with no measured energy and no watts for cores: left out.",
         ),
         *COMPLETENESS,
     ),
