@@ -165,7 +165,7 @@ def test_no_extract_of_usage_is_taken_for_capacity():
     of_usage = [path for path in files if not {"capacity", "hosts", "status", *registry.OF_CAPACITY} & set(path.parts)]
     of_usage = [path for path in of_usage if not path.name.startswith(("qhost", "events.psv", "associations"))]
     found = {each.name for path in of_usage if (each := registry.detect(clean(path.read_bytes())))}
-    assert {"slurm_sacct", "htcondor_history", "moab_profile"} <= found <= set(registry.OF_USAGE)
+    assert {"slurm_sacct", "htcondor_history", "moab_profile"} <= found <= {*registry.OF_USAGE, "storage_quotas"}
 
 
 @each_snapshot

@@ -149,7 +149,7 @@ def test_fields_that_cannot_be_told_apart_are_rejected():
     header = "JobID|JobName|User|Account|WorkDir|Submit|Start|End|Elapsed|NCPUS\n"
     (problem,) = parse(f"{header}1|a|b|ines|geo|/home|{TIMES}|4\n").problems
 
-    assert "cannot be told apart" in problem.message
+    assert "can be read in several ways" in problem.message
 
 
 @pytest.mark.parametrize(("good", "bad"), [("|4|", "|x|"), ("02:00:00", "2 h"), ("03-03T10", "02-30T10"), ("2|", "x|")])
