@@ -12,7 +12,6 @@ from corehours.parsed.inputs import all_records, has_records
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS, CORE_HOURS
 from corehours.reports.emissions.models import EMISSIONS
-from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
 from corehours.reports.rollup.breakdowns import GROUP_CELLS, group_cells
 from corehours.reports.rollup.recipe import marked
@@ -81,7 +80,7 @@ SPLITS = Model(
     is_monthly=True,
     reads=(DAILY_USAGE, group_cells, group_columns),
     sql=(
-        *(DOUBTED, script(GROUP_CELLS.script, rows=DOUBTED.view), "reports/splits"),
+        *(script(GROUP_CELLS.script, rows=DAILY_USAGE.name), "reports/splits"),
         *(marked([each.name for each in MEASURES], "splits"), "reports/stored_splits"),
     ),
 )

@@ -25,7 +25,7 @@ select
     )) as day_kind
 from described;
 
-create view daily_kinds as select distinct * exclude (piece_kind, run_kind) from day_kinds;
+create view daily_kinds as select distinct * exclude (piece_kind, run_kind, unknown_measures, doubt) from day_kinds;
 
 -- Most sites lack some measures, and a sum of nothing would cost as much memory as any other.
 set variable absent = (
@@ -93,10 +93,44 @@ added_up as (
     from held
     full join ended on ended.day_kind = case when not is_estimate and uneven_from is null then held.day_kind end
         and ended.slice_from = held.slice_from
+),
+
+-- Each `lowers` or `raises` these bits of figures.
+{% set of_nodes = BITS.node_hours + BITS.energy_kwh %}
+{% set of_hours = BITS.jobs - 1 %}
+doubted_kinds as (
+    select distinct
+        day_kind,
+        cluster,
+        if(evidence = 'jobs', 0, {{ BITS.jobs }}) as uncounted,
+        if(doubt in {{ codes.gpus_too_low | list }}, {{ BITS.gpu_hours }}, 0) as lowers_gpus,
+        if(doubt in {{ codes.too_low | list }}, {{ of_hours }}, 0) as lowers,
+        case
+            when doubt in {{ codes.too_high | list }} then {{ of_hours }}
+            when doubt in {{ codes.gpus_too_high | list }} then {{ BITS.gpu_hours }}
+            else 0
+        end as raises
+    from day_kinds
+),
+
+with_figures as (
+    select
+        *,
+        0 {% for each in MEASURES %} + if({{ each.stored_as }} > 0, {{ BITS[each.name] }}, 0) {% endfor %} as present,
+        0 {% for each in MEASURES if each.name in MAY_BE_UNKNOWN %} + if({{ each.stored_as }} is null, {{ BITS[each.name] }}, 0) {% endfor %}
+            as absent
+    from added_up
 )
 
-select added_up.* exclude (slice_from), day, slice_from as placed_at, uncovered_from is null as is_covered
-from added_up
+select
+    with_figures.* exclude (slice_from, absent, has_unsized_nodes, has_shared_nodes),
+    day,
+    slice_from as placed_at,
+    uncovered_from is null as is_covered,
+    if(core_seconds > 0, absent + uncounted, 0) | lowers_gpus | (lowers & (present | {{ of_hours - BITS.gpu_hours }})) as too_low,
+    present & (raises | if(has_unsized_nodes, {{ of_nodes }}, 0)) as too_high,
+    present & case when is_estimate then {{ of_hours }} when has_shared_nodes then {{ of_nodes }} else 0 end as estimated
+from with_figures
 inner join (select distinct day, slice_from from slices) using (slice_from)
-inner join (select distinct day_kind, cluster from day_kinds) as kinds using (day_kind)
+inner join doubted_kinds as kinds using (day_kind)
 left join uncovered on kinds.cluster = uncovered.cluster and slice_from >= uncovered_from and slice_from < uncovered_to

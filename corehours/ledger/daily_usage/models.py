@@ -9,12 +9,12 @@ from corehours.engine.calendar import calendar, days
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import BY_OWN_MONTH, ByKind, Model
 from corehours.engine.sql import script
+from corehours.ledger.daily_usage.doubts import CODES
 from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS
 from corehours.measures import DIMENSIONS, MEASURES
 from corehours.months import instant, local_time
 from corehours.runs.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
-from corehours.runs.kinds.table import DOUBTS
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import ALWAYS
 from corehours.tables import CLUSTER, DATE, INSTANT, MONTH, TEXT, Column, flags, instants, integers, numbers, texts
@@ -65,7 +65,7 @@ VIEWS = ByKind("daily_rows", "daily_kinds", "day_kind")
 READS = (days, DAY_CUTS, changes, uncovered)
 SQL = (
     *("ledger/jobs/runs", "ledger/daily_usage/slices"),
-    script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED)),
+    script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED), codes=CODES),
     VIEWS.joined("daily_usage"),
 )
 
@@ -78,8 +78,10 @@ DAILY_USAGE = Model(
         *instants(placed_at="The start of the day, or of its part if a breakdown, capacity or coverage changes."),
         *(CLUSTER, GROUP, USER, EVIDENCE, *DIMENSIONS, *texts(job_size="The runs' band of cores.")),
         *(IS_ESTIMATE, IS_FAILED, *flags(is_measured="CPU time is known."), HAS_CAPACITY, IS_RESERVED_IDLE),
-        *DOUBTS,
-        *flags(has_unsized_nodes="Some `node_share` is unknown.", has_shared_nodes="Some is under 1."),
+        *integers(
+            present="The `BITS` of the measures of which it has some.", too_low="Of the figures that it makes so."
+        ),
+        *integers(too_high="Likewise.", estimated="Likewise."),
         *flags(is_covered="The cluster's records cover this time."),
         *instants(uneven_from="Where an uneven piece begins that was cut to get this row.", uneven_to="Its end."),
         *SUMMED,

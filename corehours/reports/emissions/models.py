@@ -9,7 +9,6 @@ from corehours.ledger.daily_usage.models import DAILY_USAGE
 from corehours.ledger.rate_cards.rating import RATED, RateCards, rating
 from corehours.months import FOREVER, UNDATED, bounds, instant
 from corehours.reports.columns import COMPLETENESS
-from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
 from corehours.reports.rollup.recipe import Source
 from corehours.reports.rollup.report import report
@@ -56,7 +55,7 @@ EMISSIONS = report(
         *COMPLETENESS,
     ),
     source=Source(
-        (DOUBTED, "reports/emissions/to_rate", *RATED, "reports/emissions/energy"),
+        ("reports/emissions/to_rate", *RATED, "reports/emissions/energy"),
         (DAILY_USAGE, *rating(_power_cards), carbon),
         OF_THE_LEDGER,
     ),

@@ -1,4 +1,4 @@
--- Each row of `doubted`, with the column `shared` added.
+-- Each row of `daily_usage`, with the column `shared` added.
 -- `shared` is what `share_pct` is a part of: the chosen measure, without the centre's own use.
 select
     *,
@@ -12,4 +12,4 @@ select
         {% for name, bit in BITS.items() %} when '{{ name }}' then {{ bit }} {% endfor %}
         else 1
     end > 0 as is_shared_inexact
-from doubted
+from daily_usage

@@ -7,14 +7,13 @@ from corehours.capacity.models import AVAILABILITY
 from corehours.engine.inputs import every_month
 from corehours.ledger.daily_usage.models import DAILY_USAGE
 from corehours.reports.columns import COMPLETENESS, CORE_HOURS, HOURS
-from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
 from corehours.reports.rollup.recipe import Source
 from corehours.reports.rollup.report import Rollup, report
 from corehours.runs.columns import EVIDENCE, GROUP, USER
 from corehours.tables import CLUSTER, MONTH, integers, numbers
 
-DAILY = Source((DOUBTED, "reports/hours/daily"), (DAILY_USAGE,), OF_THE_LEDGER)
+DAILY = Source(("reports/hours/daily",), (DAILY_USAGE,), OF_THE_LEDGER)
 
 ROLLUP_OF_HOURS = Rollup(
     DAILY,
@@ -104,5 +103,5 @@ ACTIVITY = Rollup(
 # A column of groups.csv may change within a month, so that needs days.
 ACTIVITY_BY_DAY = replace(
     ACTIVITY,
-    source=replace(ACTIVITY.source, sql=(DOUBTED, "reports/hours/user_days"), reads=(every_month(DAILY_USAGE),)),
+    source=replace(ACTIVITY.source, sql=("reports/hours/user_days",), reads=(every_month(DAILY_USAGE),)),
 )

@@ -7,7 +7,6 @@ from corehours.ledger.daily_usage.models import DAILY_USAGE
 from corehours.ledger.waits.models import DAILY_WAITS, IDLE_WHILE_WAITING
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import COMPLETENESS, CORE_HOURS, QUEUE, WAITING
-from corehours.reports.hours.doubts import DOUBTED
 from corehours.reports.rollup import periods
 from corehours.reports.rollup.breakdowns import Breakdown
 from corehours.reports.rollup.recipe import Source, roll_up
@@ -66,9 +65,7 @@ def _utilization(name: str, row: str, of: Column, figures: tuple[Column, ...], s
         row,
         key=key,
         figures=figures,
-        source=Source(
-            (DOUBTED, "reports/utilization/use_and_capacity"), reads, ("cluster", of.name), {"scope": of.name}
-        ),
+        source=Source(("reports/utilization/use_and_capacity",), reads, ("cluster", of.name), {"scope": of.name}),
         months=months_of_clusters,
         sql=("reports/utilization/used_and_offered", sql),
         order=f"cluster, {of.name}",

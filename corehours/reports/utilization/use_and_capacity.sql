@@ -29,7 +29,7 @@ held as (
         exact_sum(core_seconds) as core_seconds,
         exact_sum(gpu_seconds) as gpu_seconds,
         bit_or(too_low) as too_low, bit_or(too_high) as too_high, bit_or(estimated) as estimated
-    from doubted
+    from daily_usage
     where pieces > 0 and not is_reserved_idle
     group by all
 ),

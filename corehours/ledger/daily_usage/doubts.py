@@ -1,8 +1,7 @@
-"""Daily usage, with what is not exact about it."""
+"""The problems of runs that make their figures too low or too high."""
 
 from typing import NamedTuple
 
-from corehours.engine.sql import script
 from corehours.problems.kind import Effect
 from corehours.problems.kinds import BY_CODE
 
@@ -20,12 +19,9 @@ def _with_effect(*effects: Effect) -> tuple[str, ...]:
     return tuple(code for code, kind in BY_CODE.items() if kind.effect in effects)
 
 
-DOUBTED = script(
-    "reports/hours/doubted",
-    codes=Codes(
-        too_low=_with_effect(Effect.HOURS_LOST, Effect.RESET, Effect.TRUNCATED, Effect.UNREAD),
-        gpus_too_low=_with_effect(Effect.GPUS_LOST),
-        too_high=_with_effect(Effect.DOUBLED, Effect.OVERCHARGED, Effect.NEVER_ENDED),
-        gpus_too_high=_with_effect(Effect.GPUS_SHARED),
-    ),
+CODES = Codes(
+    too_low=_with_effect(Effect.HOURS_LOST, Effect.RESET, Effect.TRUNCATED, Effect.UNREAD),
+    gpus_too_low=_with_effect(Effect.GPUS_LOST),
+    too_high=_with_effect(Effect.DOUBLED, Effect.OVERCHARGED, Effect.NEVER_ENDED),
+    gpus_too_high=_with_effect(Effect.GPUS_SHARED),
 )
