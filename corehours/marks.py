@@ -125,11 +125,15 @@ def read_marks(text: str | None) -> Marks:
     return dict(re.findall(rf"(\S+?)([{''.join(SIGNS)}]+)", text or ""))
 
 
+def signs_of(figure: str, row: Mapping[str, Any]) -> str:
+    return read_marks(row.get(MARKS.name)).get(figure, "")
+
+
 def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
     """A sum has the signs of all its parts. A part that lacks the figure, or records, makes it a lower bound."""
     signs: set[str] = set()
     for row in rows:
-        signs.update(read_marks(row.get(MARKS.name)).get(figure, ""))
+        signs.update(signs_of(figure, row))
         if is_bounded_if_partial(figure) and row[figure] is None:
             is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
             is_of_its_kind = (figure in OF_STORAGE) == (row.get(TIB_MONTHS.name) is not None)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from corehours.marks import AT_LEAST, MARKS, OF_ALL_ENERGY, UNPOWERED, mark_of_sum, marks_of, read_marks
+from corehours.marks import AT_LEAST, MARKS, OF_ALL_ENERGY, UNPOWERED, mark_of_sum, marks_of, signs_of
 from corehours.output.frame import Frame
 
 
@@ -15,7 +15,7 @@ def legend(frame: Frame, rows: Sequence[Mapping[str, Any]], shown: Collection[st
         figure = frame.unit or name
         if rows and name in rows[0] and marks_of(figure, tuple(rows[0])):
             lines |= dict.fromkeys(_reasons(name, figure, rows))
-            signs = mark_of_sum(name, rows) if has_total else [each for row in rows for each in _signs(row, name)]
+            signs = mark_of_sum(name, rows) if has_total else [each for row in rows for each in signs_of(name, row)]
             if figure in OF_ALL_ENERGY and AT_LEAST in signs and any(row[name] is None for row in rows):
                 lines[f"{AT_LEAST} {UNPOWERED}"] = None
             if figure in frame.lacking and AT_LEAST in signs:
@@ -37,15 +37,11 @@ def with_marks_in_words(frame: Frame) -> Frame:
     return replace(frame, rows=rows, note="\n".join(filter(None, notes)))
 
 
-def _signs(row: Mapping[str, Any], name: str) -> str:
-    return read_marks(row.get(MARKS.name)).get(name, "")
-
-
 def _reasons(name: str, figure: str, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     """A reason whose flag is not in the row is given only where no flag that is explains the sign."""
     possible = marks_of(figure, tuple(rows[0]))
     for row in rows:
-        for sign in _signs(row, name):
+        for sign in signs_of(name, row):
             own = [each for each in possible if each.sign == sign]
             flagged = [each for each in own if row.get(each.condition)]
             yield from (

@@ -8,7 +8,7 @@ from typing import Any
 from corehours.engine import plans
 from corehours.engine.sql import script
 from corehours.errors import Failure, UsageError
-from corehours.marks import FLAGS, MARKS, conditions, read_marks
+from corehours.marks import FLAGS, MARKS, conditions, signs_of
 from corehours.months import month_range
 from corehours.output.frame import Frame, summed_columns
 from corehours.output.selection import Filter, unmatched
@@ -133,7 +133,7 @@ def _widen(frame: Frame, breakdowns: int, measure: str, all_periods: Sequence[st
         provisional |= {period} if named.get("is_provisional") else set()
         own = beside[tuple(key)]
         own |= {flag: own.get(flag) or named[flag] for flag in FLAGS if flag in named}
-        own[MARKS.name] += f" {period}{signs}" if (signs := read_marks(named.get(MARKS.name)).get(measure)) else ""
+        own[MARKS.name] += f" {period}{signs}" if (signs := signs_of(measure, named)) else ""
     ranked = sorted(figures.items(), key=lambda item: (REST in item[0], -sum(filter(None, item[1].values()))))
     note = f"Provisional, as more hours may arrive: {', '.join(sorted(provisional))}" if provisional else ""
     note = "\n".join(filter(None, [frame.note, note]))

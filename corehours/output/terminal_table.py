@@ -108,7 +108,7 @@ def _mark(column: Cells, rows: Sequence[Mapping[str, Any]], summed: Collection[s
                 sum(row[name] * row[weight] for row in known) / sum(row[weight] for row in known), name
             )
     if column.is_figures:
-        signs = (marks.read_marks(row.get(MARKS.name)).get(name, "") for row in rows)
+        signs = (marks.signs_of(name, row) for row in rows)
         column.rows = [each + cell for each, cell in zip(signs, column.rows, strict=True)]
         column.total = column.total and marks.mark_of_sum(name, rows) + column.total
 

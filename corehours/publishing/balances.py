@@ -8,7 +8,7 @@ from typing import Any
 
 from corehours.billing.budgets.models import BUDGETS
 from corehours.engine.database import Row
-from corehours.marks import AT_LEAST, AT_MOST, MARKS, in_order, read_marks
+from corehours.marks import AT_LEAST, AT_MOST, in_order, signs_of
 from corehours.measures import CORE_HOURS, GPU_HOURS, MEASURES, SERVICE_UNITS
 from corehours.pages.figures import Data, former_members
 from corehours.publishing.rows import latest_month, rows_of
@@ -102,19 +102,15 @@ def _use(hours: Row, unit: str, of_users: Sequence[Row]) -> dict[str, Any]:
     """A group's use of one measure on one cluster. Use whose records name no user may be anyone's."""
     named = [row for row in of_users if row["user_name"] is not None]
     doubt = AT_LEAST if any(row[unit] for row in of_users if row["user_name"] is None) else ""
-    signs = _signs(hours, unit)
+    signs = signs_of(unit, hours)
     return {
         "cluster": hours["cluster"],
         "unit": unit,
         "of_group": {"amount": hours[unit], "signs": signs},
         "of_users": {
-            row["user_name"]: {"amount": row[unit], "signs": in_order(_signs(row, unit) + doubt)}
+            row["user_name"]: {"amount": row[unit], "signs": in_order(signs_of(unit, row) + doubt)}
             for row in named
             if row[unit] is not None or unit != GPU_HOURS.name  # a job with no GPU-hours had no GPUs
         },
         "of_others": {"amount": 0.0 if named else None, "signs": in_order(signs.replace(AT_MOST, "") + doubt)},
     }
-
-
-def _signs(row: Row, figure: str) -> str:
-    return read_marks(row[MARKS.name]).get(figure, "")
