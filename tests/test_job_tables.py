@@ -150,3 +150,12 @@ def test_a_heading_that_is_stated_and_absent_or_given_twice_is_said(site):
 def test_a_login_in_a_state_is_erased(site):
     site.write(f"{FOLDER}/a.csv", f"{BARE.strip()},state\n{RUN.replace('ada', 'annika').strip()},stopped by annika\n")
     assert traces(erase(site.read(), "annika").root, "annika") == []
+
+
+def test_a_run_that_a_table_has_with_fewer_owners_is_a_problem_and_an_upper_bound(site):
+    site.write(f"{FOLDER}/a.csv", BARE + RUN)
+    fewer = RUN.replace("optics,", "")
+    site.write(f"{FOLDER}/b.csv", BARE.replace("account,", "") + fewer + fewer.replace("ada", "bea"))
+    found = site.read().rows("select code, source_file, source_line from problems")
+    assert found == [("owners_differ", f"{FOLDER}/b.csv", 2)]
+    assert "core_hours≤" in site.value("select marks from group_hours where group_name = 'unassigned'")

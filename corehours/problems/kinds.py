@@ -104,6 +104,12 @@ RUNS_DIFFER_IN_END = warning(
     "If one is a wrong copy, `forget` its file.",
     Effect.DOUBLED,
 )
+OWNERS_DIFFER = warning(
+    "owners_differ",
+    "another table has a run with the same cores and times, and names its owner by other columns; both are counted",
+    "If they are one run, `forget` one of the files, or give both the same columns.",
+    Effect.DOUBLED,
+)
 HOURS_LOST = warning(
     "hours_lost",
     "{detail}; {hours} are not counted",

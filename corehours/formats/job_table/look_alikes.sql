@@ -1,6 +1,7 @@
--- One row per record in `keyed` that another table has in another form: without its id, or in another time zone.
+-- One row per record in `keyed` that another table has in another form: without its id, with other owners, or in another time zone.
 set variable has_several_tables = (select min((source_id, table_number)) < max((source_id, table_number)) from records);
 set variable has_some_ids = (select count(job_id) between 1 and count(*) - 1 from records);
+set variable lacks_ids = (select count(job_id) < count(*) from records);
 
 create table mixed as
 select cluster, job_id, holding, started_at, end_key, source_id, table_number, source_segment, source_line, occurrence
@@ -45,10 +46,30 @@ in_two_zones as (
     from placed
     group by in_any_zone
     having max(end_key) - min(end_key) between 1 and 14 * 3600 and min(source_id) < max(source_id)
+),
+
+-- Tables without ids may name a run's owners by different columns. Nothing then tells whether it is one run or two.
+owned as (
+    select cluster, job_id, cores, epoch_us(started_at) // 1000000 as start_second, end_key, holding, user_name, account, project,
+        (source_id, table_number) as its_table, source_segment, source_line
+    from keyed
+    where getvariable('has_several_tables') and getvariable('lacks_ids') and started_at is not null
+),
+
+owned_otherwise as (
+    select own.source_segment, own.source_line, true as has_fewer_owners
+    from owned as own
+    semi join (select distinct * exclude (job_id, source_segment, source_line), job_id is null as is_bare from owned) as other
+        on own.cluster = other.cluster and own.cores = other.cores and own.start_second = other.start_second and own.end_key = other.end_key
+        and own.its_table <> other.its_table and (own.job_id is null or is_bare)
+        and own.holding > other.holding -- nulls sort last
+        {% for name in ("user_name", "account", "project") %} and coalesce(own.{{ name }} = other.{{ name }}, true)
+        {% endfor %}
 )
 
-select source_segment, source_line, known_id, known_occurrence, is_shifted
+select source_segment, source_line, known_id, known_occurrence, is_shifted, has_fewer_owners
 from identified
+full join owned_otherwise using (source_segment, source_line)
 full join (
     select source_segment, source_line, true as is_shifted from placed inner join in_two_zones using (in_any_zone) where end_key > first_end
 ) using (source_segment, source_line)

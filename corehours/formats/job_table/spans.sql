@@ -43,6 +43,7 @@ select
     end as is_failed,
     case
         when ends_later then 'runs_differ_in_end'
+        when has_fewer_owners then 'owners_differ'
         when is_shifted then 'zones_differ'
         when discrepancy > 60 then 'wall_time_differs'
     end as code,
