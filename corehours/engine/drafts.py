@@ -23,9 +23,10 @@ from corehours.errors import Failure
 from corehours.tables import Table
 
 # Rows are matched to their months, which are few, by comparing: a sorting join would first hold them all.
+# The `calendar` has more rows than this, and is quicker sorted.
 SETTINGS = """
 set search_path = 'scratch,main'; set timezone = 'UTC'; set enable_progress_bar = false;
-set nested_loop_join_threshold = 2000
+set nested_loop_join_threshold = 1000
 """
 
 _worker = threading.local()
@@ -114,7 +115,8 @@ def _scratch_database(limits: Limits, threads: int) -> Iterator[Connection]:
             memory_limit=f"{limits.memory_bytes}B",
             temp_directory=str(_worker.spill),
             async_threads=0,  # handing reads to other threads only costs memory
-            disabled_optimizers="compressed_materialization",  # packing short texts costs more than it saves
+            # Packing short texts costs more than it saves, and so does copying all rows for one `distinct` sum.
+            disabled_optimizers="compressed_materialization,distinct_aggregate_rewrite",
         )
     _worker.spill.mkdir(parents=True, exist_ok=True)
     try:

@@ -35,8 +35,9 @@ create macro day_in_utc(instant) as epoch_us(instant) // 86400000000;
 create macro is_of_job(job_id, wanted) as
 starts_with(job_id, wanted) and substr(job_id, len(wanted) + 1, 1) in ('', '[', '_', '.', '+');
 
--- A task of an array in PBS or LSF: `7[2]`, or `7-2` in old versions of Torque.
-create macro is_array_task(job_id) as contains(job_id, '[') or (contains(job_id, '-') and regexp_matches(job_id, '^\d+-\d'));
+-- A task of an array in PBS or LSF: `7[2]`, or `7-2` in old versions of Torque. Unlike `and`, `case` spares the pattern.
+create macro is_array_task(job_id) as
+case when contains(job_id, '[') then true when contains(job_id, '-') then regexp_matches(job_id, '^\d+-\d') else false end;
 
 -- What stays of a pending Slurm job's id from one export to the next. A range such as `5_[2-9]` shrinks as tasks start.
 create macro pending_name(job_id) as split_part(job_id, '[', 1);

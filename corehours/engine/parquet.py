@@ -17,6 +17,8 @@ from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024
 ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT"}
+# Quicker for hashes, but not every reader of Parquet knows it.
+CACHE_ENCODINGS = ENCODINGS | {INTEGER: "BYTE_STREAM_SPLIT"}
 SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id")
 
 
@@ -30,13 +32,14 @@ def write_rows(path: Path, table: Table, parts: Iterable[pa.Table | pa.RecordBat
 def writer(path: Path, table: Table, schema: pa.Schema) -> pq.ParquetWriter:
     texts = [each.name for each in table.columns if each.type == TEXT and each.name not in SELDOM_REPEATED]
     lists = [f"{each.name}.list.element" for each in table.columns if each.type == TEXTS]
+    encodings = CACHE_ENCODINGS if table.is_cache else ENCODINGS
     return pq.ParquetWriter(
         path,
         schema,
         compression="lz4" if table.is_cache else "zstd",  # in the cache, time matters more than size
         compression_level=1,
         use_dictionary=texts + lists,
-        column_encoding={each.name: ENCODINGS[each.type] for each in table.columns if each.type in ENCODINGS},
+        column_encoding={each.name: encodings[each.type] for each in table.columns if each.type in encodings},
         write_statistics=[each.name for each in table.columns if each.type == INSTANT or each.name == "month"],
         store_schema=False,
         max_rows_per_page=ROW_GROUP,  # each page sets up the compressor anew

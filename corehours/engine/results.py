@@ -1,8 +1,7 @@
 """A model's rows on their way from DuckDB to its files: a part at a time, each of one month."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import islice
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,20 +21,29 @@ class Result:
         self.database, self.view, self.schema = database, view, table.schema
 
     def parts(self, only_month: str | None) -> Iterator[tuple[str, pa.Table]]:
-        reader = self.database.sql(f"from {self.view}").to_arrow_reader(CHUNK_ROWS)
-        while chunks := list(islice(reader, PART_ROWS // CHUNK_ROWS)):
-            for month, own in ({only_month: chunks} if only_month else self._by_month(chunks)).items():
-                yield month, parquet.conformed(self._completed(pa.Table.from_batches(own)), self.schema)
+        """Each part has a fixed cost, so the month with the most rows goes first, and stray rows wait for more."""
+        waiting: dict[str, list[pa.RecordBatch]] = defaultdict(list)
+        counts: Counter[str] = Counter()
+        for chunk in self.database.sql(f"from {self.view}").to_arrow_reader(CHUNK_ROWS):
+            for month, rows in [(only_month, chunk)] if only_month else self._by_month(chunk):
+                waiting[month].append(rows)
+                counts[month] += len(rows)
+            if counts.total() >= PART_ROWS:
+                [(month, _)] = counts.most_common(1)
+                del counts[month]
+                yield month, self._part(waiting.pop(month))
+        for month, chunks in waiting.items():
+            yield month, self._part(chunks)
 
-    def _by_month(self, chunks: list[pa.RecordBatch]) -> dict[str, list[pa.RecordBatch]]:
+    def _by_month(self, chunk: pa.RecordBatch) -> Iterator[tuple[str, pa.RecordBatch]]:
         """Most chunks are all of one month, and need no copying."""
-        own = defaultdict(list)
-        for chunk in chunks:
-            months = self._months_of(chunk)
-            found = months.unique().to_pylist()
-            for month in found:
-                own[month].append(chunk if len(found) == 1 else chunk.filter(pc.equal(months, month)))
-        return own
+        months = self._months_of(chunk)
+        found = months.unique().to_pylist()
+        for month in found:
+            yield month, chunk if len(found) == 1 else chunk.filter(pc.equal(months, month))
+
+    def _part(self, chunks: list[pa.RecordBatch]) -> pa.Table:
+        return parquet.conformed(self._completed(pa.Table.from_batches(chunks)), self.schema)
 
     def _months_of(self, chunk: pa.RecordBatch) -> pa.Array:
         return chunk["month"]

@@ -22,7 +22,7 @@ from corehours.tables import Table
 if TYPE_CHECKING:
     from corehours.site.directory import SiteDirectory
 
-LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 50_000_000  # of input files
+LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 64_000_000  # of input files
 FEW_MONTHS = 2
 
 
@@ -80,8 +80,9 @@ def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
         by_month[build.name].append(build)
     inputs = [_input_sizes(own) for own in by_month.values()]
     total = sum({path: size for sizes in inputs for path, size in sizes.items()}.values())
-    # A few months are mostly unequal, as a new one is with the one before. Then threads share the work better.
-    is_split = total > (LEAST_SPLIT_BYTES if len(by_month) > FEW_MONTHS else MOST_BATCH_BYTES)
+    # Threads share the work of one table well, and that of a few months, which are mostly unequal. A pass writes more.
+    is_long_pass = len(by_month) > FEW_MONTHS and len(builds) > len(by_month)
+    is_split = total > (LEAST_SPLIT_BYTES if is_long_pass else MOST_BATCH_BYTES)
     count = workers * ceil(total / MOST_BATCH_BYTES / workers) if is_split else 1
     weights = [1 + sum(sizes.values()) for sizes in inputs]
     batches: dict[object, list[Build]] = defaultdict(list)

@@ -3,8 +3,9 @@
 with met as (
     select
         *,
-        case when since < day_to and until >= day_from then seconds_between(greatest(since, day_from), least(until, day_to)) end
-            as seconds
+        since < day_to and until >= day_from as is_waiting,
+        unstarted_at >= day_from and unstarted_at < day_to as is_counted,
+        case when is_waiting then seconds_between(greatest(since, day_from), least(until, day_to)) end as seconds
     from (
         select
             *,
@@ -27,8 +28,7 @@ select
     bool_or(is_without_deleted_jobs) as is_without_deleted_jobs,
     exact_sum(cores * seconds) as waiting_core_seconds,
     exact_sum(gpus * seconds) as waiting_gpu_seconds,
-    sum(case when is_estimate then null when unstarted_at >= day_from and unstarted_at < day_to then tasks else 0 end)
-        as jobs_never_started
+    sum(case when is_estimate then null when is_counted then tasks else 0 end) as jobs_never_started
 from met
-where seconds is not null or (unstarted_at >= day_from and unstarted_at < day_to)
+where is_waiting or is_counted
 group by all

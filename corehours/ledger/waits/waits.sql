@@ -13,7 +13,8 @@ select
     -- An array's own limit holds its other tasks back.
     case when tasks is not null then least(tasks, nullif(try_cast(regexp_extract(job_id, '%(\d+)', 1) as bigint), 0)) else 1 end
         as waiting_tasks,
-    eligible_at is null or (hides_array_limits and (tasks is not null or is_array_task(job_id))) as is_upper_bound
+    case when eligible_at is null then true when hides_array_limits then tasks is not null or is_array_task(job_id) else false end
+        as is_upper_bound
 from jobs
 inner join log_windows using (cluster, format)
 left join vanished on jobs.cluster = vanished.vanished_cluster and submitted_at = vanished_submit
