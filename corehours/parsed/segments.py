@@ -218,9 +218,11 @@ def _implausible(at: float) -> str:
 
 def _stretches(times: values.Floats, silence: float) -> list[Stretch]:
     """The stretches that these times form, joined unless they are further apart than `silence`."""
-    times = np.sort(times[~np.isnan(times)])
-    is_first, is_last = np.diff(times, prepend=-np.inf) > silence, np.diff(times, append=np.inf) > silence
-    return list(zip(times[is_first].tolist(), times[is_last].tolist(), strict=True))
+    if not len(times := np.sort(times[~np.isnan(times)])):
+        return []
+    is_apart = times[1:] - times[:-1] > silence
+    firsts, lasts = [times.item(0), *times[1:][is_apart].tolist()], [*times[:-1][is_apart].tolist(), times.item(-1)]
+    return list(zip(firsts, lasts, strict=True))
 
 
 def _latest(times: values.Floats) -> float | None:

@@ -68,7 +68,7 @@ select cluster, snapshot_at
 from records
 where snapshot_at >= getvariable('earliest')
 group by all
-having count(*) > count(distinct hash(job_number, tasks));
+having count(*) > list_unique(list(hash(job_number, tasks)));
 
 -- Only numbers go through the sorts; who ran a task is looked up again at the end.
 create table task_ids as
@@ -171,13 +171,14 @@ select
 from sightings
 where next_at >= month_from and seen_again_at is distinct from next_at;
 
+-- As a table it is known to be the small side of the join with `recent`.
+create table held_tasks as from held inner join task_ids using (task);
+
 with spans as (
     select distinct on (task, held_from, held_to)
         'usage' as role,
-        month,
-        task_ids.cluster,
-        task_ids.job_number || coalesce('.' || task_ids.tasks, '') as job_id,
-        held.* exclude (task, place, starts_later),
+        held.* exclude (task, place, starts_later, job_number, tasks),
+        held.job_number || coalesce('.' || held.tasks, '') as job_id,
         is_masked,
         user_name,
         project,
@@ -199,12 +200,11 @@ with spans as (
             case when starts_later then 'starts_after_snapshot' end
         ) as code,
         {{ SOURCE }}
-    from held
-    inner join task_ids using (task)
+    from held_tasks as held
     inner join recent
         on -place = (source_segment << 32 | source_line)
-        and task_ids.job_number = recent.job_number and task_ids.tasks is not distinct from recent.tasks
-    inner join consumables on task_ids.cluster = consumables.cluster
+        and held.job_number = recent.job_number and held.tasks is not distinct from recent.tasks
+    inner join consumables on held.cluster = consumables.cluster
 ),
 
 failed_captures as (

@@ -148,7 +148,7 @@ gained as (
         end as gain
     from compared
     inner join labels using (label)
-    inner join times using (month, cluster, snapshot_at)
+    left join times using (month, cluster, snapshot_at) -- an inner join would first pair every label with every time
     -- Most records only repeat the one before. They matter if the next listing lacks them, or if rounding may hide usage.
     where difference is distinct from 0 or is_reset or not had_total or is_group or is_coarse
         or seen_again_at is distinct from next_at
