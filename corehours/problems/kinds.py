@@ -123,6 +123,12 @@ GPUS_UNKNOWN = warning(
     "Check the cluster's `gpu_resource`.",
     Effect.GPUS_LOST,
 )
+HOST_SIZE_UNKNOWN = warning(
+    "host_size_unknown",
+    "job {job} held whole hosts, but no snapshot gives their size; only its slots are charged",
+    "Add the output of `bhosts -w -X` or `qhost -q`, or acknowledge it.",
+    Effect.HOURS_LOST,
+)
 PROCESSORS_MISSING = warning(
     "processors_missing", "the job ran but has no count of processors; no hours are charged", CORRECT, Effect.HOURS_LOST
 )
@@ -137,12 +143,6 @@ RECORD_ENDS_EARLY = warning(
 JOB_RESIZED = warning("job_resized", "the job was resized; its final slots are charged throughout, as {hours}", ACCEPT)
 JOB_WITHOUT_HOST = warning(
     "job_without_host", "the job ran but names no host; its request is charged, as {hours}", ACCEPT
-)
-HOST_SIZE_UNKNOWN = warning(
-    "host_size_unknown",
-    "job {job} held whole hosts, but no snapshot gives their size; only its slots are charged",
-    "Add the output of `bhosts -w -X`, or acknowledge it.",
-    Effect.HOURS_LOST,
 )
 GPUS_SHARED = warning(
     "gpus_shared",
@@ -161,6 +161,12 @@ GPUS_PER_HOST = warning(
     'never span hosts, set gpus_per = "job"',
     "Set `gpus_per`.",
     Effect.GPUS_LOST,
+)
+HOSTS_NOT_LOGGED = warning(
+    "hosts_not_logged",
+    "job {job} held whole hosts, but only the first is logged; it is charged that host, or its slots if they are more",
+    ACCEPT,
+    Effect.HOURS_LOST,
 )
 LISTINGS_JOINED = warning(
     "listings_joined",

@@ -4,6 +4,7 @@ import random
 import pytest
 
 from corehours.formats import registry
+from tests.support.clusters import SharedSite
 from tests.support.ledgers import Ledgers
 from tests.support.matrices import matrix
 from tests.support.sites import REAL, parse_bytes
@@ -248,3 +249,42 @@ def test_lost_times_are_doubted_only_where_hours_are_at_stake(start):
     seconds = ("1.2", "59.9", "5400")
     parsed = parse("".join(line(start=start, end=0, tail=":0:0" + UNIVA.replace("3601.5", each)) for each in seconds))
     assert [(problem.line, "3.00 core-hours" in problem.message) for problem in parsed.problems] == [(3, True)]
+
+
+ASKING = ("exclusive=true", "h_rt=60,excl=TRUE", "excl,h_rt=60", "exclusive=1", "gpu=0 -scope master -l excl=true")
+NOT_ASKING = ("exclusive=false", "excl=0", "gpu_excl=true", "exclusive_gpu=true", "h_rt=60 -soft -l excl=true")
+
+
+@GRID.given(
+    "".join(line(number, category=f"-l {each}") for number, each in enumerate(ASKING + NOT_ASKING, start=1))
+    + line(1, category="-l exclusive=true", part="1.n02")
+    + line(20, start=0, end=0, category="-l exclusive=true")
+)
+def test_a_run_with_a_hard_request_for_whole_hosts_is_doubted(ledger):
+    doubted = ledger.rows("select source_line, code from problems order by 1")
+    assert doubted == [(number + 1, "host_size_unknown") for number in range(len(ASKING))]
+
+
+SITE = SharedSite()
+QHOST = {"gridengine_hosts/qhost-20240501T000000Z": "HOSTNAME ARCH NCPU LOAD MEMTOT\nn01 lx-amd64 32 1.00 251.0G\n"}
+
+
+def exclusive(slots):
+    return {"gridengine_acct/accounting": line(slots=slots, category="-l exclusive=true")}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "hours", "codes"),
+    [
+        (SITE.of(exclusive(1)), 1, ["host_size_unknown"]),
+        (SITE.of(exclusive(1), later=QHOST), 32, []),
+        (SITE.of(exclusive(1), QHOST, settings="threads_per_core = 2"), 16, []),
+        (SITE.of(exclusive(4), QHOST), 32, ["hosts_not_logged"]),
+        (SITE.of(exclusive(40), QHOST), 40, ["hosts_not_logged"]),
+        (SITE.of({"gridengine_acct/accounting": line()}, QHOST), 2, []),
+    ],
+)
+def test_an_exclusive_job_is_charged_its_whole_host_or_is_a_lower_bound(cluster, hours, codes):
+    assert cluster.rows("select code from problems") == [(code,) for code in codes]
+    marked = "select core_hours, coalesce('core_hours≥≈' in split(marks, ' '), false) from group_hours"
+    assert cluster.rows(marked) == [(hours, bool(codes))]

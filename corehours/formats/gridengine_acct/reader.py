@@ -137,8 +137,12 @@ FORMAT = Format(
     row="a record of Grid Engine's accounting file, as read",
     columns=tuple(FIELDS),
     read=read,
-    sql=("gridengine_acct/consumables", "gridengine_acct/requests", "gridengine_acct/spans"),
+    sql=(
+        *("gridengine_acct/consumables", "gridengine_acct/requests", "gridengine_acct/host_lists", "host_sizes"),
+        *("gridengine_acct/spans", "gridengine_acct/with_whole_hosts"),
+    ),
     settings=("reader_settings",),
+    reads_node_sizes=True,
     opening=OPENING.encode(),
     chosen_by_users=("account",),
     group_by=("unix_group",),

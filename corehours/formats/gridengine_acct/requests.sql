@@ -56,7 +56,8 @@ select
     model_in(requested(of_others || of_master, gpu_type_resource)) as other_model,
     case when is_memory_plain then gib_in(requested(of_master, master_memory)) end as master_gib,
     case when is_memory_plain then gib_in(requested(of_others, other_memory)) end as other_gib,
-    seconds_in(requested(of_master, 'h_rt')) as time_limit_seconds
+    seconds_in(requested(of_master, 'h_rt')) as time_limit_seconds,
+    regexp_matches(of_master || of_others || of_ranges, '(?i),excl(usive)?(=(true|t|1(\.0*)?))?(,|$)') as is_exclusive
 from named;
 
 create table distinct_requests as
@@ -65,6 +66,7 @@ select
     category,
     slots,
     time_limit_seconds,
+    is_exclusive,
     job_total(master_gpus, other_gpus, gpus_per, slots) as requested_gpus,
     case when requested_gpus = master_gpus and requested_gpus > 0 then master_model
         when requested_gpus > 0 and (coalesce(master_gpus, 0) = 0 or master_model = other_model) then other_model
