@@ -32,7 +32,7 @@ class Mark(NamedTuple):
 
 PARTIAL = "Partial: records are missing, so these figures are bounds."
 TOO_LOW = "Some records do not give all of this, so it is a lower bound."
-TOO_HIGH = "Some jobs may have held less than is counted, such as a part of a node whose size is unknown."
+TOO_HIGH = "Some jobs may be counted twice, or have held less, such as a part of a node whose size is unknown."
 UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
 ROUGH_ENERGY = "Some energy is estimated from watts, or was measured for nodes that jobs may have shared."

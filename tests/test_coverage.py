@@ -321,7 +321,9 @@ IN_THE_HOLE = lsf_log("log.2", steady("2024-03-10", "2024-03-20"))
 @SITE.given(AROUND_A_HOLE, IN_THE_HOLE, settings=SIZE, name="hydra")
 def test_filling_a_hole_and_forgetting_the_file_give_what_a_cold_run_does(site, cluster):
     def tables(built):
-        return [built.rows(f"from {name} order by all") for name in ("utilization", "group_hours", "coverage")]
+        columns = "columns(lambda name: name <> 'marks')"  # other cases of the shared site hold the same runs
+        names = ("utilization", "group_hours", "coverage")
+        return [built.rows(f"select {columns} from {name} order by all") for name in names]
 
     site.write("corehours.toml", HYDRA + SIZE)
     write_cluster(site, "hydra", AROUND_A_HOLE)

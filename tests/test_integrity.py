@@ -131,8 +131,10 @@ def test_a_folder_renamed_by_hand_blocks_the_close_until_the_cluster_is_renamed(
     (billing.root / "raw/hydra").rename(billing.root / "raw/lyra")
     billing.write("corehours.toml", RATES.replace("hydra", "lyra"))
     assert "hydra and lyra both count the same 29 run(s)" in "".join(billing.objections("2024-02"))
+    marked = "select distinct cluster from group_hours where marks like '%core_hours≤%' order by all"
+    assert billing.read().rows(marked) == [("hydra",), ("lyra",)]
     rename(billing.site, "hydra", "lyra")
-    assert bills(billing.read()) == BILLS
+    assert (bills(billing.read()), billing.rows(marked)) == (BILLS, [])
 
 
 def test_a_rename_bills_nothing_though_the_rate_was_edited(billing):

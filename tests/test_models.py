@@ -5,6 +5,7 @@ import pytest
 from corehours.ledger.daily_usage.models import DAILY_USAGE
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
+from corehours.measures import BITS
 from corehours.reports.hours.models import EFFICIENCY, GROUP_HOURS, USER_HOURS
 from corehours.reports.models import RECONCILIATION, SPLITS
 from corehours.reports.utilization.models import GPU_UTILIZATION, QUEUE_UTILIZATION, UTILIZATION
@@ -164,8 +165,19 @@ def test_keys_of_jobs_that_repeat_are_counted():
 
 
 def test_a_run_that_two_clusters_hold_is_shared():
-    usage = [piece("2024-03-01", "2024-03-02", 24, job_id=job, cluster=name) for job, name in ("1a", "1b", "2b")]
-    assert rows_of(SHARED_RUNS, "one, other, runs, core_hours", usage=usage) == [("a", "b", 1, 24)]
+    held = ("1a", "1b", "2b", "1c", "1d")
+    spans = [span("2024-02-29", "2024-03-02", 48, job_id=job, cluster=name, format="swf") for job, name in held]
+    march = {"format": "swf", "window_from": "2024-03-01", "window_to": "2024-04-01"}
+    windows = [march | {"cluster": name, "is_counted": name != "d"} for name in "abcd"]
+    shared = rows_of(SHARED_RUNS, "one, other, runs, core_hours", spans=spans, windows=windows)
+    assert shared == [("a", "b", 1, 24), ("a", "c", 1, 24)]
+
+
+@pytest.mark.parametrize(("pair", "is_marked"), [(("a", "hydra"), True), (("hydra", "z"), True), (("a", "z"), False)])
+def test_the_hours_and_jobs_of_a_cluster_that_shares_runs_are_upper_bounds(pair, is_marked):
+    inputs = of_one_kind(span("2024-03-05", "2024-03-05T01:00", 1, ended_at="2024-03-05T01:00"))
+    rows = rows_of(DAILY_USAGE, "too_high", shared_runs=[{"one": pair[0], "other": pair[1]}], **inputs)
+    assert rows == [(BITS["core_hours"] + BITS["jobs"] if is_marked else 0,)]
 
 
 def test_a_problems_id_and_acknowledgement_do_not_depend_on_its_wording():

@@ -286,5 +286,5 @@ def exclusive(slots):
 )
 def test_an_exclusive_job_is_charged_its_whole_host_or_is_a_lower_bound(cluster, hours, codes):
     assert cluster.rows("select code from problems") == [(code,) for code in codes]
-    marked = "select core_hours, coalesce('core_hours≥≈' in split(marks, ' '), false) from group_hours"
+    marked = "select core_hours, concat(marks) like 'core_hours≥%' from group_hours"
     assert cluster.rows(marked) == [(hours, bool(codes))]

@@ -106,6 +106,7 @@ doubted_kinds as (
         if(doubt in {{ codes.gpus_too_low | list }}, {{ BITS.gpu_hours }}, 0) as lowers_gpus,
         if(doubt in {{ codes.too_low | list }}, {{ of_hours }}, 0) as lowers,
         case
+            when (month, cluster) in (select (month, unnest([one, other])) from shared_runs) then {{ of_hours + BITS.jobs }}
             when doubt in {{ codes.too_high | list }} then {{ of_hours }}
             when doubt in {{ codes.gpus_too_high | list }} then {{ BITS.gpu_hours }}
             else 0
@@ -128,7 +129,7 @@ select
     slice_from as placed_at,
     uncovered_from is null as is_covered,
     if(core_seconds > 0, absent + uncounted, 0) | lowers_gpus | (lowers & (present | {{ of_hours - BITS.gpu_hours }})) as too_low,
-    present & (raises | if(has_unsized_nodes, {{ of_nodes }}, 0)) as too_high,
+    (present | if(jobs > 0, {{ BITS.jobs }}, 0)) & (raises | if(has_unsized_nodes, {{ of_nodes }}, 0)) as too_high,
     present & case when is_estimate then {{ of_hours }} when has_shared_nodes then {{ of_nodes }} else 0 end as estimated
 from with_figures
 inner join (select distinct day, slice_from from slices) using (slice_from)

@@ -11,6 +11,7 @@ from corehours.engine.models import BY_OWN_MONTH, ByKind, Model
 from corehours.engine.sql import script
 from corehours.ledger.daily_usage.doubts import CODES
 from corehours.ledger.jobs.models import JOBS
+from corehours.ledger.totals.models import SHARED_RUNS
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS
 from corehours.measures import DIMENSIONS, MEASURES
 from corehours.months import instant, local_time
@@ -62,7 +63,7 @@ SUMMED = (
 )
 
 VIEWS = ByKind("daily_rows", "daily_kinds", "day_kind")
-READS = (days, DAY_CUTS, changes, uncovered)
+READS = (days, DAY_CUTS, changes, uncovered, SHARED_RUNS)
 SQL = (
     *("ledger/jobs/runs", "ledger/daily_usage/slices"),
     script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED), codes=CODES),

@@ -1,9 +1,11 @@
 """What the checks need to know of the ledger, which is too large to read on every run."""
 
+from corehours.coverage.evidence import windows
 from corehours.coverage.of_clusters import coverage
 from corehours.engine.models import Model
 from corehours.ledger.jobs.models import JOBS, months_with_runs
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS, months_with_spans
+from corehours.runs.inputs import REACHING_SPANS
 from corehours.tables import CLUSTER, MONTH, integers, numbers, texts
 
 SQL = (*JOBS.sql, "ledger/totals/ledger_totals")
@@ -34,6 +36,7 @@ LEDGER_TOTALS = Model(
     variants=(WITH_UNITS.then(*SQL, reads=JOBS.reads),),
 )
 
+# It comes before the ledger's pass, which marks the hours of these clusters as upper bounds.
 SHARED_RUNS = Model(
     "shared_runs",
     "cache",
@@ -46,6 +49,7 @@ SHARED_RUNS = Model(
     ),
     is_monthly=True,
     is_needed=lambda site: len(coverage(site)) > 1,
-    reads=(USAGE,),
+    months=months_with_spans,
+    reads=(REACHING_SPANS, windows),
     sql=("ledger/totals/shared_runs",),
 )
