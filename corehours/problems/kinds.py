@@ -198,6 +198,12 @@ EXPORT_LACKS_FIELDS = remark(
 STEPS_ALONE = warning(
     "steps_alone", "this export has steps alone, which give no hours without their jobs; {detail}", EXPORT
 )
+JOB_OR_STEP = warning(
+    "job_or_step",
+    "job {job} is listed again, in an export that was saved again without User; this row counts, but may be its step 0",
+    EXPORT,
+    Effect.DOUBLED,
+)
 EXPORT_LACKS_GPUS = warning(
     "export_lacks_gpus",
     "jobs in this export asked for GPUs, but have none in AllocTRES or AllocGRES, and so no GPU-hours",

@@ -82,6 +82,44 @@ def test_a_job_counts_once_in_an_export_and_its_saved_copy(ledger):
     assert (ledger.hours(), ledger.problems()) == ({("2025-03", "geo"): 114}, [])
 
 
+def without_owners(*rows, ending=""):
+    """Each row is a job's number, and the hours at which it started and ended."""
+
+    def at(hour):
+        return "" if hour is None else f"2025-03-03 {hour:02}:00:00"
+
+    lines = (f"{job}{ending},geo,{at(start)},{at(start)},{at(end)},1\n" for job, start, end in rows)
+    return f"JobID,Account,Submit,Start,End,NCPUS\n{''.join(lines)}"
+
+
+TOLD_BY_TIME = {
+    "a step": ([(7, 1, 9), (7, 2, 8)], 8, 0),
+    "a step as long as its job": ([(7, 1, 9), (7, 1, 9)], 8, 0),
+    "a step further down": ([(7, 1, 9), (8, 1, 2), (7, 2, 8)], 9, 0),
+    "a requeued job with steps": ([(7, 1, 4), (7, 2, 3), (7, 4, 9), (7, 5, 6)], 8, 0),
+    "a step above its job": ([(7, 2, 8), (7, 1, 9)], 14, 1),
+    "a step of a running job": ([(7, 1, None), (7, 2, 8)], 6, 1),
+}
+
+
+@pytest.mark.parametrize(
+    ("ledger", "hours", "doubts"),
+    [
+        pytest.param(SACCT.of(without_owners(*rows, ending=ending)), hours, doubts, id=name + ending)
+        for name, (rows, hours, doubts) in TOLD_BY_TIME.items()
+        for ending in ("", ".0")
+    ],
+)
+def test_without_owners_a_step_is_told_by_its_times_or_is_doubted(ledger, hours, doubts):
+    codes = ledger.rows("select code from problems where code <> 'export_lacks_fields'")
+    assert (ledger.hours(), codes) == ({("2025-03", "geo"): hours}, [("job_or_step",)] * doubts)
+
+
+def test_without_owners_an_export_with_bars_is_not_cut_between_a_job_and_its_step():
+    data = without_owners((6, 1, 2), (7, 1, 9), (7, 2, 8), ending=".0").replace(",", "|").encode()
+    assert data[FORMAT.boundary(data, b"") :].count(b"7.0|") == 2
+
+
 def test_a_real_export_survives_pandas():
     export = real("final/alloc.psv")
     before = parse(export).records.select(["job_id", "user_name", "cpus", "gpus", "started_at", "elapsed_seconds"])

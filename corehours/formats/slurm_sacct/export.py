@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from corehours.formats import values
 from corehours.formats.format import Reading, Refusal
-from corehours.formats.slurm_sacct import fields, layout, records, times
+from corehours.formats.slurm_sacct import fields, layout, records, saved, times
 from corehours.formats.tokens import Indices, Mask, as_map, from_numpy
 from corehours.problems import kinds
 from corehours.problems.kind import ProblemKind
@@ -61,6 +61,7 @@ class Export:
             self.reading.warn(self.lines[is_doubted & self.keep & ~self.is_step], kind, detail)
         self.columns |= {
             "is_step": from_numpy(self.is_step),
+            "may_be_step": self.text[saved.MAY_BE_STEP].cast(pa.bool_()),
             "lists_eligible": pa.repeat(self.layout.has("Eligible"), len(self.lines)),
             "has_free_text": pa.repeat(self.layout.has_free_text, len(self.lines)),
             "layout_digest": pa.repeat(self.layout.digest, len(self.lines)),

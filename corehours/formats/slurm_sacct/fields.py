@@ -20,6 +20,7 @@ COLUMNS = (
     ),
     *flags(
         is_step="A step inside the job above it. Steps are never counted.",
+        may_be_step="Counted as a job, but it may be step 0 of another row, in an export that was saved again.",
         opens_export="The first job below a header.",
         lists_eligible="The export has `Eligible`, so a job without one never became eligible.",
         has_free_text="The export has unescaped text that users choose, so the record may be part of such text.",

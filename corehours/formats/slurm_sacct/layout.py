@@ -35,6 +35,7 @@ OWNER = ("User", "UID", "Account", "Group")
 ELAPSED = ("Elapsed", "ElapsedRaw", "CPUTimeRAW")
 CORES = ("NCPUS", "AllocCPUS", "AllocTRES")
 
+ONLY_OF_JOBS = ("user", "uid", "group", "gid", "partition", "qos", "timelimit", "reqtres")  # steps leave these empty
 KNOWN = frozenset({*EXPORTED.lower().split(","), "wckey", "jobname", "allocgres"})
 # Users write these, so they can hold delimiters and line breaks.
 FREE_TEXT = frozenset({"jobname", "workdir", "submitline", "constraints", "container", "extra", "wckey", "licenses"})
@@ -197,6 +198,8 @@ def last_job(data: bytes, end: int, layout: Layout) -> int:
 
     A file is cut there, since the job's steps and the rest of its name may follow.
     """
+    if layout.may_be_saved and not layout.has(*ONLY_OF_JOBS):
+        return 0  # only its job's times tell a step, and the rows may have been sorted
     last_step, start = None, end
     number, begins = None, end  # of the last job, in an export whose ids may have been taken for numbers
     for _ in range(MOST_LINES_HELD_BACK):
@@ -208,7 +211,7 @@ def last_job(data: bytes, end: int, layout: Layout) -> int:
             continue
         if 0 in layout.free and layout.delimiter not in data[data.rfind(b"\n", 0, max(start - 1, 0)) + 1 : start]:
             continue  # the line above may be the start of this one's name
-        if layout.may_be_saved:
+        if layout.may_be_saved or not layout.has(*ONLY_OF_JOBS):
             if number not in (None, own := re.split(rb"[.,]", job_id)[0]):
                 return begins
             number, begins = own, start

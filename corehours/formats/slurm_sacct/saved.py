@@ -1,6 +1,7 @@
 """Reads an export that a spreadsheet, pandas or R saved again, by giving its values sacct's own spellings."""
 
 import re
+from collections import defaultdict
 from decimal import Decimal
 
 import numpy as np
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 
 from corehours.formats import values
 from corehours.formats.format import HEAD_BYTES, Reading, Refusal
-from corehours.formats.slurm_sacct import records
-from corehours.formats.slurm_sacct.layout import ADVICE, FREE_TEXT, Layout, Section
+from corehours.formats.slurm_sacct import records, times
+from corehours.formats.slurm_sacct.layout import ADVICE, FREE_TEXT, ONLY_OF_JOBS, Layout, Section
 from corehours.formats.slurm_sacct.quoting import INNER_DELIMITER, unquoted
 from corehours.formats.tokens import Indices, Mask, from_numpy
 
@@ -21,7 +22,8 @@ INSTANTS = ("submit", "eligible", "start", "end")
 DURATIONS = ("elapsed", "suspended", "timelimit", "totalcpu", "usercpu", "systemcpu")
 COUNTS = ("uid", "gid", "nnodes", "ncpus", "alloccpus", "reqcpus", "elapsedraw", "cputimeraw", "timelimitraw")
 NAMES = ("user", "account", "group")
-ONLY_OF_JOBS = ("user", "uid", "group", "gid", "partition", "qos", "timelimit", "reqtres")
+MAY_BE_STEP = "May be a step"  # among the columns, whose own names are in lower case
+STEP_OUTLASTS_SECONDS = 60  # a step is killed once its job has ended
 
 DECIMAL_ZERO = r"^(\d+)[.,]00?$"  # three zeros may be thousands
 EXPONENT = r"^\d(?:[.,]\d+)?e\+?\d\d?$"  # R's, which is exact. A spreadsheet's capital E is rounded
@@ -95,15 +97,40 @@ def _ids(columns: Columns) -> Columns:
     jobs = _replaced(first, r"\..*", "")
     is_repeat = np.zeros(len(first), bool)
     is_repeat[1:] = values.mask(pc.equal(jobs[1:], jobs[:-1]))
+    are_floats, is_step = _all_match(first, r"^\d+\.\d+$"), values.matches(first, r"\.")
+    is_alike = values.matches(first, DECIMAL_ZERO if are_floats else r"^\d+$")
     telling = [values.mask(columns[name].is_valid()) for name in ONLY_OF_JOBS if name in columns]
-    is_job: Mask = np.any(telling, axis=0) if telling else ~is_repeat
-    is_step = values.matches(first, r"\.")
-    if _all_match(first, r"^\d+\.\d+$"):
-        is_step &= ~(is_job & values.matches(first, DECIMAL_ZERO))
-    is_bare_step = ~is_step & ~is_job & is_repeat & bool(telling) & values.matches(first, r"^\d+$")
+    doubts = {}
+    if telling and (are_floats or np.any(telling)):
+        is_first_step = is_alike & ~np.any(telling, axis=0) & (are_floats | is_repeat)
+    else:
+        is_first_step, may_be_step = _steps_by_time(columns, jobs, is_alike)
+        doubts[MAY_BE_STEP] = from_numpy(may_be_step, may_be_step)
+    is_step = np.where(is_alike, is_first_step & are_floats, is_step)
+    is_bare_step = is_first_step & (not are_floats)
 
     def mended(column: pa.Array) -> pa.Array:
         whole = pc.if_else(from_numpy(is_step), column, _replaced(column, DECIMAL_ZERO, r"\1"))
         return pc.if_else(from_numpy(is_bare_step), pc.binary_join_element_wise(whole, "0", "."), whole)
 
-    return {name: mended(column) for name, column in ids.items()}
+    return {name: mended(column) for name, column in ids.items()} | doubts
+
+
+def _steps_by_time(columns: Columns, jobs: pa.Array, is_alike: Mask) -> tuple[Mask, Mask]:
+    """Where only their times tell rows with one id apart: those that are steps, and those that may be.
+
+    A step lies within a run of its job, and two runs never overlap. Any other row that may overlap a run is in doubt.
+    """
+    unknown = pa.nulls(len(jobs), pa.string())
+    start, end = (times.read(columns.get(name, unknown), "UTC").early for name in ("start", "end"))
+    keys = list(zip(columns.get("cluster", unknown).to_pylist(), jobs.to_pylist(), strict=True))
+    is_step, may_be_step = np.zeros((2, len(jobs)), bool)
+    runs: dict[object, list[int]] = defaultdict(list)
+    for row in np.flatnonzero(is_alike & ((start > 0) | ("start" not in columns))).tolist():
+        for run in runs[keys[row]]:
+            slack = STEP_OUTLASTS_SECONDS if start[row] < end[run] else 0
+            is_step[row] |= start[run] <= start[row] and end[row] <= end[run] + slack
+            may_be_step[row] |= not (start[row] >= end[run] or end[row] <= start[run])
+        if not is_step[row]:
+            runs[keys[row]].append(row)
+    return is_step, may_be_step & ~is_step

@@ -47,6 +47,7 @@ select
         as is_estimate,
     case when state = 'REVOKED' then 'run on another cluster of the federation' end as left_out,
     case
+        when may_be_step then 'job_or_step'
         when has_rival then 'rival_copies'
         when is_shifted then 'zones_differ'
         -- It still counts as listed. The warning needs both 3 hours and a tenth of the limit.
