@@ -152,6 +152,32 @@ def test_a_login_in_a_state_is_erased(site):
     assert traces(erase(site.read(), "annika").root, "annika") == []
 
 
+def test_a_login_in_job_ids_is_erased_and_a_refund_and_a_later_copy_still_find_the_job(site):
+    ids = {"annika_train-1": "annika", "hub.annika": "hub", "annikas": "hub", "annika-b-1": "annika-b"}
+    rows = [f"{job},{RUN.replace('ada', user)}" for job, user in ids.items()]
+    rows[1] = rows[1].replace("03-02", "03-09")  # after the last of her own
+    site.write("corehours.toml", 'currency = "EUR"\n[clusters.c]\nrates = [{ from = 2026-01-01, core_hour = 1 }]')
+    site.write("credits.csv", "month,group,cluster,job_id\n2026-03,optics,c,annika_train-1")
+    site.write(f"{FOLDER}/a.csv", f"job_id,{BARE}{''.join(rows)}")
+    erase(site.run(), "annika")
+    site.write(f"{FOLDER}/b.csv", f"job_id,{BARE}{rows[1]}")
+    site.write(f"{FOLDER}/c.csv", f"job_id,{BARE}{rows[0]}")
+    assert (total(site), site.value("select sum(amount) from charges")) == (40, 30)
+    kept = site.rows("select distinct job_id from job_table where job_id like '%annika%' order by all")
+    assert (kept, traces(site.root, "annika_train-1", "hub.annika")) == ([("annika-b-1",), ("annikas",)], [])
+
+
+@pytest.mark.parametrize("cells", ["annika_1,optics,", "1,annika,", "1,optics,annika"])
+def test_a_person_is_erased_from_a_table_that_has_no_user_name(site, cells):
+    header, run = "job_id,account,owner,note,started_at,ended_at,cores\n", f"{START},{END},1\n"
+    hers = f"{cells},{SECRET},{run}"
+    site.write(f"{FOLDER}/a.csv", f"{header}{hers}2,optics,ben,kept,{run}")
+    before = total(site)
+    erase(site, "annika").write(f"{FOLDER}/b.csv", header + hers)
+    assert (total(site), traces(site.root, "annika", SECRET)) == (before, [])
+    assert site.value("select other_fields['note'] from job_table where job_id = '2'") == "kept"
+
+
 def test_a_run_that_a_table_has_with_fewer_owners_is_a_problem_and_an_upper_bound(site):
     site.write(f"{FOLDER}/a.csv", BARE + RUN)
     fewer = RUN.replace("optics,", "")

@@ -25,11 +25,12 @@ from corehours.formats.personal import AT_A_CELLS_START, STRING, Record
 from corehours.formats.tokens import Buffer
 from corehours.formats.values import times_of
 from corehours.site.directory import SiteDirectory
-from corehours.site.erased import Person
+from corehours.site.erased import Person, within_an_id
 from corehours.tables import TEXT
 
 SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
+PART_START, PART_END = rb"(?<![A-Za-z0-9])", rb"(?![A-Za-z0-9])"  # of a reservation's name, or a job's id
 CELL_START, CELL_END = re.compile(rb"(?<![\w./-])"), re.compile(rb"(?![\w./-])")
 IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
 ACTOR = re.compile(r"(?P<name>[^@(]*)(?:\((?P<uid>[1-9]\d*)\))?")  # `jdoe`, `jdoe@host` or `jdoe(1234)`
@@ -54,9 +55,8 @@ class Scrubbed:
 def words_of(person: Person, data: bytes) -> tuple[str | None, set[str]]:
     """The person's login and uids, as far as they are in the text."""
     found = {}
-    end = b"(?:%b)?%b" % ("|".join(person.reservations).encode(), WORD_END)
     for length in {len(person.pseudonym), *person.uids.values()}:
-        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (WORD_START, IN_A_LOGIN, length, end), data)):
+        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (PART_START, IN_A_LOGIN, length, PART_END), data)):
             spelled = word.decode(errors="surrogateescape")
             found[person.mark(spelled)] = spelled
     return found.get(person.login), {found[mark] for mark in person.uids if mark in found}
@@ -121,7 +121,13 @@ class Scrubber:
         loose = [edit for block in blocks if not block.own for edit in self._loose_edits(block)]
         if loose and self._reads_the_same(tried := scrubbed.edited(loose), scrubbed):
             scrubbed = tried
-        own = [block.rows[place] for block in with_rows for place in block.own]
+        # Copies of a record that is read again must get the same id, so those that lose the login count as theirs.
+        own = [
+            row
+            for block in with_rows
+            for place, (row, record) in enumerate(zip(block.rows, block.records, strict=True))
+            if place in block.own or self._ids(record)
+        ]
         times = [times_of(self.segment.rows, [name])[own] for name in SEEN_AT]
         remarks = [each[name] for block in with_rows for each in block.records for name in self._remarks(each)]
         return Scrubbed(scrubbed.data, len(own), float(np.nan_to_num(times).max(initial=0)), remarks)
@@ -135,6 +141,8 @@ class Scrubber:
         if (places := self._found.get(word)) is None:
             spelled = re.escape(word.encode(errors="surrogateescape"))
             pattern = rb"%b(?<!\w%b)%b" % (spelled, spelled, WORD_END)  # which is quicker than looking back first
+            if self.personal.ids and word == self.login:
+                pattern = within_an_id(word).encode(errors="surrogateescape")
             places = self._found[word] = [found.start() for found in re.finditer(pattern, self.data)]
         return places[bisect_left(places, start) : bisect_left(places, end)]
 
@@ -170,6 +178,10 @@ class Scrubber:
         names = {str(record[name]) for name in self.personal.names if record[name] not in (None, "")}
         if not names and self.personal.has_records_of_groups and not self.person.is_ordinary:
             names = {str(record[name]) for name in self.personal.groups}
+            if self.personal.ids:  # such a table may have the login in any cell
+                names.update(cell.strip() for name in self.personal.texts for cell in _listed(record[name]))
+                if self._ids(record):
+                    return True
         numbers = {str(record[name]) for name in self.personal.numbers[:1]}
         return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
 
@@ -192,7 +204,7 @@ class Scrubber:
         for head, following, (left, right) in zip(heads, [*heads[1:], len(rows)], pieces, strict=True):
             own = [block.records[place] for place in range(head, following) if place in block.own]
             record = block.records[head]
-            if own or (is_old[head] and (self._actors(record) or self._remarks(record))):
+            if own or (is_old[head] and (self._actors(record) or self._remarks(record) or self._ids(record))):
                 uids = filter(None, self._actors(record).values())
                 block.edits += self._edits(own, start + left, start + right, uids)
             for name in self._booked(record):
@@ -213,6 +225,19 @@ class Scrubber:
             return []
         word = rf"\b{re.escape(self.login)}\b"
         return [name for name in self.personal.remarks if re.search(word, record[name] or "")]
+
+    def _ids(self, record: Record) -> dict[str, str]:
+        """The ids that hold the login, each with its new value.
+
+        In another's record it stays if it has another meaning too, or is a part of that other's login.
+        """
+        if not self.personal.ids or not self.login or self.login.isdigit():
+            return {}
+        word, owners = within_an_id(self.login), [record[name] or "" for name in self.personal.names]
+        if self.login not in owners and (self.person.is_ordinary or any(re.search(word, each) for each in owners)):
+            return {}
+        held = (name for name in self.personal.ids if re.search(word, record[name] or ""))
+        return {name: re.sub(word, self.person.pseudonym, record[name]) for name in held}
 
     def _booked(self, record: Record) -> list[str]:
         return [name for name in self.personal.reservations if record[name] in self._reservations]
@@ -308,14 +333,16 @@ class Scrubber:
         for place, (old, new) in enumerate(zip(block.records, after, strict=True)):
             wanted, free = (block.own[place], self._free) if place in block.own else ({}, set())
             changed = {name for name, value in old.items() if new[name] != value} - free
-            changed -= {*self._actors(old), *self._remarks(old), *self._booked(old)} if changed else set()
+            changed -= (
+                {*self._actors(old), *self._remarks(old), *self._ids(old), *self._booked(old)} if changed else set()
+            )
             if any(str(new[name]) != wanted.get(name) for name in changed):
                 return False
         return True
 
     def _wanted(self, record: Record) -> dict[str, str]:
         """The columns of their own record that must change, each with its new value."""
-        personal, wanted = self.personal, {}
+        personal, wanted = self.personal, self._ids(record)
         for name in (*personal.names, *(() if self.person.is_ordinary else personal.groups)):
             if self.login in (parts := str(record[name]).split("/")):
                 wanted[name] = "/".join(self.person.pseudonym if part == self.login else part for part in parts)

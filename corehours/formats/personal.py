@@ -26,6 +26,7 @@ class Personal:
     mentions: tuple[str, ...] = ()  # these may hold the name or such text among other things
     actors: tuple[str, ...] = ()  # who did something to the job, which may be another's
     remarks: tuple[str, ...] = ()  # an administrator's free text, which loses only the login
+    ids: tuple[str, ...] = ()  # job ids that people choose, which lose only the login, in anyone's record
     reservations: tuple[str, ...] = ()  # in anyone's record, these may be named for the person
     since: tuple[str, ...] = ("snapshot_at",)  # the first that has a value tells them from a later owner of the login
 
@@ -42,7 +43,7 @@ class Personal:
     @property
     def columns(self) -> set[str]:
         own = {*self.names, *self.numbers, *self.groups, *self.texts, *self.mentions}
-        return own | {*self.actors, *self.remarks, *self.reservations, *self.derived_from}
+        return own | {*self.actors, *self.remarks, *self.ids, *self.reservations, *self.derived_from}
 
 
 def json_objects(key: str) -> Callable[[bytes], Iterable[tuple[int, int]]]:

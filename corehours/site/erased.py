@@ -54,6 +54,20 @@ def logins_in(text: str, people: Iterable[Person]) -> set[str]:
     return {word for person, word in words if person.login in map(person.mark, {word, folded(word)})}
 
 
+def within_an_id(login: str) -> str:
+    """A pattern for the login as a part of a job's id, as in `jdoe_train-3`."""
+    return rf"(?<![A-Za-z0-9]){re.escape(login)}(?![A-Za-z0-9])"
+
+
+def job_of(job_id: str, ran_from: float, people: Iterable[Person]) -> str:
+    """The id that a job has after erasures, given the one that a sheet names."""
+    for person in (each for each in people if ran_from <= each.until):
+        for login in logins_in(job_id, [person]):
+            if person.mark(login) == person.login and not login.isdigit():
+                job_id = re.sub(within_an_id(login), person.pseudonym, job_id)
+    return job_id
+
+
 def with_cluster_renamed(note: str, old: str, new: str) -> str:
     people = people_in([note])
     for person in people:

@@ -52,9 +52,11 @@ PERSONAL = Personal(
     texts=("free_text",),
     mentions=("other_fields",),
     remarks=("state",),
+    ids=("job_id",),
     since=("submitted_at", "started_at", "ended_at"),
     sign=AT_A_CELLS_START,
     derive=_free_text,
+    has_records_of_groups=True,
 )
 
 FORMAT = Format(

@@ -11,6 +11,8 @@ with held as materialized (
 select
     name,
     case when field = 'user_name' then 'user' when field in ('group_name', 'account', 'project') then 'group' else 'resource' end as kind,
-    list(distinct owner) as users
-from (select *, user_name as owner from held) unpivot (name for field in (columns(* exclude (owner))))
+    -- Likewise, an account of a table of jobs that names no user is taken to be a person's own.
+    list(distinct if(owner is null and kind = 'group' and is_of_a_table, name, owner)) as users
+from (select *, user_name as owner, cluster in (select cluster from jobs where format = 'job_table') as is_of_a_table from held)
+unpivot (name for field in (columns(* exclude (owner, is_of_a_table))))
 group by all
