@@ -5,7 +5,9 @@ from datetime import datetime
 import openpyxl
 import pytest
 
-from corehours.billing.statements.statement import statements
+from corehours.billing.statements.statement import HISTORY, _history, statements
+from corehours.engine import database as db
+from corehours.marks import mark_of_sum
 from tests.support.billing import YEAR, card, cells_of, granted
 from tests.support.starting import starting_site
 from tests.test_resources import HEADER, SACCT, record
@@ -42,6 +44,30 @@ def billed(tmp_path_factory):
         site.write(SACCT, HEADER + "".join(JOBS))
         site.write(f"{SACCT}.task", TASK)
         return site.run()
+
+
+def test_the_bars_of_a_statements_chart_have_their_marks():
+    held = [
+        ("2023-11", "birch", "fern", {"is_partial": True}),
+        ("2023-12", "pine", "fern", {"is_partial": True}),  # a cluster that orchid does not use
+        ("2024-01", "birch", "orchid", {"estimated_core_hours": 1}),  # as an earlier release closed it
+        ("2024-02", "birch", "orchid", {"marks": "core_hours≥≤ jobs≈"}),
+        ("2024-02", "elm", "orchid", {}),
+        ("2024-03", "birch", "orchid", {"marks": "gpu_hours≥"}),
+    ]
+    rows = [{"month": at, "cluster": on, "group_name": of, "core_hours": 5} | more for at, on, of, more in held]
+    view = db.Rows(HISTORY.types, [[row.get(name) for name in HISTORY.types] for row in rows])
+    with db.opened({"history": view}) as database:
+        bars = sorted((month, row) for (group, month), row in _history(database).items() if group == "orchid")
+    shown = [f"{mark_of_sum('core_hours', [row])}{row['core_hours']:.0f}" for _, row in bars]
+    assert shown == ["≥0", "0", "≈5", "≥≤10", "5"]
+
+
+def test_a_statement_shows_the_marks_of_its_chart(billed, monkeypatch):
+    bars = {("orchid", "2024-02"): {"core_hours": 1200, "marks": "core_hours≥"}}
+    monkeypatch.setattr("corehours.billing.statements.statement._history", lambda database: bars)
+    page = statements(billed.site, ["2024-03"], "orchid")["orchid"]
+    assert "<span>≥1,200</span>" in page and "≥ a lower bound" in page
 
 
 def test_a_statement_and_explain_say_what_each_allocation_covers(billed):

@@ -75,6 +75,12 @@ def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str
     return parts
 
 
+def _history(database: db.Connection) -> dict[tuple[str, str], db.Row]:
+    """The bars of the charts, by group and month. A month in which no group has hours may lack records, so has none."""
+    bars = marked(("core_hours",), f"({sql.text('billing/statements/history')})")
+    return {(row["group_name"], row["month"]): row for row in db.fetch(database, bars.text)}
+
+
 def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict[str, str]:
     """Each group's statement as a page of HTML. Its budgets, chart and issuer are those of the last month."""
     closed, month = closings(site), months[-1]
@@ -92,10 +98,8 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
         for row in db.fetch(database, f"{charts.text} order by starts_on, name, line", **days):
             for group in row["shared_by"] or [row["group_name"]]:
                 budgets[group].append(row)
-        totals = database.execute("select group_name, month, exact_sum(core_hours) from history group by all")
-        history = {(group, each): hours for group, each, hours in totals.fetchall()}
+        history = _history(database)
     details = closing.groups if closing else group_details(site.groups, month, site.zone)
-    first_known = min((each for _, each in history), default=month)
     issuer = (closing and closing.statement) or site.config.statement
     shown = list(map(heading, issuer.show or site.config.statement.show))
     shared: dict[str, Any] = {
@@ -115,10 +119,7 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
             group=group,
             number=f"{period_name(months)}-{place:04}",
             details={name: details[group].get(name) for name in shown} if group in details else {},
-            history=[
-                (each, history.get((group, each), 0) if each >= first_known else None)
-                for each in month_range(shift(month, -11), month)
-            ],
+            history={each: history.get((group, each)) for each in month_range(shift(month, -11), month)},
             budgets=budgets[group],
             lines=list(as_read(parts[group]["charge_lines"])),
         )
