@@ -170,16 +170,21 @@ def test_activity_is_compared_with_the_same_months_a_year_before(cluster):
     names = ["period", "months", "active_users", "new_users", "new_groups", "core_hours", "core_hours_year_before"]
     assert figures(cluster, "activity", names=names) == [
         ("2023", 12, 3, None, None, 60, None),
-        ("2024", 2, 2, 1, 0, 90, 30),
+        ("2024", 2, 2, 1, 0, 90, None),  # February is unfinished
     ]
+    assert "--to 2024-01" in cluster.command("report", "activity").out
+    assert figures(cluster, "activity", "--to", "2024-01", names=names)[-1] == ("2024", 1, 1, 0, 0, 40, 10)
+    by_month = figures(cluster, "activity", "--period", "month", "--from", "2024-01", names=["jobs_year_before"])
+    assert by_month == [(1,), (None,)]
 
 
-OLD = TO_FEBRUARY.of(sacct(record(1, "2023-01-10"), record(2, "2024-02-10")))
-YOUNG = TO_FEBRUARY.of(sacct(record(8, "2023-02-20"), record(9, "2024-02-10")))
+IN_2024 = record(2, "2024-01-10"), record(3, "2024-02-10")
+OLD = TO_FEBRUARY.of(sacct(record(1, "2023-01-10"), *IN_2024))
+YOUNG = TO_FEBRUARY.of(sacct(record(8, "2023-02-20"), *IN_2024))
 
 
 def test_a_young_cluster_is_not_compared_with_months_that_it_lacks():
-    asked, names = ["activity", "--from", "2024-01"], ["core_hours_year_before"]
+    asked, names = ["activity", "--month", "2024-01"], ["core_hours_year_before"]
     by_cluster = dict(figures(TO_FEBRUARY.site, *asked, "--by", "cluster", names=["cluster", *names]))
     assert (by_cluster[OLD.name], by_cluster[YOUNG.name]) == (20, None)
     assert figures(YOUNG, *asked, names=names) == [(None,)]

@@ -6,13 +6,12 @@ from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.owner_shares.models import OWNER_SHARES, ROLLUP_OF_SHARES
 from corehours.billing.rollups.models import CHARGES_BY_JOBS, ROLLUP_OF_CHARGES, ROLLUP_OF_JOURNAL, ROLLUP_OF_LINES
 from corehours.billing.rollups.moves import OF_A_PART, moves_within, split_at_moves
-from corehours.coverage.of_clusters import latest_record_of_site
 from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.models import Model
 from corehours.errors import UsageError
 from corehours.measures import MAY_BE_UNKNOWN
-from corehours.months import local_time, shift
+from corehours.months import shift
 from corehours.output.frame import Frame
 from corehours.output.rollups import RollupRequest, cut_report
 from corehours.output.selection import Filter, select
@@ -127,10 +126,12 @@ def _activity(site: SiteDirectory, wanted: Filter, request: RollupRequest) -> Fr
     frame = cut_report(
         site, "activity", rollup, _months_of_usage(site), wanted, replace(request, by=sorted(request.by))
     )
-    latest = local_time(latest_record_of_site(site) or 0, site.zone)
-    is_cut = wanted.months_among([f"{latest:%Y-%m}"]) and f"{latest:%Y-%m}" in _months_of_usage(site)
-    note = f"The records end on {latest:%Y-%m-%d}. To compare whole months only: --to {shift(f'{latest:%Y-%m}', -1)}"
-    return replace(frame, names=["period", *frame.names[1:]], summed=(), main=(), note=note if is_cut else frame.note)
+    states = (row for row in site.store.rows(CLUSTER_MONTHS) if wanted.cluster in (None, row["cluster"]))
+    unfinished = {row["month"] for row in states if row["is_provisional"] and not row["missing"]}
+    if first := min(wanted.months_among(sorted(unfinished)), default=None):
+        note = f"{first} is unfinished, so its period is compared with no other. Leave it out: --to {shift(first, -1)}"
+        frame = replace(frame, note=note)
+    return replace(frame, names=["period", *frame.names[1:]], summed=(), main=())
 
 
 def _bills(site: SiteDirectory, table: Model, wanted: Filter, request: RollupRequest) -> Frame:

@@ -55,14 +55,14 @@ lengths as (
     group by period
 ),
 
--- Only whole months of the same clusters are compared, or a missing log would look like change.
+-- Only whole months of the same clusters are compared, or a missing log or an unfinished month would look like change.
 of_clusters as (
     select
         period,
         cluster,
         count(*) filter (is_year_before) as months_before,
         count(*) filter (not is_year_before) as months_now,
-        bool_or(missing is not null) as lacks_hours,
+        bool_or(missing is not null or is_provisional) as lacks_hours,
         bool_or(missing is not null and not is_year_before) as lacks_hours_now
     from cluster_months
     inner join compared using (month)
