@@ -22,7 +22,7 @@ with billed_before as (
 terms as (
     select
         *, month as as_of, 1 as direction,
-        case when kind in ('usage', 'credit') then {% for name in keys %} coalesce({{ name }}, '') || chr(31) || {% endfor %} '' end as part
+        case when kind in ('usage', 'credit') then {{ part }} end as part
     from at_month_end
     union all by name
     select * exclude (earlier_month), unnest([month, earlier_month]) as as_of, unnest([1, -1]) as direction from billed_before

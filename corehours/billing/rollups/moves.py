@@ -71,13 +71,14 @@ def closes(site: SiteDirectory, months: Months) -> list[tuple[str, int]]:
 
 def split_at_moves(rollup: Rollup, keys: tuple[str, ...]) -> Rollup:
     """A roll-up of charges, whose rows `keys` tell apart within a group, with each row placed when its use ran."""
+    part = " || chr(31) || ".join([*(f"coalesce({name}, '')" for name in keys), "''"])  # the keys, as one text
     as_issued = Stored("issued_credit_days", lambda: CREDIT_DAYS, _issued_credit_days, may_be_older=True)
     recipe = Recipe(
         reads=(replace(PIECES, name="ledger"), *_READS, as_issued, MOVES, closes),
         sql=(
             script("billing/rollups/moved_usage", "usage"),
             *_CREDITED,
-            script("billing/rollups/times_of_use", keys=keys),
+            script("billing/rollups/times_of_use", part=part),
         ),
     )
 
@@ -89,6 +90,6 @@ def split_at_moves(rollup: Rollup, keys: tuple[str, ...]) -> Rollup:
             return database.execute("from times_of_use").fetchall()
 
     reads = (Given("times_of_use", TIMES_OF_USE, times_of_use), closes, every_month(CHARGES, "all_charges"))
-    last = script("billing/rollups/in_time", keys=keys, figures=FIGURES)
+    last = script("billing/rollups/in_time", part=part, figures=FIGURES)
     source = replace(rollup.source, sql=(*rollup.source.sql, last), reads=(*rollup.source.reads, *reads))
     return replace(rollup, source=source)

@@ -2,7 +2,7 @@
 with cut as (
     select
         *,
-        {% for name in keys %} coalesce({{ name }}, '') || chr(31) || {% endfor %} '' as part,
+        {{ part }} as part,
         share_within(started_at, ended_at, moved_at, moved_on_at) as share,
         -- The first close that knew of it.
         (select min(last_segment) from closes where last_segment >= source_segment) as known_by
@@ -19,7 +19,7 @@ group by all
 union all
 -- A day counts where its group ends it.
 select
-    for_month, cluster, group_name, for_kind, {% for name in keys %} coalesce({{ name }}, '') || chr(31) || {% endfor %} '', null, epoch(moved_at), exact_sum(amount),
+    for_month, cluster, group_name, for_kind, {{ part }}, null, epoch(moved_at), exact_sum(amount),
     {% for each in BILLED_MEASURES %} null, {% endfor %} issued_in
 from (from credit_days union all by name from issued_credit_days)
 inner join days using (day)
