@@ -32,6 +32,8 @@ from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.qstat_job_matches.models import QSTAT_JOB_MATCHES
 from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
+from corehours.ledger.storage.absences import ABSENCES, OWNER_DAYS
+from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
 from corehours.ledger.usage.models import DISPLACED_HOURS, USAGE
@@ -54,13 +56,13 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
     "ledger": (
         *(NODE_STATES, NODE_SIZES),
         *map(runs_pass, registry.OF_USAGE),
-        *(COVERAGE, RUNAWAYS, PROBLEMS),
+        *(COVERAGE, RUNAWAYS, CUT_READINGS, PROBLEMS),
         *(ACCOUNTS, RESERVATIONS, EVENTS, CAPACITY_PERIODS),
         *(CAPACITY_SPANS, SIZE_CHECKS, AVAILABILITY, RESERVED_IDLE),
         *(QSTAT_JOB_MATCHES, RECORDED_NAMES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS, SHARED_RUNS),
         (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),  # the ledger pass
         *(DISPLACED_HOURS, SOURCE_OVERLAPS),
-        STORAGE_USAGE,
+        *(STORAGE_USAGE, OWNER_DAYS, ABSENCES),
     ),
     "reports": (
         *(VANISHED_JOBS, DAILY_WAITS, IDLE_WHILE_WAITING, CLUSTER_MONTHS, STORAGE_MONTHS),

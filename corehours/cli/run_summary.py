@@ -26,6 +26,10 @@ select
     available_core_hours, utilization_pct, is_provisional, is_partial, marks
 from utilization where month = $month
 """
+OWNERS = """
+select month, cluster, group_name, tib_months, quota_tib_months, peak_tib, is_provisional, is_partial, marks
+from storage where month = $month order by tib_months desc, group_name
+"""
 UNRATED = "Utilization leaves out the unrated hours, which are from a time for which capacity or other use is unknown."
 
 

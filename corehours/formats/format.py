@@ -116,7 +116,7 @@ class Format:
     evidence: str
     row: str
     columns: tuple[Column, ...]
-    read: Callable[[Chunk], Reading]  # one that `looks_back` also takes several, if each is one snapshot
+    read: Callable[[Chunk], Reading]  # one that `looks_back`, or of storage, also takes several snapshots
 
     # Matches at the start of the first line of this format's output, in layouts that are refused too.
     opening: bytes

@@ -1,8 +1,9 @@
--- One row per cluster and set of file systems that `storage_usage` adds up on one day, with the months of such days.
+-- One row per cluster and set of file systems that `owner_days` has on one day, with the months of such days.
 with by_day as (
-    select month, cluster, held_on, list(file_system order by file_system) as names
-    from (select distinct month, cluster, held_on, file_system from storage_usage)
-    group by month, cluster, held_on
+    select month, cluster, day, list(file_system order by file_system) as names
+    from (select month, cluster, file_system, bit_or(days) as days from owner_days group by all), range(1, 32) as numbers (day)
+    where days & (1::bigint << day) > 0
+    group by month, cluster, day
     having count(*) > 1
 )
 

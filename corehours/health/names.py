@@ -24,7 +24,7 @@ from corehours.site.emptied_sheets import emptied_sheets
 from corehours.site.prices import Entry
 from corehours.site.respelled import NAMED_IN_SETTINGS, OWN_NAME
 from corehours.site.sheets import heading, read_sheet
-from corehours.site.spelling import folded, near_misses, nearest
+from corehours.site.spelling import folded, near_misses, nearest, shortened
 
 MOST_HINTS = 20  # each looks at every name that was seen
 MOST_NAMED = 20
@@ -151,16 +151,15 @@ def made_up_groups(health: Health, month: str) -> Iterator[Finding]:
     """Groups that users named themselves, and that would pay nothing, or each get what every group is given."""
     query = "from grouped_kinds where month = $month and group_name = 'unassigned' and $name in [project, account]"
     if rows := health.fetch(query, GROUPED_KINDS, month=month, name=INTERNAL):
-        users = _listed({row["user_name"] for row in rows} - {None})
+        users = _quoted({row["user_name"] for row in rows} - {None})
         yield Finding(f"{users} typed the group {INTERNAL!r}, which only the setting `internal` gives")
     chosen = [f"{each.name} {field}" for each in registry.formats(registry.OF_USAGE) for field in each.chosen_by_users]
     with health.store.opened(CHARGES, COVERED_USE, GROUPED_KINDS) as database:
         found = database.execute(sql.text("health/made_up_groups"), {"month": month, "chosen": chosen}).fetchall()
     if groups := {group for (group,) in found} - health.site.groups.timelines.keys():
-        fact = f"users chose the group names {_listed(groups)}, and each gets an allocation for `*`"
+        fact = f"users chose the group names {_quoted(groups)}, and each gets an allocation for `*`"
         yield Finding(f"{fact}; list true groups in groups.csv, and place the others with users.csv or [aliases]")
 
 
-def _listed(names: Collection[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(map(repr, sorted(names)[:MOST_NAMED])) + more
+def _quoted(names: Collection[str]) -> str:
+    return shortened([repr(name) for name in sorted(names)], MOST_NAMED)

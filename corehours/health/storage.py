@@ -6,15 +6,13 @@ from itertools import chain
 
 from corehours.archive.catalog import open_catalog
 from corehours.coverage.file_systems import Unread, unread_days
-from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.files import fingerprint
 from corehours.health.findings import Finding, Health
-from corehours.ledger.storage.models import STORAGE_USAGE
-from corehours.months import first_and_last_day, shift
+from corehours.ledger.storage.absences import OWNER_DAYS, stored_absences
+from corehours.months import first_and_last_day
 from corehours.reports.storage.models import STORAGE
-
-MOST_NAMED = 5
+from corehours.site.spelling import shortened
 
 
 def holes(health: Health) -> Iterator[Finding]:
@@ -50,7 +48,7 @@ def unassigned(health: Health) -> Iterator[Finding]:
 def mixed(health: Health) -> Iterator[Finding]:
     """A finding for each cluster that adds up several file systems. They may be one that has two names."""
     found = []
-    for row in health.fetch(sql.text("health/mixed_file_systems"), STORAGE_USAGE) if health.file_systems else ():
+    for row in health.fetch(sql.text("health/mixed_file_systems"), OWNER_DAYS) if health.file_systems else ():
         problem_id = fingerprint(row["cluster"], row["names"])[:10]
         fact = f"{row['cluster']} adds up the file systems {', '.join(row['names'])}"
         cure = f"give each a cluster of its own, or if that is meant: corehours acknowledge {problem_id} --reason TEXT"
@@ -58,37 +56,19 @@ def mixed(health: Health) -> Iterator[Finding]:
     return _unacknowledged(health, found)
 
 
-def absent_owners(health: Health, month: str) -> Iterator[Finding]:
-    """A finding for each file system whose readings lack owners for a while, as when a listing was cut off."""
-    if not health.file_systems:
-        return iter(())
-    with db.opened(
-        {STORAGE_USAGE.name: health.store.files(STORAGE_USAGE, shift(month, -1), shift(month, 1))}
-    ) as database:
-        rows = db.fetch(database, sql.text("health/absent_owners"), month=month)
-    found = []
-    for row in rows:
-        problem_id, groups = fingerprint(month, *map(str, row.values()))[:10], row["groups"]
-        whose = ", ".join(groups[:MOST_NAMED]) + (
-            f" and {len(groups) - MOST_NAMED} more" if groups[MOST_NAMED:] else ""
-        )
-        fact = f"some readings of {row['cluster']} from {row['first_day']} to {row['last_day']} lack owners of {whose}"
-        cure = f"add their readings, or if they held nothing: corehours acknowledge {problem_id} --reason TEXT"
-        found.append(Finding(f"{fact}; {cure}", (month,), row["cluster"], problem_id=problem_id))
-    return _unacknowledged(health, found)
-
-
 def absences(health: Health) -> Iterator[Finding]:
-    """Those of every month."""
-    months = sorted({month for each in health.file_systems.values() for month in each.months}, reverse=True)
-    return chain.from_iterable(absent_owners(health, month) for month in months)
+    """A finding for each month and file system whose readings lack owners for a while."""
+    found = []
+    for each in stored_absences(health.store):
+        cure = f"add their readings, or if they held nothing: corehours acknowledge {each.id} --reason TEXT"
+        text = f"{each.in_words} of {shortened(each.groups)}; {cure}"
+        found.append(Finding(text, (each.month,), each.cluster, problem_id=each.id))
+    return _unacknowledged(health, found)
 
 
 def unreadiness(health: Health, month: str) -> Iterator[Finding]:
     """The findings that hold up the close of their months, besides `holes`, which are among those of the feeds."""
-    return chain(
-        unfinished(health, month), silent(health), unassigned(health), mixed(health), absent_owners(health, month)
-    )
+    return chain(unfinished(health, month), silent(health), unassigned(health), mixed(health), absences(health))
 
 
 def _unacknowledged(health: Health, findings: Iterable[Finding]) -> Iterator[Finding]:

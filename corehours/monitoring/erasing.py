@@ -26,11 +26,10 @@ from corehours.reports.storage.models import STORAGE
 from corehours.site import replacement
 from corehours.site.directory import BUILT_FOLDERS, CONFIGURATION, SiteDirectory
 from corehours.site.emptied_sheets import notes_path
-from corehours.site.spelling import nearest
+from corehours.site.spelling import nearest, shortened
 from corehours.tables import TEXT, Table
 
 MUST_STAY = (GROUP_HOURS, ISSUED_GROUP_HOURS, STORAGE, CHARGES, JOURNAL)
-MOST_NAMED = 5
 
 
 @dataclass
@@ -122,8 +121,7 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
             if re.search(each.pattern, (site.root / name).read_text(encoding="utf-8", errors="replace")):
                 yield f"{site.root / name}: where it means {each.login}, write the pseudonym."
         if each.mentioned_in:
-            files = ", ".join(sorted(each.mentioned_in)[:MOST_NAMED])
-            files += f" and {more} more" if (more := len(each.mentioned_in) - MOST_NAMED) > 0 else ""
+            files = shortened(sorted(each.mentioned_in))
             yield f"The word {each.login} stays in others' records, and as a shared group, queue or the like: {files}."
     if listing(site.root / "statements", "*"):
         yield f"{site.root / 'statements'}: delete them, or write them again with `corehours statement`."

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from corehours.archive import stamps
 from corehours.archive.catalog import Segment
 from corehours.formats import registry, text, values
-from corehours.formats.format import MEBIBYTE, MOST_REJECTIONS, Chunk, Format, Problem, Reading, Refusal
+from corehours.formats.format import MEBIBYTE, MOST_REJECTIONS, STORAGE, Chunk, Format, Problem, Reading, Refusal
 from corehours.formats.listings import Listing
 from corehours.formats.tokens import from_numpy
 from corehours.formats.values import times_of
@@ -142,7 +142,8 @@ def read_or_refuse(extract_format: Format, data: bytes, context: Chunk, *, is_fi
     if len(data) > extract_format.record_limit and b"\n" not in data:
         raise Refusal(f"a record is larger than the limit of {extract_format.record_limit // MEBIBYTE} MiB")
     cleaned = text.clean(data)
-    if not (extract_format.takes_columns and (context.columns or context.header)):
+    is_table = extract_format.takes_columns or extract_format.evidence == STORAGE  # its rows look like nothing
+    if not ((is_table and context.header) or (extract_format.takes_columns and context.columns)):
         mistakes.refuse_other_content(extract_format, cleaned)
     if is_first:
         cleaned = text.without_banner(cleaned, extract_format)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from corehours.archive import stamps
 from corehours.archive.catalog import Segment
 from corehours.formats import registry, text, values
-from corehours.formats.format import MEBIBYTE, Chunk, Format, Reading, Refusal
+from corehours.formats.format import MEBIBYTE, STORAGE, Chunk, Format, Reading, Refusal
 from corehours.formats.tokens import from_numpy
 from corehours.parsed.segments import RecordTimes, as_table, check_times, read_bytes, summary_of
 from corehours.parsed.summaries import Summary
@@ -20,7 +20,7 @@ MOST_LOG_BYTES, MOST_SNAPSHOT_BYTES = MEBIBYTE // 4, MEBIBYTE
 
 def can_join(segment: Segment) -> bool:
     extract_format = registry.load(segment.format)
-    if extract_format.looks_back:
+    if extract_format.looks_back or (extract_format.evidence == STORAGE and segment.stamp):
         is_dated = not segment.stamp.startswith(stamps.MODIFIED)  # else it gets a warning
         return is_dated and segment.first_line == 1 and 0 < segment.size < MOST_SNAPSHOT_BYTES
     return extract_format.has_lone_lines and not segment.is_open and segment.size < MOST_LOG_BYTES
@@ -36,10 +36,10 @@ def parse_together(
     extract_format = registry.load(segments[0].format)
     if not all(each.endswith(b"\n") for each in contents):
         return None
-    if extract_format.looks_back:
-        reading = _read_snapshots(extract_format, segments, contents, zone)
-    else:
+    if extract_format.has_lone_lines:
         reading = _read_lines(extract_format, contents, zone)
+    else:
+        reading = _read_snapshots(extract_format, segments, contents, zone)
     if reading is None or reading.problems:
         return None
     earliest_read = min(segments, key=lambda segment: segment.read_at)

@@ -503,6 +503,11 @@ OWNER_REPEATED = warning(
     "an owner has several figures for one time, and only the last is used",
     "If they are parts, add them up; if they are listings, give each its own time. `forget` this file.",
 )
+CUT_READING = warning(
+    "cut_reading",
+    "the file ends without a line end, and {detail} is far below the owner's other reading, so it may be cut off",
+    "Replace a file that was cut off. If the figure is right, end its line or acknowledge it.",
+)
 
 BY_CODE = {each.code: each for each in list(globals().values()) if isinstance(each, ProblemKind)}
 REJECTIONS = [code for code, each in BY_CODE.items() if each.severity == "rejected"]

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 SHORTEST_MISTYPED = 4  # shorter names are all alike
@@ -13,6 +13,11 @@ SHORTEST_MISTYPED = 4  # shorter names are all alike
 def folded(name: str) -> str:
     """The same for all spellings that differ only in letter case or Unicode form."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFKC", name.casefold()).casefold()
+
+
+def shortened(names: Sequence[str], most: int = 5) -> str:
+    """The first names, and how many more there are."""
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 class Spellings:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby, pairwise
 
 import numpy as np
@@ -42,8 +43,16 @@ def listed(chunk: Chunk, reading: Reading) -> list[Listed]:
 
 
 def last_header(data: bytes, earlier: bytes) -> bytes:
+    if b"bytes" not in data.lower():
+        return earlier
     lines = Buffer(extract_text.clean(data)).lines()
     return lines[int(places[-1])].as_py().encode() if len(places := _headers(lines)) else earlier
+
+
+def last_column(header: bytes) -> str | None:
+    with suppress(Refusal):
+        return _names(text := header.decode(), max(DELIMITERS, key=text.count))[-1]
+    return None
 
 
 def _headers(lines: pa.Array) -> Indices:

@@ -130,14 +130,16 @@ def _scrubbed_frames(
     for digest, sharers in alike.items():
         content = before = read_segment(site.archive, sharers[0])
         for segment in {each.format: each for each in sharers}.values():
-            content = _scrubbed(site, old, segment, content, subjects)
+            # An unchanged listing on another day is other records, though it is stored once.
+            listings = len({(each.cluster, each.stamp) for each in sharers if each.format == segment.format})
+            content = _scrubbed(site, old, segment, content, subjects, listings)
         if content != before:
             frame = erased_frame(content, digest)
             frames |= {segment.id: (segment, frame) for segment in sharers}
     return frames
 
 
-def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, subjects: Sequence[Subject]) -> bytes:
+def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, subjects: Sequence[Subject], listings: int) -> bytes:
     zone, columns = site.config.zone_of(segment.cluster), site.config.cluster(segment.cluster).columns
     context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone), columns)
     for subject in subjects:
@@ -153,7 +155,7 @@ def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, 
                 f"{segment.file}, line {segment.first_line + line - 1}: {cause}; nothing was changed"
             ) from None
         data, subject.latest = scrubbed.data, max(subject.latest, scrubbed.latest)
-        subject.records += scrubbed.records
+        subject.records += scrubbed.records * listings
         subject.reworded.update(scrubbed.remarks)
         _note_mention(subject, segment, data)
     return data

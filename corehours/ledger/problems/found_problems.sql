@@ -1,4 +1,4 @@
--- One row per problem in `of_lines`, `spans`, `runaways` and `of_files`, with its month, id and wording.
+-- One row per problem in `of_lines`, `cut_readings`, `spans`, `runaways` and `of_files`, with its month, id and wording.
 create macro worded(wording, job_id, core_hours, detail) as format(
     replace(replace(replace(wording, '{job}', '{0}'), '{hours}', '{1}'), '{detail}', '{2}'),
     coalesce(job_id, ''),
@@ -20,7 +20,7 @@ doubted as (
 ),
 
 of_records as (
-    select * exclude (nearby_at), to_timestamp(nearby_at) as happened_at from of_lines
+    select * exclude (nearby_at), to_timestamp(nearby_at) as happened_at from (from of_lines union all by name from cut_readings)
     union all by name
     select
         cluster, job_id, code, detail, core_hours_at_stake, {{ SOURCE }},

@@ -13,6 +13,7 @@ from corehours.engine.inputs import Months, Part, Parts, Stored, given
 from corehours.engine.models import Model
 from corehours.engine.store import WHOLE
 from corehours.formats import registry
+from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.months import month_of
 from corehours.parsed.files import beside, parsed_files
 from corehours.parsed.summaries import PARSE_PROBLEMS, Summary
@@ -142,7 +143,7 @@ PROBLEMS = Model(
     ),
     reads=(
         Stored("of_lines", lambda: PARSE_PROBLEMS, _files_of_lines, registry.NAMES),
-        *(of_files, SPANS_WITH_PROBLEMS, RUNAWAYS, COVERAGE, nearby, calendar),
+        *(of_files, SPANS_WITH_PROBLEMS, RUNAWAYS, CUT_READINGS, COVERAGE, nearby, calendar),
         *(problem_kinds, acknowledged, former_wordings),
     ),
     sql=("ledger/problems/found_problems", "archive/migrations/acknowledgements", "ledger/problems/problems"),

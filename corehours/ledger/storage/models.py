@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from corehours.coverage.file_systems import READINGS, file_systems
 from corehours.engine.inputs import Months, Part, Parts, Stored, given, no_rows
-from corehours.engine.models import Model
+from corehours.engine.models import ByKind, Model
 from corehours.engine.sql import script
 from corehours.formats import registry
 from corehours.ledger.groups.grouping import GROUPED, GROUPING
@@ -58,6 +58,8 @@ def _standing_readings(site: SiteDirectory, months: Months) -> Parts:
     return parts
 
 
+VIEWS = ByKind("storage_rows", "storage_owners", "owner")
+
 STORAGE_USAGE = Model(
     "storage_usage",
     "ledger",
@@ -80,9 +82,11 @@ STORAGE_USAGE = Model(
         *(known_days, no_rows("all_span_columns", SPAN), *GROUPING),
     ),
     sql=(
-        "ledger/storage/last_readings",
+        "ledger/storage/standing_readings",
         script("ledger/storage/owners", "ungrouped"),
         GROUPED,
-        "ledger/storage/storage_usage",
+        script("ledger/storage/storage_usage", VIEWS.rows),
+        VIEWS.joined("storage_usage"),
     ),
+    by_kind=VIEWS,
 )

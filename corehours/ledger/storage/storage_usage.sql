@@ -1,14 +1,33 @@
--- One row per day in `known_days` and owner in its `last_readings`, with the group that `grouped` gives at the day's end.
+-- One row per day and owner in `standing_readings`: its last reading, with the group that `grouped` gives at the day's end.
 create table owners as
-select month, cluster, user_name, listed_name, account, group_name, group_source, member_from, member_to from grouped;
+select
+    row_number() over () as owner, month, cluster, file_system, user_name, account, group_name, group_source,
+    listed_month, listed_name, has_repeats, member_from, member_to
+from grouped;
+
+create view storage_owners as select owner, month, cluster, file_system, user_name, account, group_name, group_source from owners;
+
+-- Joined on the three columns one by one, DuckDB would first pair each owner with each day, and hold all of those.
+with owned as not materialized (
+    select readings.*, owner, has_repeats
+    from standing_readings as readings
+    inner join owners
+        on (readings.listed_month, readings.user_name, readings.group_name)
+        is not distinct from (owners.listed_month, owners.user_name, listed_name)
+    where member_from is null or (member_from < day_to and day_to <= member_to)
+),
+
+-- Most owners are listed once a day, and need no sorting. Of two for the same time, the one read later corrects the other.
+last_readings as (
+    from owned where not has_repeats
+    union all
+    from owned
+    where has_repeats
+    qualify row_number() over (partition by owner, day, part order by snapshot_at desc, source_segment desc, source_line desc) = 1
+)
 
 select
-    known_days.month,
-    known_days.cluster,
-    owners.group_name,
-    owners.user_name,
-    account,
-    file_system,
+    owner,
     day as held_on,
     day_from as started_at,
     day_to as ended_at,
@@ -18,11 +37,5 @@ select
     files,
     used_bytes / 2 ** 40 / days_in_month as tib_months,
     quota_bytes / 2 ** 40 / days_in_month as quota_tib_months,
-    group_source,
     {{ SOURCE }}
-from last_readings as readings
-inner join known_days using (cluster, read_from)
-inner join owners
-    on known_days.month = owners.month and known_days.cluster = owners.cluster
-    and readings.user_name is not distinct from owners.user_name and readings.group_name is not distinct from listed_name
-where member_from is null or (member_from < day_to and day_to <= member_to)
+from last_readings

@@ -1,15 +1,18 @@
 """The report `storage`, and what is known of each file system's months."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 
 from corehours.archive.catalog import open_catalog
 from corehours.coverage.file_systems import READINGS, file_systems, retired_file_systems
 from corehours.engine.inputs import Months, given, stored
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.ledger.problems.models import PROBLEMS
+from corehours.ledger.storage.absences import ABSENCES, stored_absences
+from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.ledger.storage.models import STORAGE_USAGE, months_with_storage
 from corehours.measures import STORAGE_MEASURES
-from corehours.months import first_and_last_day, month_range
+from corehours.months import first_and_last_day, local_time, month_range
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS, State
 from corehours.reports.columns import IS_PARTIAL, IS_PROVISIONAL
 from corehours.reports.rollup.recipe import Source
@@ -23,9 +26,28 @@ LOST_LINES = """
     select distinct cluster, month from problems
     where severity = 'rejected' and code not in ('wrong_content', 'unreadable_file') and not is_acknowledged
 """
+CUT_LINES = """
+    select cluster, nearby_at from cut_readings
+    semi join (from problems where not is_acknowledged) using (source_segment, source_line, code)
+"""
 
 
-@given(READINGS, PROBLEMS.name, **types_of(State))
+def _doubts(site: SiteDirectory, acknowledged: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    """Each file system and month whose readings may lack something, and what, until that is acknowledged."""
+    for row in site.store.fetch(LOST_LINES, PROBLEMS):
+        yield row["cluster"], row["month"], "{cluster} has readings that cannot be used in {month}".format(**row)
+    known = file_systems(site)
+    for row in site.store.fetch(CUT_LINES, CUT_READINGS, PROBLEMS):
+        name, cut_on = row["cluster"], local_time(row["nearby_at"], site.zone).date()
+        for day, read_on in known[name].standing.items() if name in known else ():
+            if read_on == cut_on:
+                yield name, f"{day:%Y-%m}", f"{name} has a reading of {cut_on} that may be cut off"
+    for each in stored_absences(site.store):
+        if each.id not in acknowledged:
+            yield each.cluster, each.month, each.in_words
+
+
+@given(READINGS, PROBLEMS.name, CUT_READINGS.name, ABSENCES.name, **types_of(State))
 def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     """For each file system and month, whether some of its use is unknown, or may still come.
 
@@ -33,14 +55,15 @@ def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     """
     with open_catalog(site.archive) as catalog:
         acknowledged = catalog.acknowledged()
-    lost = {(row["cluster"], row["month"]) for row in site.store.fetch(LOST_LINES, PROBLEMS)}
+    doubts = defaultdict(set)
+    for name, month, doubt in _doubts(site, acknowledged):
+        doubts[name, month].add(doubt)
     latest, retired = max(months_with_storage(site), default=""), retired_file_systems(site)
     for name, each in file_systems(site).items():
         for month in month_range(each.months[0], each.months[-1] if name in retired else latest):
             holes = [hole for hole in each.holes if month in hole.months]
-            lacks = [hole.in_words for hole in holes]
-            lacks += [f"{name} has readings that cannot be used in {month}"] * ((name, month) in lost)
-            is_awaited = any(hole.id not in acknowledged for hole in holes) or (name, month) in lost
+            lacks = [hole.in_words for hole in holes] + sorted(doubts.get((name, month), ()))
+            is_awaited = any(hole.id not in acknowledged for hole in holes) or (name, month) in doubts
             is_provisional = is_awaited or first_and_last_day(month)[1] >= each.today
             yield State(month, name, None, is_provisional, bool(lacks), False, "; ".join(lacks) or None)
 
