@@ -62,6 +62,16 @@ def test_a_shared_budget_lists_all_its_members_and_counts_each_only_while_it_is_
         ("school=Arts", 60, ["a", "b", "c", "d"]),
         ("school=Arts", 10, ["a", "b", "c", "d"]),
     ]
+    members = dict(allocated.rows("select name, members from budgets"))
+    assert (members["Plan"], members["Science"], members["Tier"]) == (["a", "b", "c"], ["e", "f"], ["orchid"])
+
+
+def test_an_account_that_moved_in_the_tree_is_no_longer_a_member(site):
+    granted(site, f"top_account=science,Science,{YEAR},30,core_hours")
+    site.write("raw/birch/slurm_associations/tree-2024-03-01.psv", TREE)
+    site.write("raw/birch/slurm_associations/tree-2024-03-05.psv", TREE.replace("f|science", "f|root"))
+    export(site, record(1, account="e"), record(2, account="f"), record(3, "2024-03-06", account="e"))
+    assert site.rows("select shared_by, members from budgets") == [(["e", "f"], ["e"])]
 
 
 def test_a_parent_account_shares_an_allocation(allocated):

@@ -89,4 +89,7 @@ def test_an_account_that_has_run_out_is_held_and_released(site, tmp_path):
     assert apply() == limits | {"orchid": "0", "oak": "0", "elm": "0"}
     site.append("allocations.csv", "Orchid,Top-up,2024-03,2024-03,20,core_hours,,\n")
     assert apply() == limits | {"oak": "0", "elm": "0"}
+    site.write("groups.csv", "group,department,from\noak,Trees,\nelm,Trees,\nelm,Shrubs,2024-03-15")
+    site.append("raw/cygnus/lsf_acct/lsb.acct", lsf(job(99, "2024-03-16", hours=1, group="fern")))
+    assert apply() == limits | {"oak": "0"}
     assert not (tmp_path / "made").exists()

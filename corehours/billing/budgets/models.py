@@ -12,6 +12,7 @@ from corehours.billing.daily_group_costs.uses import AMOUNTS, as_whole, in_unit
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.capacity.models import AVAILABILITY
+from corehours.capacity.records.models import ACCOUNTS
 from corehours.coverage.file_systems import READINGS, file_systems, unread_days
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage, latest_record_of_site
@@ -78,7 +79,7 @@ RUNS_OUT = Column(
 KIND = (
     *flags(covers="What is drawn on it is not charged."),
     *texts(renews="`month`, `quarter` or `year`; the row is then one such period."),
-    Column("shared_by", TEXTS, "The groups that share it; null for a group's own."),
+    Column("shared_by", TEXTS, "The groups that share it at any time; null for a group's own."),
 )
 IS_PARTIAL, IS_ESTIMATE = flags(
     is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one.",
@@ -187,6 +188,22 @@ def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[st
             yield only, unit, str(first), str(last), "; ".join(filter(None, lacks))
 
 
+@given(COVERAGE.name, ACCOUNTS.name, group_name=TEXT, only_cluster=TEXT, outsiders=TEXTS)
+def outsiders_of(site: SiteDirectory, months: Months) -> list[tuple[str, str, list[str]]]:
+    """For each holder of a shared allocation, the groups that groups.csv or the tree of accounts now puts elsewhere."""
+    today, found = latest_evidence(site).date(), {}
+    places = [row for row in site.store.rows(ACCOUNTS) if row["accounts_to"] > now()]
+    for each in (each for each in read_allocations(site) if each.is_shared):
+        if each.members is not None:
+            stays = {group: any(first <= today <= last for first, last in days) for group, days in each.members.items()}
+        else:
+            own = [row for row in places if each.cluster in (None, row["cluster"])]
+            below = {row["account"] for row in own if row["lineage"][1:2] == [each.top_account]}
+            stays = {row["account"]: row["account"] in below for row in own}
+        found[each.holder, each.cluster or ""] = sorted(group for group in stays if not stays[group])
+    return [(*key, groups) for key, groups in found.items()]
+
+
 BUDGETS = Model(
     "budgets",
     "reports",
@@ -200,9 +217,10 @@ BUDGETS = Model(
         *KIND,
         *flags(has_ended="Its last day is before the latest evidence."),
         IS_ESTIMATE,
+        Column("members", TEXTS, "The groups that draw on it now: its own, or those of `shared_by` that belong."),
     ),
     is_needed=has_allocations,
-    reads=(BUDGET_HISTORY, latest_day, missing_records_of),
+    reads=(BUDGET_HISTORY, latest_day, missing_records_of, outsiders_of),
     sql=("billing/budgets/budgets",),
 )
 
