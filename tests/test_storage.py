@@ -279,8 +279,29 @@ def test_an_owner_that_readings_lack_for_a_while_holds_up_the_close_until_acknow
     lasers = readings(group="lasers", days=9), readings(group="lasers", first="2024-04-17", days=54)
     (objection,) = holding(site, readings(), *lasers).read().objections("2024-04")
     assert "from 2024-04-10 to 2024-04-16 lack owners of lasers" in objection
+    assert site.rows(f"select distinct is_partial, is_provisional {APRIL}") == [(True, True)]
     acknowledge(site, objection)
     assert not site.objections("2024-04")
+    assert site.read().rows(f"select distinct is_partial, is_provisional {APRIL}") == [(False, False)]
+
+
+@pytest.mark.parametrize(("lost_digits", "is_doubted"), [(0, False), (1, True), (9, True)])
+def test_a_last_figure_that_may_be_cut_off_is_doubted(site, lost_digits, is_doubted):
+    rows = readings(days=30).replace(",0\n", "\n")
+    site.write(f"{FOLDER}/a.csv", HEADER.replace(",quota_bytes", "") + rows[: -1 - lost_digits])
+    assert site.read().rows("select code, source_line from problems") == [("cut_reading", 31)] * is_doubted
+    assert site.rows(f"select 'tib_months≥' in concat(marks) {APRIL}") == [(is_doubted,)]
+
+
+def test_a_site_with_storage_alone_prints_its_latest_month(site):
+    printed = holding(site, readings(days=24)).command("run").out
+    assert "optics" in printed and "3.00" in printed and "The full report is" in printed
+
+
+def test_erase_counts_each_days_record_of_a_listing_that_did_not_change(site):
+    for day in (1, 2, 3):
+        site.write(f"{FOLDER}/2024-04-0{day}.txt", mmrepquota([("USR", "annika", TIB_IN_KIB, 0)]))
+    assert "in 3 record(s)" in site.run().command("erase", "annika", "--dry-run").out
 
 
 def listing(*rows):

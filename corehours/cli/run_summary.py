@@ -28,12 +28,13 @@ from utilization where month = $month
 """
 OWNERS = """
 select month, cluster, group_name, tib_months, quota_tib_months, peak_tib, is_provisional, is_partial, marks
-from storage where month = $month order by tib_months desc, group_name
+from storage where month = (select max(month) from storage) order by tib_months desc, group_name
 """
 UNRATED = "Utilization leaves out the unrated hours, which are from a time for which capacity or other use is unknown."
 
 
 class RunSummary(NamedTuple):
+    report: str  # that has all groups: of hours, or of storage on a site that has no hours
     groups: list[dict[str, Any]]  # the largest, in the latest month with usage
     smaller_groups: int
     clusters: list[dict[str, Any]]
@@ -51,10 +52,11 @@ def show_run(site: SiteDirectory) -> bool:
         write(Frame.of(summary.groups))
         if summary.smaller_groups:
             month = summary.groups[0]["month"]
-            show(f"{summary.smaller_groups} smaller groups: corehours report group-hours --month {month}")
-        show()
-        has_unrated = any(row.get("unrated_core_hours") for row in summary.clusters)
-        write(replace(Frame.of(summary.clusters), note=UNRATED if has_unrated else ""))
+            show(f"{summary.smaller_groups} smaller groups: corehours report {summary.report} --month {month}")
+        if summary.clusters:
+            show()
+            has_unrated = any(row.get("unrated_core_hours") for row in summary.clusters)
+            write(replace(Frame.of(summary.clusters), note=UNRATED if has_unrated else ""))
         path = site.page.relative_to(Path.cwd()) if site.page.is_relative_to(Path.cwd()) else site.page
         show()
         show(f"The full report is {path}")
@@ -71,13 +73,15 @@ def _summarize(site: SiteDirectory) -> RunSummary:
     from corehours.health.billing import billing_warnings
     from corehours.health.findings import Health
     from corehours.reports.hours.models import GROUP_HOURS
+    from corehours.reports.storage.models import STORAGE
     from corehours.reports.utilization.models import UTILIZATION
 
     health = Health(site)
     month = max((row["month"] for row in health.months if row["core_hours"]), default="")
-    groups = health.fetch(GROUPS, GROUP_HOURS, month=month)
+    groups = health.fetch(GROUPS, GROUP_HOURS, month=month) if month else health.fetch(OWNERS, STORAGE)
     warnings = [*feeds.holes_and_gaps(health), *verdicts.warnings(health), *billing_warnings(health)]
     return RunSummary(
+        report="group-hours" if month else "storage",
         groups=sorted(groups[:MOST_GROUPS], key=lambda row: row["cluster"]),
         smaller_groups=len(groups[MOST_GROUPS:]),
         clusters=health.fetch(CLUSTERS, UTILIZATION, month=month),

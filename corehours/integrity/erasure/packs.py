@@ -139,7 +139,9 @@ def _scrubbed_frames(
     return frames
 
 
-def _scrubbed(site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, subjects: Sequence[Subject], listings: int) -> bytes:
+def _scrubbed(
+    site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, subjects: Sequence[Subject], listings: int
+) -> bytes:
     zone, columns = site.config.zone_of(segment.cluster), site.config.cluster(segment.cluster).columns
     context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone), columns)
     for subject in subjects:
