@@ -19,7 +19,7 @@ ROW_GROUP = 64 * 1024
 ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT"}
 # Quicker for hashes, but not every reader of Parquet knows it.
 CACHE_ENCODINGS = ENCODINGS | {INTEGER: "BYTE_STREAM_SPLIT"}
-SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id")
+SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id", "job_file")
 
 
 def write_rows(path: Path, table: Table, parts: Iterable[pa.Table | pa.RecordBatch], fingerprint: str) -> None:

@@ -12,6 +12,7 @@ Indices = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 
 NEWLINE = ord("\n")
+BLOCK = 64 * 1024  # bytes whose offsets fit in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,16 @@ def as_words(flags: Mask) -> NDArray[np.uint64]:
     """The flags packed into 64-bit words: one bit for each, the first in the lowest."""
     packed = np.packbits(flags, bitorder="little")
     return np.concatenate((packed, np.zeros(-len(packed) % 8, np.uint8))).view("<u8")
+
+
+def places_of(words: NDArray[np.uint64]) -> Indices:
+    """The places of the bits that are set. Where many are, that is twice as quick in blocks as all at once."""
+    places, packed, done = np.empty(np.bitwise_count(words).sum(), np.int32), words.view(np.uint8), 0
+    for start in range(0, 64 * len(words), BLOCK):
+        (found,) = np.unpackbits(packed[start // 8 : (start + BLOCK) // 8], bitorder="little").view(bool).nonzero()
+        np.add(found, start, out=places[done : done + len(found)], casting="unsafe")
+        done += len(found)
+    return places
 
 
 def from_numpy(values: NDArray[Any], is_known: Mask | None = None) -> pa.Array:

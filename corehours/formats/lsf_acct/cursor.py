@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from corehours.formats import values
 from corehours.formats.lsf_acct.fields import COLUMNS
@@ -69,9 +69,11 @@ class Cursor:
 
     def _edges(self, fields: int, held: Indices) -> Indices:
         """The separators around the next fields: a row for each. Fields that a record lacks are empty."""
-        if (held == fields).all():
-            return np.ascontiguousarray(sliding_window_view(self.tokens.separators, fields + 1)[self.position].T)
-        return self.tokens.separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
+        separators = self.tokens.separators
+        if (held == fields).all():  # then each record's are fetched as one item
+            items: NDArray[np.void] = np.ndarray(len(separators) - fields, f"V{4 * fields + 4}", separators, strides=4)
+            return np.ascontiguousarray(items[self.position].view(np.int32).reshape(self.count, -1).T)
+        return separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
 
     def _is_constant(self, edges: Indices) -> Mask:
         """Which fields are the same short token in every record, and so need to be converted only once.

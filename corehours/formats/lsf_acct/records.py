@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from corehours.formats.format import Reading
-from corehours.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words
+from corehours.formats.tokens import NEWLINE, Buffer, Indices, Mask, as_words, places_of
 from corehours.formats.values import lines_matching, mask, matches
 from corehours.problems import kinds
 
@@ -73,18 +73,18 @@ def tokenize(text: bytes, reading: Reading) -> Tokens:
     return _split(buffer, inside, lines)
 
 
-def _inside_quotes(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _inside_quotes(data: NDArray[np.uint8]) -> NDArray[np.uint64]:
     """One bit for each byte: whether an odd number of quotes has passed. A prefix XOR, 64 bytes at a time."""
     words = as_words(data == QUOTE)
     for distance in (1, 2, 4, 8, 16, 32):
         words ^= words << np.uint64(distance)
     carried = np.bitwise_xor.accumulate(words >> np.uint64(63))
     words[1:] ^= np.uint64(0) - carried[:-1]
-    return words.view(np.uint8)[: (len(data) + 7) // 8]
+    return words
 
 
-def _bits_at(bits: NDArray[np.uint8], offsets: Indices) -> Mask:
-    found: Mask = (bits[offsets >> 3] >> (offsets & 7) & 1).astype(bool)
+def _bits_at(words: NDArray[np.uint64], offsets: Indices) -> Mask:
+    found: Mask = (words.view(np.uint8)[offsets >> 3] >> (offsets & 7) & 1).astype(bool)
     return found
 
 
@@ -141,15 +141,15 @@ def _is_whole_job(record: bytes, line: int, reading: Reading) -> bool:
     return False
 
 
-def _split(buffer: Buffer, inside: NDArray[np.uint8], lines: Indices) -> Tokens:
-    data = buffer.bytes
-    outside = np.packbits(data == BLANK, bitorder="little") & ~inside
-    is_separator = np.unpackbits(outside, count=len(data), bitorder="little").view(bool)
+def _split(buffer: Buffer, inside: NDArray[np.uint64], lines: Indices) -> Tokens:
     record_ends = buffer.line_ends[~_bits_at(inside, buffer.line_ends)]
-    is_separator[record_ends] = True
-    if (is_spare := is_separator[:-1] & is_separator[1:]).any():
-        tighter = Buffer(data[np.append(~is_spare, True)].tobytes())
+    outside = as_words(buffer.bytes == BLANK) & ~inside
+    np.bitwise_or.at(outside, record_ends >> 6, np.uint64(1) << (record_ends & 63).astype(np.uint64))
+    following = outside >> np.uint64(1)
+    following[:-1] |= outside[1:] << np.uint64(63)
+    if (spare := outside & following).any():
+        tighter = Buffer(np.delete(buffer.bytes, places_of(spare)).tobytes())
         return _split(tighter, _inside_quotes(tighter.bytes), lines)
-    separators = np.concatenate(([-1], np.flatnonzero(is_separator)), dtype=np.int32)
+    separators = np.concatenate(([-1], places_of(outside)), dtype=np.int32)
     stop = np.searchsorted(separators, record_ends.astype(np.int32))
     return Tokens(buffer, separators, np.concatenate(([0], stop))[:-1], stop, lines)
