@@ -38,8 +38,6 @@ _BANDS = " ".join(f"when cores <= {size.most_cores} then '{size.name}'" for size
 MACROS = Path(__file__).with_name("macros.sql").read_text(encoding="utf-8")
 MACROS += f"create macro job_size(cores) as case {_BANDS} end"
 
-_statements: dict[str, list[str]] = {}  # of each script
-
 
 def connect(zone: str = "UTC", **settings: str | int) -> Connection:
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -110,12 +108,8 @@ def _reading(database: Connection, name: str, paths: Sequence[Path], *, by_name:
 def define(database: Connection, scripts: Iterable[tuple[str, str]]) -> None:
     """Runs each script. Its last statement is a query, which later scripts see under the given name."""
     for name, text in scripts:
-        if text not in _statements:
-            _statements[text] = [statement.query for statement in database.extract_statements(text)]
-        *steps, query = _statements[text]
-        for step in steps:
-            database.execute(step)
-        database.execute(f"create or replace view {name} with (defer_binding) as {query}")
+        steps, end, query = text.rpartition(";\n")
+        database.execute(f"{steps}{end}create or replace view {name} with (defer_binding) as {query}")
 
 
 def fetch(database: Connection, query: str, **parameters: object) -> list[Row]:

@@ -123,23 +123,29 @@ def from_wall_clock(shown: Floats, zone: str, fold: int = 0) -> Floats:
 
     In an hour that a clock change repeats, `fold` 0 is the earlier reading and 1 the later.
     """
-    is_known = (shown > DAY) & (shown < FOREVER - DAY)
-    known = np.where(is_known, shown, DAY)
-    midnights = known // DAY * DAY
-    lags = _lags(midnights, zone, fold)
-    is_changing = lags != _lags(midnights + DAY, zone, fold)  # on that day the clocks change
-    lags[is_changing] = _lags(known[is_changing] // 900 * 900, zone, fold)
+    known = np.where((shown > DAY) & (shown < FOREVER - DAY), shown, DAY)
+    midnights, day = _rounded_down(known, DAY)
+    at_start, at_end = _lags(midnights, zone, fold), _lags(midnights + DAY, zone, fold)
+    lags = at_start[day]
+    if (at_start != at_end).any():  # on those days the clocks change
+        rows = (at_start != at_end)[day]
+        quarters, quarter = _rounded_down(known[rows], 900)
+        lags[rows] = _lags(quarters, zone, fold)[quarter]
     shifted: Floats = shown + lags
     return shifted
 
 
+def _rounded_down(times: Floats, step: float) -> tuple[Floats, Indices]:
+    """The different multiples of `step` that the times round down to, and which of them each does."""
+    encoded = from_numpy((times / step).astype(np.int32)).dictionary_encode()
+    return floats(encoded.dictionary) * step, encoded.indices.to_numpy()
+
+
 def _lags(shown: Floats, zone: str, fold: int) -> Floats:
     """How far the zone's clocks were behind UTC when they showed these times."""
-    different = from_numpy(shown).dictionary_encode()
-    times = different.dictionary.to_pylist()
-    lags = [datetime.fromtimestamp(at, UTC).replace(tzinfo=ZoneInfo(zone), fold=fold).timestamp() - at for at in times]
-    found: Floats = np.array(lags)[different.indices.to_numpy()]
-    return found
+    clocks = (datetime.fromtimestamp(at, UTC).replace(tzinfo=ZoneInfo(zone), fold=fold) for at in shown.tolist())
+    lags: Floats = np.array([each.timestamp() for each in clocks]) - shown
+    return lags
 
 
 def by_value(text: pa.Array, convert: Callable[[pa.Array], pa.Array]) -> pa.Array:

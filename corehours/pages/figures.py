@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE
-from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS, latest_evidence
+from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import CHARGES, RESTATEMENTS
 from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.capacity.models import AVAILABILITY
@@ -21,7 +21,6 @@ from corehours.reports.rollup.recipe import MONTHLY, marked
 from corehours.reports.storage.models import STORAGE_MONTHS
 from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.reports.waits.models import covered
-from corehours.site.allocations import read_allocations
 from corehours.site.directory import SiteDirectory
 
 Data = dict[str, Any]  # the facts, and under `tables` each table's rows
@@ -53,19 +52,7 @@ def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row
     with site.store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
         _define_figures(database, site, months)
-        tables = {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
-    former = former_members(site) if tables["budgets"] else {}
-    return tables | {"budgets": [row | {"former": former.get(row["group"], [])} for row in tables["budgets"]]}
-
-
-def former_members(site: SiteDirectory) -> dict[str, list[str]]:
-    """By the holder of a shared allocation, the groups that share it at some time, but not today."""
-    today, members = latest_evidence(site).date(), defaultdict[str, dict[str, bool]](dict)
-    for each in read_allocations(site):
-        for group, times in (each.members or {}).items():
-            is_member = any(first <= today <= last for first, last in times)
-            members[each.holder][group] = is_member or members[each.holder].get(group, False)
-    return {holder: [group for group, is_in in own.items() if not is_in] for holder, own in members.items()}
+        return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
 
 
 def _define_figures(database: db.Connection, site: SiteDirectory, months: list[str]) -> None:
@@ -96,10 +83,9 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
             for row in db.fetch(database, f"from page_{name}"):
                 for group in row.pop("shared_by", None) or [row["group"]]:
                     own[group][name].append(row)
-    former = former_members(site)
     for group, tables in own.items():
         for place, row in enumerate(budgets := tables.get("budgets", [])):
-            budgets[place] = row | {"former": [each for each in former.get(row["group"], ()) if each == group]}
+            budgets[place] = row | {"former": [each for each in row["former"] if each == group]}
     states = defaultdict(list)
     for state in facts["states"]:
         states[state["cluster"]].append({name: state[name] for name in OF_A_STATE})

@@ -236,6 +236,7 @@ select
             is not distinct from (marked_budgets.group_name, marked_budgets.name, marked_budgets.cluster, marked_budgets.unit, marked_budgets.starts_on, marked_budgets.granted)
     ) end as history,
     ends_on - starts_on + 1 as days,
+    [member for member in coalesce(shared_by, []) if member not in members] as former,
     shared_by
 from marked_budgets
 order by place;

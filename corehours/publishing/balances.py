@@ -10,7 +10,7 @@ from corehours.billing.budgets.models import BUDGETS
 from corehours.engine.database import Row
 from corehours.marks import AT_LEAST, AT_MOST, in_order, signs_of
 from corehours.measures import CORE_HOURS, GPU_HOURS, MEASURES, SERVICE_UNITS
-from corehours.pages.figures import Data, former_members
+from corehours.pages.figures import Data
 from corehours.publishing.rows import latest_month, rows_of
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
@@ -43,12 +43,8 @@ class Balances:
     @cached_property
     def _budgets(self) -> Mapping[str, list[Row]]:
         """A group that has left those who share an allocation can no longer draw on it."""
-        former = former_members(self.site)
         found = _by_group(row for row in rows_of(self.site, BUDGETS) if not row["has_ended"])
-        return {
-            group: [row for row in own if group not in former.get(row["group_name"], ())]
-            for group, own in found.items()
-        }
+        return {group: [row for row in own if group in row["members"]] for group, own in found.items()}
 
     @cached_property
     def _month(self) -> str:

@@ -43,9 +43,9 @@ def sections(text: bytes, header: bytes, reading: Reading) -> Iterator[Section]:
     """The sections of a text, each with its header: one for each extract that was joined into it."""
     buffer = Buffer(text)
     if (buffer.bytes[buffer.line_ends - 1] == ord(" ")).any():  # as copied from a terminal
-        text = b"\n".join(line.rstrip(b" ") for line in text.split(b"\n"))
+        buffer = Buffer(text := b"\n".join(line.rstrip(b" ") for line in text.split(b"\n")))
     line, position, header = 1, 0, header.strip(b"\r\n")
-    for each in find(text, header):
+    for each in find(buffer, header):
         own_line = line + text.count(b"\n", position, each.start)
         if not each.is_believed:
             if _layout(each.text):
@@ -58,9 +58,10 @@ def sections(text: bytes, header: bytes, reading: Reading) -> Iterator[Section]:
         yield Section(header, line, text[position:], position > 0)
 
 
-def find(data: bytes, earlier: bytes) -> list[Header]:
+def find(buffer: Buffer, earlier: bytes) -> list[Header]:
     """All that looks like a header. A job's name may, but is none if the records go on as before."""
-    places = {start: (end, _header_at(data, start, end)) for start, end in _like_headers(data)}
+    data = buffer.text
+    places = {start: (end, _header_at(data, start, end)) for start, end in _like_headers(buffer)}
     found, returns_at = [], None
     for start, (end, text) in places.items():
         above = _layout_with_free_text(data, start, earlier)
@@ -120,10 +121,10 @@ def _goes_on_as_before(below: bytes, header: bytes, earlier: bytes, layout: Layo
     return bool(fitting)
 
 
-def _like_headers(data: bytes) -> list[tuple[int, int]]:
-    if not data:
+def _like_headers(buffer: Buffer) -> list[tuple[int, int]]:
+    if not (data := buffer.text):
         return []
-    buffer = Buffer(data)  # it rules out most segments much faster than the patterns do
+    # This rules out most segments much faster than the patterns do.
     names_job_id = bool(len(buffer.find_word("JobID")))
     if not names_job_id and (buffer.bytes.take(np.append(buffer.line_ends + 1, 0), mode="clip") < ord("A")).all():
         return []

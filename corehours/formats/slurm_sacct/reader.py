@@ -25,7 +25,7 @@ from corehours.formats.slurm_sacct import (
 )
 from corehours.formats.slurm_sacct.export import Export
 from corehours.formats.slurm_sacct.layout import ADVICE, Layout, Section
-from corehours.formats.tokens import Indices
+from corehours.formats.tokens import Buffer, Indices
 from corehours.problems import kinds
 
 Cells = tuple[Layout, dict[str, pa.Array], Indices]  # each column's text, and the records' lines
@@ -99,12 +99,12 @@ def _cut_up(section: Section, reading: Reading) -> Iterator[Cells]:
 
 
 def header(data: bytes, earlier: bytes) -> bytes:
-    found = headers.last(headers.find(data, earlier), earlier)
+    found = headers.last(headers.find(Buffer(data), earlier), earlier)
     return documents.HEADER if documents.is_json(data, found) else found
 
 
 def boundary(data: bytes, earlier: bytes) -> int:
-    candidates = headers.find(data, earlier)
+    candidates = headers.find(Buffer(data), earlier)
     found = headers.last(candidates, earlier)
     if documents.is_json(data, found):
         return documents.boundary(data)

@@ -3,20 +3,26 @@ create macro seen_until(started_at, ended_at, elapsed_seconds, suspended_seconds
 );
 
 -- What follows compares a job's records with each other, and most jobs have only one.
-create table recurring as
+create table repeated_ids as
 with ids as (
-    select hash(month, cluster, job_id) as id from allocations
-    union all -- a copy in free text may give the same JobIDRaw another JobID
-    select hash(month, cluster, job_id_raw) from allocations where has_free_text and job_id_raw <> job_id and ended_at is not null
-),
-
-recurring_ids as (
-    select id from ids group by id having count(*) > 1
+    select
+        unnest([hash(month, cluster, job_id), case when job_id_raw <> job_id then hash(month, cluster, job_id_raw) end]) as id,
+        -- A copy in free text may give the same JobIDRaw another JobID.
+        unnest([true, has_free_text and ended_at is not null]) as is_compared
+    from allocations
 )
+select id, count_if(is_compared) > 1 as recurs from ids where id is not null group by id having count(*) > 1;
+set variable may_repeat = (select count(*) > 0 from repeated_ids);
 
+create table recurring as
+with recurring_ids as (
+    select id from repeated_ids where recurs
+)
 from allocations
-where hash(month, cluster, job_id) in (from recurring_ids)
-    or (has_free_text and ended_at is not null and hash(month, cluster, job_id_raw) in (from recurring_ids));
+where getvariable('may_repeat') and (
+    hash(month, cluster, job_id) in (from recurring_ids)
+    or (has_free_text and ended_at is not null and hash(month, cluster, job_id_raw) in (from recurring_ids))
+);
 
 create table keyed_copies as
 -- A local time in the repeated hour of a clock change has two readings. A copy in epoch seconds settles which.
