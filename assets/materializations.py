@@ -9,6 +9,7 @@ from typing import Any
 
 import dagster as dg
 
+from corehours.assets.internals import DATA_VERSION_TAG, data_versions
 from corehours.assets.location import CATCH_UP_TAG, Location, site_months
 from corehours.assets.specs import inputs_of
 from corehours.coverage.feeds import months_reached
@@ -22,7 +23,7 @@ from corehours.tables import Table
 
 Event = dg.AssetMaterialization | dg.MaterializeResult[Any]
 
-NO_ROWS = Footer("", None, 0, content="no rows")
+NO_ROWS = Footer("", None, 0, "no rows")
 MOST_RECORDS = 10_000  # that Dagster gives at once
 
 
@@ -46,14 +47,19 @@ def _by_month(
     assert step.table
     site, key, run_months = location.refresh_of(context).site, location.key(step.name), context.partition_keys
     footers, months = site.store.footers(step.table), site_months(site, months_reached(site))
-    recorded = latest_by_month(context.instance, key, {*months, *location.month_keys})
-    unsynced = _with_newer_inputs(context.instance, location, step, recorded.values())
-    for month in sorted({*months, *recorded} - {*run_months}):
+    recorded = data_versions(context.instance, key)
+    others = {*months, *(recorded.keys() & location.month_keys)} - {*run_months}
+    doubted = {month for month in others & recorded.keys() if recorded[month] != footers.get(month, NO_ROWS).content}
+    # After a run of a range, only a month's metadata has its own version.
+    recorded |= {
+        month: _fingerprint_in(each) for month, each in latest_by_month(context.instance, key, doubted).items()
+    }
+    unsynced = _with_newer_inputs(context.instance, location, step) if recorded else set()
+    for month in sorted(others):
         footer = footers.get(month, NO_ROWS)
-        if month in unsynced or _fingerprint_in(recorded.get(month)) != footer.content:
+        if month in unsynced or recorded.get(month) != footer.content:
             own = metadata | _of_month(site, step.table, month, footer)
-            tags = {"dagster/data_version": footer.content}
-            yield dg.AssetMaterialization(key, partition=month, metadata=own, tags=tags)
+            yield dg.AssetMaterialization(key, partition=month, metadata=own, tags={DATA_VERSION_TAG: footer.content})
     for month in run_months:
         context.add_asset_metadata(_of_month(site, step.table, month, footers.get(month, NO_ROWS)), key, month)
     # Dagster gives all the months of a range one version.
@@ -76,23 +82,20 @@ def latest_by_month(
     return latest
 
 
-def _with_newer_inputs(
-    instance: dg.DagsterInstance, location: Location, step: Step, recorded: Collection[dg.EventLogRecord]
-) -> set[str | None]:
+def _with_newer_inputs(instance: dg.DagsterInstance, location: Location, step: Step) -> set[str | None]:
     """The months whose inputs were materialized since the asset last was. Dagster shows them as unsynced."""
-    if not recorded:
-        return set()
-    months, since = set(), max(record.storage_id for record in recorded)
+    latest = instance.fetch_materializations(location.key(step.name), 1).records
+    months, since = set(), max((record.storage_id for record in latest), default=0)
     for each in (each for each in inputs_of(location, step) if each.is_monthly):
         newer = dg.AssetRecordsFilter(location.key(each.name), after_storage_id=since)
         months |= {record.partition_key for record in instance.fetch_materializations(newer, MOST_RECORDS).records}
     return months
 
 
-def _fingerprint_in(record: dg.EventLogRecord | None) -> object:
-    materialization = record and record.asset_materialization
+def _fingerprint_in(record: dg.EventLogRecord) -> str:
+    materialization = record.asset_materialization
     stated = materialization.metadata.get("fingerprint") if materialization else None
-    return stated.value if stated else None
+    return str(stated.value) if stated else ""
 
 
 def _of_whole_asset(site: SiteDirectory, step: Step) -> dict[str, Any]:

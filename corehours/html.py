@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
+from pydantic import TypeAdapter
 
 STYLESHEET = Path(__file__).with_name("style.css")
 
@@ -14,7 +15,8 @@ STYLESHEET = Path(__file__).with_name("style.css")
 def template(path: Path) -> Template:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters["month_name"] = month_name
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": False}
+    as_json = TypeAdapter(object).dump_json  # several times quicker than `json`
+    environment.policies["json.dumps_function"] = lambda value, sort_keys: as_json(value).decode()
     environment.globals["stylesheet"] = verbatim(STYLESHEET)
     return environment.from_string(path.read_text(encoding="utf-8"))
 

@@ -6,13 +6,13 @@ import dagster as dg
 import duckdb
 from sqlalchemy.exc import DBAPIError
 
+from corehours.assets import internals
 from corehours.assets.location import Location
 from corehours.engine.checksums import Damaged
 from corehours.engine.workers import Workers
 from corehours.errors import Failure
 from corehours.graph import RAW
 from corehours.monitoring.recording import recorded
-from corehours.orchestration import internals
 from corehours.orchestration.build import definitions_of
 from corehours.orchestration.dagster_runs import COMMAND_LINE_TAG, REFRESH, alive, live_runs, prune_runs, refresh_tags
 from corehours.orchestration.instance import fresh_instance, instance_home, open_instance

@@ -9,9 +9,9 @@ from pathlib import Path
 import dagster as dg
 from filelock import FileLock, Timeout
 
+from corehours.assets import internals
 from corehours.assets.location import CATCH_UP_TAG, Location, current_month
 from corehours.assets.materializations import latest_by_month
-from corehours.orchestration import internals
 from corehours.site.config import Config
 
 REFRESH = "refresh"

@@ -9,9 +9,9 @@ from pathlib import Path
 import dagster as dg
 import yaml
 
+from corehours.assets import internals
 from corehours.engine.files import commit, draft_of, remove_drafts, writing
 from corehours.errors import LOG
-from corehours.orchestration import internals
 from corehours.site.file_system import require_write_ahead_log
 
 SETTINGS = Path(__file__).with_name("dagster.yaml")

@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from corehours.orchestration import internals
+from corehours.assets import internals
 
 HOST = "127.0.0.1"
 TOKEN = "COREHOURS_UI_TOKEN"  # in the environment, which other accounts cannot read; empty for none

@@ -2,7 +2,7 @@
 
 import mmap
 import zlib
-from functools import lru_cache
+from contextlib import nullcontext
 from pathlib import Path
 
 from corehours.errors import Failure
@@ -10,6 +10,8 @@ from corehours.errors import Failure
 KEY = "corehours_checksums"
 MARK = b"crc32 of this file:"
 DIGITS = 8
+
+_found_intact: dict[Path, tuple[int, int, int]] = {}  # with what changes when the file is written or replaced
 
 
 class Damaged(Failure):
@@ -21,8 +23,8 @@ def unsigned(footer: bytes) -> bytes:
     return b"%08x %b%b" % (zlib.crc32(footer), MARK, b"0" * DIGITS)
 
 
-def has_intact_footer(footer: bytes, checksums: bytes) -> bool:
-    return checksums[:DIGITS] == unsigned(footer)[:DIGITS]
+def has_intact_footer(content: mmap.mmap, footer: bytes) -> bool:
+    return content[-4:] == b"PAR1" and content.rfind(unsigned(footer)[:-DIGITS]) >= 0
 
 
 def sign(path: Path) -> None:
@@ -34,9 +36,21 @@ def sign(path: Path) -> None:
         file.write(checksum)
 
 
-def is_intact(path: Path) -> bool:
+def mapped(path: Path) -> mmap.mmap:
+    """The bytes of a file that is not empty."""
+    with path.open("rb", buffering=0) as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def is_intact(path: Path, content: mmap.mmap | None = None) -> bool:
+    """A caller that has mapped the file gives its `content`."""
     status = path.stat()
-    return bool(status.st_size) and _is_intact(path, status.st_ino, status.st_size, status.st_ctime_ns)
+    version = status.st_ino, status.st_size, status.st_ctime_ns
+    if status.st_size and _found_intact.get(path) != version:
+        with nullcontext(content) if content else mapped(path) as own:
+            if _matches_its_checksum(own):
+                _found_intact[path] = version
+    return _found_intact.get(path) == version
 
 
 def check(path: Path) -> None:
@@ -44,15 +58,13 @@ def check(path: Path) -> None:
         raise Damaged(f"{path} is damaged; `corehours verify --repair` builds it again")
 
 
-@lru_cache(maxsize=16384)
-def _is_intact(path: Path, *_version: int) -> bool:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if content[-4:] != b"PAR1":
-            return False
-        place = content.rfind(MARK) + len(MARK)
-        if place < len(MARK):  # a closed month's, which has digests of its own, or an earlier release's
-            return content.rfind(KEY.encode()) < 0
-        return content[place : place + DIGITS] == _around(content, place)
+def _matches_its_checksum(content: mmap.mmap) -> bool:
+    if content[-4:] != b"PAR1":
+        return False
+    place = content.rfind(MARK) + len(MARK)
+    if place < len(MARK):  # a closed month's, which has digests of its own, or an earlier release's
+        return content.rfind(KEY.encode()) < 0
+    return content[place : place + DIGITS] == _around(content, place)
 
 
 def _around(content: mmap.mmap, place: int) -> bytes:

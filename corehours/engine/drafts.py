@@ -2,7 +2,7 @@
 
 import threading
 import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -66,6 +66,7 @@ def _write_output(database: Connection, output: Output, builds: Sequence[Build],
     targets = {build.name: output.folder / f"{build.name}.parquet" for build in builds}
     drafts = {name: Draft(draft_of(target), target) for name, target in targets.items()}
     sums: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    counts: Counter[str] = Counter()
     if output.by_kind:
         result: Result = ResultByKind(database, output.table, output.by_kind)
     else:
@@ -78,11 +79,14 @@ def _write_output(database: Connection, output: Output, builds: Sequence[Build],
         for name, rows in result.parts(only_month=None if is_mixed else builds[0].name):
             if name in writers:
                 writers[name].write(rows, row_group_size=parquet.ROW_GROUP)
+                counts[name] += len(rows)
                 for row in _digests(database, output.digests, rows) if output.digests else ():
                     sums[name][row["reached"]] += row["digest"]
         for build in builds:
             digests = {month: str(total) for month, total in sorted(sums[build.name].items())}
-            parquet.finish(writers[build.name], build.fingerprint, digests if output.digests else None)
+            parquet.finish(
+                writers[build.name], build.fingerprint, counts[build.name], digests if output.digests else None
+            )
     return list(drafts.values())
 
 

@@ -4,10 +4,11 @@ import fnmatch
 import hashlib
 import json
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,13 +17,17 @@ from corehours.engine import checksums
 from corehours.errors import LOG, Failure
 
 FOOTER_KEY = "corehours_made_from"
+FOOTER_OPENING = b'{"fingerprint"'  # of a `Footer` in JSON
+FOOTER = re.compile(rb"\{[^{}]*(?:\{[^{}]*\}[^{}]*)?\}")
 ALWAYS_CHECKED_BYTES = 256 * 1024  # a larger file is checked whole only when its rows are read
+
+path_of = lru_cache(maxsize=16384)(Path)  # a run asks for each path many times, and they are slow to make
 
 
 class Footer(NamedTuple):
     fingerprint: str  # of all that the file was made from
     digests: Mapping[str, str] | None  # of what it holds for each month, if its model declares any
-    rows: int  # Parquet's own count
+    rows: int
     content: str = ""  # a digest of its rows. What reads it depends on this, so an unchanged table rebuilds no other
 
 
@@ -92,7 +97,7 @@ def exporting(target: Path) -> Iterator[Path]:
 def listing(folder: Path, pattern: str) -> list[Path]:
     """Unlike `Path.glob`, it does not take a folder that can't be read for an empty one."""
     try:
-        return [folder / name for name in sorted(fnmatch.filter(os.listdir(folder), pattern))]  # noqa: PTH208
+        return [path_of(folder, name) for name in sorted(fnmatch.filter(os.listdir(folder), pattern))]  # noqa: PTH208
     except FileNotFoundError:
         return []
 
@@ -141,15 +146,22 @@ def footers(folder: Path) -> dict[Path, Footer]:
 
 @lru_cache(maxsize=16384)
 def _read_footer(path: Path, size: int, *_version: int) -> Footer | None:
-    import pyarrow.parquet as pq
-
-    with path.open("rb") as file, suppress(OSError, ValueError):
-        parquet = pq.read_metadata(file)
-        stored = (parquet.metadata or {}).get(FOOTER_KEY.encode())
-        if stored is None:  # whoever wrote it, no model did
-            return None
-        is_sound = size > ALWAYS_CHECKED_BYTES or checksums.is_intact(path)
-        if is_sound and checksums.has_intact_footer(stored, parquet.metadata.get(checksums.KEY.encode(), b"")):
-            return Footer(**json.loads(stored), rows=parquet.num_rows)
+    """A run reads thousands, so it finds our own part in the bytes, and leaves Parquet's long one unparsed."""
+    if size:
+        with checksums.mapped(path) as content:
+            if content[-4:] == b"PAR1" and content.rfind(FOOTER_KEY.encode()) < 0:  # whoever wrote it, no model did
+                return None
+            found = FOOTER.match(content, max(content.rfind(FOOTER_OPENING), 0))
+            is_sound = size > ALWAYS_CHECKED_BYTES or checksums.is_intact(path, content)
+            if is_sound and found and checksums.has_intact_footer(content, found[0]):
+                stated = json.loads(found[0])
+                return Footer(**stated) if "rows" in stated else Footer(**stated, rows=_counted_by_parquet(path))
     LOG.warning(f"{path} is damaged, so a run builds it again")
     return None
+
+
+def _counted_by_parquet(path: Path) -> int:
+    """The rows of a file that release 1.2 built."""
+    import pyarrow.parquet as pq
+
+    return int(pq.read_metadata(path).num_rows)

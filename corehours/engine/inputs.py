@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -86,7 +86,10 @@ class Given:
         for row in rows:
             by_month[row[0]].append(row)
         views = {month: Rows(self.columns, by_month[month]) for month in months}
-        return {month: Offer(view, partial(repr, view)) for month, view in views.items()}
+        return {
+            month: Offer(view, partial(fingerprint, self.columns, [*map(tuple, view.values)]))
+            for month, view in views.items()
+        }
 
 
 Input = Stored | Given
@@ -97,6 +100,7 @@ def given(*upstream: str, **columns: str) -> Callable[[GiveRows], Given]:
     return lambda rows: Given(rows.__name__, columns, rows, upstream)
 
 
+@cache
 def stored(table: Table, name: str | None = None) -> Stored:
     """The month's own file of a monthly table, and all files otherwise. A bare table among `reads` means this."""
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from corehours.engine import checksums
 from corehours.engine.database import Row
-from corehours.engine.files import FOOTER_KEY, signature_of
+from corehours.engine.files import FOOTER_KEY, Footer, signature_of
 from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024
@@ -22,11 +22,11 @@ CACHE_ENCODINGS = ENCODINGS | {INTEGER: "BYTE_STREAM_SPLIT"}
 SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id", "job_file")
 
 
-def write_rows(path: Path, table: Table, parts: Iterable[pa.Table | pa.RecordBatch], fingerprint: str) -> None:
+def write_rows(path: Path, table: Table, parts: Sequence[pa.Table | pa.RecordBatch], fingerprint: str) -> None:
     with writer(path, table, table.schema) as file:
         for part in parts:
             file.write(part, row_group_size=ROW_GROUP)
-        finish(file, fingerprint)
+        finish(file, fingerprint, sum(map(len, parts)))
 
 
 def writer(path: Path, table: Table, schema: pa.Schema) -> pq.ParquetWriter:
@@ -46,10 +46,10 @@ def writer(path: Path, table: Table, schema: pa.Schema) -> pq.ParquetWriter:
     )
 
 
-def finish(file: pq.ParquetWriter, fingerprint: str, digests: Mapping[str, str] | None = None) -> None:
-    with Path(file.where).open("rb") as rows:  # so far it has no footer
-        content = hashlib.file_digest(rows, lambda: hashlib.sha256(str(file.schema.names).encode())).hexdigest()[:32]
-    footer = json.dumps({"fingerprint": fingerprint, "digests": digests, "content": content}).encode()
+def finish(file: pq.ParquetWriter, fingerprint: str, rows: int, digests: Mapping[str, str] | None = None) -> None:
+    with Path(file.where).open("rb") as pages:  # so far it has no footer
+        content = hashlib.file_digest(pages, lambda: hashlib.sha256(str(file.schema.names).encode())).hexdigest()[:32]
+    footer = json.dumps(Footer(fingerprint, digests, rows, content)._asdict()).encode()
     file.add_key_value_metadata({FOOTER_KEY: footer, checksums.KEY: checksums.unsigned(footer)})
     file.close()
     checksums.sign(file.where)

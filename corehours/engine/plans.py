@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TYPE_CHECKING
 
 import duckdb
@@ -11,7 +12,7 @@ from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.database import Connection, Files, Rows
 from corehours.engine.files import fingerprint
-from corehours.engine.inputs import Months
+from corehours.engine.inputs import Input, Months
 from corehours.engine.models import Model, Recipe, months_with_rows
 from corehours.engine.store import WHOLE
 from corehours.months import UNDATED, bounds
@@ -54,39 +55,50 @@ class Build:
 
 
 def plan(model: Model, site: "SiteDirectory") -> list[Build]:
-    if not model.is_needed(site):
-        return []
-    if not model.is_monthly:
-        return _builds(model, model, site, [WHOLE])
-    recipe_of: dict[str, Recipe] = {}
-    for recipe in model.recipes:
-        recipe_of |= dict.fromkeys(_months_of(recipe, site), recipe)
-    builds = []
-    for recipe in model.recipes:
-        months = sorted(month for month in recipe_of if recipe_of[month] is recipe)
-        builds += _builds(model, recipe, site, months) if months else []
-    return builds
+    return Planner(site).builds_of(model)
 
 
-def _months_of(recipe: Recipe, site: "SiteDirectory") -> set[str]:
-    find = recipe.months or months_with_rows(recipe.inputs[0].table())  # type: ignore[union-attr]
-    return set(find(site))
+class Planner:
+    """Plans the models of one pass. They share most of their inputs, and it looks at each once."""
 
+    def __init__(self, site: "SiteDirectory") -> None:
+        self.site = site
+        self._months_found = cache(lambda find: set(find(site)))
+        self._offered = cache(self._offers)
 
-def _builds(model: Model, recipe: Recipe, site: "SiteDirectory", months: Months) -> list[Build]:
-    scripts = [(each.view, each.text) for each in recipe.scripts]
-    variables = {"declared_columns": model.names, **recipe.variables}
-    digests = model.digests and sql.text(model.digests)
-    code = fingerprint(duckdb.__version__, db.MACROS, model.types, scripts, variables, digests)
-    offers = {each.name: each.offers(site, months) for each in recipe.inputs}
-    builds = []
-    for month in months:
-        own_month = _months_view([month], site.zone)
-        views = own_month | {name: offer[month].view for name, offer in offers.items()}
-        versions = {name: offer[month].version() for name, offer in offers.items()}
-        query, made_from = Query(scripts, views, variables), fingerprint(code, own_month, versions)
-        builds.append(Build(model.name, month, query, made_from, model.recipes.index(recipe)))
-    return builds
+    def builds_of(self, model: Model) -> list[Build]:
+        if not model.is_needed(self.site):
+            return []
+        if not model.is_monthly:
+            return self._builds(model, model, (WHOLE,))
+        recipe_of: dict[str, Recipe] = {}
+        for recipe in model.recipes:
+            find = recipe.months or months_with_rows(recipe.inputs[0].table())  # type: ignore[union-attr]
+            recipe_of |= dict.fromkeys(self._months_found(find), recipe)
+        builds = []
+        for recipe in model.recipes:
+            months = tuple(sorted(month for month in recipe_of if recipe_of[month] is recipe))
+            builds += self._builds(model, recipe, months) if months else []
+        return builds
+
+    def _offers(self, read: Input, months: Months) -> dict[str, tuple[Files | Rows, object]]:
+        return {month: (offer.view, offer.version()) for month, offer in read.offers(self.site, months).items()}
+
+    def _builds(self, model: Model, recipe: Recipe, months: Months) -> list[Build]:
+        scripts = [(each.view, each.text) for each in recipe.scripts]
+        variables = {"declared_columns": model.names, **recipe.variables}
+        digests = model.digests and sql.text(model.digests)
+        code = fingerprint(duckdb.__version__, db.MACROS, model.types, scripts, variables, digests)
+        offers = {each.name: self._offered(each, months) for each in recipe.inputs}
+        builds = []
+        for month in months:
+            views, versions = _months_view([month], self.site.zone), {}
+            own_month = repr(views)
+            for name, offered in offers.items():
+                views[name], versions[name] = offered[month]
+            query, made_from = Query(scripts, views, variables), fingerprint(code, own_month, versions)
+            builds.append(Build(model.name, month, query, made_from, model.recipes.index(recipe)))
+        return builds
 
 
 def _months_view(months: Months, zone: str) -> dict[str, Files | Rows]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,7 +13,7 @@ from corehours.engine.database import Files
 from corehours.engine.files import commit_all, fingerprint, prune, read_footer, writing
 from corehours.engine.models import Pass
 from corehours.engine.parquet import write_rows
-from corehours.engine.plans import Build, plan
+from corehours.engine.plans import Build, Planner
 from corehours.engine.store import EMPTY, Store
 from corehours.engine.workers import Workers
 from corehours.months import UNDATED
@@ -22,13 +22,15 @@ from corehours.tables import Table
 if TYPE_CHECKING:
     from corehours.site.directory import SiteDirectory
 
-LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 64_000_000  # of input files
+LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 56_000_000  # of input files
+MOST_BATCH_ROWS = 1_250_000  # snapshots repeat each other, so their files are small for their rows
 FEW_MONTHS = 2
 
 
 def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mapping[str, Collection[str]]) -> None:
     """The `forced` months of a model are built even if they are current. Workers write drafts, which this commits."""
-    plans = {model: plan(model, site) for model in models}
+    planner = Planner(site)
+    plans = {model: planner.builds_of(model) for model in models}
     stale = [
         build
         for model, builds in plans.items()
@@ -78,13 +80,17 @@ def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
     by_month = defaultdict(list)
     for build in sorted(builds, key=lambda build: build.name):
         by_month[build.name].append(build)
-    inputs = [_input_sizes(own) for own in by_month.values()]
-    total = sum({path: size for sizes in inputs for path, size in sizes.items()}.values())
+    inputs = [_input_files(own) for own in by_month.values()]
+    sizes = {path: path.stat().st_size for path in set().union(*inputs)}
+    total, rows = sum(sizes.values()), sum(footer.rows for path in sizes if (footer := read_footer(path)))
+    fullness = max(total / MOST_BATCH_BYTES, rows / MOST_BATCH_ROWS)
     # Threads share the work of one table well, and that of a few months, which are mostly unequal. A pass writes more.
     is_long_pass = len(by_month) > FEW_MONTHS and len(builds) > len(by_month)
-    is_split = total > (LEAST_SPLIT_BYTES if is_long_pass else MOST_BATCH_BYTES)
-    count = workers * ceil(total / MOST_BATCH_BYTES / workers) if is_split else 1
-    weights = [1 + sum(sizes.values()) for sizes in inputs]
+    is_split = fullness > 1 or (is_long_pass and total > LEAST_SPLIT_BYTES)
+    count = workers * ceil(fullness / workers) if is_split else 1
+    # Months that look back are offered all earlier files, but skip nearly all of them.
+    look_back = all(earlier <= later for earlier, later in pairwise(inputs))
+    weights = [1 if look_back else 1 + sum(map(sizes.__getitem__, paths)) for paths in inputs]
     batches: dict[object, list[Build]] = defaultdict(list)
     whole = sum(weights)
     for (month, own), weight, so_far in zip(by_month.items(), weights, accumulate(weights), strict=True):
@@ -93,6 +99,6 @@ def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
     return list(batches.values())
 
 
-def _input_sizes(builds: Sequence[Build]) -> dict[Path, int]:
-    files = [view for build in builds for view in build.query.views.values() if isinstance(view, Files)]
-    return {path: path.stat().st_size for path in {path for view in files for path in view.paths}}
+def _input_files(builds: Sequence[Build]) -> set[Path]:
+    views = (view for build in builds for view in build.query.views.values())
+    return {path for view in views if isinstance(view, Files) for path in view.paths}

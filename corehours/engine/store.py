@@ -9,7 +9,7 @@ from pathlib import Path
 
 from corehours.engine import database as db
 from corehours.engine.database import Files, Row
-from corehours.engine.files import Footer, footers, listing, signature_of
+from corehours.engine.files import Footer, footers, listing, path_of, signature_of
 from corehours.tables import Table
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.
@@ -23,10 +23,10 @@ class Store:
     root: Path
 
     def folder(self, table: Table) -> Path:
-        return self.root / table.folder / table.name
+        return path_of(self.root, table.folder, table.name)
 
     def path(self, table: Table, name: str) -> Path:
-        return self.folder(table) / f"{name}.parquet"
+        return path_of(self.folder(table), f"{name}.parquet")
 
     def files(self, table: Table, first: str | None = None, last: str | None = None) -> Files:
         paths = listing(self.folder(table), "*.parquet")

@@ -1,8 +1,8 @@
 """The rows that a page holds. A group's page is given only the group's own."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, TypedDict
 
 from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
@@ -23,7 +23,7 @@ from corehours.reports.utilization.models import DAILY_UTILIZATION
 from corehours.reports.waits.models import covered
 from corehours.site.directory import SiteDirectory
 
-Data = dict[str, Any]  # the facts, and under `tables` each table's rows
+Data = dict[str, Any]  # the facts, and under `tables` each table, `Packed`
 
 SHOWN = (
     *(each for each in REPORTS if each.is_monthly),
@@ -48,11 +48,30 @@ OF_A_GROUP = (
 )
 
 
-def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, list[db.Row]]:
+class Packed(TypedDict):
+    """A table as a page holds it."""
+
+    names: list[str]
+    rows: Sequence[Sequence[Any]]
+
+
+def packed(rows: list[db.Row]) -> Packed:
+    return {"names": list(rows[0]) if rows else [], "rows": [list(row.values()) for row in rows]}
+
+
+def unpacked(table: Packed) -> list[db.Row]:
+    return [dict(zip(table["names"], row, strict=True)) for row in table["rows"]]
+
+
+def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, Packed]:
     with site.store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
         _define_figures(database, site, months)
-        return {name: db.fetch(database, f"from page_{name}") for name in _table_names(database)}
+        tables = {}
+        for name in _table_names(database):
+            result = database.execute(f"from page_{name}")
+            tables[name] = Packed(names=[column[0] for column in result.description], rows=result.fetchall())
+    return tables
 
 
 def _define_figures(database: db.Connection, site: SiteDirectory, months: list[str]) -> None:
@@ -113,7 +132,7 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
                 "states": own_states,
                 "caveats": list(_caveats_of(tables["groups"], own_states)),
                 **{name: [] for name in ("attention", "sizes", "silent")},
-                "tables": {name: tables[name] for name in names},
+                "tables": {name: packed(tables[name]) for name in names},
             }
 
 

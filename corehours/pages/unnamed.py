@@ -7,7 +7,7 @@ from typing import Any
 
 from corehours.coverage.file_systems import READINGS, file_systems
 from corehours.formats import registry
-from corehours.pages.figures import Data
+from corehours.pages.figures import Data, packed, unpacked
 from corehours.reports.hours.models import USER_HOURS
 from corehours.site.directory import SiteDirectory
 from corehours.site.spelling import folded
@@ -63,10 +63,9 @@ def without_names(data: Data, users: set[str]) -> Data:
             return list(map(cleaned, value))
         return unnamed(value) if isinstance(value, str) else value
 
-    tables = data["tables"] | {
-        "parts": [row for row in data["tables"]["parts"] if row["dimension"] in data["dimensions"]]
-    }
-    tables = {name: cleaned(rows) for name, rows in tables.items() if name != "spenders"}
+    rows = {name: unpacked(table) for name, table in data["tables"].items() if name != "spenders"}
+    rows["parts"] = [row for row in rows["parts"] if row["dimension"] in data["dimensions"]]
+    tables = {name: packed(cleaned(own)) for name, own in rows.items()}
     return dict(cleaned(data | {"tables": None, "columns": {}})) | {"tables": tables}
 
 

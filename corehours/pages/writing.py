@@ -21,7 +21,7 @@ from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
 from corehours.marks import mark_of_sum
 from corehours.months import local_time, now
 from corehours.pages.facts import facts_of, in_words
-from corehours.pages.figures import SHOWN, Data, of_groups, site_tables
+from corehours.pages.figures import SHOWN, Data, of_groups, site_tables, unpacked
 from corehours.pages.unnamed import user_names, without_names
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.site.directory import SiteDirectory
@@ -74,7 +74,7 @@ def write_site_page(site: SiteDirectory, path: Path, *, has_names: bool) -> None
 
 def write_group_page(site: SiteDirectory, group: str, path: Path, *, has_names: bool) -> None:
     if not (pages := dict(group_pages(site, [group], has_names=has_names))):
-        known = {row["group"] for row in site_tables(site, [])["groups"]}
+        known = {row["group"] for row in unpacked(site_tables(site, [])["groups"])}
         raise UsageError(f"{group!r} has no hours, charges or budgets{nearest(group, known - {group})}")
     _export(path, pages[group])
 
@@ -93,13 +93,9 @@ def _export(path: Path, page: str) -> None:
 
 def render(data: Data) -> str:
     made = local_time(now(), data["zone"])
-    packed = {
-        name: {"names": list(rows[0]) if rows else [], "rows": [list(row.values()) for row in rows]}
-        for name, rows in data["tables"].items()
-    }
     month, hours = _latest_month(data)
     return template(FILES / "index.html").render(
-        data=data | {"tables": packed},
+        data=data,
         month=month,
         hours=hours,
         made=f"{in_words(made)} at {made:%H:%M}",
@@ -109,7 +105,7 @@ def render(data: Data) -> str:
 
 def _latest_month(data: Data) -> tuple[str | None, list[tuple[str, float, str]]]:
     """The latest month with usage, and each group's core-hours in it, for readers without scripts."""
-    rows = data["tables"]["groups"]
+    rows = unpacked(data["tables"]["groups"])
     month = max((row["month"] for row in rows if row["core_hours"]), default=None)
     by_group = defaultdict(list)
     for row in (row for row in rows if row["month"] == month):

@@ -35,6 +35,7 @@ def reader_version(format_name: str) -> str:
     return fingerprint([path.read_bytes() for path in code if path.name != "registry.py"])
 
 
+@lru_cache(maxsize=16384)
 def version_of(format_name: str, records_file: Path) -> str:
     """The fingerprint of a parsed file, and of those beside it. Its name stands for its segments."""
     return fingerprint(reader_version(format_name), records_file.stem)
@@ -52,6 +53,7 @@ def parsed_files(store: Store, format_name: str) -> list[ParsedFile]:
     return found
 
 
+@lru_cache(maxsize=16384)
 def beside(records_file: Path, table: Table) -> Path:
     """The path of the file of `table` that goes with a parsed file.
 

@@ -27,7 +27,7 @@ from corehours.tables import Table
 def runs_pass(format_name: str) -> Pass:
     """The models that build one format's spans from its parsed records, and sum them up."""
     extract_format = registry.load(format_name)
-    reads = tuple(_inputs(extract_format))
+    reads, months = tuple(_inputs(extract_format)), months_of_records(format_name)
     variables = {
         "format": format_name,
         "evidence": extract_format.evidence,
@@ -49,7 +49,7 @@ def runs_pass(format_name: str) -> Pass:
         Model(
             *(table.name, table.folder, table.row, table.columns),
             is_monthly=True,
-            months=months_of_records(format_name),
+            months=months,
             reads=reads,
             sql=scripts,
             variables=variables,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 from corehours.engine.inputs import Given, Months
@@ -28,19 +29,24 @@ DAY = dict(zip(Day._fields, (TEXT, DATE, INSTANT, INSTANT, TEXT, FLAG), strict=T
 
 def days_by_period(site: SiteDirectory, months: Months, period: str, latest: str | None = None) -> Iterator[Day]:
     """Each day of the months, with the name of the period that it lies in. `latest` is the latest month with data."""
-    unfinished = latest and _name(site, date.fromisoformat(f"{shift(latest, 1)}-01"), period)
-    for month in months:
-        for day, start, end in days_of(month, site.zone) if month != UNDATED else ():
-            name = _name(site, day, period)
-            yield Day(month, day.isoformat(), start, end, name, name == unfinished)
+    fiscal_year_start = site.config.fiscal_year_start
+    unfinished = latest and _name(date.fromisoformat(f"{shift(latest, 1)}-01"), period, fiscal_year_start)
+    for month in (month for month in months if month != UNDATED):
+        yield from _days_in(month, site.zone, period, fiscal_year_start, unfinished)
 
 
-def _name(site: SiteDirectory, day: date, period: str) -> str:
+@cache
+def _days_in(month: str, zone: str, period: str, fiscal_year_start: int, unfinished: str | None) -> list[Day]:
+    named = ((day, start, end, _name(day, period, fiscal_year_start)) for day, start, end in days_of(month, zone))
+    return [Day(month, day.isoformat(), start, end, name, name == unfinished) for day, start, end, name in named]
+
+
+def _name(day: date, period: str, fiscal_year_start: int) -> str:
     if period == "day":
         return day.isoformat()
     if period == "week":
         return f"{day:%G-W%V}"
-    return period_of(day.isoformat()[:7], period, site.config.fiscal_year_start)
+    return period_of(day.isoformat()[:7], period, fiscal_year_start)
 
 
 def days(period: str, latest: str | None = None) -> Given:

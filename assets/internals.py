@@ -15,6 +15,8 @@ from dagster._core.storage.schedules.sqlite import sqlite_schedule_storage
 if TYPE_CHECKING:
     from starlette.applications import Starlette
 
+DATA_VERSION_TAG = "dagster/data_version"
+
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
@@ -46,6 +48,13 @@ def keeping_engines() -> Iterator[None]:
 def _sync_seldom(connection: sqlite3.Connection, record: object) -> None:
     """A power cut may cost the last events, but no more. Dagster itself would sync each table that it makes."""
     connection.executescript("pragma synchronous = normal; pragma journal_mode = wal")
+
+
+def data_versions(instance: dg.DagsterInstance, key: dg.AssetKey) -> dict[str, str]:
+    """The version of each month's latest materialization. The public API would unpack every event for it."""
+    kind = dg.DagsterEventType.ASSET_MATERIALIZATION
+    tags = instance.event_log_storage.get_latest_tags_by_partition(key, kind, [DATA_VERSION_TAG])
+    return {month: own[DATA_VERSION_TAG] for month, own in tags.items()}
 
 
 def fail_run(instance: dg.DagsterInstance, run: dg.DagsterRun, cause: str) -> None:
