@@ -56,6 +56,7 @@ DECLARED = (
         unless="has_whole_hours",
     ),
     Mark(AT_LEAST, "|".join([*OF_STORAGE, "files"]), "is_partial", PARTIAL, unless="has_whole_storage"),
+    Mark(AT_MOST, "|".join([*OF_STORAGE, "files"]), "is_counted_twice", "Two clusters count the same readings."),
     Mark(AT_LEAST, "quota_tib_months", "has_no_limit", "Some owners have no limit, and add nothing to the quota."),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),

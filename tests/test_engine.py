@@ -99,7 +99,7 @@ def test_a_variant_builds_its_own_months(build, site):
 
 def test_a_script_that_the_models_of_a_pass_share_runs_once(build, site):
     loading = sql.Script(
-        "create table loaded as select month, uuid()::varchar as remark from given; from loaded", "shared"
+        "create table loaded as select month, uuid()::varchar as remark from given;\nfrom loaded", "shared"
     )
     first, second = (
         replace(COUNTED, name=name, sql=(loading, sql.Script("from shared", name)), **numbers(1, 2)) for name in "ab"

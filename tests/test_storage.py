@@ -320,3 +320,58 @@ def test_metrics_have_the_latest_readings_and_hide_a_user_whom_only_they_name(si
     site.write(f"{FOLDER}/2024-04-01.txt", listing(("FILESET", "yorick"), ("USR", "yorick")))
     (held,) = (each for each in gauges_of(site.read().site) if each.name == "storage_peak_tib")
     assert [(labels["month"], labels["group"], tib) for labels, tib in held.samples] == [("2024-04", "(user)", 1)]
+
+
+def by_day(site, owners_on, device="work", cluster="work"):
+    """Daily listings from April into June."""
+    for day in (date(2024, 4, 1) + timedelta(count) for count in range(70)):
+        if text := owners_on(day):
+            site.write(f"raw/{cluster}/storage_quotas/{device}-{day}.txt", text)
+
+
+def test_a_quota_that_an_owner_lacks_for_a_while_is_missing_though_it_has_another(site):
+    header, row = mmrepquota([("GRP", "optics", TIB_IN_KIB, 0)]).splitlines(keepends=True)
+    first, second = row.replace("off:::", "off:1:a:"), row.replace("off:::", "off:2:b:")
+    by_day(site, lambda day: header + first + second * (not date(2024, 4, 21) <= day <= date(2024, 5, 4)))
+    assert "from 2024-04-21 to 2024-05-04 lack owners of optics" in site.command("run").err
+    marked = "select month from storage where 'tib_months≥' in marks and month < '2024-06'"
+    assert site.rows(marked) == [("2024-04",), ("2024-05",)]
+    (line,) = (each for each in site.command("status").out.splitlines() if "lack owners" in each)
+    acknowledge(site, line)
+    assert site.rows(marked) == []
+
+
+def test_a_file_system_that_is_read_less_often_than_another_of_its_cluster_is_missing_between(site):
+    for device, every in (("one", 1), ("two", 7)):
+        text = mmrepquota([("GRP", "optics", TIB_IN_KIB, 0)], device)
+        by_day(site, lambda day, text=text, every=every: text * (day.toordinal() % every == 0), device)
+    assert site.read().rows(f"select is_partial {APRIL}") == [(True,)]
+
+
+def test_readings_that_two_clusters_have_are_upper_bounds_and_hold_up_the_close(site):
+    holding(site, readings(), settings="")
+    site.write("raw/copy/storage_quotas/a.csv", HEADER + readings(first="2024-04-01", days=35))
+    site.write("raw/other/storage_quotas/a.csv", HEADER + readings(4))
+    marked = f"select cluster {APRIL} and 'tib_months≤' in marks order by all"
+    assert site.read().rows(marked) == [("copy",), ("work",)]
+    (objection,) = site.objections("2024-04")
+    assert "copy and work count the same readings" in objection
+    acknowledge(site, objection)
+    assert (site.rows(marked), site.objections("2024-04")) == ([], [])
+
+
+def test_a_user_who_changes_group_within_a_day_counts_once_and_one_in_two_groups_twice(site):
+    def at_hour(hour, rows):
+        return "".join(f"{row[:10]}T{hour}:00{row[10:]}" for row in rows.splitlines(keepends=True))
+
+    moving = at_hour(12, readings(user="ada", days=11)), at_hour(18, readings(3, "neuro", "ada", "2024-04-11", 60))
+    in_both = at_hour(12, readings(user="ben")), at_hour(18, readings(3, "neuro", "ben"))
+    query = "select user_name, round(sum(tib_months), 9) from storage_usage where month = '2024-04' group by all"
+    assert dict(holding(site, *moving, *in_both).read().rows(query)) == {"ada": 3, "ben": 6}
+
+
+@pytest.mark.parametrize(("earlier_days", "is_doubted"), [(0, False), (5, True)])
+def test_a_new_owners_figure_at_a_files_bare_end_is_doubted_unless_all_owners_are_new(site, earlier_days, is_doubted):
+    rows = readings(days=earlier_days).replace(",0\n", "\n") + "2024-04-06,neuro,,3298534883"
+    site.write(f"{FOLDER}/a.csv", HEADER.replace(",quota_bytes", "") + rows)
+    assert site.read().rows("select code from problems") == [("cut_reading",)] * is_doubted

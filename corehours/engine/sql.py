@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 
 
 class Script(NamedTuple):
-    """A file of statements. The last is a query, whose rows later scripts know as `view`."""
+    """A file of statements, each of which ends a line. The last is a query, whose rows later scripts know as `view`."""
 
     path: str  # within `corehours/`, without the ending
     view: str

@@ -92,6 +92,7 @@ def holes(health: Health) -> Iterator[Finding]:
             months = _months(hole.stretch, zone)
             yield Finding(text, months, cluster.name, plainly, is_missing_hours=True, problem_id=hole.id)
     yield from storage.holes(health)
+    yield from storage.absences(health)
 
 
 def _lacking(health: Health, hole: Hole) -> str:

@@ -41,7 +41,7 @@ def acknowledgeable(health: Health) -> set[str]:
         *doubted_names(health),
         *storage.silent(health),
         *storage.mixed(health),
-        *storage.absences(health),
+        *storage.shared(health),
     )
     return {finding.problem_id for finding in found}
 

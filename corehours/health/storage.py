@@ -1,18 +1,24 @@
 """Whether each file system's readings lack days, name a group, and count every byte once."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import TypeVar
 
 from corehours.archive.catalog import open_catalog
 from corehours.coverage.file_systems import Unread, unread_days
 from corehours.engine import sql
 from corehours.engine.files import fingerprint
+from corehours.health.accounts import COUNTED_TWICE
 from corehours.health.findings import Finding, Health
-from corehours.ledger.storage.absences import OWNER_DAYS, stored_absences
+from corehours.ledger.storage.absences import OWNER_DAYS, Absence, stored_absences
+from corehours.ledger.storage.shared_readings import Shared, stored_shared
 from corehours.months import first_and_last_day
 from corehours.reports.storage.models import STORAGE
 from corehours.site.spelling import shortened
+
+Doubt = TypeVar("Doubt", Absence, Shared)
 
 
 def holes(health: Health) -> Iterator[Finding]:
@@ -57,18 +63,33 @@ def mixed(health: Health) -> Iterator[Finding]:
 
 
 def absences(health: Health) -> Iterator[Finding]:
-    """A finding for each month and file system whose readings lack owners for a while."""
+    """A finding for each time in which a file system's readings lack owners."""
     found = []
-    for each in stored_absences(health.store):
+    for each, months in _with_months(stored_absences(health.store)):
         cure = f"add their readings, or if they held nothing: corehours acknowledge {each.id} --reason TEXT"
-        text = f"{each.in_words} of {shortened(each.groups)}; {cure}"
-        found.append(Finding(text, (each.month,), each.cluster, problem_id=each.id))
+        text, plainly = f"{each.in_words} of {shortened(each.groups)}; {cure}", f"S{each.in_words[1:]}."
+        found.append(Finding(text, months, each.cluster, plainly, problem_id=each.id))
     return _unacknowledged(health, found)
 
 
+def shared(health: Health) -> Iterator[Finding]:
+    for each, months in _with_months(stored_shared(health.site) if health.file_systems else ()):
+        fact = f"{each.one} and {each.other} count the same readings"
+        text = f"{fact}; {COUNTED_TWICE}; if one is a mirror: corehours acknowledge {each.id} --reason TEXT"
+        yield Finding(text, months, None, f"{fact}, so storage is too high.", problem_id=each.id)
+
+
+def _with_months(rows: Iterable[Doubt]) -> Iterator[tuple[Doubt, tuple[str, ...]]]:
+    """One row for each id, with the months of all that have it."""
+    by_id = defaultdict(list)
+    for row in rows:
+        by_id[row.id].append(row)
+    return ((own[0], tuple(row.month for row in own)) for own in by_id.values())
+
+
 def unreadiness(health: Health, month: str) -> Iterator[Finding]:
-    """The findings that hold up the close of their months, besides `holes`, which are among those of the feeds."""
-    return chain(unfinished(health, month), silent(health), unassigned(health), mixed(health), absences(health))
+    """The findings that hold up the close of their months, besides those that the page shows too."""
+    return chain(unfinished(health, month), silent(health), unassigned(health), mixed(health))
 
 
 def _unacknowledged(health: Health, findings: Iterable[Finding]) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ def unreadiness(health: Health, months: Iterable[str]) -> Iterator[Finding]:
     yield from feeds.outweighed(health)
     yield from capacity.over_capacity(health)
     yield from accounts.shared_runs(health)
+    yield from storage.shared(health)
     yield from problems.runaways(health)
 
 
@@ -31,3 +32,4 @@ def warnings(health: Health) -> Iterator[Finding]:
     yield from storage.unassigned(health)
     yield from storage.mixed(health)
     yield from accounts.shared_runs(health)
+    yield from storage.shared(health)

@@ -505,7 +505,7 @@ OWNER_REPEATED = warning(
 )
 CUT_READING = warning(
     "cut_reading",
-    "the file ends without a line end, and {detail} is far below the owner's other reading, so it may be cut off",
+    "the file ends without a line end, and {detail} may be cut off: its owner is new, or had far more",
     "Replace a file that was cut off. If the figure is right, end its line or acknowledge it.",
 )
 

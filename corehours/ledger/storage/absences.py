@@ -6,22 +6,21 @@ from typing import NamedTuple
 from corehours.engine.files import fingerprint
 from corehours.engine.models import Model
 from corehours.engine.store import Store
-from corehours.ledger.storage.models import STORAGE_USAGE
-from corehours.tables import CLUSTER, DATE, MONTH, TEXTS, Column, integers
+from corehours.ledger.storage.models import SQL, STORAGE_USAGE, in_the_pass
+from corehours.tables import CLUSTER, DATE, MONTH, TEXTS, Column, integers, texts
 
 OF_AN_OWNER = ("month", "cluster", "file_system", "account", "user_name", "group_name")
 
-OWNER_DAYS = Model(
+OWNER_DAYS = in_the_pass(
     "owner_days",
     "cache",
-    "an owner on a file system in a month",
+    "one of an owner's quotas on a file system in a month",
     (
         *(each for each in STORAGE_USAGE.columns if each.name in OF_AN_OWNER),
+        *texts(part="As read."),
         *integers(days="Bit N is set if it has a row for day N.", days_in_use="Those on which it held something."),
     ),
-    is_monthly=True,
-    reads=(STORAGE_USAGE,),
-    sql=("ledger/storage/owner_days",),
+    sql=(*SQL, "ledger/storage/owner_days"),
 )
 
 ABSENCES = Model(
@@ -50,7 +49,8 @@ class Absence(NamedTuple):
 
     @property
     def id(self) -> str:
-        return fingerprint(*map(str, self))[:10]
+        """One absence that reaches two months is acknowledged once."""
+        return fingerprint(self.cluster, self.groups, str(self.first_day), str(self.last_day))[:10]
 
     @property
     def in_words(self) -> str:

@@ -16,19 +16,12 @@ stretches as (
     group by grouping sets ((cluster, month), (cluster, month, day))
 ),
 
-owners as (
-    select cluster, month, account, user_name, arg_max(group_name, (days, group_name)) as group_name,
-        bit_or(days) as days, bit_or(days_in_use) as days_in_use
-    from owner_days
-    group by all
-),
-
 absent as (
     select cluster, group_name, last_day as seen_on, lead(first_day) over own as back_on
-    from (select *, days = known_days as is_whole from owners inner join (select distinct cluster, month, known_days from known) using (cluster, month))
+    from (select *, days = known_days as is_whole from owner_days inner join (select distinct cluster, month, known_days from known) using (cluster, month))
     inner join stretches using (cluster, month, is_whole)
     where days & first_bit > 0
-    window own as (partition by cluster, account, user_name order by place)
+    window own as (partition by cluster, file_system, account, user_name, part order by place)
     qualify lead(place) over own > place + length and days_in_use & last_bit > 0 and lead(days_in_use & first_bit) over own > 0
 )
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 from corehours.coverage.file_systems import READINGS, file_systems
 from corehours.engine.inputs import Months, Part, Parts, Stored, given, no_rows
@@ -60,7 +61,19 @@ def _standing_readings(site: SiteDirectory, months: Months) -> Parts:
 
 VIEWS = ByKind("storage_rows", "storage_owners", "owner")
 
-STORAGE_USAGE = Model(
+READS = (
+    Stored("readings", lambda: registry.load(READINGS).table, _standing_readings, (READINGS,)),
+    *(known_days, no_rows("all_span_columns", SPAN), *GROUPING),
+)
+SQL = (
+    "ledger/storage/standing_readings",
+    script("ledger/storage/owners", "ungrouped"),
+    GROUPED,
+    script("ledger/storage/storage_usage", VIEWS.rows),
+)
+in_the_pass = partial(Model, is_monthly=True, is_needed=has_records(READINGS), months=months_with_storage, reads=READS)
+
+STORAGE_USAGE = in_the_pass(
     "storage_usage",
     "ledger",
     "what one owner held on a file system on one day",
@@ -74,19 +87,6 @@ STORAGE_USAGE = Model(
         *(each.in_usage for each in STORAGE_MEASURES),
         *(GROUP_SOURCE, *SOURCE),
     ),
-    is_monthly=True,
-    is_needed=has_records(READINGS),
-    months=months_with_storage,
-    reads=(
-        Stored("readings", lambda: registry.load(READINGS).table, _standing_readings, (READINGS,)),
-        *(known_days, no_rows("all_span_columns", SPAN), *GROUPING),
-    ),
-    sql=(
-        "ledger/storage/standing_readings",
-        script("ledger/storage/owners", "ungrouped"),
-        GROUPED,
-        script("ledger/storage/storage_usage", VIEWS.rows),
-        VIEWS.joined("storage_usage"),
-    ),
+    sql=(*SQL, VIEWS.joined("storage_usage")),
     by_kind=VIEWS,
 )

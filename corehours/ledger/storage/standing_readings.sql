@@ -2,7 +2,12 @@
 -- Filesets or projects, groups and users each cover the same bytes, so of one file system only the first kind counts.
 create table listings as
 with taken as (
-    select cluster, snapshot_at, file_system, owner_kind, bool_and(group_name = 'root') as is_only_root from readings group by all
+    select
+        cluster, snapshot_at, file_system, owner_kind,
+        bool_and(group_name = 'root') as is_only_root,
+        sum(case when used_bytes > 0 then hash(group_name, user_name, used_bytes) end) as digest
+    from readings
+    group by all
 )
 
 select
@@ -18,7 +23,7 @@ select *, dense_rank() over (order by month, cluster, named) as listed_month, 1:
 from listings
 qualify rank = min(rank) over (partition by cluster, day, named);
 
-select readings.* exclude (file_system), named as file_system, month, listed_month, day, day_bit, day_from, day_to, days_in_month
+select readings.* exclude (file_system), named as file_system, month, listed_month, day, day_bit, read_from, day_from, day_to, days_in_month
 from readings
 inner join counted
     on readings.cluster = counted.cluster and readings.snapshot_at = counted.snapshot_at

@@ -2,7 +2,7 @@
 create table owners as
 select
     row_number() over () as owner, month, cluster, file_system, user_name, account, group_name, group_source,
-    listed_month, listed_name, has_repeats, member_from, member_to
+    listed_month, listed_name, has_repeats, left_in, member_from, member_to
 from grouped;
 
 create view storage_owners as select owner, month, cluster, file_system, user_name, account, group_name, group_source from owners;
@@ -14,7 +14,7 @@ with owned as not materialized (
     inner join owners
         on (readings.listed_month, readings.user_name, readings.group_name)
         is not distinct from (owners.listed_month, owners.user_name, listed_name)
-    where member_from is null or (member_from < day_to and day_to <= member_to)
+    where (member_from is null or (member_from < day_to and day_to <= member_to)) and read_from is distinct from left_in
 ),
 
 -- Most owners are listed once a day, and need no sorting. Of two for the same time, the one read later corrects the other.

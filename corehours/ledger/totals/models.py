@@ -1,10 +1,12 @@
 """What the checks need to know of the ledger, which is too large to read on every run."""
 
 from corehours.coverage.evidence import windows
+from corehours.coverage.feeds import months_reached
 from corehours.coverage.of_clusters import coverage
 from corehours.engine.models import Model
 from corehours.ledger.jobs.models import JOBS, months_with_runs
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS, months_with_spans
+from corehours.months import UNDATED
 from corehours.runs.inputs import REACHING_SPANS
 from corehours.tables import CLUSTER, MONTH, integers, numbers, texts
 
@@ -49,7 +51,7 @@ SHARED_RUNS = Model(
     ),
     is_monthly=True,
     is_needed=lambda site: len(coverage(site)) > 1,
-    months=months_with_spans,
+    months=lambda site: {*months_reached(site)} - {UNDATED},
     reads=(REACHING_SPANS, windows),
     sql=("ledger/totals/shared_runs",),
 )

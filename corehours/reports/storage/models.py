@@ -11,6 +11,7 @@ from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.storage.absences import ABSENCES, stored_absences
 from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.ledger.storage.models import STORAGE_USAGE, months_with_storage
+from corehours.ledger.storage.shared_readings import counted_twice
 from corehours.measures import STORAGE_MEASURES
 from corehours.months import first_and_last_day, local_time, month_range
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS, State
@@ -92,7 +93,7 @@ STORAGE = report(
     ),
     source=Source(
         ("reports/storage/held",),
-        (STORAGE_USAGE,),
+        (STORAGE_USAGE, counted_twice),
         ("cluster", "group_name", "user_name", "account"),
         states=stored(STORAGE_MONTHS, CLUSTER_MONTHS.name),
     ),
