@@ -167,14 +167,36 @@ def test_a_login_in_job_ids_is_erased_and_a_refund_and_a_later_copy_still_find_t
     assert (kept, traces(site.root, "annika_train-1", "hub.annika")) == ([("annika-b-1",), ("annikas",)], [])
 
 
-@pytest.mark.parametrize("cells", ["annika_1,optics,", "1,annika,", "1,optics,annika"])
+def test_their_own_ids_lose_the_login_in_any_case_and_place_and_refunds_of_a_closed_month_hold(site):
+    hers = ["annika7", "Annika7", "ANNIKA7", "run_Annika_1", "myannika-annika", "annika-1005"]
+    ids = dict.fromkeys(hers, "annika") | {"annikas": "hub", "annika-b-1": "annika-b", "for-Annika-1005": "hub"}
+    rows = "".join(f"{job},{RUN.replace('ada', user)}" for job, user in ids.items())
+    refunds = "".join(f"2026-03,optics,c,{job}\n" for job in ids if job != "ANNIKA7")
+    site.write("corehours.toml", 'currency = "EUR"\n[clusters.c]\nrates = [{ from = 2026-01-01, core_hour = 1 }]')
+    site.write("credits.csv", f"month,group,cluster,job_id\n{refunds}")
+    site.write(f"{FOLDER}/a.csv", f"job_id,{BARE}{rows}")
+    quota = "Disk quotas for usr annika (uid 1005):\nFilesystem kbytes quota limit grace files quota limit grace\n"
+    site.write("raw/s/storage_quotas/q-2026-03-02.txt", f"{quota}/lustre 4 0 0 - 1 0 0 -\n")
+    site.run().command("close", "2026-03", "--force", "test")
+    assert (site.root / "closed" / "2026-03").exists()
+    erase(site, "annika").write(f"{FOLDER}/b.csv", f"job_id,{BARE}\n{rows}")
+    assert (total(site), site.value("select sum(amount) from charges")) == (90, 10)
+    after = {job for (job,) in site.rows("select job_id from jobs")}
+    assert (len(after), after & ids.keys()) == (len(ids), {"annikas", "annika-b-1"})
+    assert sum(job.endswith("-1005") for job in after) == 2
+    assert traces(site.root, *hers) == []
+
+
+@pytest.mark.parametrize(
+    "cells", ["annika_1,optics,", "ANNIKA.9,optics,", "annika7,annika,", "1,optics,annika", "1,optics,jupyter-Annika"]
+)
 def test_a_person_is_erased_from_a_table_that_has_no_user_name(site, cells):
     header, run = "job_id,account,owner,note,started_at,ended_at,cores\n", f"{START},{END},1\n"
     hers = f"{cells},{SECRET},{run}"
     site.write(f"{FOLDER}/a.csv", f"{header}{hers}2,optics,ben,kept,{run}")
     before = total(site)
     erase(site, "annika").write(f"{FOLDER}/b.csv", header + hers)
-    assert (total(site), traces(site.root, "annika", SECRET)) == (before, [])
+    assert (total(site), traces(site.root, "annika", "ANNIKA", "Annika", "annika7", SECRET)) == (before, [])
     assert site.value("select other_fields['note'] from job_table where job_id = '2'") == "kept"
 
 

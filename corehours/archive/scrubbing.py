@@ -25,7 +25,7 @@ from corehours.formats.personal import AT_A_CELLS_START, STRING, Record
 from corehours.formats.tokens import Buffer
 from corehours.formats.values import times_of
 from corehours.site.directory import SiteDirectory
-from corehours.site.erased import Person, within_an_id
+from corehours.site.erased import Person, as_a_part, in_any_case
 from corehours.tables import TEXT
 
 SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
@@ -54,12 +54,13 @@ class Scrubbed:
 
 def words_of(person: Person, data: bytes) -> tuple[str | None, set[str]]:
     """The person's login and uids, as far as they are in the text."""
-    found = {}
-    for length in {len(person.pseudonym), *person.uids.values()}:
-        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (PART_START, IN_A_LOGIN, length, PART_END), data)):
-            spelled = word.decode(errors="surrogateescape")
-            found[person.mark(spelled)] = spelled
-    return found.get(person.login), {found[mark] for mark in person.uids if mark in found}
+    words = {
+        word.decode(errors="surrogateescape")
+        for length in {len(person.pseudonym), *person.uids.values()}
+        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (PART_START, IN_A_LOGIN, length, PART_END), data))
+    }
+    login = next(filter(None, map(person.login_from, words)), None)
+    return login, {word for word in words if word.isdigit() and person.mark(word) in person.uids}
 
 
 def without_people(extract_format: Format, context: Chunk, data: bytes, people: Iterable[Person]) -> bytes:
@@ -93,6 +94,9 @@ class Scrubber:
         self.blocks: list[Block] = []
         self._reservations = {login + each: person.pseudonym + each for each in person.reservations} if login else {}
         self._free = {*self.personal.texts, *self.personal.mentions}  # to change in any way, in their own records
+        # Patterns for the login in an id: anywhere in their own, and as a part of anyone's.
+        self._anywhere = in_any_case(login) if login and self.personal.ids and not login.isdigit() else ""
+        self._part = self._anywhere and as_a_part(self._anywhere)
         self._found: dict[str, list[int]] = {}
         # Python is given the other columns only if an edit changes them. Every row has its line.
         self._columns = {"source_line", *self.personal.columns}
@@ -113,8 +117,9 @@ class Scrubber:
 
     def scrub(self) -> Scrubbed:
         words = [each for each in (self.login, *self.uids, *self._reservations) if each]
-        places = sorted(at for word in words for at in self._places(word, 0, len(self.data)))
-        self.blocks = blocks = list(self._blocks(places))
+        places = [at for word in words for at in self._places(word, 0, len(self.data))]
+        places += [found.start() for found in re.finditer(self._part.encode(), self.data)] if self._part else []
+        self.blocks = blocks = list(self._blocks(sorted(places)))
         self._fill()
         with_rows = [block for block in blocks if block.records and self._plan(block)]
         scrubbed = self._with_harmless_edits(with_rows)
@@ -142,7 +147,7 @@ class Scrubber:
             spelled = re.escape(word.encode(errors="surrogateescape"))
             pattern = rb"%b(?<!\w%b)%b" % (spelled, spelled, WORD_END)  # which is quicker than looking back first
             if self.personal.ids and word == self.login:
-                pattern = within_an_id(word).encode(errors="surrogateescape")
+                pattern = as_a_part(re.escape(word)).encode(errors="surrogateescape")
             places = self._found[word] = [found.start() for found in re.finditer(pattern, self.data)]
         return places[bisect_left(places, start) : bisect_left(places, end)]
 
@@ -179,8 +184,8 @@ class Scrubber:
         if not names and self.personal.has_records_of_groups and not self.person.is_ordinary:
             names = {str(record[name]) for name in self.personal.groups}
             if self.personal.ids:  # such a table may have the login in any cell
-                names.update(cell.strip() for name in self.personal.texts for cell in _listed(record[name]))
-                if self._ids(record):
+                cells = [cell for name in (*self.personal.ids, *self.personal.texts) for cell in _listed(record[name])]
+                if self._part and any(re.search(self._part, cell) for cell in cells):
                     return True
         numbers = {str(record[name]) for name in self.personal.numbers[:1]}
         return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
@@ -207,6 +212,7 @@ class Scrubber:
             if own or (is_old[head] and (self._actors(record) or self._remarks(record) or self._ids(record))):
                 uids = filter(None, self._actors(record).values())
                 block.edits += self._edits(own, start + left, start + right, uids)
+                block.edits += self._id_edits(record, start + left, start + right)
             for name in self._booked(record):
                 places, hidden = (
                     self._places(record[name], start + left, start + right),
@@ -226,18 +232,29 @@ class Scrubber:
         word = rf"\b{re.escape(self.login)}\b"
         return [name for name in self.personal.remarks if re.search(word, record[name] or "")]
 
-    def _ids(self, record: Record) -> dict[str, str]:
-        """The ids that hold the login, each with its new value.
+    def _id_pattern(self, record: Record) -> str:
+        """What the record's ids lose, if anything.
 
-        In another's record it stays if it has another meaning too, or is a part of that other's login.
+        In another's record the login stays within a longer word, if it has another meaning too, or if it is a part
+        of that other's login.
         """
-        if not self.personal.ids or not self.login or self.login.isdigit():
-            return {}
-        word, owners = within_an_id(self.login), [record[name] or "" for name in self.personal.names]
-        if self.login not in owners and (self.person.is_ordinary or any(re.search(word, each) for each in owners)):
-            return {}
-        held = (name for name in self.personal.ids if re.search(word, record[name] or ""))
-        return {name: re.sub(word, self.person.pseudonym, record[name]) for name in held}
+        if not self._anywhere or self._is_theirs(record):
+            return self._anywhere
+        is_anothers = any(re.search(self._part, record[name] or "") for name in self.personal.names)
+        return "" if self.person.is_ordinary or is_anothers else self._part
+
+    def _ids(self, record: Record) -> dict[str, str]:
+        """The ids that hold the login, each with its new value."""
+        pattern = self._id_pattern(record)
+        held = (name for name in self.personal.ids if pattern and re.search(pattern, record[name] or ""))
+        return {name: self.person.hide_in_id(record[name], self.login or "", pattern) for name in held}
+
+    def _id_edits(self, record: Record, start: int, end: int) -> Iterator[Edit]:
+        for name in self._ids(record):
+            for count, (at, written) in enumerate(self._cells(spellings(record[name]), start, end)):
+                text = written.decode(errors="surrogateescape")
+                hidden = self.person.hide_in_id(text, self.login or "", self._id_pattern(record))
+                yield Edit(at, hidden.encode(errors="surrogateescape"), (name, count))
 
     def _booked(self, record: Record) -> list[str]:
         return [name for name in self.personal.reservations if record[name] in self._reservations]
@@ -331,11 +348,9 @@ class Scrubber:
         if len(after) != len(block.records):
             return False
         for place, (old, new) in enumerate(zip(block.records, after, strict=True)):
-            wanted, free = (block.own[place], self._free) if place in block.own else ({}, set())
+            wanted, free = (block.own[place], self._free) if place in block.own else (self._ids(old), set())
             changed = {name for name, value in old.items() if new[name] != value} - free
-            changed -= (
-                {*self._actors(old), *self._remarks(old), *self._ids(old), *self._booked(old)} if changed else set()
-            )
+            changed -= {*self._actors(old), *self._remarks(old), *self._booked(old)} if changed else set()
             if any(str(new[name]) != wanted.get(name) for name in changed):
                 return False
         return True

@@ -9,9 +9,11 @@ from functools import cached_property
 from corehours.archive.closed import BillingSnapshot, Closing, closings, has_billing, is_billing
 from corehours.billing import sheets
 from corehours.errors import UsageError
-from corehours.months import days_of, first_and_last_day
+from corehours.ledger.usage.models import USAGE
+from corehours.months import bounds, days_of, first_and_last_day
 from corehours.site.allocations import Allocation, read_allocations
 from corehours.site.directory import SiteDirectory
+from corehours.site.erased import later_ids
 from corehours.site.rate_cards import RateCard
 
 
@@ -27,7 +29,18 @@ class BillingInputs:
 
     @cached_property
     def credits(self) -> list[sheets.Credit]:
-        return sheets.read_credits(self.site)
+        return [each._replace(job_id=self._id_after_erasures(each)) for each in sheets.read_credits(self.site)]
+
+    def _id_after_erasures(self, credit: sheets.Credit) -> str | None:
+        """An erased login leaves the person's `jdoe7` but not another's `jdoes`, so the ledger decides."""
+        if not credit.job_id:
+            return None
+        ids = later_ids(credit.job_id, bounds(credit.month, self.site.zone)[0], self.site.erased_people)
+        query = "select 1 from usage where month = $month and cluster = $cluster and is_of_job(job_id, $job) limit 1"
+        for each in ids if len(ids) > 1 else ():
+            if self.site.store.fetch(query, USAGE, month=credit.month, cluster=credit.cluster, job=each):
+                return each
+        return ids[0]
 
     @cached_property
     def extras(self) -> list[sheets.Extra]:

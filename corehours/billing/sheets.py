@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from corehours.months import bounds, first_and_last_day, instant
 from corehours.site.directory import SiteDirectory
-from corehours.site.erased import job_of
 from corehours.site.organisation import ALWAYS, Timeline, value_at
 from corehours.site.sheets import SheetRow, read_sheet
 
@@ -68,8 +67,7 @@ def read_credits(site: SiteDirectory) -> list[Credit]:
         if amount == 0 and row.text("job_id"):
             raise row.refuse("amount", "leave it empty to refund the job")
         cluster = row.required("cluster") and site.respelled.cluster_of(row) if is_refund else None
-        job_id = job_of(row.text("job_id") or "", bounds(row.month("month"), site.zone)[0], site.erased_people)
-        job = (cluster, job_id, row.date("ran_at")) if is_refund else (None, None, None)
+        job = (cluster, row.text("job_id"), row.date("ran_at")) if is_refund else (None, None, None)
         credits.append(Credit(row.place, row.month("month"), site.group_of(row), row.text("reason"), amount, *job))
     return credits
 

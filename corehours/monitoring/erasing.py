@@ -18,6 +18,7 @@ from corehours.integrity.erasure.packs import copy_archive
 from corehours.integrity.erasure.people import Subject, subjects
 from corehours.integrity.erasure.wording import hidden, hidden_in_json
 from corehours.integrity.verify import verify
+from corehours.ledger.jobs.models import JOBS
 from corehours.monitoring import notices
 from corehours.months import local_time, now
 from corehours.refresh import Refresh, prepare
@@ -77,6 +78,9 @@ def _build(site: SiteDirectory, copy: SiteDirectory, progress: Progress) -> None
 def _check(site: SiteDirectory, copy: SiteDirectory, people: Sequence[Subject]) -> None:
     if faults := verify(copy):
         raise Failure("\n".join(["nothing was changed, since the archive would not be sound:", *faults]))
+    ids = "select count(distinct (cluster, job_id)) as ids from jobs where format = 'job_table'"
+    if copy.store.fetch(ids, JOBS)[0]["ids"] < site.store.fetch(ids, JOBS)[0]["ids"]:
+        raise Failure("the pseudonym would give two jobs one id, so nothing was changed. Erase again, for another")
     for table in MUST_STAY:
         before, after = _figures(site, table, people), _figures(copy, table, ())
         if before != after:
@@ -122,7 +126,8 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
                 yield f"{site.root / name}: where it means {each.login}, write the pseudonym."
         if each.mentioned_in:
             files = shortened(sorted(each.mentioned_in))
-            yield f"The word {each.login} stays in others' records, and as a shared group, queue or the like: {files}."
+            where = "in records not known to be theirs, or in the name of a group, an account, a queue or the like"
+            yield f"The word {each.login} stays, alone or within a longer one, {where}: {files}."
     if listing(site.root / "statements", "*"):
         yield f"{site.root / 'statements'}: delete them, or write them again with `corehours statement`."
     yield "In their records, the groups, accounts, projects, queues and resources that they asked for."

@@ -20,6 +20,7 @@ class Person:
     digits: str  # random; the first of them stand in for a uid
     salt: str
     login: str = ""  # as a mark
+    capitals: list[int] = field(default_factory=list)  # their places in the login, to know it in any letter case
     uids: dict[str, int] = field(default_factory=dict)  # as marks, each with its length. Only those that nobody shares
     until: float = 0  # the latest time in their records. What is later is a new owner's
     is_ordinary: bool = False  # the login also names a queue, a group that others are in, or the like
@@ -33,6 +34,20 @@ class Person:
 
     def mark(self, text: str) -> str:
         return hmac.digest(self.salt.encode(), text.encode(errors="surrogateescape"), "sha256").hex()[:24]
+
+    def login_from(self, word: str) -> str | None:
+        """The login, if the word is that in some letter case."""
+        recased = "".join(each.upper() if at in self.capitals else each.lower() for at, each in enumerate(word))
+        return next((each for each in {word, recased} if self.mark(each) == self.login), None)
+
+    def hide_in_id(self, job_id: str, login: str, pattern: str) -> str:
+        """The pseudonym has a capital where the login was in another case, so that different ids stay different."""
+
+        def hidden(found: re.Match[str]) -> str:
+            letters = zip(self.pseudonym, found[0].encode(), login.encode(), strict=True)
+            return "".join(letter if written == own else letter.upper() for letter, written, own in letters)
+
+        return re.sub(pattern, hidden, job_id)
 
     def mark_of_row(self, row: SheetRow) -> str:
         return self.mark(json.dumps([row.path.name, row.text("from"), row.text("month")]))
@@ -54,18 +69,34 @@ def logins_in(text: str, people: Iterable[Person]) -> set[str]:
     return {word for person, word in words if person.login in map(person.mark, {word, folded(word)})}
 
 
-def within_an_id(login: str) -> str:
-    """A pattern for the login as a part of a job's id, as in `jdoe_train-3`."""
-    return rf"(?<![A-Za-z0-9]){re.escape(login)}(?![A-Za-z0-9])"
+def in_any_case(login: str) -> str:
+    """A pattern, for text or bytes, for the spellings that are as long as the login."""
+    forms = (
+        {
+            form
+            for form in (each, each.lower(), each.upper())
+            if (len(form), len(form.encode())) == (1, len(each.encode()))
+        }
+        for each in login
+    )
+    return "".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in forms)
 
 
-def job_of(job_id: str, ran_from: float, people: Iterable[Person]) -> str:
-    """The id that a job has after erasures, given the one that a sheet names."""
+def as_a_part(pattern: str) -> str:
+    """The pattern as a part of a name, as in `jdoe_train-3`."""
+    return rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+
+
+def later_ids(job_id: str, ran_from: float, people: Iterable[Person]) -> list[str]:
+    """The ids that a job may have after erasures, the most changed first. Which it has depends on whose it is."""
+    ids = [job_id]
     for person in (each for each in people if ran_from <= each.until):
-        for login in logins_in(job_id, [person]):
-            if person.mark(login) == person.login and not login.isdigit():
-                job_id = re.sub(within_an_id(login), person.pseudonym, job_id)
-    return job_id
+        length = len(person.pseudonym)
+        words = {job_id[at:].encode()[:length].decode(errors="ignore") for at in range(len(job_id))}
+        if (login := next(filter(None, map(person.login_from, words)), None)) and not login.isdigit():
+            patterns = (in_any_case(login), as_a_part(in_any_case(login)))
+            ids = [person.hide_in_id(each, login, pattern) for pattern in patterns for each in ids] + ids
+    return list(dict.fromkeys(ids))
 
 
 def with_cluster_renamed(note: str, old: str, new: str) -> str:

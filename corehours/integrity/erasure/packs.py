@@ -40,6 +40,7 @@ from corehours.formats.format import Chunk
 from corehours.integrity.erasure.people import Subject
 from corehours.integrity.erasure.wording import hidden, hidden_in_json, hidden_within
 from corehours.site.directory import SiteDirectory
+from corehours.site.erased import in_any_case
 
 # The fields of the catalog that hold what people typed or named.
 FREE_TEXT: dict[type[Row], tuple[str, ...]] = {
@@ -145,7 +146,9 @@ def _scrubbed(
     zone, columns = site.config.zone_of(segment.cluster), site.config.cluster(segment.cluster).columns
     context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone), columns)
     for subject in subjects:
-        if not any(word.encode() in data for word in (subject.login, *subject.uids)):
+        if not any(word.encode() in data for word in (subject.login, *subject.uids)) and not _may_be_in_an_id(
+            subject, segment, data
+        ):
             _note_mention(subject, segment, data)
             continue
         try:
@@ -163,10 +166,15 @@ def _scrubbed(
     return data
 
 
+def _may_be_in_an_id(subject: Subject, segment: Segment, data: bytes) -> bool:
+    return bool(registry.load(segment.format).personal.ids and re.search(in_any_case(subject.login).encode(), data))
+
+
 def _note_mention(subject: Subject, segment: Segment, data: bytes) -> None:
     """Notes a file that still holds the login, in any letter case or as a part of a name."""
     login, lowered = subject.login.encode().lower(), data.lower()
-    if not login.isdigit() and re.search(rb"%b(?<![a-z0-9]%b)(?![a-z0-9])" % ((re.escape(login),) * 2), lowered):
+    word = rb"%b(?<![a-z0-9]%b)(?![a-z0-9])" % ((re.escape(login),) * 2)
+    if not login.isdigit() and (re.search(word, lowered) or _may_be_in_an_id(subject, segment, data)):
         subject.mentioned_in.add(segment.file)
 
 

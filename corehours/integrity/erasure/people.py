@@ -17,7 +17,7 @@ from corehours.ledger.storage.models import STORAGE_USAGE
 from corehours.ledger.usage.models import USAGE
 from corehours.months import FOREVER
 from corehours.site.directory import CONFIGURATION, SiteDirectory
-from corehours.site.erased import Person
+from corehours.site.erased import Person, in_any_case
 from corehours.site.sheets import read_sheet
 from corehours.site.spelling import folded
 
@@ -36,6 +36,7 @@ class Subject:
     uids: set[str]
     others: Collection[str]  # logins, which may hold this one
     details: list[str] = field(default_factory=list)  # such as their full name, from groups.csv
+    id_words: set[str] = field(default_factory=set)  # of their own job ids, such as `jdoe7`, which refunds quote
     records: int = 0
     latest: float = 0
     mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
@@ -69,14 +70,20 @@ class Subject:
     def _hide_words(self, text: str) -> str:
         word = self.pattern
 
+        def hidden_in_id(found: re.Match[str]) -> str:
+            is_theirs = found[0] in self.id_words
+            return self.person.hide_in_id(found[0], self.login, in_any_case(self.login)) if is_theirs else found[0]
+
         def hidden(found: re.Match[str]) -> str:
-            if found[0] in self.others or found[0].rpartition(".")[0] in self.others or not re.search(word, found[0]):
+            if found[0] in self.others or found[0].rpartition(".")[0] in self.others:
                 return found[0]
-            return "x" * len(found[0]) if "@" in found[0] else re.sub(word, self.person.pseudonym, found[0])
+            after = re.sub(_word_around(self.login), hidden_in_id, found[0]) if self.id_words else found[0]
+            after = after if self.person.is_ordinary else re.sub(word, self.person.pseudonym, after)
+            return "x" * len(found[0]) if "@" in found[0] and after != found[0] else after
 
         for detail in self.details:
             text = re.sub(rf"(?<!\w){re.escape(detail)}(?!\w)", "x" * len(detail), text)
-        return text if self.person.is_ordinary or not re.search(word, text) else re.sub(WORD_OR_ADDRESS, hidden, text)
+        return re.sub(WORD_OR_ADDRESS, hidden, text) if self.id_words or re.search(word, text) else text
 
 
 def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
@@ -94,12 +101,24 @@ def subjects(site: SiteDirectory, logins: Collection[str]) -> list[Subject]:
         taken |= {pseudonym, *(digits[: len(uid)] for uid in own)}
         person = Person(pseudonym, digits, secrets.token_hex(16), until=FOREVER)
         person.login, person.uids = person.mark(login), {person.mark(uid): len(uid) for uid in own}
+        person.capitals = [at for at, letter in enumerate(login) if letter != letter.lower()]
         person.is_ordinary = login.isdigit() or any(_is_shared(row, login) for row in names if row["name"] == login)
         person.reservations = _reservations(site, login, [row["name"] for row in names if row["kind"] == "resource"])
         found.append(subject := Subject(login, person, own, users - {login}))
         _take_over_settings(site, subject)
         subject.details = [] if person.is_ordinary else _details(site, login)
+        subject.id_words = set() if login.isdigit() else _id_words(site, login) - users
     return found
+
+
+def _word_around(login: str) -> str:
+    return rf"(?<![^\W_])[^\W_]*{in_any_case(login)}[^\W_]*"
+
+
+def _id_words(site: SiteDirectory, login: str) -> set[str]:
+    query = "select distinct job_id from jobs where coalesce(user_name, group_name) = $login and job_id ilike $held"
+    rows = site.store.fetch(query, JOBS, login=login, held=f"%{login}%")
+    return {word for row in rows for word in re.findall(_word_around(login), row["job_id"])} - {login}
 
 
 def _reservations(site: SiteDirectory, login: str, names: Collection[str]) -> list[str]:
