@@ -16,9 +16,10 @@ with followed as (
         select node_states.* replace (near.month as month), machine_cores
         from node_states
         inner join near on node_states.month = seen_in
+        inner join months on near.month = months.month
         left join node_sizes
             on node_states.cluster = node_sizes.cluster and machine_name(node) = machine
-            and near.month >= sized_from and near.month < sized_before
+            and greatest(started_at, month_from) >= sized_from and greatest(started_at, month_from) < sized_before
     )
     window so_far as (partition by month, cluster, node order by started_at)
 ),

@@ -288,3 +288,28 @@ def test_an_exclusive_job_is_charged_its_whole_host_or_is_a_lower_bound(cluster,
     assert cluster.rows("select code from problems") == [(code,) for code in codes]
     marked = "select core_hours, concat(marks) like 'core_hours≥%' from group_hours"
     assert cluster.rows(marked) == [(hours, bool(codes))]
+
+
+def sized(cores_by_day, category):
+    """Jobs that start at noon on 1, 3, 5 and 7 April, and snapshots at midnight."""
+    (listing,), starts = QHOST.values(), [APRIL + day * 86400 + 43200 for day in (0, 2, 4, 6)]
+    log = "".join(line(each, each, each + 3600, slots=1, category=category) for each in starts)
+    hosts = {
+        f"gridengine_hosts/qhost-2024040{day}T000000Z": listing.replace(" 32 ", f" {cores} ")
+        for day, cores in cores_by_day.items()
+    }
+    return SITE.of({"gridengine_acct/accounting": log}, hosts)
+
+
+@pytest.mark.parametrize(
+    ("cluster", "cores"),
+    [(sized({2: 8, 4: 8, 6: 32}, "-l excl"), (8, 8, 8, 32)), (sized({2: 32, 4: 32, 6: 8}, "-l excl"), (32, 32, 8, 8))],
+)
+def test_an_exclusive_job_is_charged_the_size_at_its_start_or_is_an_estimate(cluster, cores):
+    found = cluster.rows("select cores, is_estimate from usage order by started_at")
+    assert found == list(zip(cores, (True, False, True, False), strict=True))
+
+
+@pytest.mark.parametrize("cluster", [sized({2: 1, 4: 1, 6: 4}, "-q all.q")])
+def test_a_share_of_a_node_is_of_its_size_at_the_start(cluster):
+    assert cluster.rows("select node_share from usage order by started_at") == [(1,), (1,), (0.25,), (0.25,)]

@@ -235,7 +235,7 @@ def test_a_resized_job_is_an_estimate_whose_warning_has_its_hours(ledger):
 
 EXCLUSIVE = ONE.replace(" 33554450 ", f" {33554450 | 0x40} ")
 BHOSTS = "HOST_NAME STATUS JL/U MAX NJOBS RUN SSUSP USUSP RSV\nn007 closed_Excl - 32 2 2 0 0 0\n"
-HOSTS = {"lsf_hosts/bhosts-20240401T000000Z": BHOSTS}
+HOSTS = {"lsf_hosts/bhosts-20240301T000000Z": BHOSTS}
 DOUBTS = "select code from problems"
 
 
@@ -253,6 +253,25 @@ DOUBTS = "select code from problems"
 def test_an_exclusive_job_is_charged_its_whole_hosts_or_is_doubted(cluster, cores, codes):
     assert cluster.rows("select core_seconds / 3600, is_estimate from usage") == [(cores, bool(codes))]
     assert (cluster.value("select cores from jobs"), cluster.rows(DOUBTS)) == (cores, [(code,) for code in codes])
+
+
+def resized(day):
+    return {f"lsf_hosts/bhosts-202403{day}T000000Z": BHOSTS.replace(" 32 ", " 64 ")}
+
+
+@pytest.mark.parametrize(
+    ("cluster", "expected"),
+    [
+        (
+            SITE.of({"lsf_acct/log": EXCLUSIVE}, HOSTS, {"lsf_hosts/bhosts-20240310T000000Z": BHOSTS}, resized(20)),
+            (32, False),
+        ),
+        (SITE.of({"lsf_acct/log": EXCLUSIVE}, HOSTS, resized(20)), (32, True)),
+        (SITE.of({"lsf_acct/log": EXCLUSIVE}, resized(20)), (64, True)),
+    ],
+)
+def test_an_exclusive_job_is_charged_the_size_at_its_start_or_is_an_estimate(cluster, expected):
+    assert cluster.rows("select core_seconds / 3600, is_estimate from usage") == [expected]
 
 
 def with_gpus(number, mode):

@@ -49,6 +49,7 @@ NODE_STATES = Model(
     (
         *(MONTH, *CAPACITY_SPAN, *texts(queues="The queues that may use the node.")),
         *instants(
+            first_seen_at="Its first snapshot.",
             last_seen_at="Its last snapshot. If that is the latest of all, `ended_at` is null.",
             next_ended_at="The end of the next snapshot's time.",
         ),

@@ -1,5 +1,5 @@
--- One row per month, with a digest of the node sizes in `result` that hold in it.
+-- One row per month, with a digest of the node sizes in `result` up to its end, since a run may have started earlier.
 select calendar_month as reached, sum(digest) as digest
-from (select sized_from, sized_before, sum(hash(cluster, machine, machine_cores)) as digest from result group by all)
-inner join calendar on calendar_month >= sized_from and calendar_month < sized_before
+from (select sized_from, sum(hash(cluster, machine, machine_cores, next_cores, sized_from)) as digest from result group by all)
+inner join calendar on sized_from < calendar_to
 group by all

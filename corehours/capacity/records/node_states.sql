@@ -56,6 +56,7 @@ select
     case when coalesce(kind, out_condition) is not null then coalesce(reason, state) end as reason,
     first.since as started_at,
     last.until as ended_at,
+    first.snapshot_at as first_seen_at,
     last.snapshot_at as last_seen_at,
     following.until as next_ended_at,
     cores / coalesce(threads_per_core, 1) as cores,

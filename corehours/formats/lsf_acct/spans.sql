@@ -21,7 +21,9 @@ create macro lets_others_in(request) as contains(request, 'mode=shared') and not
 
 -- In slots, which may be threads.
 create table exclusive_hosts as
-select month, cluster, hosts as host_list, cores_of_hosts * coalesce(threads_per_core, 1) as slots_of_hosts
+select
+    cluster, hosts as host_list, sized_from, sized_before, is_size_unsure,
+    least_cores * coalesce(threads_per_core, 1) as slots_of_hosts
 from host_sizes
 left join threaded using (cluster);
 
@@ -33,16 +35,18 @@ with counted as (
         -- With LSB_ENABLE_HPC_ALLOCATION the host list counts tasks, and a task may hold many slots.
         case when started_at is null then 0 else greatest(coalesce(nullif(allocated_slots, 0), held_tasks), slots_of_hosts) end
             as cores,
-        started_at is not null and is_exclusive(options) and slots_of_hosts is null and coalesce(allocated_slots <= slots, true)
-            as lacks_host_size,
+        started_at is not null and is_exclusive(options) and coalesce(allocated_slots <= slots, true) as needs_host_size,
+        needs_host_size and slots_of_hosts is null as lacks_host_size,
+        coalesce(is_size_unsure and (needs_host_size or slots_of_hosts > allocated_slots), false) as has_unsure_size,
         nullif(hosts, 0) as nodes,
         started_at is not null and greatest(slots, allocated_slots) = 0 as has_no_hosts,
         last_resize_at > started_at as is_resized,
         case when started_at is not null and contains(later_fields, 'GPU_MODELS=') then models_in(later_fields) end as models
     from records
     left join requests on records.cluster = requests.cluster and coalesce(effective_res_req, res_req) = request
-    left join exclusive_hosts on records.month = exclusive_hosts.month and records.cluster = exclusive_hosts.cluster
+    left join exclusive_hosts on records.cluster = exclusive_hosts.cluster
         and case when is_exclusive(options) then host_names end = host_list
+        and started_at >= sized_from and started_at < sized_before
 )
 
 select
@@ -83,7 +87,7 @@ select
     coalesce(utime_seconds + stime_seconds, utime_seconds, stime_seconds) as cpu_seconds,
     case j_status when 64 then 'DONE' when 32 then 'EXIT' else j_status::varchar end as state,
     j_status <> 64 as is_failed,
-    has_no_hosts or is_resized or lacks_host_size as is_estimate,
+    has_no_hosts or is_resized or lacks_host_size or has_unsure_size as is_estimate,
     case when dst_cluster is not null then 'forwarded to another cluster' end as left_out,
     case
         when left_out is not null then null

@@ -1,12 +1,15 @@
 -- One row per span in `to_cut`, with its times and measures cut to its limits, and to its type of GPU.
 with bounded as (
     select
-        *,
+        to_cut.*,
         greatest(held_from, limit_from) as piece_from,
         least(held_to, limit_to) as piece_to,
-        case when cores_of_hosts > 0 then least(cores / cores_of_hosts, 1) end as node_share
+        -- Of two sizes the larger is taken, so that a share in doubt is under 1, and so an estimate.
+        case when most_cores > 0 then least(cores / most_cores, 1) end as node_share
     from to_cut
-    left join host_sizes using (month, cluster, hosts, nodes)
+    left join host_sizes
+        on to_cut.cluster = host_sizes.cluster and to_cut.hosts = host_sizes.hosts and to_cut.nodes = host_sizes.nodes
+        and held_from >= sized_from and held_from < sized_before
 ),
 
 cut as (

@@ -1,6 +1,6 @@
 """The table of machines' sizes. It is built with capacity, and declared here since some formats' spans need it."""
 
-from corehours.tables import CLUSTER, Table, numbers, texts
+from corehours.tables import CLUSTER, Table, instants, numbers, texts
 
 SIZES = Table(
     "node_sizes",
@@ -9,7 +9,10 @@ SIZES = Table(
     (
         CLUSTER,
         *texts(machine="Its name up to the first dot, in lower case."),
-        *numbers(machine_cores="Its cores."),
-        *texts(sized_from="The first month.", sized_before="The month after the last."),
+        *numbers(
+            machine_cores="Its cores when it was last seen, or else when it was first seen.",
+            next_cores="Its cores when it was next seen, if it ever was. Null before it was first seen.",
+        ),
+        *instants(sized_from="When this begins.", sized_before="When it ends."),
     ),
 )
