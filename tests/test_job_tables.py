@@ -6,7 +6,9 @@ import tomllib
 import pytest
 
 from corehours.archive import segments
+from corehours.engine.workers import no_progress
 from corehours.errors import UsageError
+from corehours.monitoring.erasing import prepared
 from tests.formats.test_job_table import END, HEADER, START, row
 from tests.support.erasure import SECRET, erase, traces
 from tests.support.sites import REAL, TrialSite
@@ -198,6 +200,16 @@ def test_a_person_is_erased_from_a_table_that_has_no_user_name(site, cells):
     erase(site, "annika").write(f"{FOLDER}/b.csv", header + hers)
     assert (total(site), traces(site.root, "annika", "ANNIKA", "Annika", "annika7", SECRET)) == (before, [])
     assert site.value("select other_fields['note'] from job_table where job_id = '2'") == "kept"
+
+
+def test_a_login_that_stays_within_an_id_or_a_refund_is_listed(site):
+    site.write("corehours.toml", 'currency = "EUR"\n[clusters.c]\nrates = [{ from = 2026-01-01, core_hour = 1 }]')
+    site.write("credits.csv", "month,group,cluster,job_id\n2026-03,optics,c,annika7")
+    site.write(f"{FOLDER}/a.csv", f"job_id,{BARE}annika7,{RUN.replace('ada', 'annika')}")
+    site.write(f"{FOLDER}/b.csv", f"job_id,{BARE}annika8,{RUN.replace('ada', '')}")
+    with prepared(site.run().site, ["annika"], "request 17", no_progress) as erasure:
+        left = "\n".join(erasure.left)
+    assert "credits.csv: where it means annika" in left and f"or the like: {FOLDER}/b.csv." in left
 
 
 def test_a_run_that_a_table_has_with_fewer_owners_is_a_problem_and_an_upper_bound(site):

@@ -122,11 +122,12 @@ def _left(site: SiteDirectory, people: Sequence[Subject]) -> Iterator[str]:
         if named := [path for path in paths if each.hide_within(path) != path]:
             yield f"Files that are named for {each.login}, such as {named[0]}: remove them before the next run."
         for name in (name for name in CONFIGURATION if (site.root / name).exists()):
-            if re.search(each.pattern, (site.root / name).read_text(encoding="utf-8", errors="replace")):
+            text = (site.root / name).read_text(encoding="utf-8", errors="replace")
+            if re.search(each.pattern, text) or any(word in text for word in each.id_words):
                 yield f"{site.root / name}: where it means {each.login}, write the pseudonym."
         if each.mentioned_in:
             files = shortened(sorted(each.mentioned_in))
-            where = "in records not known to be theirs, or in the name of a group, an account, a queue or the like"
+            where = "in records not known to be theirs, or in a group, an account, a queue, a state or the like"
             yield f"The word {each.login} stays, alone or within a longer one, {where}: {files}."
     if listing(site.root / "statements", "*"):
         yield f"{site.root / 'statements'}: delete them, or write them again with `corehours statement`."
