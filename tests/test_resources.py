@@ -174,6 +174,9 @@ def test_activity_is_compared_with_the_same_months_a_year_before(cluster):
     ]
     assert "--to 2024-01" in cluster.command("report", "activity").out
     assert figures(cluster, "activity", "--to", "2024-01", names=names)[-1] == ("2024", 1, 1, 0, 0, 40, 10)
+    for report in (["activity"], ["group-hours", "--period", "year"]):
+        assert figures(cluster, *report, "--from", "2024-01", names=["is_provisional"]) == [(True,)]
+        assert figures(cluster, *report, "--month", "2024-01", names=["is_provisional"]) == [(False,)]
     by_month = figures(cluster, "activity", "--period", "month", "--from", "2024-01", names=["jobs_year_before"])
     assert by_month == [(1,), (None,)]
 

@@ -57,6 +57,8 @@ def cut_report(
     measure = _measure(rollup, request.measure or rollup.measure)
     months = wanted.months_among(month_range(min(known), max(known))) if known else []
     latest = max(known, default=None)
+    if latest and wanted.last and wanted.last <= latest:  # the months to come are left out, so can add nothing
+        latest = None
     recipe = roll_up(rollup.source, rollup.sql, shown, periods.days(period, latest), list(accepted))
     if known and not site.store.files(CLUSTER_MONTHS).paths:
         raise Failure(f"{site.cache} lacks files that a roll-up needs; `corehours run` builds them again")

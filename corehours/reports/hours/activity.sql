@@ -19,7 +19,6 @@ sighted as (
         month = min(month) over (partition by breakdown, group_name)
             and not bool_or(is_first_of_records) over (partition by breakdown, group_name, month) as is_groups_first
     from broken_down
-    left join (select month, cluster, is_provisional as was_provisional from cluster_months) using (month, cluster)
     left join (select cluster, min(month) as records_begin from cluster_months group by all) using (cluster)
     where (core_hours > 0 or jobs > 0) and group_name <> '{{ INTERNAL }}'
         and (getvariable('group_name') is null or group_name = getvariable('group_name'))
@@ -42,8 +41,7 @@ counted as (
         bit_or(estimated) as estimated,
         sum(jobs) as jobs,
         exact_sum(core_hours) as core_hours,
-        exact_sum(gpu_hours) as gpu_hours,
-        bool_or(was_provisional) as is_provisional
+        exact_sum(gpu_hours) as gpu_hours
     from sighted
     inner join compared using (month)
     group by all
@@ -63,7 +61,8 @@ of_clusters as (
         count(*) filter (is_year_before) as months_before,
         count(*) filter (not is_year_before) as months_now,
         bool_or(missing is not null or is_provisional) as lacks_hours,
-        bool_or(missing is not null and not is_year_before) as lacks_hours_now
+        bool_or(missing is not null and not is_year_before) as lacks_hours_now,
+        bool_or(is_provisional and not is_year_before) as awaits_hours
     from cluster_months
     inner join compared using (month)
     where getvariable('cluster') is null or cluster = getvariable('cluster')
@@ -76,7 +75,8 @@ covered as (
         case when 'cluster' in getvariable('breakdowns') then cluster end as covered_cluster,
         bool_and(not lacks_hours and (months_before = months or months_now = 0)) and max(months_before = months)
             as is_comparable,
-        bool_or(lacks_hours_now) as is_partial
+        bool_or(lacks_hours_now) as is_partial,
+        bool_or(awaits_hours) as is_provisional
     from of_clusters
     inner join lengths using (period)
     group by all
@@ -95,9 +95,9 @@ select
     {% for name in ("has_new_records", "too_low", "too_high", "estimated") %} any_value({{ name }}) filter (not is_year_before) as {{ name }},
     any_value({{ name }}) filter (is_year_before) as {{ name }}_before,
     {% endfor %}
-    is_unfinished or coalesce(is_partial or bool_or(is_provisional) filter (not is_year_before), false) as is_provisional,
+    is_unfinished or coalesce(is_partial or covered.is_provisional, false) as is_provisional,
     coalesce(is_partial, false) as is_partial
 from counted
 inner join lengths using (period)
 left join covered on counted.period = covered.period and shown_cluster is not distinct from covered_cluster
-group by counted.period, breakdown, months, is_comparable, covered.is_partial, is_unfinished
+group by counted.period, breakdown, months, is_comparable, covered.is_partial, covered.is_provisional, is_unfinished
