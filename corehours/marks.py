@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from corehours.measures import BITS, MAY_BE_UNKNOWN, STORAGE_MEASURES, TIB_MONTHS
+from corehours.measures import BITS, BITS_OF_MARKS, MAY_BE_UNKNOWN, STORAGE_MEASURES, TIB_MONTHS
 from corehours.tables import TEXT, Column
 
 AT_LEAST, AT_MOST, ABOUT = SIGNS = "≥", "≤", "≈"
@@ -45,6 +45,7 @@ EMITTED = "|".join(OF_ALL_ENERGY)
 FOLLOWING = {
     "core_hours": r"|utilization_pct|capacity_pct|(measured|failed)_core_hours|core_hours_(\d|over).*",
     "gpu_hours": "|gpu_utilization_pct",
+    "quantity": "|weighted_quantity",
 }
 
 DECLARED = (
@@ -61,7 +62,6 @@ DECLARED = (
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
     Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
-    Mark(ABOUT, "core_hours|gpu_hours", "is_estimate", ESTIMATED, beside="amount"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
     Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),
@@ -69,7 +69,7 @@ DECLARED = (
     *(
         Mark(sign, name + FOLLOWING.get(name, ""), f"{bits} & {bit} > 0", note)
         for sign, bits, note in DOUBTS
-        for name, bit in BITS.items()
+        for name, bit in BITS_OF_MARKS.items()
     ),
     *(
         Mark(sign, f"{name}_year_before", f"{bits}_before & {BITS[name]} > 0", note)

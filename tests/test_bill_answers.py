@@ -8,7 +8,8 @@ import pytest
 from corehours.billing.statements.statement import HISTORY, _history, statements
 from corehours.engine import database as db
 from corehours.marks import mark_of_sum
-from tests.support.billing import YEAR, card, cells_of, granted
+from tests.support.billing import YEAR, Bills, card, cells_of, granted, used
+from tests.support.sites import job, lsf
 from tests.support.starting import starting_site
 from tests.test_resources import HEADER, SACCT, record
 
@@ -61,6 +62,36 @@ def test_the_bars_of_a_statements_chart_have_their_marks():
         bars = sorted((month, row) for (group, month), row in _history(database).items() if group == "orchid")
     shown = [f"{mark_of_sum('core_hours', [row])}{row['core_hours']:.0f}" for _, row in bars]
     assert shown == ["≥0", "0", "≈5", "≥≤10", "5"]
+
+
+def test_charges_and_their_lines_have_the_marks_of_the_groups_hours(site):
+    site.write("corehours.toml", card("core_hour = 1, gpu_hour = 10"))
+    hours = {"month": "2024-03", "cluster": "birch", "group_name": "orchid", "marks": "core_hours≥≈ gpu_hours≤ jobs≥"}
+    bills = Bills(site, used(gpus=1), used(group="fern"), group_hours=[hours])
+    assert bills.rows("select group_name, marks from charges") == [
+        ("fern", None),
+        ("orchid", "core_hours≥≈ gpu_hours≤"),
+    ]
+    assert bills.rows("select measure, marks from charge_lines where marks is not null") == [
+        ("core_hours", "quantity≥≈"),
+        ("gpu_hours", "quantity≤"),
+    ]
+
+
+def test_a_bound_stays_on_a_bill_when_it_is_added_up_and_closed(site):
+    site.write(
+        "corehours.toml", card("core_hour = 1", more="[clusters.elm]\nrates = [{ from = 2024-01-01, core_hour = 1 }]")
+    )
+    for cluster in ("birch", "elm"):
+        site.write(f"raw/{cluster}/lsf_acct/lsb.acct", lsf(job(1, "2024-03-01", hours=10, group="orchid")))
+    site.run()
+    for is_closed in (False, True):
+        if is_closed:
+            site.command("close", "2024-03", "--force", "because")
+        for asked in (["charges"], ["charges", "--by", "user"], ["charge-lines"], ["charge-lines", "--by", "measure"]):
+            assert all("≤" in row["marks"] for row in site.records("report", *asked, "--month", "2024-03"))
+        page = statements(site.site, ["2024-03"], "orchid")["orchid"]
+        assert all("≤" in row for row in cells_of(page) if "(birch)" in row) and "(birch)" in page
 
 
 def test_a_statement_shows_the_marks_of_its_chart(billed, monkeypatch):

@@ -16,6 +16,7 @@ from corehours.engine.inputs import Given
 from corehours.health.billing import billing_warnings
 from corehours.ledger.usage.models import USAGE
 from corehours.months import HOUR
+from corehours.reports.hours.models import GROUP_HOURS
 from scripts.invented import at
 
 YEAR = "2024-01-01,2024-12-31"
@@ -30,6 +31,7 @@ TABLES = {
         DAILY_DRAWS,
         ALLOCATION_USE,
         COVERED_USE,
+        GROUP_HOURS,
         CHARGES,
         CHARGE_LINES,
         JOURNAL,
@@ -75,13 +77,13 @@ def used(start="2024-03-01", hours=10, cores=2, gpus=0, group="orchid", **column
 class Bills:
     """Runs billing's models on rows of `usage`, as far as a query needs them. The site has only its settings."""
 
-    def __init__(self, site, *usage):
+    def __init__(self, site, *usage, group_hours=()):
         self.site, self.months = site.site, sorted({row["month"] for row in usage})
         numbered = [
             {"job_id": str(number), "source_segment": 1, "source_line": number} | row
             for number, row in enumerate(usage, start=1)
         ]
-        self._found = {USAGE.name: numbered}
+        self._found = {USAGE.name: numbered, GROUP_HOURS.name: group_hours}
 
     def rows(self, sql):
         with self._opened(*TABLES.keys() & re.findall(r"\w+", sql)) as database:

@@ -52,7 +52,7 @@ remainders as (
     having sum(amount) <> 0 or count(*) = 1
 )
 
-select columns(getvariable('declared_columns'))
+select columns(lambda name: name in getvariable('declared_columns'))
 from (
     select unnest(whose), * from lines
     union all by name

@@ -14,15 +14,17 @@ from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.prices.models import PRICED
 from corehours.engine.inputs import Input, Months, given, stored
 from corehours.engine.models import Model, Recipe
-from corehours.engine.sql import script
+from corehours.engine.sql import Script, script
+from corehours.marks import MARKS
 from corehours.measures import BILLED_HOURS, BILLED_MEASURES
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import IS_PARTIAL
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
+from corehours.reports.rollup.recipe import marked, unmarked
 from corehours.reports.storage.models import STORAGE_MONTHS
 from corehours.runs.columns import GROUP, USER
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, MONTH, TEXT, flags, numbers, texts
+from corehours.tables import CLUSTER, MONTH, TEXT, Column, flags, numbers, texts
 
 OF_CHARGES = (
     *(*WHOSE, *(each.in_reports for each in BILLED_MEASURES), AMOUNT),
@@ -31,17 +33,32 @@ OF_CHARGES = (
     *texts(cause="`upgrade` for an adjustment that only a new release of corehours explains; otherwise null."),
     IS_PARTIAL,
     *flags(is_estimate="Some of these hours are estimated. Null in months that 1.2 or earlier closed."),
+    MARKS,
 )
 OF_LINES = (
     *WHOSE,
     *ITEM,
     AMOUNT.meaning("Quantity × price × factor, within a cent. Null if there is no rate."),
     FOR_KIND,
+    MARKS,
 )
+OF_BILLED_LINES = (*OF_LINES, *flags(is_itemised="If not, the line stands for a whole charge."))
 OF_JOURNAL = (BILLED_IN, GROUP, *texts(fund="From `funding.csv`; null if no share covers it."), FOR_MONTH, AMOUNT)
 
 Monthly = partial(Model, is_monthly=True, is_needed=has_billing)
 Closed = partial(Monthly, months=closings)
+
+
+def with_marks(rows: str, columns: tuple[Column, ...]) -> tuple[Script, ...]:
+    """The scripts that give charges or their lines the marks of `group_hours`. Lines need `charges` too."""
+    names = tuple(each.name for each in columns)
+    steps = [script("billing/charges/with_marks_of_hours", rows=rows)]
+    steps += [script("billing/charges/with_marks_of_measure")] if "measure" in names else []
+    return *steps, unmarked(steps[-1].view), marked(names, "unmarked"), script("billing/charges/in_place", names=names)
+
+
+FROZEN_HOURS = frozen("frozen_group_hours", lambda: GROUP_HOURS)
+HOURS_AS_ISSUED = renamed(FROZEN_HOURS.name, GROUP_HOURS.name)
 
 # Each closed month comes in through these, once: in today's layout, and under today's names of clusters.
 BILLED = Closed(
@@ -49,16 +66,26 @@ BILLED = Closed(
     "cache",
     "a charge or credit in a closed month",
     OF_CHARGES,
-    reads=(frozen("frozen_charges", lambda: CHARGES), renames),
-    sql=("archive/migrations/format_1_charges", renamed("format_1_charges", "billed")),
+    reads=(frozen("frozen_charges", lambda: CHARGES), FROZEN_HOURS, renames),
+    sql=(
+        "archive/migrations/format_1_charges",
+        renamed("format_1_charges", "as_issued"),
+        HOURS_AS_ISSUED,
+        *with_marks("as_issued", OF_CHARGES),
+    ),
 )
 BILLED_LINES = Closed(
     "billed_lines",
     "cache",
     "a line on a statement of a closed month",
-    (*OF_LINES, *flags(is_itemised="If not, the line stands for a whole charge.")),
-    reads=(frozen("frozen_lines", lambda: CHARGE_LINES), renames, stored(BILLED, "charges")),
-    sql=(renamed("frozen_lines", "charge_lines"), "archive/migrations/format_1_lines"),
+    OF_BILLED_LINES,
+    reads=(frozen("frozen_lines", lambda: CHARGE_LINES), FROZEN_HOURS, renames, stored(BILLED, "charges")),
+    sql=(
+        renamed("frozen_lines", "charge_lines"),
+        "archive/migrations/format_1_lines",
+        HOURS_AS_ISSUED,
+        *with_marks("format_1_lines", OF_BILLED_LINES),
+    ),
 )
 ISSUED_JOURNAL = Closed(
     "issued_journal",
@@ -70,7 +97,7 @@ ISSUED_JOURNAL = Closed(
 )
 
 OWED: tuple[Input, ...] = (
-    *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES)),
+    *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES, GROUP_HOURS)),
     *(settlement.settled, settlement.listed, settlement.refund_reasons, unchanged_since_upgrade),
 )
 
@@ -93,8 +120,13 @@ CHARGES: Model = Monthly(
     OF_CHARGES,
     is_frozen=True,
     months=open_months,
-    reads=(*OWED, partial_months, settlement.unbilled, GROUP_HOURS),
-    sql=("billing/charges/items", "billing/charges/owed", "billing/charges/charges"),
+    reads=(*OWED, partial_months, settlement.unbilled),
+    sql=(
+        "billing/charges/items",
+        "billing/charges/owed",
+        script("billing/charges/charges", "open_charges"),
+        *with_marks("open_charges", OF_CHARGES),
+    ),
     variants=(_as_issued(BILLED),),
 )
 
@@ -105,8 +137,13 @@ CHARGE_LINES: Model = Monthly(
     OF_LINES,
     is_frozen=True,
     months=open_months,
-    reads=OWED,
-    sql=("billing/charges/items", "billing/charges/owed", "billing/charges/charge_lines"),
+    reads=(*OWED, CHARGES),
+    sql=(
+        "billing/charges/items",
+        "billing/charges/owed",
+        script("billing/charges/charge_lines", "open_lines"),
+        *with_marks("open_lines", OF_LINES),
+    ),
     variants=(_as_issued(BILLED_LINES),),
 )
 
@@ -132,7 +169,7 @@ ISSUED_GROUP_HOURS = Closed(
     "a group on a cluster in a closed month, as issued",
     GROUP_HOURS.columns,
     key=GROUP_HOURS.key,
-    reads=(frozen("frozen_group_hours", lambda: GROUP_HOURS), renames),
+    reads=(FROZEN_HOURS, renames),
     sql=(renamed("frozen_group_hours", "as_issued"),),
 )
 

@@ -13,7 +13,7 @@ from corehours.ledger.rate_cards.rating import rating
 from corehours.measures import BILLED_MEASURES, DIMENSIONS
 from corehours.reports.rollup.breakdowns import OF_THE_LEDGER
 from corehours.reports.rollup.periods import WHOLE_MONTHS
-from corehours.reports.rollup.recipe import Source
+from corehours.reports.rollup.recipe import Source, unmarked
 from corehours.reports.rollup.report import Rollup
 from corehours.runs.columns import GROUP, USER
 from corehours.site.directory import SiteDirectory
@@ -42,13 +42,13 @@ def _other_usage(site: SiteDirectory, months: Months) -> Parts:
     return {month: parts for month, parts in PIECES.choose(site, months).items() if not kept.get(month)}
 
 
-def _at_month_end(bills: str) -> Script:
-    return script("billing/rollups/at_month_end", bills=bills, for_month="for_month")
+def _at_month_end(bills: str) -> tuple[Script, ...]:
+    return unmarked(bills), script("billing/rollups/at_month_end", bills="unmarked", for_month="for_month")
 
 
 ROLLUP_OF_CHARGES = Rollup(
     Source(
-        (_at_month_end("charges"),),
+        _at_month_end("charges"),
         (CHARGES,),
         ("cluster", "group_name", "kind", "for_month", "for_kind", "cause"),
     ),
@@ -65,7 +65,7 @@ CHARGES_BY_JOBS = replace(
             *PARTS.sql,
             renamed("frozen_parts", "issued_parts"),
             "billing/rollups/split_charges",
-            _at_month_end("split_charges"),
+            *_at_month_end("split_charges"),
         ),
         (CHARGES, replace(PIECES, choose=_other_usage), *PARTS.reads[1:], renames, FROZEN_PARTS),
         tuple(dict.fromkeys((*ROLLUP_OF_CHARGES.source.breakdowns, *OF_THE_LEDGER))),
@@ -73,7 +73,7 @@ CHARGES_BY_JOBS = replace(
 )
 ROLLUP_OF_JOURNAL = Rollup(
     Source(
-        (_at_month_end("(from journal union all by name from charges)"),),
+        _at_month_end("(from journal union all by name from charges)"),
         (JOURNAL, no_rows(CHARGES.name, CHARGES)),
         ("group_name", "fund", "for_month"),
     ),
@@ -85,8 +85,8 @@ ROLLUP_OF_JOURNAL = Rollup(
 )
 ROLLUP_OF_LINES = Rollup(
     Source(
-        (_at_month_end("(from charge_lines union all by name from charges)"),),
-        (CHARGE_LINES, no_rows(CHARGES.name, CHARGES)),
+        ("billing/rollups/flagged_lines", *_at_month_end("flagged_lines")),
+        (CHARGE_LINES, CHARGES),
         ("cluster", "group_name", "kind", "for_month", "for_kind", "measure", "description"),
     ),
     sql=("billing/rollups/quantities",),

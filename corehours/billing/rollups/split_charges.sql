@@ -2,7 +2,7 @@
 -- All else keeps its own row, which has no user.
 with whole as (
     select month, cluster, group_name, kind, sum(amount) as billed, bool_or(is_provisional) as is_provisional, bool_or(is_partial) as is_partial,
-        bool_or(is_estimate) as is_estimate
+        string_agg(marks, ' ') as marks
     from charges
     where kind in ('usage', 'credit') and cluster is not null
     group by all
@@ -31,7 +31,8 @@ left_over as (
         {% for each in BILLED_MEASURES %} exact_sum(direction * {{ each.name }}) as {{ each.name }}, {% endfor %}
         sum(direction * amount) as amount,
         bool_or(is_provisional) as is_provisional,
-        bool_or(is_partial) as is_partial
+        bool_or(is_partial) as is_partial,
+        string_agg(distinct marks, ' ') as marks
     from (
         select *, 1 as direction from charges semi join whole using (month, cluster, group_name, kind)
         union all by name

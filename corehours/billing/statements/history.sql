@@ -6,10 +6,10 @@ with held as (
         exact_sum(core_hours) as core_hours,
         -- A month that an earlier release closed has no marks, only their causes.
         bool_or(is_partial) as is_partial,
-        max(regexp_matches(marks, '\bcore_hours\S*≥'))::integer as too_low,
-        max(regexp_matches(marks, '\bcore_hours\S*≤'))::integer as too_high,
-        max(coalesce(regexp_matches(marks, '\bcore_hours\S*≈'), estimated_core_hours > 0))::integer as estimated
-    from history
+        bit_or(too_low) as too_low,
+        bit_or(too_high) as too_high,
+        bit_or(estimated | if(estimated_core_hours > 0, {{ BITS.core_hours }}, 0)) as estimated
+    from unmarked
     group by all
 ),
 

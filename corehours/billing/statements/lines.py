@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from corehours.engine.database import Row
+from corehours.marks import signs_of
 
 ROUNDING = "Rounding"
 CENT = Decimal("0.01")
@@ -33,6 +34,7 @@ class Line(NamedTuple):
     quantity: Decimal | None = None
     unit_price: Decimal | None = None
     factor: Decimal | None = None
+    signs: str = ""  # of the quantity
 
 
 def as_read(rows: list[Row]) -> Iterator[Line]:
@@ -80,6 +82,7 @@ def _line(row: Row, decimals: int) -> Line:
         quantity=quantity,
         unit_price=price,
         factor=factor,
+        signs=signs_of("quantity", row),
     )
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from corehours.archive.closed import closings, issued
 from corehours.billing.budgets.models import BUDGET_HISTORY
-from corehours.billing.charges.models import BILLING
+from corehours.billing.charges.models import BILLING, OF_LINES, with_marks
 from corehours.billing.statements.lines import as_read, rounded
 from corehours.engine import database as db
 from corehours.engine import sql
@@ -24,7 +24,7 @@ from corehours.measures import INTERNAL
 from corehours.months import bounds, first_and_last_day, month_range, shift
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import REPORTS
-from corehours.reports.rollup.recipe import marked
+from corehours.reports.rollup.recipe import marked, unmarked
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import Groups
@@ -33,6 +33,7 @@ from corehours.site.spelling import nearest
 
 HISTORY = replace(GROUP_HOURS.plain(), name="history")  # the twelve months of a statement's chart
 FROZEN = [table for table in (*REPORTS, *BILLING) if table.is_frozen]
+LINES = (sql.script("archive/migrations/format_1_lines"), *with_marks("format_1_lines", OF_LINES))
 
 
 def statement_views(site: SiteDirectory, month: str) -> dict[str, Files]:
@@ -67,8 +68,9 @@ def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str
     parts: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
     for month in months:
         with db.opened(statement_views(site, month)) as database:
+            db.define(database, ((each.view, each.text) for each in LINES))
             queries = {table.name: f"from {table.name}" for table in FROZEN}
-            for name, query in (queries | {"charge_lines": sql.text("archive/migrations/format_1_lines")}).items():
+            for name, query in (queries | {"charge_lines": f"from {LINES[-1].view}"}).items():
                 for row in db.fetch(database, query):
                     parts[row["group_name"]][name].append(row)
     parts.pop(INTERNAL, None)
@@ -77,6 +79,7 @@ def _rows_by_group(site: SiteDirectory, months: list[str]) -> dict[str, dict[str
 
 def _history(database: db.Connection) -> dict[tuple[str, str], db.Row]:
     """The bars of the charts, by group and month. A month in which no group has hours may lack records, so has none."""
+    db.define(database, [("unmarked", unmarked(HISTORY.name).text)])
     bars = marked(("core_hours",), f"({sql.text('billing/statements/history')})")
     return {(row["group_name"], row["month"]): row for row in db.fetch(database, bars.text)}
 

@@ -63,6 +63,11 @@ def marked(figures: Sequence[str], rows: str = "figures") -> Script:
     return script("reports/rollup/marked", rows=rows, conditions=marks.conditions(tuple(figures)), flags=marks.FLAGS)
 
 
+def unmarked(rows: str) -> Script:
+    """The script that gives the view `unmarked`: these rows, ready to be added up and marked again."""
+    return script("reports/rollup/unmarked", rows=rows, doubts=marks.DOUBTS, signs="".join(marks.SIGNS))
+
+
 def fields(breakdowns: Sequence[Breakdown]) -> tuple[Breakdown, ...]:
     """The breakdowns with only what an SQL template needs of them: the field and its expression."""
     return tuple(each._replace(name="", lookup=None) for each in breakdowns)
