@@ -1,6 +1,7 @@
 """What is left of an allocation, who shares it, and when it runs out."""
 
 from datetime import date
+from itertools import product
 
 import pytest
 
@@ -72,6 +73,16 @@ def test_an_account_that_moved_in_the_tree_is_no_longer_a_member(site):
     site.write("raw/birch/slurm_associations/tree-2024-03-05.psv", TREE.replace("f|science", "f|root"))
     export(site, record(1, account="e"), record(2, account="f"), record(3, "2024-03-06", account="e"))
     assert site.rows("select shared_by, members from budgets") == [(["e", "f"], ["e"])]
+
+
+def test_a_statement_lists_a_shared_budget_only_for_months_in_which_the_group_was_a_member(site):
+    granted(site, f"school=Arts,Pool,{YEAR},1000,core_hours")
+    moves = "a,Arts,\na,Law,2024-02-16\nb,Law,\nb,Arts,2024-03-02\nb,Law,2024-03-04\nc,Arts,\nc,Law,2024-03-01"
+    site.write("groups.csv", f"group,school,from\n{moves}")
+    runs = product(("2024-02-20", "2024-03-10"), "abc")
+    export(site, *(record(number, day, account=group) for number, (day, group) in enumerate(runs, start=1)))
+    for month, members in {"2024-02": ["a", "c"], "2024-03": ["b"]}.items():
+        assert [group for group, page in statements(site.site, [month], None).items() if "Pool" in page] == members
 
 
 def test_a_parent_account_shares_an_allocation(allocated):

@@ -84,7 +84,7 @@ def _due(site: SiteDirectory, shares: list[float]) -> Iterator[tuple[str, Notice
     today = local_time(now(), site.zone).date()
     for budget in (row for row in site.store.rows(BUDGETS) if row["ends_on"] >= today):
         share = _passed(shares, budget["used"], budget["granted"])
-        for group in _told_of(budget):
+        for group in budget["members"]:
             key = _key(group, budget)
             last = sent.get(key, {"share": 0, "used": 0, "granted": 0})
             is_topped_up = budget["granted"] > last["granted"]

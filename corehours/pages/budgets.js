@@ -9,7 +9,9 @@ const troubled = (budget, text) => make("span", { class: budget.remaining < 0 ? 
 
 function budgets(view) {
   const all = budgetsOf(view).map((row) => ({ ...row, where: row.cluster ?? "all" }));
-  const [running, ended] = [false, true].map((hasEnded) => all.filter((row) => row.has_ended === hasEnded));
+  const left = all.filter((row) => !row.has_ended && row.former.includes(view.group));
+  const [running, ended] = [false, true].map((hasEnded) => all.filter((row) => row.has_ended === hasEnded && !left.includes(row)));
+  const gone = left.length > 0 && quiet(`${view.group} no longer shares ${distinct(left.map((row) => row.name)).join(", ")}.`);
   const columns = [
     { key: "title", label: "Allocation" },
     { key: "where", label: "Cluster" },
@@ -25,7 +27,7 @@ function budgets(view) {
   const note = quiet(`As of ${data.ends}, whatever period is chosen.${view.group && running.length ? " Below the dashed line, one is going faster than an even pace." : ""}`);
   const isOpen = ["sort", "all"].some((each) => choice(`${each}-ended`) !== null);
   const folded = ended.length > 0 && make("details", { open: isOpen ? "" : null }, make("summary", {}, `${ended.length} that have ended`), listed("ended", ended));
-  return all.length > 0 && section("allocations", "Budgets", note, listed("budgets", running), view.group && running.map(detail), folded);
+  return all.length > 0 && section("allocations", "Budgets", note, listed("budgets", running), gone, view.group && running.map(detail), folded);
 }
 
 function spenders(budget) {

@@ -100,7 +100,8 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
         names = _table_names(database)
         for name in OF_A_GROUP:
             for row in db.fetch(database, f"from page_{name}"):
-                for group in row.pop("shared_by", None) or [row["group"]]:
+                sharers = row.pop("shared_by", None)
+                for group in [row["group"]] if sharers is None else sharers:
                     own[group][name].append(row)
     for group, tables in own.items():
         for place, row in enumerate(budgets := tables.get("budgets", [])):

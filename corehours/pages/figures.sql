@@ -221,6 +221,14 @@ with histories as (
     from budget_history
     where ends_on >= (select min(ends_on) from budgets where not has_ended)
     group by group_name, name, cluster, unit, starts_on, ends_on, granted, line
+),
+
+-- A group that has yet to join, or left before it began, has no part in it.
+shared as (
+    select group_name, name, starts_on, list_sort(list_distinct(flatten(list(members)))) as sharers
+    from budget_history
+    where shared_by is not null
+    group by all
 )
 
 select
@@ -236,7 +244,8 @@ select
             is not distinct from (marked_budgets.group_name, marked_budgets.name, marked_budgets.cluster, marked_budgets.unit, marked_budgets.starts_on, marked_budgets.granted)
     ) end as history,
     ends_on - starts_on + 1 as days,
-    [member for member in coalesce(shared_by, []) if member not in members] as former,
-    shared_by
+    [member for member in coalesce(sharers, []) if member not in members] as former,
+    sharers as shared_by
 from marked_budgets
+left join shared using (group_name, name, starts_on)
 order by place;

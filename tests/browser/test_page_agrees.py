@@ -197,3 +197,5 @@ def test_a_group_is_shown_what_it_can_draw_on_today(page, site, tmp_path):
     page.goto((tmp_path / "page.html").as_uri())
     (left,) = page.locator("#what-is-left li").all_text_contents()  # it left Physics in October
     assert left.startswith("Snapshots on lyra: ≈")
+    shown = page.locator("#allocations").text_content()
+    assert "materials no longer shares Award." in shown and shown.count("Award") == 1

@@ -1,16 +1,40 @@
--- One row per budget in `budget_rows` and day: its first, each on which it has `daily_draws`, and its latest.
-with by_day as (
+-- One row per budget in `budget_rows` and day: its first, each on which it has `daily_draws` or its `memberships` change, and its latest.
+with stays as (
+    select line, starts_on, ends_on, member, first_day, last_day, belongs
+    from (select *, coalesce(cluster, '') as only_cluster from budget_rows)
+    inner join memberships using (group_name, only_cluster)
+    where member in shared_by
+),
+
+by_day as (
     select line, day, sum(drawn::decimal(38, 15)) as drawn
     from (
         select line, day, drawn from daily_draws inner join budget_rows using (balance) where day between starts_on and ends_on
         union all
         select line, unnest([starts_on, greatest(starts_on, least(today, ends_on))]), 0 from budget_rows, latest_day
+        union all
+        select line, day, 0
+        from (select *, unnest([first_day, last_day + 1]) as day from stays where belongs), latest_day
+        where day between starts_on and least(today, ends_on)
     )
     group by all
 ),
 
 running as (
     select line, day, drawn, round(sum(drawn) over (partition by line order by day), 9)::double as so_far from by_day
+),
+
+-- A group that the tree of accounts does not know is taken to belong.
+elsewhere as (
+    select line, day, list(member) as outsiders
+    from (
+        select line, day, member
+        from by_day
+        inner join stays using (line)
+        group by all
+        having not bool_or(belongs and day between first_day and last_day)
+    )
+    group by all
 ),
 
 -- The first months in which its use is an estimate, and in which records are missing.
@@ -42,9 +66,11 @@ stated as (
             min(day) filter (drawn > 0 and so_far >= granted * (1 - getvariable('tolerance'))) over (partition by line), foreseen_end
         ) as runs_out_on,
         coalesce(strftime(day, '%Y-%m') >= missing_from, false) as is_partial,
-        coalesce(strftime(day, '%Y-%m') >= estimated_from and not (covers and remaining = 0), false) as is_estimate
+        coalesce(strftime(day, '%Y-%m') >= estimated_from and not (covers and remaining = 0), false) as is_estimate,
+        list_filter(coalesce(shared_by, [group_name]), lambda member: (member in outsiders) is not true) as members
     from running
     inner join budget_rows using (line)
+    left join elsewhere using (line, day)
     left join estimated using (line)
     left join lacking using (line)
 )

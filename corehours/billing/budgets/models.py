@@ -28,7 +28,7 @@ from corehours.reports.storage.models import STORAGE_MONTHS
 from corehours.runs.columns import GROUP
 from corehours.site.allocations import MONEY_UNIT, read_allocations
 from corehours.site.directory import SiteDirectory
-from corehours.tables import DATE, NUMBER, TEXT, TEXTS, Column, flags, numbers, texts
+from corehours.tables import DATE, FLAG, NUMBER, TEXT, TEXTS, Column, flags, numbers, texts
 
 
 def has_allocations(site: SiteDirectory) -> bool:
@@ -85,6 +85,9 @@ IS_PARTIAL, IS_ESTIMATE = flags(
     is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one.",
     is_estimate="Some of the use that draws on it is estimated.",
 )
+MEMBERS = Column(
+    "members", TEXTS, "The groups that draw on it on that day: its own, or those of `shared_by` that belong."
+)
 HISTORY = (
     *ALLOCATION,
     DAY_COLUMN,
@@ -93,6 +96,7 @@ HISTORY = (
     *KIND,
     IS_PARTIAL,
     IS_ESTIMATE,
+    MEMBERS,
 )
 
 
@@ -154,13 +158,27 @@ def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
     return [(latest_evidence(site).date().isoformat(),)]
 
 
+@given(ACCOUNTS.name, group_name=TEXT, only_cluster=TEXT, member=TEXT, first_day=DATE, last_day=DATE, belongs=FLAG)
+def memberships(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
+    """For each shared allocation's holder, when groups.csv or the tree of accounts puts a group in or out."""
+    places = site.store.rows(ACCOUNTS)
+    shared = {(each.holder, each.cluster or ""): each for each in read_allocations(site) if each.is_shared}
+    for key, each in shared.items():
+        for group, days in (each.members or {}).items():
+            yield from ((*key, group, str(first), str(last), True) for first, last in days)
+        for row in (row for row in places if each.top_account and each.cluster in (None, row["cluster"])):
+            first, following = (local_time(row[end], site.zone).date() for end in ("accounts_from", "accounts_to"))
+            belongs = row["lineage"][1:2] == [each.top_account]
+            yield *key, row["account"], str(first), str(following - timedelta(1)), belongs
+
+
 BUDGET_HISTORY = Model(
     "budget_history",
     "reports",
-    "an allocation at the end of a day on which it was drawn on, of its first day, and of its latest",
+    "an allocation at the end of its first day, its latest, and each on which it was drawn on or its members changed",
     HISTORY,
     is_needed=has_allocations,
-    reads=(budget_rows, DAILY_DRAWS, latest_day, GROUP_HOURS, CLUSTER_MONTHS, STORAGE_MONTHS),
+    reads=(budget_rows, memberships, DAILY_DRAWS, latest_day, GROUP_HOURS, CLUSTER_MONTHS, STORAGE_MONTHS),
     sql=("billing/budgets/budget_history",),
     variables={"tolerance": TOLERANCE},
 )
@@ -188,22 +206,6 @@ def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[st
             yield only, unit, str(first), str(last), "; ".join(filter(None, lacks))
 
 
-@given(COVERAGE.name, ACCOUNTS.name, group_name=TEXT, only_cluster=TEXT, outsiders=TEXTS)
-def outsiders_of(site: SiteDirectory, months: Months) -> list[tuple[str, str, list[str]]]:
-    """For each holder of a shared allocation, the groups that groups.csv or the tree of accounts now puts elsewhere."""
-    today, found = latest_evidence(site).date(), {}
-    places = [row for row in site.store.rows(ACCOUNTS) if row["accounts_to"] > now()]
-    for each in (each for each in read_allocations(site) if each.is_shared):
-        if each.members is not None:
-            stays = {group: any(first <= today <= last for first, last in days) for group, days in each.members.items()}
-        else:
-            own = [row for row in places if each.cluster in (None, row["cluster"])]
-            below = {row["account"] for row in own if row["lineage"][1:2] == [each.top_account]}
-            stays = {row["account"]: row["account"] in below for row in own}
-        found[each.holder, each.cluster or ""] = sorted(group for group in stays if not stays[group])
-    return [(*key, groups) for key, groups in found.items()]
-
-
 BUDGETS = Model(
     "budgets",
     "reports",
@@ -217,10 +219,12 @@ BUDGETS = Model(
         *KIND,
         *flags(has_ended="Its last day is before the latest evidence."),
         IS_ESTIMATE,
-        Column("members", TEXTS, "The groups that draw on it now: its own, or those of `shared_by` that belong."),
+        MEMBERS.meaning(
+            "Who draws on it now, or on its nearest day: its own group, or those of `shared_by` that belong."
+        ),
     ),
     is_needed=has_allocations,
-    reads=(BUDGET_HISTORY, latest_day, missing_records_of, outsiders_of),
+    reads=(BUDGET_HISTORY, latest_day, missing_records_of),
     sql=("billing/budgets/budgets",),
 )
 

@@ -99,7 +99,7 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
         days = {"first": first_and_last_day(months[0])[0], "last": first_and_last_day(month)[1]}
         charts = marked(("used", "remaining"), f"({sql.text('billing/statements/budget_charts')})")
         for row in db.fetch(database, f"{charts.text} order by starts_on, name, line", **days):
-            for group in row["shared_by"] or [row["group_name"]]:
+            for group in row["members"]:
                 budgets[group].append(row)
         history = _history(database)
     details = closing.groups if closing else group_details(site.groups, month, site.zone)
