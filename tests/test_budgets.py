@@ -6,7 +6,10 @@ from itertools import product
 import pytest
 
 from corehours.billing.statements.statement import statements
+from corehours.marks import signs_of
+from tests.formats.test_gridengine_acct import line
 from tests.support.billing import YEAR, granted, warnings
+from tests.support.sites import job, lsf
 from tests.support.starting import starting_site
 from tests.test_resources import HEADER, export, record
 
@@ -118,3 +121,15 @@ def test_budgets_need_no_rates_and_warn_a_month_ahead(site):
 def test_a_young_sites_pace_is_that_of_the_days_it_has(site):
     site.write("allocations.csv", "group,name,from,to,amount,unit\norchid,a,2024-03,2024-06,400,core_hours")
     assert export(site, record(1, hours=240, cores=1)).value("select runs_out_on from budgets") == date(2024, 3, 17)
+
+
+def test_a_budget_has_the_bounds_of_the_hours_that_draw_on_it(site):
+    granted(site, f"orchid,Twice,{YEAR},900,core_hours,birch", f"optics,Short,{YEAR},900,core_hours,grid")
+    for cluster in ("birch", "copy"):
+        site.write(f"raw/{cluster}/lsf_acct/log", lsf(job(1, "2024-03-01", group="orchid")))
+    site.write("raw/grid/gridengine_acct/log", line(category="-l exclusive=true"))
+    flags = site.read().rows("select name, is_overcounted, is_undercounted and name = 'Short' from budgets order by 1")
+    assert flags == [("Short", False, True), ("Twice", True, False)]
+    shown = {row["name"]: row for row in site.run().records("report", "budgets")}
+    assert "≤" in signs_of("used", shown["Twice"]) and "≥" in signs_of("remaining", shown["Twice"])
+    assert "≥" in signs_of("used", shown["Short"])

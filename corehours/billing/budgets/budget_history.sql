@@ -37,13 +37,18 @@ elsewhere as (
     group by all
 ),
 
--- The first months in which its use is an estimate, and in which records are missing.
-estimated as (
-    select line, min(month) as estimated_from
+-- The first months in which its use is an estimate or a bound, and in which records are missing.
+{% set doubts = {"is_estimate": "≈", "is_undercounted": "≥", "is_overcounted": "≤"} %}
+inexact as (
+    select
+        {% for flag, sign in doubts.items() %}
+        min(case when regexp_matches(marks, '\b' || if(unit = 'money', '(core|gpu)_hours', unit) || '[≥≤]*{{ sign }}') then month end)
+            as {{ flag }}_from,
+        {% endfor %}
+        line
     from (select *, unnest(coalesce(shared_by, [group_name])) as member from budget_rows) as budget
     inner join group_hours on member = group_hours.group_name and coalesce(budget.cluster = group_hours.cluster, true)
-    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
-        and regexp_matches(marks, '\b' || if(unit = 'money', '(core|gpu)_hours', unit) || '[≥≤]*≈')
+    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m') and marks is not null
     group by line
 ),
 
@@ -66,12 +71,14 @@ stated as (
             min(day) filter (drawn > 0 and so_far >= granted * (1 - getvariable('tolerance'))) over (partition by line), foreseen_end
         ) as runs_out_on,
         coalesce(strftime(day, '%Y-%m') >= missing_from, false) as is_partial,
-        coalesce(strftime(day, '%Y-%m') >= estimated_from and not (covers and remaining = 0), false) as is_estimate,
+        coalesce(strftime(day, '%Y-%m') >= is_estimate_from and not (covers and remaining = 0), false) as is_estimate,
+        coalesce(strftime(day, '%Y-%m') >= is_undercounted_from and not (covers and remaining = 0), false) as is_undercounted,
+        coalesce(strftime(day, '%Y-%m') >= is_overcounted_from, false) as is_overcounted,
         list_filter(coalesce(shared_by, [group_name]), lambda member: (member in outsiders) is not true) as members
     from running
     inner join budget_rows using (line)
     left join elsewhere using (line, day)
-    left join estimated using (line)
+    left join inexact using (line)
     left join lacking using (line)
 )
 

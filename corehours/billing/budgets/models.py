@@ -85,6 +85,10 @@ IS_PARTIAL, IS_ESTIMATE = flags(
     is_partial="Records are missing, so `used` is a lower bound, and `remaining` an upper one.",
     is_estimate="Some of the use that draws on it is estimated.",
 )
+BOUNDS = flags(
+    is_undercounted="Some of the use that draws on it is a lower bound.",
+    is_overcounted="Some is an upper bound.",
+)
 MEMBERS = Column(
     "members", TEXTS, "The groups that draw on it on that day: its own, or those of `shared_by` that belong."
 )
@@ -97,6 +101,7 @@ HISTORY = (
     IS_PARTIAL,
     IS_ESTIMATE,
     MEMBERS,
+    *BOUNDS,
 )
 
 
@@ -222,6 +227,7 @@ BUDGETS = Model(
         MEMBERS.meaning(
             "Who draws on it now, or on its nearest day: its own group, or those of `shared_by` that belong."
         ),
+        *BOUNDS,
     ),
     is_needed=has_allocations,
     reads=(BUDGET_HISTORY, latest_day, missing_records_of),
