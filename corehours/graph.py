@@ -35,6 +35,7 @@ from corehours.ledger.source_overlaps.models import SOURCE_OVERLAPS
 from corehours.ledger.storage.absences import ABSENCES, OWNER_DAYS
 from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.ledger.storage.models import STORAGE_USAGE
+from corehours.ledger.storage.repeated_readings import REPEATED_READINGS
 from corehours.ledger.storage.shared_readings import SHARED_READINGS
 from corehours.ledger.totals.models import LEDGER_TOTALS, SHARED_RUNS
 from corehours.ledger.usage.models import DISPLACED_HOURS, USAGE
@@ -63,7 +64,7 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         *(QSTAT_JOB_MATCHES, RECORDED_NAMES, GROUPED_KINDS, CHARGED_IDLE, DAY_CUTS, SHARED_RUNS),
         (JOBS, USAGE, DAILY_USAGE, LEDGER_TOTALS),  # the ledger pass
         *(DISPLACED_HOURS, SOURCE_OVERLAPS),
-        (STORAGE_USAGE, OWNER_DAYS, SHARED_READINGS),
+        (STORAGE_USAGE, OWNER_DAYS, SHARED_READINGS, REPEATED_READINGS),
         ABSENCES,
     ),
     "reports": (

@@ -32,11 +32,15 @@ class Mark(NamedTuple):
 
 PARTIAL = "Partial: records are missing, so these figures are bounds."
 TOO_LOW = "Some records do not give all of this, so it is a lower bound."
-TOO_HIGH = "Some jobs may be counted twice, or have held less, such as a part of a node whose size is unknown."
+TOO_HIGH = "Some use may be counted twice, or jobs have held less, such as a part of a node whose size is unknown."
 UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
 ROUGH_ENERGY = "Some energy is estimated from watts, or was measured for nodes that jobs may have shared."
 DOUBTS = (AT_LEAST, "too_low", TOO_LOW), (AT_MOST, "too_high", TOO_HIGH), (ABOUT, "estimated", ESTIMATED)
+OWN_NOTES = {
+    (TIB_MONTHS.name, AT_LEAST): PARTIAL,
+    (TIB_MONTHS.name, AT_MOST): "Two clusters count the same readings.",
+}
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
 OF_STORAGE = (*(each.name for each in STORAGE_MEASURES), "peak_tib")
 OF_ALL_ENERGY = ("facility_kwh", "kg_co2e")
@@ -46,6 +50,7 @@ FOLLOWING = {
     "core_hours": r"|utilization_pct|capacity_pct|(measured|failed)_core_hours|core_hours_(\d|over).*",
     "gpu_hours": "|gpu_utilization_pct",
     "quantity": "|weighted_quantity",
+    TIB_MONTHS.name: "|quota_tib_months|peak_tib|files",
 }
 
 DECLARED = (
@@ -57,7 +62,6 @@ DECLARED = (
         unless="has_whole_hours",
     ),
     Mark(AT_LEAST, "|".join([*OF_STORAGE, "files"]), "is_partial", PARTIAL, unless="has_whole_storage"),
-    Mark(AT_MOST, "|".join([*OF_STORAGE, "files"]), "is_counted_twice", "Two clusters count the same readings."),
     Mark(AT_LEAST, "quota_tib_months", "has_no_limit", "Some owners have no limit, and add nothing to the quota."),
     Mark(AT_LEAST, "used_pct", "is_partial", PARTIAL, beside="remaining"),
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
@@ -71,7 +75,7 @@ DECLARED = (
     Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),
     Mark(AT_LEAST, "new_users|new_groups", "has_new_records", "Those of a cluster's first month can't be told new."),
     *(
-        Mark(sign, name + FOLLOWING.get(name, ""), f"{bits} & {bit} > 0", note)
+        Mark(sign, name + FOLLOWING.get(name, ""), f"{bits} & {bit} > 0", OWN_NOTES.get((name, sign), note))
         for sign, bits, note in DOUBTS
         for name, bit in BITS_OF_MARKS.items()
     ),

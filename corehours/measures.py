@@ -141,7 +141,8 @@ BILLED_HOURS = tuple(each for each in MEASURES if each.needs_price)
 ADD_ON_MEASURES = tuple(each for each in PRICED_MEASURES if not each.needs_price and not each.prices_whole_job)
 # For sets of figures as one number. A job with no GPU-hours had no GPUs, unless it has a problem that says otherwise.
 BITS = {name: 2**place for place, name in enumerate([*(each.name for each in MEASURES), "jobs"])}
-BITS_OF_MARKS = BITS | {"quantity": 2 ** len(BITS)}  # a bill's line has its measure's marks on `quantity`
+# A bill's line has its measure's marks on `quantity`. All figures of storage share those of `tib_months`.
+BITS_OF_MARKS = {name: 2**place for place, name in enumerate([*BITS, "quantity", TIB_MONTHS.name])}
 MAY_BE_UNKNOWN = tuple(name for name in BITS if name not in (CORE_HOURS.name, GPU_HOURS.name))
 
 DIMENSIONS = tuple(

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from corehours.coverage.file_systems import FileSystem
+from corehours.coverage.file_systems import FileSystem, series_of
 from corehours.graph import public_steps
 from corehours.pages.writing import group_pages
 from corehours.publishing.metrics import gauges_of
@@ -43,15 +43,19 @@ def acknowledge(site, objection):
     site.command("acknowledge", objection.partition("acknowledge ")[2][:10], "--reason", "known")
 
 
+def read_on(days, today):
+    return FileSystem("work", series_of({day: {""} for day in days}, today), today)
+
+
 def test_a_change_from_monthly_to_daily_readings_leaves_the_past_as_it_was():
     monthly = [date(2023, month, 1) for month in range(1, 13)]
     daily = [date(2024, 1, 1) + timedelta(count) for count in range(90)]
-    assert FileSystem("work", (*monthly, *daily), today=daily[-1]).holes == []
+    assert read_on((*monthly, *daily), today=daily[-1]).holes == []
 
 
 def test_days_before_between_and_after_readings_are_unknown():
     days = [date(2024, 4, day) for day in (3, 4, 5, 6, 20)]
-    holes = FileSystem("work", tuple(days), today=date(2024, 4, 30)).holes
+    holes = read_on(days, today=date(2024, 4, 30)).holes
     assert [(each.first.day, each.last.day, each.is_growing) for each in holes] == [
         (1, 2, False),
         (13, 19, False),
@@ -341,11 +345,55 @@ def test_a_quota_that_an_owner_lacks_for_a_while_is_missing_though_it_has_anothe
     assert site.rows(marked) == []
 
 
-def test_a_file_system_that_is_read_less_often_than_another_of_its_cluster_is_missing_between(site):
+def named(device, *days):
+    """A TiB of optics on a file system, in CSV that names it. Days count from 1 April."""
+    return "".join(f"{date(2024, 4, 1) + timedelta(count)},optics,{TIB},{device}\n" for count in days)
+
+
+def holding_named(site, *rows):
+    site.write(f"{FOLDER}/named.csv", "read_at,group_name,used_bytes,file_system\n" + "".join(rows))
+    return site.read()
+
+
+def test_a_file_system_that_is_read_less_often_than_another_of_its_cluster_stands_between(site):
     for device, every in (("one", 1), ("two", 7)):
         text = mmrepquota([("GRP", "optics", TIB_IN_KIB, 0)], device)
-        by_day(site, lambda day, text=text, every=every: text * (day.toordinal() % every == 0), device)
-    assert site.read().rows(f"select is_partial {APRIL}") == [(True,)]
+        by_day(site, lambda day, text=text, every=every: text * ((day.toordinal() - 1) % every == 0), device)
+    assert site.read().rows(f"select tib_months, is_partial {APRIL}") == [(2, False)]
+
+
+def test_a_hole_in_one_of_a_clusters_file_systems_names_it(site):
+    holding_named(site, named("one", *range(70)), named("two", *range(4), *range(20, 70)))
+    assert site.rows(f"select round(tib_months * 30), is_partial {APRIL}") == [(50, True)]
+    hole, mixed = sorted(site.objections("2024-04"), reverse=True)
+    assert "no readings of two for the days from 2024-04-11 to 2024-04-20" in hole and "adds up" in mixed
+
+
+def test_a_file_system_that_is_retired_beside_another_leaves_later_months_whole(site, monkeypatch):
+    monkeypatch.setenv("COREHOURS_NOW", "2024-06-09T12:00:00Z")
+    holding_named(site, named("one", *range(70)), named("two", *range(9)))
+    (objection,) = site.objections("2024-05")
+    acknowledge(site, objection)
+    assert site.read().rows("select month, is_partial from storage order by 1") == [
+        ("2024-04", True),
+        ("2024-05", False),
+        ("2024-06", False),
+    ]
+
+
+@pytest.mark.parametrize("names", [("old", "new"), ("", "new"), ("old", "")])
+def test_a_file_system_that_changes_its_name_counts_once(site, names):
+    holding_named(site, named(names[0], *range(10)), named(names[1], *range(10, 70)))
+    assert (site.rows(f"select tib_months, is_partial {APRIL}"), site.objections("2024-04")) == ([(1, False)], [])
+
+
+def test_several_figures_for_one_time_make_a_lower_bound_of_each_month_that_they_stand_in(site):
+    twice = readings(1, first="2024-04-29", days=1) + readings(2, first="2024-04-29", days=1)
+    holding(site, readings(first="2024-03-01", days=59), twice, readings(first="2024-05-03", days=60)).read()
+    marked = "select month from storage where 'tib_months≥' in marks and month < '2024-07' order by 1"
+    assert site.rows(marked) == [("2024-04",), ("2024-05",)]
+    site.command("acknowledge", site.value("select problem_id from problems"), "--reason", "the last is right")
+    assert site.read().rows(marked) == []
 
 
 def test_readings_that_two_clusters_have_are_upper_bounds_and_hold_up_the_close(site):
@@ -358,6 +406,25 @@ def test_readings_that_two_clusters_have_are_upper_bounds_and_hold_up_the_close(
     assert "copy and work count the same readings" in objection
     acknowledge(site, objection)
     assert (site.rows(marked), site.objections("2024-04")) == ([], [])
+
+
+def test_readings_that_two_clusters_have_make_bounds_of_bills_and_budgets(site):
+    holding(site, readings(quota=4), settings=SETTINGS.replace("}]", ", quota_tib_month = 1 }]"))
+    site.write("raw/copy/storage_quotas/a.csv", HEADER + readings())
+    site.write("allocations.csv", ALLOCATIONS + "optics,Grant,2024-04-01,2024-12-31,45,tib_months,,,,\n")
+    assert site.read().rows("select is_overcounted from budgets") == [(True,)]
+    for is_closed in (False, True):
+        if is_closed:
+            site.command("close", "2024-04", "--force", "to try it")
+        own = "where month = '2024-04' and cluster = 'work'"
+        assert site.rows(f"select marks from charges {own}") == [("tib_months≤",)]
+        assert site.rows(f"select marks from charge_lines {own}") == [("quantity≤",)] * 2
+        for by in ((), ("--by", "group"), ("--by", "user")):
+            printed = site.command("report", "charges", "--month", "2024-04", "--cluster", "work", *by).out
+            assert "≤3.00" in printed and "≤ Two clusters count the same readings." in printed
+        site.command("statement", "--month", "2024-04")
+        shown = cells_of((site.root / "statements/2024-04/optics.html").read_text())
+        assert {"TiB-months of quota (work) ≤4.00 1.00 4.00", "work ≤3.00 ≤4.00 ≤3.00 –"} <= set(shown)
 
 
 def test_a_user_who_changes_group_within_a_day_counts_once_and_one_in_two_groups_twice(site):

@@ -347,6 +347,11 @@ def open_catalog(archive: Path) -> Iterator[Catalog]:
         yield catalog
 
 
+def acknowledged_in(archive: Path) -> dict[str, str]:
+    with open_catalog(archive) as catalog:
+        return catalog.acknowledged()
+
+
 @contextmanager
 def catalog_at(path: Path | None) -> Iterator[Catalog]:
     """Opens the catalog at a path, or an empty one in memory. Whatever is not committed is dropped."""

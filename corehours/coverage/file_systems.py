@@ -4,7 +4,7 @@ A file system is judged by the clock alone. So it makes no cluster look late, an
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property, lru_cache
@@ -12,11 +12,11 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from corehours.archive.catalog import open_catalog
+from corehours.archive.catalog import acknowledged_in
 from corehours.coverage.feeds import FeedCoverage
 from corehours.engine.files import fingerprint
 from corehours.formats import registry
-from corehours.months import first_and_last_day, local_time, month_range, now
+from corehours.months import local_time, month_range, now
 from corehours.parsed.files import parsed_files
 from corehours.site.directory import SiteDirectory
 
@@ -33,6 +33,7 @@ class Unread(NamedTuple):
     first: date
     last: date
     is_growing: bool = False  # no reading has come since
+    of: tuple[str, ...] = ()  # the listings' names, if the cluster has others that lack nothing then
 
     @property
     def id(self) -> str:
@@ -45,26 +46,64 @@ class Unread(NamedTuple):
     @property
     def in_words(self) -> str:
         days = f"since {self.first}" if self.is_growing else f"from {self.first} to {self.last}"
-        return f"{self.cluster} has no readings for the days {days}"
+        return f"{self.cluster} has no readings{' of ' * bool(self.of)}{', '.join(self.of)} for the days {days}"
+
+
+class Listed(NamedTuple):
+    """A day's readings of one file system."""
+
+    day: date
+    name: str  # empty if no listing has given one
+    is_unnamed: bool = False  # some of the readings name none, and are taken to be of this one
+
+
+@dataclass(frozen=True)
+class Series:
+    """The readings of one of a cluster's file systems, under one name after another."""
+
+    read: tuple[Listed, ...]  # in order
+    today: date
+
+    @cached_property
+    def standing(self) -> dict[date, Listed]:
+        """Each day up to today whose use is known, in order, with the readings that stand for it."""
+        spacings = [(later.day - earlier.day).days for earlier, later in pairwise(self.read)]
+        found: dict[date, Listed] = {}
+        for place, listed in enumerate(self.read):
+            nearby = spacings[max(place - NEARBY, 0) : place + NEARBY + 1] or [0]
+            most = max(LEAST_DAYS, int(SPACINGS * median(nearby)))
+            days = min(most, (self.today - listed.day).days + 1, *spacings[place : place + 1])
+            found |= {listed.day + timedelta(count): listed for count in range(days)}
+        return found
+
+    def holes(self, cluster: str) -> Iterator[Unread]:
+        """The unknown days, from the start of its first month to yesterday. Today's reading may be still to come."""
+        eve = self.read[0].day.replace(day=1) - ONE_DAY
+        for earlier, later in pairwise([eve, *self.standing, self.today]):
+            if later - earlier > ONE_DAY:
+                yield Unread(cluster, earlier + ONE_DAY, later - ONE_DAY, is_growing=later not in self.standing)
 
 
 @dataclass(frozen=True)
 class FileSystem:
+    """A cluster that has readings. Most have one series."""
+
     name: str
-    read_days: tuple[date, ...]  # in order
+    series: tuple[Series, ...]
     today: date
 
+    @property
+    def last_read_on(self) -> date:
+        return max(each.read[-1].day for each in self.series)
+
     @cached_property
-    def standing(self) -> dict[date, date]:
-        """Each day up to today whose use is known, in order, with the day of the reading that stands for it."""
-        spacings = [(later - earlier).days for earlier, later in pairwise(self.read_days)]
-        found: dict[date, date] = {}
-        for place, day in enumerate(self.read_days):
-            nearby = spacings[max(place - NEARBY, 0) : place + NEARBY + 1] or [0]
-            most = max(LEAST_DAYS, int(SPACINGS * median(nearby)))
-            days = min(most, (self.today - day).days + 1, *spacings[place : place + 1])
-            found |= {day + timedelta(count): day for count in range(days)}
-        return found
+    def standing(self) -> dict[date, list[Listed]]:
+        """Each day for which any readings stand, in order, with those."""
+        found = defaultdict(list)
+        for each in self.series:
+            for day, listed in each.standing.items():
+                found[day].append(listed)
+        return dict(sorted(found.items()))
 
     @cached_property
     def months(self) -> list[str]:
@@ -73,28 +112,47 @@ class FileSystem:
 
     @cached_property
     def holes(self) -> list[Unread]:
-        """The unknown days, from the start of its first month to yesterday. Today's reading may be still to come."""
-        eve = first_and_last_day(self.months[0])[0] - ONE_DAY
-        return [
-            Unread(self.name, earlier + ONE_DAY, later - ONE_DAY, is_growing=later not in self.standing)
-            for earlier, later in pairwise([eve, *self.standing, self.today])
-            if later - earlier > ONE_DAY
-        ]
+        names = defaultdict(list)
+        for each in self.series:
+            for hole in each.holes(self.name):
+                names[hole].append(each.read[-1].name or "the unnamed one")
+        return sorted(hole._replace(of=(*own,) * (len(own) < len(self.series))) for hole, own in names.items())
 
 
 def file_systems(site: SiteDirectory) -> dict[str, FileSystem]:
     """Each cluster that has readings of storage, by its name."""
-    times: dict[str, set[float]] = defaultdict(set)
+    read: dict[str, set[tuple[float, str]]] = defaultdict(set)
     for file in parsed_files(site.store, READINGS):
-        times[file.cluster] |= {at for summary in file.segments for at, _ in summary.covers}
+        for summary in file.segments:
+            read[file.cluster].update(zip((at for at, _ in summary.covers), summary.file_systems, strict=True))
     today = local_time(now(), site.zone).date()
-    found = (_file_system(name, frozenset(times[name]), site.zone, today) for name in sorted(times))
+    found = (_file_system(name, frozenset(read[name]), site.zone, today) for name in sorted(read))
     return {each.name: each for each in found if each.standing}
 
 
 @lru_cache(maxsize=64)  # a run asks many times
-def _file_system(name: str, times: frozenset[float], zone: str, today: date) -> FileSystem:
-    return FileSystem(name, tuple(sorted({local_time(at, zone).date() for at in times})), today)
+def _file_system(cluster: str, read: frozenset[tuple[float, str]], zone: str, today: date) -> FileSystem:
+    names_by_day = defaultdict(set)
+    for at, name in read:
+        names_by_day[local_time(at, zone).date()].add(name)
+    return FileSystem(cluster, series_of(names_by_day, today), today)
+
+
+def series_of(names_by_day: Mapping[date, set[str]], today: date) -> tuple[Series, ...]:
+    """Sorts a cluster's readings by file system. A name that begins after another's last reading takes its place."""
+    by_name, usual = defaultdict(list), ""
+    for day, names in sorted(names_by_day.items()):
+        # A CSV file need not name its file system. It is taken to be of the one that was listed last.
+        usual = min(names - {""}, default=usual)
+        for name in sorted({each or usual for each in names}):
+            by_name[name].append(Listed(day, name, "" in names and name == usual))
+    found: list[list[Listed]] = []
+    for read in by_name.values():
+        if ended := [each for each in found if each[-1].day < read[0].day]:
+            max(ended, key=lambda each: each[-1]).extend(read)
+        else:
+            found.append(read)
+    return tuple(Series(tuple(each), today) for each in found if each[0].day <= today)
 
 
 def storage_feeds(site: SiteDirectory) -> Iterator[FeedCoverage]:
@@ -109,6 +167,10 @@ def unread_days(site: SiteDirectory) -> Iterator[Unread]:
 
 def retired_file_systems(site: SiteDirectory) -> set[str]:
     """The file systems of which someone has acknowledged that their readings have ended."""
-    with open_catalog(site.archive) as catalog:
-        acknowledged = catalog.acknowledged()
-    return {hole.cluster for hole in unread_days(site) if hole.is_growing and hole.id in acknowledged}
+    acknowledged = acknowledged_in(site.archive)
+    return {
+        name
+        for name, each in file_systems(site).items()
+        for hole in each.holes
+        if hole.is_growing and hole.id in acknowledged and hole.first > max(each.standing)
+    }

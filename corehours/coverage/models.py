@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from corehours.archive.catalog import open_catalog
+from corehours.archive.catalog import acknowledged_in
 from corehours.coverage.extracts import extracts_of
 from corehours.coverage.feeds import FEEDS, FeedCoverage
 from corehours.coverage.holes import with_holes
@@ -32,8 +32,7 @@ def update_feeds(site: SiteDirectory) -> None:
 
     from corehours.engine.parquet import write_rows
 
-    with open_catalog(site.archive) as catalog:
-        acknowledged = catalog.acknowledged()
+    acknowledged = acknowledged_in(site.archive)
     rows = [
         each._asdict() | {"format": each.format.name}
         for _, own in groupby(feed_stats(site), lambda feed: feed.cluster)

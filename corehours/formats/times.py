@@ -105,3 +105,9 @@ def run_of(submitted: Floats, start: Times, end: Times, wall: Floats) -> Run:
     best, each = is_best.argmax(axis=0), np.arange(len(wall))
     doubt = np.where(is_best & np.isnan(wall), np.abs(lengths - lengths[best, each]), 0).max(axis=0)
     return Run(starts[best, each], ends[best, each], doubt)
+
+
+def by_quarter_hour(times: Floats) -> list[float]:
+    """One of these epoch seconds for each quarter of an hour, in order. That leaves some on each day of any zone."""
+    found: list[float] = times[np.unique(times // 900, return_index=True)[1]].tolist()
+    return found

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from corehours.archive.catalog import open_catalog
+from corehours.archive.catalog import acknowledged_in
 from corehours.billing.allocation_credits.models import COVERED_USE
 from corehours.billing.charges.models import CHARGES
 from corehours.billing.inputs import BillingInputs
@@ -42,8 +42,7 @@ class Typed(NamedTuple):
 
 def doubted_names(health: Health) -> Iterator[Finding]:
     """The findings about sheets and settings that hold up every close, until they are corrected or acknowledged."""
-    with open_catalog(health.site.archive) as catalog:
-        told = set(catalog.acknowledged())
+    told = set(acknowledged_in(health.site.archive))
     for finding in (*_unseen_values(health), *_mistyped(health), *_emptied(health)):
         if finding.problem_id not in told:
             told.add(finding.problem_id)

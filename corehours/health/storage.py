@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
 
-from corehours.archive.catalog import open_catalog
+from corehours.archive.catalog import acknowledged_in
 from corehours.coverage.file_systems import Unread, unread_days
 from corehours.engine import sql
 from corehours.engine.files import fingerprint
@@ -94,6 +94,5 @@ def unreadiness(health: Health, month: str) -> Iterator[Finding]:
 
 def _unacknowledged(health: Health, findings: Iterable[Finding]) -> Iterator[Finding]:
     if findings := list(findings):
-        with open_catalog(health.site.archive) as catalog:
-            acknowledged = catalog.acknowledged()
+        acknowledged = acknowledged_in(health.site.archive)
         yield from (each for each in findings if each.problem_id not in acknowledged)

@@ -30,7 +30,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
     known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
     known = known or site.store.months(STORAGE)  # beside clusters, its months would look like missing hours
     months = month_range(known[0], known[-1]) if known else []
-    read_days = [each.read_days[-1] for each in health.file_systems.values()]
+    read_days = [each.last_read_on for each in health.file_systems.values()]
     ends_at = latest_record_of_site(site) or (instant(max(read_days), site.zone) if read_days else 0)
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
     caveats = (*unreadiness(health, months), *feeds.sparse_beginnings(health), *problems.caveats(health))

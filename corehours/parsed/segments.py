@@ -13,6 +13,7 @@ from corehours.archive.catalog import Segment
 from corehours.formats import registry, text, values
 from corehours.formats.format import MEBIBYTE, MOST_REJECTIONS, STORAGE, Chunk, Format, Problem, Reading, Refusal
 from corehours.formats.listings import Listing
+from corehours.formats.times import by_quarter_hour
 from corehours.formats.tokens import from_numpy
 from corehours.formats.values import times_of
 from corehours.months import DAY, EARLIEST, HOUR, Stretch, clip, local_time
@@ -83,6 +84,8 @@ def parse(segment: Segment, data: bytes, header: bytes, zone: str, key: str, col
     if not extract_format.is_log:
         covers = sorted({(float(start), float(end)) for start, end in reading.covers})
         summary = summary._replace(covers=covers, is_dateless=False, last_at=summary.last_at or stamp)
+    if extract_format.evidence == STORAGE:
+        summary = with_file_systems(summary, records)
     above = segment.first_line - 1
     lines = from_numpy(records["source_line"].to_numpy() + above)
     records = records.set_column(records.schema.get_field_index("source_line"), "source_line", lines)
@@ -101,6 +104,16 @@ def _with_scheduler_names(summary: Summary, records: pa.Table, column: str, deta
     return summary._replace(
         scheduler_names=names, records_by_name=counted.field("counts").to_pylist(), first_lines_by_name=first_lines
     )
+
+
+def with_file_systems(summary: Summary, records: pa.Table) -> Summary:
+    """A summary of readings in which each of `covers` is of one file system."""
+    names = records["file_system"].fill_null("")
+    if len(different := names.unique().to_pylist()) == 1:
+        return summary._replace(file_systems=different * len(summary.covers))
+    times = times_of(records, ["snapshot_at"])
+    read = [(name, at) for name in different for at in by_quarter_hour(times[pc.equal(names, name).to_numpy()])]
+    return summary._replace(covers=[(at, at) for _, at in read], file_systems=[name for name, _ in read])
 
 
 def summary_of(segment: Segment, key: str, times: RecordTimes) -> Summary:

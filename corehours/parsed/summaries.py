@@ -54,6 +54,7 @@ SEGMENTS = Table(
         Column("scheduler_names", TEXTS, "The clusters that its records name."),
         Column("records_by_name", INTEGERS, "How many name each."),
         Column("first_lines_by_name", INTEGERS, "Where each is first named."),
+        Column("file_systems", TEXTS, "For readings of storage, the name in each of `covers`; empty if it has none."),
     ),
 )
 
@@ -84,6 +85,7 @@ class Summary(NamedTuple):
     scheduler_names: Sequence[str] = ()
     records_by_name: Sequence[int] = ()
     first_lines_by_name: Sequence[int] = ()
+    file_systems: Sequence[str] = ()
 
     def clusters(self, cluster_of_name: Mapping[str, str]) -> set[str]:
         """The clusters that its records belong to: those that they name, else that of its folder."""

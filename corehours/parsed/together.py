@@ -11,7 +11,7 @@ from corehours.archive.catalog import Segment
 from corehours.formats import registry, text, values
 from corehours.formats.format import MEBIBYTE, STORAGE, Chunk, Format, Reading, Refusal
 from corehours.formats.tokens import from_numpy
-from corehours.parsed.segments import RecordTimes, as_table, check_times, read_bytes, summary_of
+from corehours.parsed.segments import RecordTimes, as_table, check_times, read_bytes, summary_of, with_file_systems
 from corehours.parsed.summaries import Summary
 
 # Of a segment. Snapshots gain for longer, since each repeats the names in the one before.
@@ -64,7 +64,8 @@ def parse_together(
             summary = summary._replace(details=int(is_detail[first:end].sum()), ignored=segment.lines - summary.records)
         else:
             summary = summary._replace(covers=[reading.covers[place]], is_dateless=False)
-        summaries.append(summary)
+        is_storage = extract_format.evidence == STORAGE
+        summaries.append(with_file_systems(summary, records[first:end]) if is_storage else summary)
     first_lines = np.array([segment.first_line for segment in segments])
     origin = {
         "source_line": from_numpy(lines - above[segment_places] + first_lines[segment_places] - 1),

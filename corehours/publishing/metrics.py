@@ -59,7 +59,7 @@ def feeds(site: SiteDirectory) -> list[Row]:
 def _readings(site: SiteDirectory) -> Iterator[Row]:
     retired = retired_file_systems(site)
     for name, each in file_systems(site).items():
-        last_at = instant(each.read_days[-1], site.zone)
+        last_at = instant(each.last_read_on, site.zone)
         yield {"cluster": name, "format": READINGS, "last_at": last_at, "has_ended": name in retired}
 
 

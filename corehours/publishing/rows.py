@@ -11,7 +11,7 @@ from corehours.tables import Table
 
 def records_until(site: SiteDirectory) -> float | None:
     """The time of the latest record of hours; on a site with only storage, the day of the latest reading."""
-    read_days = [each.read_days[-1] for each in file_systems(site).values()]
+    read_days = [each.last_read_on for each in file_systems(site).values()]
     return latest_record_of_site(site) or (instant(max(read_days), site.zone) + 1 if read_days else None)
 
 

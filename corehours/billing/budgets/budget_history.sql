@@ -38,17 +38,22 @@ elsewhere as (
 ),
 
 -- The first months in which its use is an estimate or a bound, and in which records are missing.
-{% set doubts = {"is_estimate": "≈", "is_undercounted": "≥", "is_overcounted": "≤"} %}
 inexact as (
     select
-        {% for flag, sign in doubts.items() %}
-        min(case when regexp_matches(marks, '\b' || if(unit = 'money', '(core|gpu)_hours', unit) || '[≥≤]*{{ sign }}') then month end)
-            as {{ flag }}_from,
-        {% endfor %}
+        {% for bits in ("estimated", "too_low", "too_high") %} min(if({{ bits }} & bits > 0, month, null)) as {{ bits }}_from, {% endfor %}
         line
-    from (select *, unnest(coalesce(shared_by, [group_name])) as member from budget_rows) as budget
-    inner join group_hours on member = group_hours.group_name and coalesce(budget.cluster = group_hours.cluster, true)
-    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m') and marks is not null
+    from (
+        select
+            *, unnest(coalesce(shared_by, [group_name])) as member,
+            case unit
+                {% for name, bit in BITS_OF_MARKS.items() %} when '{{ name }}' then {{ bit }} {% endfor %}
+                when 'quota_tib_months' then {{ BITS_OF_MARKS.tib_months }}
+                when 'money' then 0 {% for each in BILLED_MEASURES %} + {{ BITS_OF_MARKS[each.name] }} {% endfor %}
+            end as bits
+        from budget_rows
+    ) as budget
+    inner join unmarked as used on member = used.group_name and coalesce(budget.cluster = used.cluster, true)
+    where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
     group by line
 ),
 
@@ -71,9 +76,9 @@ stated as (
             min(day) filter (drawn > 0 and so_far >= granted * (1 - getvariable('tolerance'))) over (partition by line), foreseen_end
         ) as runs_out_on,
         coalesce(strftime(day, '%Y-%m') >= missing_from, false) as is_partial,
-        coalesce(strftime(day, '%Y-%m') >= is_estimate_from and not (covers and remaining = 0), false) as is_estimate,
-        coalesce(strftime(day, '%Y-%m') >= is_undercounted_from and not (covers and remaining = 0), false) as is_undercounted,
-        coalesce(strftime(day, '%Y-%m') >= is_overcounted_from, false) as is_overcounted,
+        coalesce(strftime(day, '%Y-%m') >= estimated_from and not (covers and remaining = 0), false) as is_estimate,
+        coalesce(strftime(day, '%Y-%m') >= too_low_from and not (covers and remaining = 0), false) as is_undercounted,
+        coalesce(strftime(day, '%Y-%m') >= too_high_from, false) as is_overcounted,
         list_filter(coalesce(shared_by, [group_name]), lambda member: (member in outsiders) is not true) as members
     from running
     inner join budget_rows using (line)

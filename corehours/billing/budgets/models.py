@@ -24,7 +24,8 @@ from corehours.measures import STORAGE_MEASURES
 from corehours.months import DAY, HOUR, instant, length, local_time, now, stretch_of, subtract
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS, describe_missing
 from corehours.reports.hours.models import GROUP_HOURS
-from corehours.reports.storage.models import STORAGE_MONTHS
+from corehours.reports.rollup.recipe import unmarked
+from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.runs.columns import GROUP
 from corehours.site.allocations import MONEY_UNIT, read_allocations
 from corehours.site.directory import SiteDirectory
@@ -183,8 +184,11 @@ BUDGET_HISTORY = Model(
     "an allocation at the end of its first day, its latest, and each on which it was drawn on or its members changed",
     HISTORY,
     is_needed=has_allocations,
-    reads=(budget_rows, memberships, DAILY_DRAWS, latest_day, GROUP_HOURS, CLUSTER_MONTHS, STORAGE_MONTHS),
-    sql=("billing/budgets/budget_history",),
+    reads=(budget_rows, memberships, DAILY_DRAWS, latest_day, GROUP_HOURS, STORAGE, CLUSTER_MONTHS, STORAGE_MONTHS),
+    sql=(
+        unmarked("(from (from group_hours union all by name from storage) where marks is not null)"),
+        "billing/budgets/budget_history",
+    ),
     variables={"tolerance": TOLERANCE},
 )
 

@@ -21,7 +21,7 @@ from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.columns import IS_PARTIAL
 from corehours.reports.hours.models import GROUP_HOURS, USER_HOURS
 from corehours.reports.rollup.recipe import marked, unmarked
-from corehours.reports.storage.models import STORAGE_MONTHS
+from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.runs.columns import GROUP, USER
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, MONTH, TEXT, Column, flags, numbers, texts
@@ -50,15 +50,16 @@ Closed = partial(Monthly, months=closings)
 
 
 def with_marks(rows: str, columns: tuple[Column, ...]) -> tuple[Script, ...]:
-    """The scripts that give charges or their lines the marks of `group_hours`. Lines need `charges` too."""
+    """The scripts that give charges or their lines the marks of their use. Lines need `charges` too."""
     names = tuple(each.name for each in columns)
-    steps = [script("billing/charges/with_marks_of_hours", rows=rows)]
+    steps = [script("billing/charges/with_marks_of_use", rows=rows)]
     steps += [script("billing/charges/with_marks_of_measure")] if "measure" in names else []
     return *steps, unmarked(steps[-1].view), marked(names, "unmarked"), script("billing/charges/in_place", names=names)
 
 
 FROZEN_HOURS = frozen("frozen_group_hours", lambda: GROUP_HOURS)
-HOURS_AS_ISSUED = renamed(FROZEN_HOURS.name, GROUP_HOURS.name)
+FROZEN_USE = FROZEN_HOURS, frozen("frozen_storage", lambda: STORAGE)
+USE_AS_ISSUED = tuple(renamed(each.name, each.table().name) for each in FROZEN_USE)
 
 # Each closed month comes in through these, once: in today's layout, and under today's names of clusters.
 BILLED = Closed(
@@ -66,11 +67,11 @@ BILLED = Closed(
     "cache",
     "a charge or credit in a closed month",
     OF_CHARGES,
-    reads=(frozen("frozen_charges", lambda: CHARGES), FROZEN_HOURS, renames),
+    reads=(frozen("frozen_charges", lambda: CHARGES), *FROZEN_USE, renames),
     sql=(
         "archive/migrations/format_1_charges",
         renamed("format_1_charges", "as_issued"),
-        HOURS_AS_ISSUED,
+        *USE_AS_ISSUED,
         *with_marks("as_issued", OF_CHARGES),
     ),
 )
@@ -79,11 +80,11 @@ BILLED_LINES = Closed(
     "cache",
     "a line on a statement of a closed month",
     OF_BILLED_LINES,
-    reads=(frozen("frozen_lines", lambda: CHARGE_LINES), FROZEN_HOURS, renames, stored(BILLED, "charges")),
+    reads=(frozen("frozen_lines", lambda: CHARGE_LINES), *FROZEN_USE, renames, stored(BILLED, "charges")),
     sql=(
         renamed("frozen_lines", "charge_lines"),
         "archive/migrations/format_1_lines",
-        HOURS_AS_ISSUED,
+        *USE_AS_ISSUED,
         *with_marks("format_1_lines", OF_BILLED_LINES),
     ),
 )
@@ -97,7 +98,7 @@ ISSUED_JOURNAL = Closed(
 )
 
 OWED: tuple[Input, ...] = (
-    *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES, GROUP_HOURS)),
+    *map(of_settled_months, (PRICED, COVERED_USE, BILLED, BILLED_LINES, GROUP_HOURS, STORAGE)),
     *(settlement.settled, settlement.listed, settlement.refund_reasons, unchanged_since_upgrade),
 )
 

@@ -12,7 +12,7 @@ with added_up as (
         bit_or(too_low) as too_low,
         -- A part of a charge has the marks of the whole, which say nothing of a measure that the part has none of.
         {% for bits in ("too_high", "estimated") %}
-        bit_or({{ bits }} & (0 {% for each in BILLED_HOURS %} + if(placed.{{ each.name }} <> 0, {{ BITS[each.name] }}, 0) {% endfor %})) as {{ bits }},
+        bit_or({{ bits }} & (0 {% for each in BILLED_MEASURES %} + if(placed.{{ each.name }} <> 0, {{ BITS_OF_MARKS[each.name] }}, 0) {% endfor %})) as {{ bits }},
         {% endfor %}
         not bool_or((was_partial or (is_open and placed.is_partial)) and placed.core_hours is not null) as has_whole_hours,
         not bool_or(was_partial and placed.tib_months is not null) as has_whole_storage

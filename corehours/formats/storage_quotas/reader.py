@@ -13,6 +13,7 @@ from corehours.formats.format import HEAD_BYTES, STORAGE, Chunk, Format, Reading
 from corehours.formats.personal import AT_A_CELLS_START, Personal, json_objects
 from corehours.formats.storage_quotas import fields, lfs_quota, mmrepquota, table, xdmod
 from corehours.formats.storage_quotas.fields import Columns, Listed
+from corehours.formats.times import by_quarter_hour
 from corehours.formats.tokens import NEWLINE, Buffer
 from corehours.problems import kinds
 
@@ -26,7 +27,6 @@ NO_FORM = (
     "or CSV with a header like read_at,group_name,used_bytes"
 )
 KEY = ["snapshot_at", "file_system", "part", "owner_kind", "group_name", "user_name"]
-QUARTER_HOUR = 900  # every zone's days begin at a multiple of it
 
 
 def _form(data: bytes, header: bytes = b"") -> Form | None:
@@ -46,7 +46,7 @@ def read(chunk: Chunk, *later: Chunk) -> Reading:
     if reading.records:
         _warn_of_repeats(reading.records, reading)
         times = values.epoch_seconds(reading.records["snapshot_at"].unique())
-        reading.covers = [(at, at) for at in times[np.unique(times // QUARTER_HOUR, return_index=True)[1]].tolist()]
+        reading.covers = [(at, at) for at in by_quarter_hour(times)]
     if form != table.listed and not (reading.covers or reading.problems):
         raise Refusal("the listing has no owner, so it is not used")
     return reading

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from corehours.archive.catalog import LOST, START, Catalog, open_catalog
+from corehours.archive.catalog import LOST, START, Catalog, acknowledged_in, open_catalog
 from corehours.archive.migrations.problem_ids import former_wordings
 from corehours.coverage.models import COVERAGE
 from corehours.engine.calendar import calendar
@@ -120,8 +120,7 @@ def problem_kinds(site: SiteDirectory, months: Months) -> list[tuple[str, str, s
 @given(problem_id=TEXT, reason=TEXT)
 def acknowledged(site: SiteDirectory, months: Months) -> list[tuple[str, str]]:
     """The id of each problem that was acknowledged, with the reason given."""
-    with open_catalog(site.archive) as catalog:
-        return sorted(catalog.acknowledged().items())
+    return sorted(acknowledged_in(site.archive).items())
 
 
 PROBLEMS = Model(

@@ -1,27 +1,31 @@
 -- One row per month and cluster with owners in `owner_days` that hold something before and after some days, but lack those.
-with known as (
-    select *, row_number() over (partition by cluster order by day) as place
+with owners as (
+    select *, dense_rank() over (order by cluster, file_system) as series from owner_days
+),
+
+known as (
+    select *, row_number() over (partition by series order by day) as place
     from (
         select *, (month || '-01')::date + (number - 1)::integer as day, 1::bigint << number as day_bit
-        from (select cluster, month, bit_or(days) as known_days from owner_days group by all), range(1, 32) as numbers (number)
+        from (select series, cluster, month, bit_or(days) as known_days from owners group by all), range(1, 32) as numbers (number)
         where known_days & day_bit > 0
     )
 ),
 
 -- Most owners have all of a month's days, and get one row for those. The others get one for each day.
 stretches as (
-    select cluster, month, count(*) as length, min(place) as place, min(day) as first_day, max(day) as last_day,
+    select series, month, count(*) as length, min(place) as place, min(day) as first_day, max(day) as last_day,
         min(day_bit) as first_bit, max(day_bit) as last_bit, grouping(day) = 1 as is_whole
     from known
-    group by grouping sets ((cluster, month), (cluster, month, day))
+    group by grouping sets ((series, month), (series, month, day))
 ),
 
 absent as (
     select cluster, group_name, last_day as seen_on, lead(first_day) over own as back_on
-    from (select *, days = known_days as is_whole from owner_days inner join (select distinct cluster, month, known_days from known) using (cluster, month))
-    inner join stretches using (cluster, month, is_whole)
+    from (select *, days = known_days as is_whole from owners inner join (select distinct series, month, known_days from known) using (series, month))
+    inner join stretches using (series, month, is_whole)
     where days & first_bit > 0
-    window own as (partition by cluster, file_system, account, user_name, part order by place)
+    window own as (partition by series, account, user_name, part order by place)
     qualify lead(place) over own > place + length and days_in_use & last_bit > 0 and lead(days_in_use & first_bit) over own > 0
 )
 

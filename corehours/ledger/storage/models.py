@@ -17,7 +17,20 @@ from corehours.parsed.inputs import has_records
 from corehours.runs.columns import GROUP, GROUP_SOURCE, USER
 from corehours.runs.spans.table import SPAN
 from corehours.site.directory import SiteDirectory
-from corehours.tables import CLUSTER, DATE, INSTANT, INTEGER, MONTH, SOURCE, TEXT, Column, instants, integers, texts
+from corehours.tables import (
+    CLUSTER,
+    DATE,
+    FLAG,
+    INSTANT,
+    INTEGER,
+    MONTH,
+    SOURCE,
+    TEXT,
+    Column,
+    instants,
+    integers,
+    texts,
+)
 
 
 def months_with_storage(site: SiteDirectory) -> set[str]:
@@ -28,6 +41,8 @@ def months_with_storage(site: SiteDirectory) -> set[str]:
     READINGS,
     month=TEXT,
     cluster=TEXT,
+    named=TEXT,
+    takes_unnamed=FLAG,
     day=DATE,
     **dict.fromkeys(("day_from", "day_to", "read_from", "read_to"), INSTANT),
     days_in_month=INTEGER,
@@ -37,16 +52,18 @@ def known_days(site: SiteDirectory, months: Months) -> Iterator[tuple[object, ..
     for name, each in file_systems(site).items():
         for month in sorted({*months}.intersection(each.months)):
             for day, start, end in (days := days_of(month, site.zone)):
-                if read_on := each.standing.get(day):
-                    yield month, name, str(day), start, end, *stretch_of(read_on, site.zone), len(days)
+                for read_on, named, is_unnamed in each.standing.get(day, ()):
+                    read = stretch_of(read_on, site.zone)
+                    yield month, name, named, is_unnamed, str(day), start, end, *read, len(days)
 
 
 def _standing_readings(site: SiteDirectory, months: Months) -> Parts:
     """For each month, the parsed files with a reading that stands for one of its days."""
     reached = defaultdict(set)
     for name, each in file_systems(site).items():
-        for day, read_on in each.standing.items():
-            reached[name, read_on].add(day.isoformat()[:7])
+        for day, standing in each.standing.items():
+            for listed in standing:
+                reached[name, listed.day].add(day.isoformat()[:7])
     parts = defaultdict(list)
     for file in parsed_files(site.store, READINGS):
         keys = defaultdict(list)

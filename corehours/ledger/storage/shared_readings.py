@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from corehours.archive.catalog import open_catalog
+from corehours.archive.catalog import acknowledged_in
 from corehours.engine.files import fingerprint
 from corehours.engine.inputs import Months, given
 from corehours.ledger.storage.models import SQL, in_the_pass
@@ -33,8 +33,7 @@ class Shared(NamedTuple):
 
 def stored_shared(site: SiteDirectory) -> list[Shared]:
     """Without those that someone has acknowledged: a file system may mirror another."""
-    with open_catalog(site.archive) as catalog:
-        acknowledged = catalog.acknowledged()
+    acknowledged = acknowledged_in(site.archive)
     found = (Shared(**row) for row in site.store.rows(SHARED_READINGS))
     return [each for each in found if each.id not in acknowledged]
 

@@ -11,12 +11,12 @@ with taken as (
 )
 
 select
-    *,
-    -- A CSV file need not name its file system. On a day with other listings, it is taken to be of theirs.
-    nullif(coalesce(file_system, min(file_system) over (partition by cluster, day)), '') as named,
+    * replace (nullif(named, '') as named),
     -- GPFS lists its root fileset even where no others are used.
     if(owner_kind = 'fileset' and is_only_root, 5, list_position(['fileset', 'project', 'group', 'user'], owner_kind)) as rank
-from (from taken inner join known_days using (cluster) where snapshot_at >= read_from and snapshot_at < read_to);
+from taken
+inner join known_days using (cluster)
+where snapshot_at >= read_from and snapshot_at < read_to and coalesce(nullif(file_system, '') = known_days.named, takes_unnamed);
 
 create table counted as
 select *, dense_rank() over (order by month, cluster, named) as listed_month, 1::bigint << day(day) as day_bit

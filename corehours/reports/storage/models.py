@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from corehours.archive.catalog import open_catalog
-from corehours.coverage.file_systems import READINGS, file_systems, retired_file_systems
+from corehours.archive.catalog import acknowledged_in
+from corehours.coverage.file_systems import READINGS, Unread, file_systems, retired_file_systems
 from corehours.engine.inputs import Months, given, stored
 from corehours.engine.models import BY_OWN_MONTH, Model
 from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.storage.absences import ABSENCES, stored_absences
 from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.ledger.storage.models import STORAGE_USAGE, months_with_storage
+from corehours.ledger.storage.repeated_readings import REPEATED_READINGS
 from corehours.ledger.storage.shared_readings import counted_twice
 from corehours.measures import STORAGE_MEASURES
 from corehours.months import first_and_last_day, local_time, month_range
@@ -31,38 +32,48 @@ CUT_LINES = """
     select cluster, nearby_at from cut_readings
     semi join (from problems where not is_acknowledged) using (source_segment, source_line, code)
 """
+REPEATS = """
+    select distinct cluster, month from repeated_readings
+    semi join (from problems where code = 'owner_repeated' and not is_acknowledged) using (source_segment)
+"""
 
 
 def _doubts(site: SiteDirectory, acknowledged: Collection[str]) -> Iterator[tuple[str, str, str]]:
     """Each file system and month whose readings may lack something, and what, until that is acknowledged."""
     for row in site.store.fetch(LOST_LINES, PROBLEMS):
         yield row["cluster"], row["month"], "{cluster} has readings that cannot be used in {month}".format(**row)
+    for row in site.store.fetch(REPEATS, REPEATED_READINGS, PROBLEMS):
+        yield row["cluster"], row["month"], "{cluster} has several figures for one owner and time".format(**row)
     known = file_systems(site)
     for row in site.store.fetch(CUT_LINES, CUT_READINGS, PROBLEMS):
         name, cut_on = row["cluster"], local_time(row["nearby_at"], site.zone).date()
-        for day, read_on in known[name].standing.items() if name in known else ():
-            if read_on == cut_on:
+        for day, standing in known[name].standing.items() if name in known else ():
+            if any(listed.day == cut_on for listed in standing):
                 yield name, f"{day:%Y-%m}", f"{name} has a reading of {cut_on} that may be cut off"
     for each in stored_absences(site.store):
         if each.id not in acknowledged:
             yield each.cluster, each.month, each.in_words
 
 
-@given(READINGS, PROBLEMS.name, CUT_READINGS.name, ABSENCES.name, **types_of(State))
+def _is_retired(hole: Unread, month: str, acknowledged: Collection[str]) -> bool:
+    """Whether a hole is only the end of one of a cluster's file systems, which had no day in this month."""
+    return hole.is_growing and hole.id in acknowledged and hole.first <= first_and_last_day(month)[0]
+
+
+@given(READINGS, PROBLEMS.name, CUT_READINGS.name, REPEATED_READINGS.name, ABSENCES.name, **types_of(State))
 def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     """For each file system and month, whether some of its use is unknown, or may still come.
 
     A hole that is acknowledged is no longer waited for. Its days are still unknown, unless the readings have ended.
     """
-    with open_catalog(site.archive) as catalog:
-        acknowledged = catalog.acknowledged()
+    acknowledged = acknowledged_in(site.archive)
     doubts = defaultdict(set)
     for name, month, doubt in _doubts(site, acknowledged):
         doubts[name, month].add(doubt)
     latest, retired = max(months_with_storage(site), default=""), retired_file_systems(site)
     for name, each in file_systems(site).items():
         for month in month_range(each.months[0], each.months[-1] if name in retired else latest):
-            holes = [hole for hole in each.holes if month in hole.months]
+            holes = [hole for hole in each.holes if month in hole.months and not _is_retired(hole, month, acknowledged)]
             lacks = [hole.in_words for hole in holes] + sorted(doubts.get((name, month), ()))
             is_awaited = any(hole.id not in acknowledged for hole in holes) or (name, month) in doubts
             is_provisional = is_awaited or first_and_last_day(month)[1] >= each.today

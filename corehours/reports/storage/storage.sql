@@ -12,7 +12,7 @@ with by_length_of_month as materialized (
         max(day) as latest_day,
         count(*) = bit_count(bit_or(1::bigint << day(day))) as has_one_row_a_day,
         count(quota_bytes) < count(*) as has_no_limit,
-        bool_or(is_counted_twice) as is_counted_twice,
+        bit_or(too_high) as too_high,
         bool_or(is_provisional) as is_provisional,
         bool_or(is_partial) as is_partial
     from placed
@@ -36,7 +36,7 @@ select
     max(peak_bytes) / 2 ** 40 as peak_tib,
     arg_max_null(files, day)::bigint as files,
     bool_or(has_no_limit) as has_no_limit,
-    bool_or(is_counted_twice) as is_counted_twice,
+    bit_or(too_high) as too_high,
     bool_or(is_provisional) as is_provisional,
     bool_or(is_partial) as is_partial
 from (
