@@ -353,3 +353,10 @@ def test_an_account_that_holds_a_record_gives_no_other_group_hours(account):
 )
 def test_a_number_that_names_a_host_is_no_count(hosts, request_, gpus):
     assert row(held=f"exec_host={hosts} Resource_List.nodes={request_}")["gpus"] == gpus
+
+
+@pytest.mark.parametrize(("hosts", "is_doubted"), [("n1/4+n2/4", True), ("n1/0-3+n2/4-7", False)])
+def test_a_torque_job_held_at_least_the_cores_that_it_asked_for(hosts, is_doubted):
+    parsed = parse(record(held=f"exec_host={hosts} Resource_List.nodes=2:ppn=4"))
+    assert parsed.records["cores"].to_pylist() == [8]
+    assert [each.kind.code for each in parsed.problems] == ["count_understated"] * is_doubted

@@ -47,9 +47,11 @@ def held(columns: dict[str, pa.Array], pairs: Pairs) -> Allocation:
     )
 
     # Torque writes a resource's value unquoted, so it can add keys. None may lower the cores of the hosts.
+    # Its `develop` branch writes `n1/4` for four cores, which only the request tells from the fifth core.
     has_no_vnodes = values.mask(columns["exec_vnode"].is_null())
-    lacks_cores = has_no_vnodes & (cores < listed)
-    cores = np.where(lacks_cores, listed, cores)
+    least = np.fmax(listed, np.where(is_pro, np.nan, nodes.cores))
+    lacks_cores = has_no_vnodes & (cores < least)
+    cores = np.where(lacks_cores, least, cores)
 
     # A site may set one name for GPUs to 0 by default, and count them under another.
     exact = (vnodes.gpus, values.floats(columns["requested_ngpus"]), selected.gpus, nodes.gpus, tasks.gpus, nodect.gpus)
