@@ -152,3 +152,8 @@ def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
 
 def in_order(signs: Collection[str]) -> str:
     return "".join(sign for sign in SIGNS if sign in signs)
+
+
+def opposite(signs: str) -> str:
+    """The signs of what a figure leaves of a fixed amount."""
+    return in_order(signs.translate(str.maketrans(AT_LEAST + AT_MOST, AT_MOST + AT_LEAST)))

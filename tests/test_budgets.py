@@ -1,5 +1,6 @@
 """What is left of an allocation, who shares it, and when it runs out."""
 
+import re
 from datetime import date
 from itertools import product
 
@@ -8,7 +9,7 @@ import pytest
 from corehours.billing.statements.statement import statements
 from corehours.marks import signs_of
 from tests.formats.test_gridengine_acct import line
-from tests.support.billing import YEAR, granted, warnings
+from tests.support.billing import YEAR, cells_of, granted, warnings
 from tests.support.sites import job, lsf
 from tests.support.starting import starting_site
 from tests.test_resources import HEADER, export, record
@@ -133,3 +134,15 @@ def test_a_budget_has_the_bounds_of_the_hours_that_draw_on_it(site):
     shown = {row["name"]: row for row in site.run().records("report", "budgets")}
     assert "≤" in signs_of("used", shown["Twice"]) and "≥" in signs_of("remaining", shown["Twice"])
     assert "≥" in signs_of("used", shown["Short"])
+
+
+def test_a_statement_has_the_bounds_of_a_budget_and_of_what_it_covers(site):
+    granted(site, f"orchid,Twice,{YEAR},900,core_hours,birch,yes")
+    for cluster in ("birch", "copy"):
+        site.write(f"raw/{cluster}/lsf_acct/log", lsf(job(1, "2024-03-01", 5, group="orchid")))
+    covered, budget = (
+        each
+        for each in cells_of(statements(site.read().site, ["2024-03"], None)["orchid"])
+        if each.startswith("Twice Core")
+    )
+    assert re.search(r"≥?≤5.00 ≥?≤5.00 ≥?≤0.00 ≥≤?895.00", covered) and re.search(r"≤5.00 ≥≤?895.00", budget)

@@ -99,3 +99,18 @@ def test_a_notice_is_not_sent_again_under_a_pseudonym(site, mail_server, monkeyp
     pseudonym = site.value("select group_name from budgets")
     site.write("allocations.csv", sheet.replace("annika", pseudonym))
     assert send_notices(site.read().site) and (pseudonym != "annika", len(inbox.received)) == (True, 1)
+
+
+def test_only_those_who_still_share_a_budget_are_told_of_it_and_a_bound_is_marked(site, mail_server, monkeypatch):
+    inbox, mail = mail_server()
+    granted(site, f"school=Arts,Pool,{YEAR},40,core_hours", more=f"{mail}starttls = false\nbudget_notices = [50]")
+    sheet = "group,school,email,from\na,Arts,a@example.org,\nb,Arts,b@example.org,\nb,Law,b@example.org,2024-03-02"
+    site.write("groups.csv", sheet)
+    monkeypatch.setenv("COREHOURS_NOW", "2024-03-20T00:00:00Z")
+    for cluster in ("birch", "copy"):
+        site.write(
+            f"raw/{cluster}/lsf_acct/log", lsf(job(1, "2024-03-01", 5, group="b"), job(2, "2024-03-05", 5, group="a"))
+        )
+    site.run()
+    ((to, message),) = inbox.received
+    assert to == ["a@example.org"] and "≤20.00 of the 40.00" in message.get_body().get_content()

@@ -14,9 +14,11 @@ from corehours.billing.statements.statement import file_name
 from corehours.engine.database import Row
 from corehours.engine.files import fingerprint
 from corehours.errors import Failure
+from corehours.marks import signs_of
 from corehours.monitoring.attempts import NOTICES, attempt
 from corehours.months import local_time, now
 from corehours.pages.writing import group_pages
+from corehours.publishing.rows import rows_of
 from corehours.site.allocations import MONEY_UNIT, UNITS
 from corehours.site.config import Mail, one_address
 from corehours.site.directory import SiteDirectory
@@ -82,7 +84,7 @@ def _due(site: SiteDirectory, shares: list[float]) -> Iterator[tuple[str, Notice
     """An allocation that was topped up passes its shares anew."""
     sent = _sent(site)
     today = local_time(now(), site.zone).date()
-    for budget in (row for row in site.store.rows(BUDGETS) if row["ends_on"] >= today):
+    for budget in (row for row in rows_of(site, BUDGETS) if row["ends_on"] >= today):
         share = _passed(shares, budget["used"], budget["granted"])
         for group in budget["members"]:
             key = _key(group, budget)
@@ -121,7 +123,8 @@ def _send(site: SiteDirectory, mail: Mail) -> None:
 def _message(site: SiteDirectory, mail: Mail, group: str, address: str, notice: Notice, page: str) -> EmailMessage:
     budget = notice.budget
     unit = site.config.currency if budget["unit"] == MONEY_UNIT else UNITS[budget["unit"]]
-    lines = [f"{budget['used']:,.2f} of the {budget['granted']:,.2f} ({unit}) of {budget['name']} have been used."]
+    used = f"{signs_of('used', budget)}{budget['used']:,.2f}"
+    lines = [f"{used} of the {budget['granted']:,.2f} ({unit}) of {budget['name']} have been used."]
     lines += ["Other groups share it."] if budget["shared_by"] else []
     if budget["runs_out_on"]:
         lines.append(f"It {'will run' if budget['remaining'] > 0 else 'ran'} out on {budget['runs_out_on']}.")

@@ -18,8 +18,7 @@ select
     ) as members,
     max(used) as used,
     min(remaining) as remaining,
-    arg_max(is_partial, day) as is_partial,
-    arg_max(is_estimate, day) as is_estimate,
+    arg_max(columns('^is_'), day),
     100 * (least($last, ends_on) - starts_on + 1) / (ends_on - starts_on + 1) as elapsed_pct,
     string_agg(
         format('{:.1f},{:.1f}', 100 * (day - starts_on + 1) / (ends_on - starts_on + 1), least(coalesce(percent(used, granted), 100), 100)),
