@@ -253,6 +253,8 @@ def main() -> None:
         compileall.compile_dir(earlier.REPOSITORY / folder, quiet=1)
     is_quick = arguments.names == ["quick"]
     names = QUICK if is_quick else arguments.names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
     bench = Bench(arguments.folder.resolve(), QUICK_SCALE if is_quick else arguments.scale, arguments.repeats)
     if arguments.against:
         ratios = earlier.ratios(bench, earlier.installed(arguments.against, bench.folder), names)

@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from corehours.archive import stamps
+from corehours.archive.logins_in_ids import LoginInIds
 from corehours.archive.overwriting import Edit, Text, blanked, spellings
 from corehours.archive.packs import compress, erased_frame
 from corehours.archive.segments import Root
@@ -25,14 +26,13 @@ from corehours.formats.personal import AT_A_CELLS_START, STRING, Record
 from corehours.formats.tokens import Buffer
 from corehours.formats.values import times_of
 from corehours.site.directory import SiteDirectory
-from corehours.site.erased import Person, as_a_part, in_any_case
+from corehours.site.erased import PART_END, PART_START, Person, as_a_part
 from corehours.tables import TEXT
 
 SEEN_AT = ("submitted_at", "started_at", "ended_at", "logged_at", "snapshot_at", "last_usage_at")
 WORD_START, WORD_END = rb"(?<![A-Za-z0-9_])", rb"(?![A-Za-z0-9_])"
-PART_START, PART_END = rb"(?<![A-Za-z0-9])", rb"(?![A-Za-z0-9])"  # of a reservation's name, or a job's id
 CELL_START, CELL_END = re.compile(rb"(?<![\w./-])"), re.compile(rb"(?![\w./-])")
-IN_A_LOGIN = rb'[^\s"|:;<>=,/]'
+IN_A_LOGIN = r'[^\s"|:;<>=,/]'
 ACTOR = re.compile(r"(?P<name>[^@(]*)(?:\((?P<uid>[1-9]\d*)\))?")  # `jdoe`, `jdoe@host` or `jdoe(1234)`
 WORDS = re.compile(WORD_START + rb"(?!\d\dT\d\d:)\d*[A-Za-z_\x80-\xff][\w\x80-\xff.-]*")  # not within a time
 
@@ -57,7 +57,7 @@ def words_of(person: Person, data: bytes) -> tuple[str | None, set[str]]:
     words = {
         word.decode(errors="surrogateescape")
         for length in {len(person.pseudonym), *person.uids.values()}
-        for word in set(re.findall(rb"%b(?=(%b{%d})%b)" % (PART_START, IN_A_LOGIN, length, PART_END), data))
+        for word in set(re.findall(f"{PART_START}(?=({IN_A_LOGIN}{{{length}}}){PART_END})".encode(), data))
     }
     login = next(filter(None, map(person.login_from, words)), None)
     return login, {word for word in words if word.isdigit() and person.mark(word) in person.uids}
@@ -94,9 +94,7 @@ class Scrubber:
         self.blocks: list[Block] = []
         self._reservations = {login + each: person.pseudonym + each for each in person.reservations} if login else {}
         self._free = {*self.personal.texts, *self.personal.mentions}  # to change in any way, in their own records
-        # Patterns for the login in an id: anywhere in their own, and as a part of anyone's.
-        self._anywhere = in_any_case(login) if login and self.personal.ids and not login.isdigit() else ""
-        self._part = self._anywhere and as_a_part(self._anywhere)
+        self._in_ids = LoginInIds(person, login or "", self.personal)
         self._found: dict[str, list[int]] = {}
         # Python is given the other columns only if an edit changes them. Every row has its line.
         self._columns = {"source_line", *self.personal.columns}
@@ -118,7 +116,7 @@ class Scrubber:
     def scrub(self) -> Scrubbed:
         words = [each for each in (self.login, *self.uids, *self._reservations) if each]
         places = [at for word in words for at in self._places(word, 0, len(self.data))]
-        places += [found.start() for found in re.finditer(self._part.encode(), self.data)] if self._part else []
+        places += self._in_ids.places(self.data)
         self.blocks = blocks = list(self._blocks(sorted(places)))
         self._fill()
         with_rows = [block for block in blocks if block.records and self._plan(block)]
@@ -185,7 +183,7 @@ class Scrubber:
             names = {str(record[name]) for name in self.personal.groups}
             if self.personal.ids:  # such a table may have the login in any cell
                 cells = [cell for name in (*self.personal.ids, *self.personal.texts) for cell in _listed(record[name])]
-                if self._part and any(re.search(self._part, cell) for cell in cells):
+                if any(map(self._in_ids.is_part_of, cells)):
                     return True
         numbers = {str(record[name]) for name in self.personal.numbers[:1]}
         return self.login in names or (names <= numbers and not numbers.isdisjoint(self.uids))
@@ -232,28 +230,15 @@ class Scrubber:
         word = rf"\b{re.escape(self.login)}\b"
         return [name for name in self.personal.remarks if re.search(word, record[name] or "")]
 
-    def _id_pattern(self, record: Record) -> str:
-        """What the record's ids lose, if anything.
-
-        In another's record the login stays within a longer word, if it has another meaning too, or if it is a part
-        of that other's login.
-        """
-        if not self._anywhere or self._is_theirs(record):
-            return self._anywhere
-        is_anothers = any(re.search(self._part, record[name] or "") for name in self.personal.names)
-        return "" if self.person.is_ordinary or is_anothers else self._part
-
     def _ids(self, record: Record) -> dict[str, str]:
         """The ids that hold the login, each with its new value."""
-        pattern = self._id_pattern(record)
-        held = (name for name in self.personal.ids if pattern and re.search(pattern, record[name] or ""))
-        return {name: self.person.hide_in_id(record[name], self.login or "", pattern) for name in held}
+        return self._in_ids.hidden(record, self._is_theirs(record)) if self.personal.ids else {}
 
     def _id_edits(self, record: Record, start: int, end: int) -> Iterator[Edit]:
         for name in self._ids(record):
             for count, (at, written) in enumerate(self._cells(spellings(record[name]), start, end)):
                 text = written.decode(errors="surrogateescape")
-                hidden = self.person.hide_in_id(text, self.login or "", self._id_pattern(record))
+                hidden = self._in_ids.hide(text, record, self._is_theirs(record))
                 yield Edit(at, hidden.encode(errors="surrogateescape"), (name, count))
 
     def _booked(self, record: Record) -> list[str]:

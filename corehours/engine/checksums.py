@@ -11,11 +11,17 @@ KEY = "corehours_checksums"
 MARK = b"crc32 of this file:"
 DIGITS = 8
 
-_found_intact: dict[Path, tuple[int, int, int]] = {}  # with what changes when the file is written or replaced
+_found_intact: dict[Path, tuple[int, int, int]] = {}  # with their signatures
 
 
 class Damaged(Failure):
     """A built file is not as it was written."""
+
+
+def signature_of(path: Path) -> tuple[int, int, int]:
+    """The file's size, and what else changes when it is written or replaced."""
+    status = path.stat()
+    return status.st_size, status.st_ino, status.st_ctime_ns
 
 
 def unsigned(footer: bytes) -> bytes:
@@ -44,9 +50,8 @@ def mapped(path: Path) -> mmap.mmap:
 
 def is_intact(path: Path, content: mmap.mmap | None = None) -> bool:
     """A caller that has mapped the file gives its `content`."""
-    status = path.stat()
-    version = status.st_ino, status.st_size, status.st_ctime_ns
-    if status.st_size and _found_intact.get(path) != version:
+    size, *_ = version = signature_of(path)
+    if size and _found_intact.get(path) != version:
         with nullcontext(content) if content else mapped(path) as own:
             if _matches_its_checksum(own):
                 _found_intact[path] = version

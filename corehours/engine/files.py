@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from corehours.engine import checksums
+from corehours.engine.checksums import signature_of
 from corehours.errors import LOG, Failure
 
 FOOTER_KEY = "corehours_made_from"
@@ -114,12 +115,6 @@ def prune(folder: Path, keep: Iterable[Path]) -> None:
     remove_drafts(folder)
     for path in set(listing(folder, "*.parquet")) - set(keep):
         path.unlink()
-
-
-def signature_of(path: Path) -> tuple[int, int, int]:
-    """The file's size, and what else changes when it is written or replaced."""
-    status = path.stat()
-    return status.st_size, status.st_ino, status.st_ctime_ns
 
 
 def digest_of_file(path: Path) -> str:

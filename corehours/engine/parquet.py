@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from corehours.engine import checksums
+from corehours.engine.checksums import signature_of
 from corehours.engine.database import Row
-from corehours.engine.files import FOOTER_KEY, Footer, signature_of
+from corehours.engine.files import FOOTER_KEY, Footer
 from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024

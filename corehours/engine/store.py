@@ -8,8 +8,9 @@ from functools import cached_property
 from pathlib import Path
 
 from corehours.engine import database as db
+from corehours.engine.checksums import signature_of
 from corehours.engine.database import Files, Row
-from corehours.engine.files import Footer, footers, listing, path_of, signature_of
+from corehours.engine.files import Footer, footers, listing, path_of
 from corehours.tables import Table
 
 # The one file of a table that has no rows, so that a query of `*.parquet` still works.

@@ -9,7 +9,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from corehours.engine.files import fingerprint, listing, signature_of, writing
+from corehours.engine.checksums import signature_of
+from corehours.engine.files import fingerprint, listing, writing
 from corehours.errors import Failure
 from corehours.publishing.access import open_only_to
 from corehours.publishing.layout import BALANCE, EDITION, INDEX, PAGE, Index, is_group_link, read_index

@@ -13,6 +13,8 @@ from corehours.site.spelling import folded
 if TYPE_CHECKING:
     from corehours.site.config import Config
 
+PART_START, PART_END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"  # of a reservation's name, or a job's id
+
 
 @dataclass
 class Person:
@@ -84,7 +86,7 @@ def in_any_case(login: str) -> str:
 
 def as_a_part(pattern: str) -> str:
     """The pattern as a part of a name, as in `jdoe_train-3`."""
-    return rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+    return f"{PART_START}{pattern}{PART_END}"
 
 
 def later_ids(job_id: str, ran_from: float, people: Iterable[Person]) -> list[str]:

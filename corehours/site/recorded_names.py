@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from corehours.engine import database as db
-from corehours.engine.files import signature_of
+from corehours.engine.checksums import signature_of
 from corehours.engine.store import WHOLE, Store
 from corehours.site.spelling import Spellings
 from corehours.tables import CLUSTER, Table, texts
