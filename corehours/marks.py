@@ -40,6 +40,7 @@ DOUBTS = (AT_LEAST, "too_low", TOO_LOW), (AT_MOST, "too_high", TOO_HIGH), (ABOUT
 OWN_NOTES = {
     (TIB_MONTHS.name, AT_LEAST): PARTIAL,
     (TIB_MONTHS.name, AT_MOST): "Two clusters count the same readings.",
+    (TIB_MONTHS.name, ABOUT): "An owner has several figures for one time.",
 }
 WAITING = r"(idle_while_)?waiting_.*(hours|pct)|(cores|gpus)_waiting"
 OF_STORAGE = (*(each.name for each in STORAGE_MEASURES), "peak_tib")

@@ -381,16 +381,35 @@ def test_a_file_system_that_is_retired_beside_another_leaves_later_months_whole(
     ]
 
 
-@pytest.mark.parametrize("names", [("old", "new"), ("", "new"), ("old", "")])
-def test_a_file_system_that_changes_its_name_counts_once(site, names):
-    holding_named(site, named(names[0], *range(10)), named(names[1], *range(10, 70)))
-    assert (site.rows(f"select tib_months, is_partial {APRIL}"), site.objections("2024-04")) == ([(1, False)], [])
+@pytest.mark.parametrize(
+    ("former", "later", "days"), [("old", "new", 10), ("", "new", 10), ("old", "", 10), ("old", "new", 11)]
+)
+def test_a_file_system_that_seems_to_change_its_name_counts_once_and_is_asked_about(site, former, later, days):
+    holding_named(site, named(former, *range(days)), named(later, *range(10, 70)))
+    figures = "select tib_months, is_partial from storage where month < '2024-06'"
+    (objection,) = site.objections("2024-05")
+    assert site.rows(figures) == [(1, True)] * 2 and "for the same file system" in objection
+    acknowledge(site, objection)
+    assert (site.rows(figures), site.objections("2024-04")) == ([(1, False)] * 2, [])
 
 
-def test_several_figures_for_one_time_make_a_lower_bound_of_each_month_that_they_stand_in(site):
+def test_readings_that_name_no_file_system_do_not_replace_a_named_one_in_silence(site):
+    holding_named(site, named("home", *range(70)), named("", *range(0, 20, 7)))
+    assert site.rows("select is_partial from storage where month < '2024-06' order by month") == [(True,), (False,)]
+    (objection,) = site.objections("2024-04")
+    assert "takes the readings that name none for the same file system as those of home" in objection
+
+
+def test_two_clusters_share_readings_though_only_one_names_their_file_system(site):
+    site.write("raw/copy/storage_quotas/a.csv", HEADER + readings(1))
+    (objection,) = holding_named(site, named("home", *range(70))).objections("2024-04")
+    assert "copy and work count the same readings" in objection
+
+
+def test_several_figures_for_one_time_make_an_estimate_of_each_month_that_they_stand_in(site):
     twice = readings(1, first="2024-04-29", days=1) + readings(2, first="2024-04-29", days=1)
     holding(site, readings(first="2024-03-01", days=59), twice, readings(first="2024-05-03", days=60)).read()
-    marked = "select month from storage where 'tib_months≥' in marks and month < '2024-07' order by 1"
+    marked = "select month from storage where 'tib_months≈' in marks order by 1"
     assert site.rows(marked) == [("2024-04",), ("2024-05",)]
     site.command("acknowledge", site.value("select problem_id from problems"), "--reason", "the last is right")
     assert site.read().rows(marked) == []

@@ -57,6 +57,23 @@ class Listed(NamedTuple):
     is_unnamed: bool = False  # some of the readings name none, and are taken to be of this one
 
 
+class Assumed(NamedTuple):
+    """Readings that are taken to be of a file system which they do not name. If they are not, some use is missing."""
+
+    cluster: str
+    name: str  # that they have, if any
+    taken_for: str
+
+    @property
+    def id(self) -> str:
+        return fingerprint(READINGS, *self)[:10]
+
+    @property
+    def in_words(self) -> str:
+        these, those = (f"of {each}" if each else "that name none" for each in (self.name, self.taken_for))
+        return f"{self.cluster} takes the readings {these} for the same file system as those {those}"
+
+
 @dataclass(frozen=True)
 class Series:
     """The readings of one of a cluster's file systems, under one name after another."""
@@ -75,6 +92,15 @@ class Series:
             days = min(most, (self.today - listed.day).days + 1, *spacings[place : place + 1])
             found |= {listed.day + timedelta(count): listed for count in range(days)}
         return found
+
+    def assumed(self, cluster: str) -> Iterator[tuple[Assumed, date]]:
+        """What was assumed in putting these readings together, with each day that depends on it."""
+        names = list(dict.fromkeys(each.name for each in self.read))
+        for day, listed in self.standing.items():
+            for former, later in pairwise(names[: names.index(listed.name) + 1]):
+                yield Assumed(cluster, later, former), day
+            if listed.is_unnamed and listed.name:
+                yield Assumed(cluster, "", listed.name), day
 
     def holes(self, cluster: str) -> Iterator[Unread]:
         """The unknown days, from the start of its first month to yesterday. Today's reading may be still to come."""
@@ -109,6 +135,15 @@ class FileSystem:
     def months(self) -> list[str]:
         """The months that have a known day."""
         return [f"{year}-{month:02}" for year, month in dict.fromkeys((day.year, day.month) for day in self.standing)]
+
+    @cached_property
+    def assumed(self) -> dict[Assumed, list[str]]:
+        """Each with the months that depend on it."""
+        months = defaultdict(set)
+        for each in self.series:
+            for assumed, day in each.assumed(self.name):
+                months[assumed].add(f"{day:%Y-%m}")
+        return {assumed: sorted(own) for assumed, own in months.items()}
 
     @cached_property
     def holes(self) -> list[Unread]:
@@ -148,11 +183,17 @@ def series_of(names_by_day: Mapping[date, set[str]], today: date) -> tuple[Serie
             by_name[name].append(Listed(day, name, "" in names and name == usual))
     found: list[list[Listed]] = []
     for read in by_name.values():
-        if ended := [each for each in found if each[-1].day < read[0].day]:
-            max(ended, key=lambda each: each[-1]).extend(read)
+        if ended := [each for each in found if _goes_on_from(each, read)]:
+            former = max(ended, key=lambda each: each[-1])
+            former[:] = [each for each in former if each.day < read[0].day] + read
         else:
             found.append(read)
     return tuple(Series(tuple(each), today) for each in found if each[0].day <= today)
+
+
+def _goes_on_from(former: list[Listed], later: list[Listed]) -> bool:
+    """On the day of a change, there may be readings under both names."""
+    return former[-1].day < later[0].day or former[0].day < former[-1].day == later[0].day < later[-1].day
 
 
 def storage_feeds(site: SiteDirectory) -> Iterator[FeedCoverage]:

@@ -93,6 +93,7 @@ def holes(health: Health) -> Iterator[Finding]:
             yield Finding(text, months, cluster.name, plainly, is_missing_hours=True, problem_id=hole.id)
     yield from storage.holes(health)
     yield from storage.absences(health)
+    yield from storage.assumptions(health)
 
 
 def _lacking(health: Health, hole: Hole) -> str:

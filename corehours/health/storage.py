@@ -62,6 +62,20 @@ def mixed(health: Health) -> Iterator[Finding]:
     return _unacknowledged(health, found)
 
 
+def assumptions(health: Health) -> Iterator[Finding]:
+    """A finding for each name, or lack of one, that is taken to stand for another."""
+    found = []
+    for name, file_system in health.file_systems.items():
+        for each, months in file_system.assumed.items():
+            cure = (
+                f"if they are two, give each a cluster of its own; else: corehours acknowledge {each.id} --reason TEXT"
+            )
+            found.append(
+                Finding(f"{each.in_words}; {cure}", tuple(months), name, f"{each.in_words}.", problem_id=each.id)
+            )
+    return _unacknowledged(health, found)
+
+
 def absences(health: Health) -> Iterator[Finding]:
     """A finding for each time in which a file system's readings lack owners."""
     found = []

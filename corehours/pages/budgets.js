@@ -61,6 +61,10 @@ function owners(view) {
   return rows.length > 0 && section("ownership", "Owners' shares", note, table("owners", columns, rows, { sort: "-share" }));
 }
 
+function inexactCharges(rows) {
+  return rows.some((row) => row.is_inexact) && "Some of the use that is charged is an estimate or a bound, so the amount may be adjusted.";
+}
+
 function charges(view) {
   const byKind = (rows) => Object.fromEntries(Object.keys(CHARGE_KINDS).map((kind) => [kind, total(rows.filter((row) => row.kind === kind), "amount")]));
   const line = (month, rows) => ({ month, ...byKind(rows), amount: total(rows, "amount") });
@@ -83,5 +87,6 @@ function charges(view) {
     { key: "amount", label: data.currency, show: showMoney },
   ];
   const bills = table("charges", columns, rows, { totalRow: line("Total", chargesOf(view)), isStacked: true });
-  return bills && section("bills", "Charges", bills, titled("What was covered", table("covered", coveredColumns, covered)));
+  const note = inexactCharges(chargesOf(view));
+  return bills && section("bills", "Charges", bills, note && quiet(note), titled("What was covered", table("covered", coveredColumns, covered)));
 }

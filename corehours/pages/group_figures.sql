@@ -1,6 +1,8 @@
 -- What only a group's own page has.
 create view page_charges as
-select month, group_name as "group", kind, sum(amount)::double as amount, bool_or(amount is null) as is_unpriced, bool_or(is_provisional) as is_open
+select
+    month, group_name as "group", kind, sum(amount)::double as amount,
+    bool_or(amount is null) as is_unpriced, bool_or(is_provisional) as is_open, count(marks) > 0 as is_inexact
 from charges
 group by all
 order by all;

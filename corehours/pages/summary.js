@@ -143,7 +143,7 @@ function whatIsLeft(view) {
 function whatIsOwed(view) {
   const rows = chargesOf(view);
   if (!rows.length) return false;
-  const note = [rows.some((row) => row.is_open) && "Not closed yet, so it may change.", rows.some((row) => row.is_unpriced) && "Some hours have no price yet."];
+  const note = [rows.some((row) => row.is_open) && "Not closed yet, so it may change.", rows.some((row) => row.is_unpriced) && "Some hours have no price yet.", inexactCharges(rows)];
   return section("what-is-owed", "Charges", make("div", { class: "lead" }, make("strong", {}, `${showMoney(total(rows, "amount"))} ${data.currency ?? ""}`)), quiet(["On all clusters.", ...note].filter(Boolean).join(" ")));
 }
 

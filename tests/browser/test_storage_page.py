@@ -2,7 +2,7 @@
 
 from tests.browser.test_page import rows, show
 from tests.support.sites import LSF_LOG, job, lsf
-from tests.test_storage import holding, readings
+from tests.test_storage import HEADER, holding, readings
 
 
 def test_the_page_has_growth_and_the_largest_owners_and_a_file_system_is_no_cluster(page, site):
@@ -22,3 +22,12 @@ def test_the_page_has_growth_and_the_largest_owners_and_a_file_system_is_no_clus
 def test_a_site_with_only_storage_has_no_sections_of_hours(page, site):
     assert show(page, holding(site, readings()).run()) == []
     assert page.locator("#report h2").all_text_contents()[0] == "Storage"
+
+
+def test_a_groups_charges_say_if_their_use_is_a_bound(page, site):
+    holding(site, readings())
+    site.write("raw/copy/storage_quotas/a.csv", HEADER + readings(days=24))
+    assert show(page, site.run(), "period=2024-04&group=optics") == []
+    assert all("an estimate or a bound" in page.inner_text(part) for part in ("#what-is-owed", "#bills"))
+    page.select_option("#period", "2024-05")
+    assert "an estimate or a bound" not in page.inner_text("#report")

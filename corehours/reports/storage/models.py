@@ -11,7 +11,7 @@ from corehours.ledger.problems.models import PROBLEMS
 from corehours.ledger.storage.absences import ABSENCES, stored_absences
 from corehours.ledger.storage.cut_readings import CUT_READINGS
 from corehours.ledger.storage.models import STORAGE_USAGE, months_with_storage
-from corehours.ledger.storage.repeated_readings import REPEATED_READINGS
+from corehours.ledger.storage.repeated_readings import repeated
 from corehours.ledger.storage.shared_readings import counted_twice
 from corehours.measures import STORAGE_MEASURES
 from corehours.months import first_and_last_day, local_time, month_range
@@ -32,19 +32,16 @@ CUT_LINES = """
     select cluster, nearby_at from cut_readings
     semi join (from problems where not is_acknowledged) using (source_segment, source_line, code)
 """
-REPEATS = """
-    select distinct cluster, month from repeated_readings
-    semi join (from problems where code = 'owner_repeated' and not is_acknowledged) using (source_segment)
-"""
 
 
 def _doubts(site: SiteDirectory, acknowledged: Collection[str]) -> Iterator[tuple[str, str, str]]:
     """Each file system and month whose readings may lack something, and what, until that is acknowledged."""
     for row in site.store.fetch(LOST_LINES, PROBLEMS):
         yield row["cluster"], row["month"], "{cluster} has readings that cannot be used in {month}".format(**row)
-    for row in site.store.fetch(REPEATS, REPEATED_READINGS, PROBLEMS):
-        yield row["cluster"], row["month"], "{cluster} has several figures for one owner and time".format(**row)
     known = file_systems(site)
+    for name, file_system in known.items():
+        for assumed, months in file_system.assumed.items():
+            yield from ((name, month, assumed.in_words) for month in months if assumed.id not in acknowledged)
     for row in site.store.fetch(CUT_LINES, CUT_READINGS, PROBLEMS):
         name, cut_on = row["cluster"], local_time(row["nearby_at"], site.zone).date()
         for day, standing in known[name].standing.items() if name in known else ():
@@ -60,7 +57,7 @@ def _is_retired(hole: Unread, month: str, acknowledged: Collection[str]) -> bool
     return hole.is_growing and hole.id in acknowledged and hole.first <= first_and_last_day(month)[0]
 
 
-@given(READINGS, PROBLEMS.name, CUT_READINGS.name, REPEATED_READINGS.name, ABSENCES.name, **types_of(State))
+@given(READINGS, PROBLEMS.name, CUT_READINGS.name, ABSENCES.name, **types_of(State))
 def states(site: SiteDirectory, months: Months) -> Iterator[State]:
     """For each file system and month, whether some of its use is unknown, or may still come.
 
@@ -104,7 +101,7 @@ STORAGE = report(
     ),
     source=Source(
         ("reports/storage/held",),
-        (STORAGE_USAGE, counted_twice),
+        (STORAGE_USAGE, counted_twice, repeated),
         ("cluster", "group_name", "user_name", "account"),
         states=stored(STORAGE_MONTHS, CLUSTER_MONTHS.name),
     ),

@@ -13,6 +13,7 @@ with by_length_of_month as materialized (
         count(*) = bit_count(bit_or(1::bigint << day(day))) as has_one_row_a_day,
         count(quota_bytes) < count(*) as has_no_limit,
         bit_or(too_high) as too_high,
+        bit_or(estimated) as estimated,
         bool_or(is_provisional) as is_provisional,
         bool_or(is_partial) as is_partial
     from placed
@@ -37,6 +38,7 @@ select
     arg_max_null(files, day)::bigint as files,
     bool_or(has_no_limit) as has_no_limit,
     bit_or(too_high) as too_high,
+    bit_or(estimated) as estimated,
     bool_or(is_provisional) as is_provisional,
     bool_or(is_partial) as is_partial
 from (
