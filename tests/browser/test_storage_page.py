@@ -24,10 +24,12 @@ def test_a_site_with_only_storage_has_no_sections_of_hours(page, site):
     assert page.locator("#report h2").all_text_contents()[0] == "Storage"
 
 
-def test_a_groups_charges_say_if_their_use_is_a_bound(page, site):
+def test_a_groups_charges_say_if_their_use_is_a_bound(page, site, tmp_path):
     holding(site, readings())
     site.write("raw/copy/storage_quotas/a.csv", HEADER + readings(days=24))
-    assert show(page, site.run(), "period=2024-04&group=optics") == []
+    site.run().command("page", "--group", "optics", "--output", tmp_path / "optics.html")
+    page.goto((tmp_path / "optics.html").as_uri())
+    page.select_option("#period", "2024-04")
     assert all("an estimate or a bound" in page.inner_text(part) for part in ("#what-is-owed", "#bills"))
     page.select_option("#period", "2024-05")
     assert "an estimate or a bound" not in page.inner_text("#report")
