@@ -5,13 +5,15 @@ So all copies meet in one file, even if they end in different months.
 """
 
 from collections.abc import Iterator
+from functools import cache
 
 from corehours.engine.calendar import calendar
-from corehours.engine.inputs import Input, no_rows, stored
+from corehours.engine.inputs import Given, Input, Months, no_rows, stored
 from corehours.engine.models import Model, Pass
 from corehours.engine.sql import Script, script
 from corehours.formats import registry
 from corehours.formats.format import Format
+from corehours.parsed.files import parsed_files
 from corehours.parsed.inputs import months_of_records, records_by_month, segments_by_month
 from corehours.problems.kinds import REJECTIONS
 from corehours.runs.feed_stats.tables import FEED_DAYS_OF, FEED_HOLDERS_OF, FEED_MONTHS_OF, LEAST_SETTLE_DAYS
@@ -21,7 +23,8 @@ from corehours.runs.spans.node_sizes import SIZES
 from corehours.runs.spans.settings import settings_view
 from corehours.runs.spans.shared_segments import shared_segments
 from corehours.runs.spans.table import SPAN, SPANS_OF
-from corehours.tables import Table
+from corehours.site.directory import SiteDirectory
+from corehours.tables import FLAG, Table
 
 
 def runs_pass(format_name: str) -> Pass:
@@ -50,12 +53,23 @@ def runs_pass(format_name: str) -> Pass:
             *(table.name, table.folder, table.row, table.columns),
             is_monthly=True,
             months=months,
-            reads=reads,
+            reads=(*reads, *([_has_several_extracts(format_name)] if "runs/feed_stats/bundled" in scripts else [])),
             sql=scripts,
             variables=variables,
         )
         for table, scripts in sql.items()
     )
+
+
+@cache
+def _has_several_extracts(format_name: str) -> Given:
+    """One row. Only where a job log has several can one of them lack what the others hold."""
+
+    def rows(site: SiteDirectory, months: Months) -> list[tuple[bool]]:
+        sources = {each.source_id for file in parsed_files(site.store, format_name) for each in file.segments}
+        return [(len(sources) > 1 and registry.load(format_name).is_log,)]
+
+    return Given("extracts", {"are_several": FLAG}, rows, (format_name,))
 
 
 def _inputs(extract_format: Format) -> Iterator[Input]:

@@ -12,5 +12,5 @@ select
     epoch(case when getvariable('has_only_ended_jobs') then max(last_at) else max(last_submitted_at) end) as submitted_at,
     coalesce(sum(duplicates), 0) > 0 as is_repeated
 from held_bundles
-where role = 'run' and last_day is not null and not is_running
+where getvariable('needs_holders') and role = 'run' and last_day is not null and not is_running
 group by grouping sets ((month, cluster, last_day, queue), (month, cluster, last_day, user_hash))

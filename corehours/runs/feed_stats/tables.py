@@ -28,7 +28,7 @@ FEED_HOLDERS_OF = {
     name: Table(
         f"{name}_holders",
         "cache/spans",
-        "the runs of a job log that ended on one day, in one queue or for one user",
+        "the runs of a job log that ended on one day, in one queue or for one user; none if it has one extract",
         (
             *FEED[:2],
             *flags(is_of_queue="Else the row is of a user.", is_repeated="Some run was read more than once."),
