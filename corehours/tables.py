@@ -32,7 +32,7 @@ class Column:
     def meaning(self, description: str) -> "Column":
         return replace(self, description=description)
 
-    @property
+    @cached_property
     def arrow_type(self) -> "pa.DataType":
         # Imported late: commands that only read reports never need Arrow, and start faster without it.
         import pyarrow as pa

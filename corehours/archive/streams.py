@@ -65,6 +65,8 @@ class Stream:
 
     def take(self, size: int) -> bytes:
         taken, self._ahead = self._ahead[:size], self._ahead[size:]
+        if self.is_plain and len(self._ahead) < size:  # reading the rest again is quicker than joining more to it
+            self.seek(self.bytes_read - len(self._ahead))
         return taken
 
     def seek(self, offset: int) -> None:
