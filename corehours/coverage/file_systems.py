@@ -46,10 +46,11 @@ class Unread(NamedTuple):
     @property
     def in_words(self) -> str:
         days = f"since {self.first}" if self.is_growing else f"from {self.first} to {self.last}"
-        return f"{self.cluster} has no readings{' of ' * bool(self.of)}{', '.join(self.of)} for the days {days}"
+        readings = f"readings of {', '.join(self.of)}" if self.of else "readings"
+        return f"{self.cluster} has no {readings} for the days {days}"
 
 
-class Listed(NamedTuple):
+class ReadDay(NamedTuple):
     """A day's readings of one file system."""
 
     day: date
@@ -78,14 +79,14 @@ class Assumed(NamedTuple):
 class Series:
     """The readings of one of a cluster's file systems, under one name after another."""
 
-    read: tuple[Listed, ...]  # in order
+    read: tuple[ReadDay, ...]  # in order
     today: date
 
     @cached_property
-    def standing(self) -> dict[date, Listed]:
+    def standing(self) -> dict[date, ReadDay]:
         """Each day up to today whose use is known, in order, with the readings that stand for it."""
         spacings = [(later.day - earlier.day).days for earlier, later in pairwise(self.read)]
-        found: dict[date, Listed] = {}
+        found: dict[date, ReadDay] = {}
         for place, listed in enumerate(self.read):
             nearby = spacings[max(place - NEARBY, 0) : place + NEARBY + 1] or [0]
             most = max(LEAST_DAYS, int(SPACINGS * median(nearby)))
@@ -123,7 +124,7 @@ class FileSystem:
         return max(each.read[-1].day for each in self.series)
 
     @cached_property
-    def standing(self) -> dict[date, list[Listed]]:
+    def standing(self) -> dict[date, list[ReadDay]]:
         """Each day for which any readings stand, in order, with those."""
         found = defaultdict(list)
         for each in self.series:
@@ -151,7 +152,9 @@ class FileSystem:
         for each in self.series:
             for hole in each.holes(self.name):
                 names[hole].append(each.read[-1].name or "the unnamed one")
-        return sorted(hole._replace(of=(*own,) * (len(own) < len(self.series))) for hole, own in names.items())
+        return sorted(
+            hole if len(own) == len(self.series) else hole._replace(of=tuple(own)) for hole, own in names.items()
+        )
 
 
 def file_systems(site: SiteDirectory) -> dict[str, FileSystem]:
@@ -180,8 +183,8 @@ def series_of(names_by_day: Mapping[date, set[str]], today: date) -> tuple[Serie
         # A CSV file need not name its file system. It is taken to be of the one that was listed last.
         usual = min(names - {""}, default=usual)
         for name in sorted({each or usual for each in names}):
-            by_name[name].append(Listed(day, name, "" in names and name == usual))
-    found: list[list[Listed]] = []
+            by_name[name].append(ReadDay(day, name, "" in names and name == usual))
+    found: list[list[ReadDay]] = []
     for read in by_name.values():
         if ended := [each for each in found if _goes_on_from(each, read)]:
             former = max(ended, key=lambda each: each[-1])
@@ -191,7 +194,7 @@ def series_of(names_by_day: Mapping[date, set[str]], today: date) -> tuple[Serie
     return tuple(Series(tuple(each), today) for each in found if each[0].day <= today)
 
 
-def _goes_on_from(former: list[Listed], later: list[Listed]) -> bool:
+def _goes_on_from(former: list[ReadDay], later: list[ReadDay]) -> bool:
     """On the day of a change, there may be readings under both names."""
     return former[-1].day < later[0].day or former[0].day < former[-1].day == later[0].day < later[-1].day
 
