@@ -10,7 +10,7 @@ create macro is_chosen(group_name) as getvariable('chosen') is null or group_nam
 -- The marks of a row that adds others up, as `mark_of_sum` in marks.py gives them.
 create macro marks_of_sum(marks, lacking) as nullif(concat_ws(' ', string_agg(distinct marks, ' ' order by marks), lacking), '');
 
-create view page_clusters as
+create view page_clusters with (defer_binding) as
 select
     month,
     cluster,
@@ -26,7 +26,7 @@ select
 from utilization
 order by all;
 
-create view page_days as
+create view page_days with (defer_binding) as
 select
     period as day,
     cluster,
@@ -37,7 +37,7 @@ select
 from daily_utilization
 order by all;
 
-create view page_equipment as
+create view page_equipment with (defer_binding) as
 select
     month, cluster, 'gpu' as kind, gpu_type as name, gpu_hours as used, available_gpu_hours as available,
     utilization_pct * available_gpu_hours / 100 as utilized, waiting_gpu_hours as waiting, idle_while_waiting_gpu_hours as wasted,
@@ -52,7 +52,7 @@ where available_core_hours is not null or waiting_core_hours > 0
 order by all;
 
 -- Both sides of the averages in `demand`, so that months can be added up.
-create view page_demand as
+create view page_demand with (defer_binding) as
 with with_gpus as (
     select distinct month, cluster, day, true as has_gpus
     from recorded_days
@@ -91,19 +91,19 @@ full join waited using (month, cluster)
 left join stated using (month, cluster)
 order by all;
 
-create view page_emissions as
+create view page_emissions with (defer_binding) as
 select month, cluster, group_name as "group", round(kg_co2e, 6) as kg, round(core_hours_without_energy, 6) as left_out,
     if(kg_co2e is null, 'kg_co2e≥', marks) as marks
 from emissions
 where is_chosen(group_name)
 order by all;
 
-create view page_owners as
+create view page_owners with (defer_binding) as
 select month, cluster, group_name as "group", name, unit, owned, entitled_hours as entitled, used_hours as used, marks
 from marked_owners
 order by all;
 
-create view page_groups as
+create view page_groups with (defer_binding) as
 select
     month,
     cluster,
@@ -130,7 +130,7 @@ order by all;
 
 -- Each group's hours by user and by each dimension. What has no name is one more row, so that the rows add up.
 -- A very large site does not split each group by each dimension, but only each cluster.
-create view parts as
+create view parts with (defer_binding) as
 with named_splits as (
     from splits
     where dimension in (select dimension from splits where value is not null) and is_chosen(group_name)
@@ -150,7 +150,7 @@ from named_splits
 group by all;
 
 -- It also names only the largest of each month. The others are one row.
-create view page_parts as
+create view page_parts with (defer_binding) as
 with ranked as (
     select
         *,
@@ -191,7 +191,7 @@ left join limits using (is_user)
 group by all
 order by all;
 
-create view page_waits as
+create view page_waits with (defer_binding) as
 select
     month, cluster, queue, job_size as size, jobs_started as jobs,
     round(jobs_started * mean_wait_seconds, 3) as waited, median_wait_seconds as median, round(p90_wait_seconds, 3) as p90
@@ -199,23 +199,23 @@ from queue_waits
 where mean_wait_seconds is not null
 order by all;
 
-create view page_sizes as
+create view page_sizes with (defer_binding) as
 select month, cluster, [{% for size in JOB_SIZES %} sum({{ size.column }}), {% endfor %}] as sizes
 from efficiency
 group by all
 order by all;
 
-create view page_evidence as
+create view page_evidence with (defer_binding) as
 select month, cluster, evidence, is_counted as counted, sum(core_hours) as hours
 from reconciliation
 group by all
 order by all;
 
-create view page_restated as
+create view page_restated with (defer_binding) as
 select month, cluster, group_name as "group", issued_core_hours as issued, core_hours from restatements order by all;
 
 -- Those that run come first, the soonest to run out on top. Only those have a history.
-create view page_budgets as
+create view page_budgets with (defer_binding) as
 with histories as (
     select group_name, name, cluster, unit, starts_on, ends_on, granted, list([day - starts_on + 1, round(used, 2)] order by day) as history
     from budget_history

@@ -1,5 +1,5 @@
 -- What only a group's own page has.
-create view page_charges as
+create view page_charges with (defer_binding) as
 select
     month, group_name as "group", kind, sum(amount)::double as amount,
     bool_or(amount is null) as is_unpriced, bool_or(is_provisional) as is_open, count(marks) > 0 as is_inexact
@@ -7,10 +7,10 @@ from charges
 group by all
 order by all;
 
-create view page_covered as
+create view page_covered with (defer_binding) as
 select month, group_name as "group", name, unit, used, covered, amount::double as amount from covered_use order by month, "group", draw_order;
 
-create view page_waste as
+create view page_waste with (defer_binding) as
 select
     month,
     cluster,
@@ -30,7 +30,7 @@ qualify row_number() over (partition by month, group_name order by wasted desc, 
 order by all;
 
 -- Who drew on each budget, in its own unit, dates and cluster. A group sees only its own users.
-create view page_spenders as
+create view page_spenders with (defer_binding) as
 select place, used.group_name as "group", coalesce(user_name, '(no user named)') as "user", rounded_sum(drawn) as drawn
 from page_budgets as budget
 inner join allocation_use as used

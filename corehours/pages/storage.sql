@@ -1,5 +1,5 @@
 -- What the pages are given of `storage`. If there are too many rows, each month keeps its largest owners.
-create view page_file_systems as
+create view page_file_systems with (defer_binding) as
 select
     month,
     cluster,
@@ -13,7 +13,7 @@ left join storage using (month, cluster)
 group by month, cluster
 order by all;
 
-create view page_storage as
+create view page_storage with (defer_binding) as
 select
     month,
     cluster,
