@@ -75,7 +75,7 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
         DRAWS,
         (ALLOCATION_USE, DAILY_DRAWS),
-        *(*ISSUED, *BILLING, BUDGET_HISTORY, BUDGETS, OWNER_SHARES),
+        *(BUDGET_HISTORY, BUDGETS, *ISSUED, *BILLING, OWNER_SHARES),
     ),
 }
 # These are assets as soon as the site has the format, before any of it is parsed.

@@ -33,6 +33,8 @@ class Mark(NamedTuple):
 PARTIAL = "Partial: records are missing, so these figures are bounds."
 TOO_LOW = "Some records do not give all of this, so it is a lower bound."
 TOO_HIGH = "Some use may be counted twice, or jobs have held less, such as a part of a node whose size is unknown."
+DRAWN_TOO_LOW = "More may have been used than the records give."
+DRAWN_TOO_HIGH = "Less may have been used than is counted."
 UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
 ESTIMATED = "Some of it is estimated."
 ROUGH_ENERGY = "Some energy is estimated from watts, or was measured for nodes that jobs may have shared."
@@ -68,10 +70,14 @@ DECLARED = (
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
     Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
-    Mark(AT_LEAST, "used|used_pct", "is_undercounted", TOO_LOW, beside="remaining", unless="is_partial"),
-    Mark(AT_MOST, "remaining", "is_undercounted", TOO_LOW, unless="is_partial"),
-    Mark(AT_MOST, "used|used_pct", "is_overcounted", TOO_HIGH, beside="remaining"),
-    Mark(AT_LEAST, "remaining", "is_overcounted", TOO_HIGH),
+    Mark(AT_LEAST, "used|used_pct", "is_undercounted", DRAWN_TOO_LOW, beside="remaining", unless="is_partial"),
+    Mark(AT_MOST, "remaining", "is_undercounted", DRAWN_TOO_LOW, unless="is_partial"),
+    Mark(AT_MOST, "used|used_pct", "is_overcounted", DRAWN_TOO_HIGH, beside="remaining"),
+    Mark(AT_LEAST, "remaining", "is_overcounted", DRAWN_TOO_HIGH),
+    *(
+        Mark(ABOUT, "covered", flag, "What is covered depends on use that is not exact.")
+        for flag in ("is_partial", "is_estimate", "is_undercounted", "is_overcounted")
+    ),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),
     Mark(ABOUT, "share_pct", "is_whole_inexact", "Shares are of a total that is not exact."),
     Mark(AT_LEAST, "new_users|new_groups", "has_new_records", "Those of a cluster's first month can't be told new."),
@@ -153,8 +159,3 @@ def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
 
 def in_order(signs: Collection[str]) -> str:
     return "".join(sign for sign in SIGNS if sign in signs)
-
-
-def opposite(signs: str) -> str:
-    """The signs of what a figure leaves of a fixed amount."""
-    return in_order(signs.translate(str.maketrans(AT_LEAST + AT_MOST, AT_MOST + AT_LEAST)))

@@ -145,4 +145,22 @@ def test_a_statement_has_the_bounds_of_a_budget_and_of_what_it_covers(site):
         for each in cells_of(statements(site.read().site, ["2024-03"], None)["orchid"])
         if each.startswith("Twice Core")
     )
-    assert re.search(r"≥?≤5.00 ≥?≤5.00 ≥?≤0.00 ≥≤?895.00", covered) and re.search(r"≤5.00 ≥≤?895.00", budget)
+    assert re.search(r"≤5.00 ≈5.00 ≈0.00 ≥≤?895.00", covered) and re.search(r"≤5.00 ≥≤?895.00", budget)
+    (line,) = site.rows("select marks from charge_lines where for_kind = 'allowance'")
+    assert line == ("quantity≈",)
+    assert "≤10.00" in site.run().command("close", "2024-03", "--dry-run", status=1).out
+
+
+def test_what_a_shared_allocation_covers_is_not_exact_if_another_members_use_is_not(site):
+    granted(site, f"school=Arts,Pool,{YEAR},12,core_hours,,yes", f"c,Own,{YEAR},12,core_hours,,yes")
+    site.write("groups.csv", "group,school\na,Arts\nb,Arts\nc,Law")
+    later = (job(number, "2024-04-02", 5, group=group) for number, group in ((2, "b"), (3, "c")))
+    site.write(
+        "raw/birch/lsf_acct/log", lsf(job(1, "2024-03-01", 5, group="a"), *later, job(4, "2024-05-20", group="d"))
+    )
+    site.write("raw/copy/lsf_acct/log", lsf(job(1, "2024-03-01", 5, group="a"), job(5, "2024-05-21", group="d")))
+    assert site.read().rows("select group_name, covered, marks from covered_use where month = '2024-04'") == [
+        ("b", 2, "used≤ covered≈ remaining≥"),
+        ("c", 5, None),
+    ]
+    assert "'Pool' ran out on 2024-04-02; ≤12 of 12" in warnings(site)

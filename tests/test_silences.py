@@ -138,6 +138,7 @@ GPU_FEBRUARY = files(STEADY, MONTHLY, keep=only(["month02"], queue="gpu"))
 FEBRUARY = [job for job in STEADY if named(job.ended, "%m") == "02"]
 DAYS_OF_FEBRUARY = [f"2026-02-{day:02}" for day in range(1, 29)]
 JANUARY_AGAIN = files([job for job in LONG if named(job.submitted, "%m") == "01"][::-1], WHOLE)
+TO_APRIL = always(last="2026-04-01")
 MANY_USERS = [job._replace(user=f"u{job.number % 700}") for job in STEADY]
 # Each day has under half of the users. All are in one queue, so only the users can tell.
 NOW_AND_THEN = [job._replace(user=f"u{Random(job.number).randrange(90)}", queue="cpu") for job in STEADY]
@@ -154,6 +155,10 @@ ALONE_AT_WEEKENDS = [job for job in STEADY if local_time(job.ended, ZONE).weekda
         (SITE.of(files(OFFICE, DAILY, keep=only(DAYS_OF_FEBRUARY, user="u1"))), [2]),
         (SITE.of(files(MANY_USERS, MONTHLY, keep=only(["month02"], user="u1"))), [2]),
         (SITE.of(files(NOW_AND_THEN, DAILY, LOG, lambda name, job: name != "2026-02-11" or job.user < "u2")), [2]),
+        # The latest has none after it to be compared with.
+        (SITE.of(files(TO_APRIL, MONTHLY, keep=only(["month03"], queue="gpu"))), [3]),
+        (SITE.of(files(TO_APRIL, "%Y-%m", keep=only(["2026-03"], queue="gpu"))), [3]),
+        (SITE.of(files([job._replace(queue=named(job.submitted, "q%m")) for job in TO_APRIL], MONTHLY)), []),
         # The exports on either side have some of its jobs.
         (SITE.of(files(LONG, MONTHLY, keep=only(["month02"], queue="gpu")), JANUARY_AGAIN), [2]),
         # Another export has the rest, all, or only half of the month.

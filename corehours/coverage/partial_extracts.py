@@ -33,6 +33,7 @@ class Piece(NamedTuple):
 
     own: Stretch
     around: Stretch  # from the end of the piece before to the start of the next: what ended then is in no other
+    is_latest_month: bool = False  # it is a month or longer, and nothing comes after it to compare it with
 
 
 class Habits(NamedTuple):
@@ -71,7 +72,11 @@ def pieces_of(extracts: Sequence[Stretch]) -> list[Piece]:
             start = parts.pop()[0]
         parts.append((start, end))
     threes = zip(parts, parts[1:], parts[2:], strict=False)
-    return [Piece(own, (before[1], after[0])) for before, own, after in threes if own[1] - own[0] >= SHORTEST_PIECE]
+    pieces = [Piece(own, (before[1], after[0])) for before, own, after in threes if own[1] - own[0] >= SHORTEST_PIECE]
+    for before, own in pairwise(parts):
+        if own[1] - own[0] >= WHOLE_MONTH and parts[-1][1] - own[1] <= DAY:
+            return [*(each for each in pieces if each.own < own), Piece(own, (before[1], parts[-1][1]), True)]
+    return pieces
 
 
 def lacks_in(pieces: Sequence[Piece], holders: pa.Table, is_rest: Callable[[Stretch], bool]) -> list[Lack]:
@@ -139,11 +144,19 @@ class _Holders:
         if not present.any() or self._held(self._within(piece.own))[self.unnamed] > 0.5:
             return None  # it has no runs, or was exported without this column
         after = self._days(piece.around[1] // DAY, (piece.around[1] + COMPARED_SECONDS) // DAY)
-        hours = np.array([habits.hours, self._held(after)])
+        hours = np.array([habits.hours, habits.hours if self._has_shrunk(piece) else self._held(after)])
         names = ~present & (hours > 0).any(axis=0)
         names[self.unnamed] = False
         returning = hours.sum(axis=1, where=names & (hours > 0).all(axis=0)).min()
         return Absence(names, hours, habits) if _is_most(hours, names) and returning >= LEAST_RETURNING else None
+
+    def _has_shrunk(self, piece: Piece) -> bool:
+        """Whether queues' latest month has under half the hours a day. Users come and go, and renaming keeps hours."""
+        if not (self.is_of_queues and piece.is_latest_month):
+            return False
+        days, before = (piece.own[1] - piece.own[0]) / DAY, self._before(piece)
+        usual = self.seconds[before].sum() / (np.ptp(self.day[before]) + 1)
+        return bool(2 * self.seconds[self._within(piece.own)].sum() / days < usual)
 
     def _lacks_too(self, piece: Piece, absence: Absence) -> bool:
         present = self._present(piece)

@@ -18,9 +18,10 @@ from corehours.health.allocations import idle_allocations, renamed_allocations
 from corehours.health.findings import Finding, Health
 from corehours.health.names import card_entries, doubted_names, groups_with_hours
 from corehours.ledger.usage.models import USAGE
-from corehours.marks import ABOUT, AT_LEAST
+from corehours.marks import signs_of
 from corehours.measures import MEASURES
 from corehours.months import FOREVER, month_range, shift
+from corehours.reports.rollup.recipe import marked
 from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 from corehours.site.prices import Entry
@@ -164,12 +165,11 @@ def running_out(health: Health) -> Iterator[Finding]:
         return
     today = latest_evidence(health.site).date()
     is_news = "ends_on >= $today and runs_out_on <= $soon and not (covers and renews is not null)"  # a free tier does
-    query = f"from budgets where {is_news} order by runs_out_on, group_name"
+    query = f"{marked(BUDGETS.names, BUDGETS.name).text} where {is_news} order by runs_out_on, group_name"
     rows = health.fetch(query, BUDGETS, today=today, soon=today + timedelta(WARNING_DAYS))
     for row in rows:
         when = f"{'ran' if row['used'] >= row['granted'] else 'will run'} out on {row['runs_out_on']}"
-        sign = AT_LEAST * row["is_partial"] + ABOUT * row["is_estimate"]
-        used = f"{sign}{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
+        used = f"{signs_of('used', row)}{row['used']:,.0f} of {row['granted']:,.0f} used ({UNITS[row['unit']]})"
         yield Finding(f"{row['group_name']}: the allocation {row['name']!r} {when}; {used}", cluster=row["cluster"])
 
 

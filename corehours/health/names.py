@@ -6,8 +6,8 @@ from itertools import count
 from typing import NamedTuple
 
 from corehours.archive.catalog import acknowledged_in
-from corehours.billing.allocation_credits.models import COVERED_USE
 from corehours.billing.charges.models import CHARGES
+from corehours.billing.covered_use.models import COVERED_USE
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.prices.models import PRICED
 from corehours.engine import sql

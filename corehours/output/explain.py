@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from corehours.archive.catalog import open_catalog
 from corehours.archive.packs import read_segment
-from corehours.billing.allocation_credits.models import COVERED_USE
+from corehours.billing.covered_use.models import COVERED_USE
 from corehours.billing.prices.models import BILLED_USAGE, billing_rate_cards, refunds
 from corehours.billing.prices.pieces import PIECES, months_of_pieces
 from corehours.engine import database as db

@@ -78,15 +78,16 @@ function charges(view) {
     name: own[0].name,
     unitName: data.units[own[0].unit],
     ...sums(own, ["used", "covered", "amount"]),
+    marks: { used: markOf(own, "used"), covered: markOf(own, "covered") },
   }));
   const coveredColumns = [
     { key: "name", label: "Covered by" },
-    { key: "unitName", label: "Unit", isOptional: true },
+    { key: "unitName", label: "Unit" },
     { key: "used", label: "Used", show: showAmount },
     { key: "covered", label: "Covered", show: showAmount },
     { key: "amount", label: data.currency, show: showMoney },
   ];
   const bills = table("charges", columns, rows, { totalRow: line("Total", chargesOf(view)), isStacked: true });
   const note = inexactCharges(chargesOf(view));
-  return bills && section("bills", "Charges", bills, note && quiet(note), titled("What was covered", table("covered", coveredColumns, covered)));
+  return bills && section("bills", "Charges", bills, note && quiet(note), titled("What was covered, as now known", table("covered", coveredColumns, covered, { isStacked: true })));
 }

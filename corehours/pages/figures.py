@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, TypedDict
 
-from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE
+from corehours.billing.allocation_credits.models import ALLOCATION_USE
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import CHARGES, RESTATEMENTS
+from corehours.billing.covered_use.models import COVERED_USE
 from corehours.billing.owner_shares.models import OWNER_SHARES
 from corehours.capacity.models import AVAILABILITY
 from corehours.engine import database as db
@@ -15,6 +16,7 @@ from corehours.engine.models import Recipe
 from corehours.html import month_name
 from corehours.ledger.usage.models import USAGE
 from corehours.ledger.waits.models import DAILY_WAITS
+from corehours.marks import AT_MOST, signs_of
 from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
 from corehours.reports.rollup.recipe import MONTHLY, marked
@@ -147,7 +149,12 @@ def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:
             "months": [month],
             "cluster": None,
         }
+    too_high = {(row["month"], row["cluster"]) for row in hours if AT_MOST in signs_of("core_hours", row)}
     for months, text in (
+        (
+            too_high,
+            "Some of your jobs on {} may be counted twice or have held less, so your hours there may be too high.",
+        ),
         (lacking, "Some records of {} are missing, so your hours there may be too low."),
         (provisional, "More of your hours on {} may still arrive."),
     ):

@@ -8,7 +8,9 @@ group by all
 order by all;
 
 create view page_covered with (defer_binding) as
-select month, group_name as "group", name, unit, used, covered, amount::double as amount from covered_use order by month, "group", draw_order;
+select month, group_name as "group", name, unit, used, covered, amount::double as amount, marks
+from covered_use
+order by month, "group", draw_order;
 
 create view page_waste with (defer_binding) as
 select

@@ -5,8 +5,9 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from corehours.billing.allocation_credits.models import ALLOCATION_USE, COVERED_USE, DAILY_DRAWS, DRAWS, rows_of_draws
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, DAILY_DRAWS, DRAWS, rows_of_draws
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
+from corehours.billing.covered_use.models import COVERED_USE
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.prices.models import PRICED
 from corehours.billing.prices.pieces import PIECE

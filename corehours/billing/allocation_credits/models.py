@@ -135,27 +135,3 @@ DAILY_DRAWS = Model(
     reads=ALLOCATION_USE.reads,
     sql=(BY_USER, "billing/allocation_credits/daily_draws"),
 )
-
-COVERED_USE = Model(
-    "covered_use",
-    "reports",
-    "what one allocation, or the monthly allowance, covers of a group's use in a month, as now known",
-    (
-        *(MONTH, GROUP, *NAMED),
-        *numbers(
-            used="What the group used that it could cover, less refunds and what earlier ones covered.",
-            covered="The part of that which it covered: the earliest.",
-        ),
-        REMAINING,
-        *numbers(unit_price="The average price of what it covered."),
-        Column("amount", MONEY, "What is taken off the bill, so 0 or negative."),
-        *integers(draw_order="Its place among those of the group and month."),
-    ),
-    key=("month", "group_name", "draw_order"),
-    is_monthly=True,
-    is_frozen=True,
-    is_needed=has_billing,
-    months=lambda site: {*site.store.months(DRAWS)} & {*site.store.months(PRICED)},
-    reads=(DRAWS,),
-    sql=("billing/allocation_credits/covered_use",),
-)

@@ -42,16 +42,7 @@ inexact as (
     select
         {% for bits in ("estimated", "too_low", "too_high") %} min(if({{ bits }} & bits > 0, month, null)) as {{ bits }}_from, {% endfor %}
         line
-    from (
-        select
-            *, unnest(coalesce(shared_by, [group_name])) as member,
-            case unit
-                {% for name, bit in BITS_OF_MARKS.items() %} when '{{ name }}' then {{ bit }} {% endfor %}
-                when 'quota_tib_months' then {{ BITS_OF_MARKS.tib_months }}
-                when 'money' then 0 {% for each in BILLED_MEASURES %} + {{ BITS_OF_MARKS[each.name] }} {% endfor %}
-            end as bits
-        from budget_rows
-    ) as budget
+    from (select *, unnest(coalesce(shared_by, [group_name])) as member, bits_of(unit) as bits from budget_rows) as budget
     inner join unmarked as used on member = used.group_name and coalesce(budget.cluster = used.cluster, true)
     where month between strftime(starts_on, '%Y-%m') and strftime(ends_on, '%Y-%m')
     group by line

@@ -178,6 +178,8 @@ def memberships(site: SiteDirectory, months: Months) -> Iterator[Sequence[object
             yield *key, row["account"], str(first), str(following - timedelta(1)), belongs
 
 
+INEXACT_USE = ("billing/budgets/marked_use", unmarked("marked_use"))
+
 BUDGET_HISTORY = Model(
     "budget_history",
     "reports",
@@ -185,10 +187,7 @@ BUDGET_HISTORY = Model(
     HISTORY,
     is_needed=has_allocations,
     reads=(budget_rows, memberships, DAILY_DRAWS, latest_day, GROUP_HOURS, STORAGE, CLUSTER_MONTHS, STORAGE_MONTHS),
-    sql=(
-        unmarked("(from (from group_hours union all by name from storage) where marks is not null)"),
-        "billing/budgets/budget_history",
-    ),
+    sql=(*INEXACT_USE, "billing/budgets/budget_history"),
     variables={"tolerance": TOLERANCE},
 )
 

@@ -23,7 +23,7 @@ with changed as (
 itemised as (
     select
         whose(for_month, cluster, group_name, for_kind, rounded_with, cost is null) as whose,
-        measure, description, unit_price, factor, quantity, cost
+        measure, description, unit_price, factor, quantity, cost, marks
     from items
     where for_month = month and is_waived is not true
     union all by name

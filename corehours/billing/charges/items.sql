@@ -40,7 +40,8 @@ allowed as (
         case when unit = 'money' then 1 else covered end as quantity,
         case when unit = 'money' then amount::double else -unit_price end as unit_price,
         1.0::double as factor,
-        cost_of(1, amount) as cost
+        cost_of(1, amount) as cost,
+        case when unit <> 'money' and 'covered≈' in marks then 'quantity≈' end as marks
     from covered_use
     where amount <> 0
 ),

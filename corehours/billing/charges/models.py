@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import partial
 
 from corehours.archive.closed import closings, has_billing
-from corehours.billing.allocation_credits.models import COVERED_USE, DAILY_DRAWS
+from corehours.billing.allocation_credits.models import DAILY_DRAWS
 from corehours.billing.charges import settlement
 from corehours.billing.charges.issued import frozen, renamed, renames, settling_month
 from corehours.billing.charges.settlement import of_settled_months, open_months
 from corehours.billing.charges.upgrade import unchanged_since_upgrade
 from corehours.billing.columns import AMOUNT, BILLED_IN, FOR_KIND, FOR_MONTH, IS_OPEN, ITEM, WHOSE
+from corehours.billing.covered_use.models import COVERED_USE
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
 from corehours.billing.prices.models import PRICED
 from corehours.engine.inputs import Input, Months, given, stored

@@ -5,7 +5,7 @@ select lines.* replace (
         -- Owners without a limit make a quota a lower bound, but not the quota that is billed.
         regexp_replace(marks, '\b' || replace(measure, 'quota_', '') || '\b', 'quantity', 'g'),
         if(is_partial, 'quantity≥', null)
-    ) end as marks
+    ) when for_kind = 'allowance' then marks end as marks
 )
 from with_marks_of_use as lines
 left join (select distinct month, for_month, cluster, group_name, is_partial from charges where is_partial)

@@ -22,6 +22,7 @@ from corehours.engine.store import Store
 from corehours.errors import Failure
 from corehours.months import local_time, now, shift
 from corehours.reports.hours.models import GROUP_HOURS
+from corehours.reports.rollup.recipe import marked, unmarked
 from corehours.site.directory import CONFIGURATION, SiteDirectory
 from corehours.site.privacy import make_read_only
 
@@ -51,11 +52,14 @@ def preview(store: Store, month: str) -> Preview:
     """What closing the month would issue: its totals beside those of the month before, and its adjustments."""
     months = [shift(month, -1), month]
     with db.opened({table.name: store.files(table, *months) for table in (GROUP_HOURS, CHARGES)}) as database:
-        columns = "for_month, cluster, group_name, core_hours, gpu_hours, tib_months, amount, note"
+        columns = "for_month, cluster, group_name, core_hours, gpu_hours, tib_months, amount, note, marks"
         chosen = "month = $month and kind = 'adjustment'"
         adjustments = f"select {columns} from charges where {chosen} order by cause nulls last, {columns}"
+        db.define(database, [("unmarked", unmarked(GROUP_HOURS.name).text)])
+        totals = marked(("core_hours",), f"({sql.text('billing/closing/month_totals')})").text
+        shown = "month, core_hours, for_usage, amount, marks"
         return Preview(
-            db.fetch(database, sql.text("billing/closing/month_totals"), months=months),
+            db.fetch(database, f"select {shown} from ({totals}) order by month", months=months),
             db.fetch(database, adjustments, month=month),
         )
 

@@ -1,6 +1,11 @@
--- One row per month asked for, with its core-hours from `group_hours` and its amounts from `charges`.
+-- One row per month asked for, with its core-hours from `unmarked`, the bits of their marks, and its amounts from `charges`.
 with used as (
-    select month, exact_sum(core_hours) as core_hours from group_hours group by month
+    select
+        month,
+        exact_sum(core_hours) as core_hours,
+        {% for bits in ("too_low", "too_high", "estimated") %} bit_or({{ bits }}) as {{ bits }}, {% endfor %}
+    from unmarked
+    group by month
 ),
 
 billed as (

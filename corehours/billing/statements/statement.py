@@ -4,7 +4,6 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -20,13 +19,13 @@ from corehours.engine.database import Files
 from corehours.engine.files import exporting
 from corehours.errors import Failure, UsageError
 from corehours.html import month_name, template
-from corehours.marks import in_order, mark_of_sum, opposite, signs_of
-from corehours.measures import BILLED_MEASURES, INTERNAL
+from corehours.marks import mark_of_sum
+from corehours.measures import INTERNAL
 from corehours.months import bounds, first_and_last_day, month_range, shift
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.models import REPORTS
 from corehours.reports.rollup.recipe import marked, unmarked
-from corehours.site.allocations import MONEY_UNIT, UNITS
+from corehours.site.allocations import UNITS
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import Groups
 from corehours.site.sheets import heading
@@ -85,16 +84,6 @@ def _history(database: db.Connection) -> dict[tuple[str, str], db.Row]:
     return {(row["group_name"], row["month"]): row for row in db.fetch(database, bars.text)}
 
 
-def _covered_use(parts: dict[str, list[db.Row]], budgets: list[db.Row]) -> Iterator[db.Row]:
-    """Each row with the signs of the use that it covers. What is left also has those of its allocation's past."""
-    for row in parts["covered_use"]:
-        names = [each.name for each in BILLED_MEASURES] if row["unit"] == MONEY_UNIT else [row["unit"]]
-        use = [each for each in (*parts["group_hours"], *parts["storage"]) if each["month"] == row["month"]]
-        used = in_order("".join(signs_of(name, each) for name in names for each in use))
-        earlier = "".join(signs_of("remaining", each) for each in budgets if each["name"] == row["name"])
-        yield row | {"signs": used, "signs_left": in_order(opposite(used) + earlier)}
-
-
 def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict[str, str]:
     """Each group's statement as a page of HTML. Its budgets, chart and issuer are those of the last month."""
     closed, month = closings(site), months[-1]
@@ -135,7 +124,6 @@ def statements(site: SiteDirectory, months: list[str], only: str | None) -> dict
             details={name: details[group].get(name) for name in shown} if group in details else {},
             history={each: history.get((group, each)) for each in month_range(shift(month, -11), month)},
             budgets=budgets[group],
-            covered_use=list(_covered_use(parts[group], budgets[group])),
             lines=list(as_read(parts[group]["charge_lines"])),
         )
         for place, group in enumerate(sorted(parts), start=1)
