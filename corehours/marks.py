@@ -33,6 +33,7 @@ class Mark(NamedTuple):
 PARTIAL = "Partial: records are missing, so these figures are bounds."
 TOO_LOW = "Some records do not give all of this, so it is a lower bound."
 TOO_HIGH = "Some use may be counted twice, or jobs have held less, such as a part of a node whose size is unknown."
+INEXACT_USE = "It depends on use that is not exact."
 DRAWN_TOO_LOW = "More may have been used than the records give."
 DRAWN_TOO_HIGH = "Less may have been used than is counted."
 UNPOWERED = "Some use is missing from the records, or has no watts in `power` or no entry in `carbon`."
@@ -74,8 +75,11 @@ DECLARED = (
     Mark(AT_MOST, "remaining", "is_undercounted", DRAWN_TOO_LOW, unless="is_partial"),
     Mark(AT_MOST, "used|used_pct", "is_overcounted", DRAWN_TOO_HIGH, beside="remaining"),
     Mark(AT_LEAST, "remaining", "is_overcounted", DRAWN_TOO_HIGH),
+    Mark(AT_LEAST, "drawn", "is_undercounted", DRAWN_TOO_LOW),
+    Mark(AT_MOST, "drawn", "is_overcounted", DRAWN_TOO_HIGH),
+    Mark(ABOUT, "drawn", "is_estimate", INEXACT_USE),
     *(
-        Mark(ABOUT, "covered", flag, "What is covered depends on use that is not exact.")
+        Mark(ABOUT, "covered", flag, INEXACT_USE)
         for flag in ("is_partial", "is_estimate", "is_undercounted", "is_overcounted")
     ),
     Mark(ABOUT, "share_pct", "is_partial", "Shares are of a total that is not exact."),

@@ -134,6 +134,10 @@ def test_a_budget_has_the_bounds_of_the_hours_that_draw_on_it(site):
     shown = {row["name"]: row for row in site.run().records("report", "budgets")}
     assert "≤" in signs_of("used", shown["Twice"]) and "≥" in signs_of("remaining", shown["Twice"])
     assert "≥" in signs_of("used", shown["Short"])
+    assert site.rows("select distinct name, marks from allocation_use order by 1") == [
+        ("Short", "drawn≥≈"),
+        ("Twice", "drawn≤"),
+    ]
 
 
 def test_a_statement_has_the_bounds_of_a_budget_and_of_what_it_covers(site):
@@ -147,7 +151,7 @@ def test_a_statement_has_the_bounds_of_a_budget_and_of_what_it_covers(site):
     )
     assert re.search(r"≤5.00 ≈5.00 ≈0.00 ≥≤?895.00", covered) and re.search(r"≤5.00 ≥≤?895.00", budget)
     (line,) = site.rows("select marks from charge_lines where for_kind = 'allowance'")
-    assert line == ("quantity≈",)
+    assert line == ("quantity≈",) and site.rows("select marks from allocation_use") == [("drawn≈",)]
     assert "≤10.00" in site.run().command("close", "2024-03", "--dry-run", status=1).out
 
 

@@ -31,7 +31,7 @@ function budgets(view) {
 }
 
 function spenders(budget) {
-  const rows = (tables.spenders ?? []).filter((row) => row.place === budget.place).map((row) => ({ ...row, share: ratio(row.drawn, budget.used), marks: { drawn: budget.marks.share, share: budget.marks.share && rules.inexactShare } }));
+  const rows = (tables.spenders ?? []).filter((row) => row.place === budget.place).map((row) => ({ ...row, share: ratio(row.drawn, budget.used), marks: { drawn: markOf([row], "drawn"), share: (budget.marks.share || row.marks) && rules.inexactShare } }));
   const columns = [
     { key: "user", label: `Who used ${budget.name}` },
     { key: "drawn", label: budget.unitName, show: showAmount },

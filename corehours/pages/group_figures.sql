@@ -33,7 +33,9 @@ order by all;
 
 -- Who drew on each budget, in its own unit, dates and cluster. A group sees only its own users.
 create view page_spenders with (defer_binding) as
-select place, used.group_name as "group", coalesce(user_name, '(no user named)') as "user", rounded_sum(drawn) as drawn
+select
+    place, used.group_name as "group", coalesce(user_name, '(no user named)') as "user", rounded_sum(drawn) as drawn,
+    marks_of_sum(used.marks, null) as marks
 from page_budgets as budget
 inner join allocation_use as used
     on (used.name, used.unit) = (budget.name, budget.unit) and budget."group" = if(holder = '*', used.group_name, holder)

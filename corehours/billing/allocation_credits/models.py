@@ -16,6 +16,10 @@ from corehours.engine import database as db
 from corehours.engine import sql
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model, months_with_rows
+from corehours.marks import MARKS
+from corehours.reports.hours.models import USER_HOURS
+from corehours.reports.rollup.recipe import marked, unmarked
+from corehours.reports.storage.models import STORAGE
 from corehours.runs.columns import GROUP, USER
 from corehours.site.allocations import MONEY_UNIT, Allocation, read_allocations
 from corehours.site.directory import SiteDirectory
@@ -109,6 +113,11 @@ def has_draws(site: SiteDirectory) -> bool:
     return bool(has_billing(site) or read_allocations(site))
 
 
+def inexact_use(hours: Model) -> tuple[sql.Script, ...]:
+    """The scripts that give the view `unmarked`: the rows of `hours` and `storage` that have marks, as bits."""
+    return sql.script("billing/allocation_credits/marked_use", hours=hours.name), unmarked("marked_use")
+
+
 BY_USER = "billing/allocation_credits/by_user"
 
 ALLOCATION_USE = Model(
@@ -119,11 +128,18 @@ ALLOCATION_USE = Model(
         *(MONTH, DAY_COLUMN, GROUP, USER, CLUSTER, *NAMED, *PERIOD),
         *numbers(drawn="In its unit. On the day on which it runs out, every user has the same part covered."),
         Column("amount", MONEY, "What is taken off the bill, so 0 or negative. Null for a plain budget."),
+        MARKS,
     ),
     is_monthly=True,
     is_needed=has_draws,
-    reads=(DRAWS, DAILY_GROUP_COSTS),
-    sql=(BY_USER, "billing/allocation_credits/allocation_use"),
+    reads=(DRAWS, DAILY_GROUP_COSTS, USER_HOURS, STORAGE),
+    sql=(
+        BY_USER,
+        *inexact_use(USER_HOURS),
+        "billing/allocation_credits/doubted_draws",
+        marked(("drawn",), "doubted_draws"),
+        "billing/allocation_credits/allocation_use",
+    ),
 )
 
 DAILY_DRAWS = Model(
@@ -132,6 +148,6 @@ DAILY_DRAWS = Model(
     "what a group drew on one allocation on one day",
     (MONTH, DAY_COLUMN, GROUP, BALANCE, *numbers(drawn="In its unit.", covered_cost="Unrounded.")),
     is_monthly=True,
-    reads=ALLOCATION_USE.reads,
+    reads=(DRAWS, DAILY_GROUP_COSTS),
     sql=(BY_USER, "billing/allocation_credits/daily_draws"),
 )

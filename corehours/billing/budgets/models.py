@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
 from corehours.billing.allocation_credits.balances import Account, Balances
-from corehours.billing.allocation_credits.models import DAILY_DRAWS, DRAWS, draws_of
+from corehours.billing.allocation_credits.models import DAILY_DRAWS, DRAWS, draws_of, inexact_use
 from corehours.billing.budgets.burn_down import PACE_DAYS, Budget, Records, budgets_of, foreseen_use
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, stored_uses
 from corehours.billing.daily_group_costs.uses import AMOUNTS, as_whole, in_unit
@@ -24,7 +24,6 @@ from corehours.measures import STORAGE_MEASURES
 from corehours.months import DAY, HOUR, instant, length, local_time, now, stretch_of, subtract
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS, describe_missing
 from corehours.reports.hours.models import GROUP_HOURS
-from corehours.reports.rollup.recipe import unmarked
 from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.runs.columns import GROUP
 from corehours.site.allocations import MONEY_UNIT, read_allocations
@@ -178,8 +177,6 @@ def memberships(site: SiteDirectory, months: Months) -> Iterator[Sequence[object
             yield *key, row["account"], str(first), str(following - timedelta(1)), belongs
 
 
-INEXACT_USE = ("billing/budgets/marked_use", unmarked("marked_use"))
-
 BUDGET_HISTORY = Model(
     "budget_history",
     "reports",
@@ -187,7 +184,7 @@ BUDGET_HISTORY = Model(
     HISTORY,
     is_needed=has_allocations,
     reads=(budget_rows, memberships, DAILY_DRAWS, latest_day, GROUP_HOURS, STORAGE, CLUSTER_MONTHS, STORAGE_MONTHS),
-    sql=(*INEXACT_USE, "billing/budgets/budget_history"),
+    sql=(*inexact_use(GROUP_HOURS), "billing/budgets/budget_history"),
     variables={"tolerance": TOLERANCE},
 )
 

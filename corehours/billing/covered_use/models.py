@@ -1,8 +1,8 @@
 """The table `covered_use`: what allocations take off each group's bill."""
 
 from corehours.archive.closed import has_billing
-from corehours.billing.allocation_credits.models import DRAWS, NAMED, REMAINING
-from corehours.billing.budgets.models import BUDGET_HISTORY, INEXACT_USE
+from corehours.billing.allocation_credits.models import DRAWS, NAMED, REMAINING, inexact_use
+from corehours.billing.budgets.models import BUDGET_HISTORY
 from corehours.billing.prices.models import PRICED
 from corehours.engine.models import Model
 from corehours.marks import MARKS
@@ -35,7 +35,7 @@ COVERED_USE = Model(
     months=lambda site: {*site.store.months(DRAWS)} & {*site.store.months(PRICED)},
     reads=(DRAWS, GROUP_HOURS, STORAGE, BUDGET_HISTORY),
     sql=(
-        *INEXACT_USE,
+        *inexact_use(GROUP_HOURS),
         "billing/covered_use/covered_use",
         marked(("used", "covered", "remaining"), "covered_use"),
         "billing/covered_use/with_marks",
