@@ -86,10 +86,11 @@ class Given:
         for row in rows:
             by_month[row[0]].append(row)
         views = {month: Rows(self.columns, by_month[month]) for month in months}
-        return {
-            month: Offer(view, partial(fingerprint, self.columns, [*map(tuple, view.values)]))
-            for month, view in views.items()
-        }
+        return {month: Offer(view, partial(_version_of, view)) for month, view in views.items()}
+
+
+def _version_of(view: Rows) -> str:
+    return fingerprint(view.types, [*map(tuple, view.values)])
 
 
 Input = Stored | Given
