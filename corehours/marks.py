@@ -57,7 +57,10 @@ FOLLOWING = {
     TIB_MONTHS.name: "|quota_tib_months|peak_tib|files",
 }
 
+# Where a row has no flags, the legend gives the first reason that fits, so the more general comes first.
 DECLARED = (
+    Mark(AT_LEAST, "used|used_pct", "is_undercounted", DRAWN_TOO_LOW, beside="remaining", unless="is_partial"),
+    Mark(AT_MOST, "remaining", "is_undercounted", DRAWN_TOO_LOW, unless="is_partial"),
     Mark(
         AT_LEAST,
         "|".join([*BITS, "used", "used_hours", "active_users"]),
@@ -71,8 +74,6 @@ DECLARED = (
     Mark(AT_LEAST, WAITING, "is_partial", PARTIAL),
     Mark(ABOUT, "used|used_pct|remaining", "is_estimate", ESTIMATED, beside="remaining"),
     Mark(AT_MOST, "remaining", "is_partial", PARTIAL),
-    Mark(AT_LEAST, "used|used_pct", "is_undercounted", DRAWN_TOO_LOW, beside="remaining", unless="is_partial"),
-    Mark(AT_MOST, "remaining", "is_undercounted", DRAWN_TOO_LOW, unless="is_partial"),
     Mark(AT_MOST, "used|used_pct", "is_overcounted", DRAWN_TOO_HIGH, beside="remaining"),
     Mark(AT_LEAST, "remaining", "is_overcounted", DRAWN_TOO_HIGH),
     Mark(AT_LEAST, "drawn", "is_undercounted", DRAWN_TOO_LOW),

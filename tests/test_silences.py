@@ -191,6 +191,13 @@ def test_a_partial_export_says_what_it_lacks_and_counts_until_it_is_acknowledged
     assert site.objections("2026-02") == []
 
 
+def test_a_latest_export_of_one_queue_is_a_hole_up_to_the_months_end(site):
+    site.write("corehours.toml", f'timezone = "{ZONE}"')
+    write_cluster(site, "hydra", files(TO_APRIL, MONTHLY, keep=only(["month03"], queue="gpu")))
+    (objection,) = site.objections("2026-03")
+    assert "from 2026-03-01 to 2026-04-01 seem to lack the queue cpu" in objection
+
+
 def trace(jobs, start, end):
     window = f"; TimeZoneString: US/Pacific\n; StartTime: {start}\n; EndTime:   {end}\n"
     return {"swf/trace": SWF_HEADER + window + "".join(map(swf, jobs))}

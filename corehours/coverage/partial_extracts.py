@@ -75,7 +75,8 @@ def pieces_of(extracts: Sequence[Stretch]) -> list[Piece]:
     pieces = [Piece(own, (before[1], after[0])) for before, own, after in threes if own[1] - own[0] >= SHORTEST_PIECE]
     for before, own in pairwise(parts):
         if own[1] - own[0] >= WHOLE_MONTH and parts[-1][1] - own[1] <= DAY:
-            return [*(each for each in pieces if each.own < own), Piece(own, (before[1], parts[-1][1]), True)]
+            around = before[1], parts[-1][1] + DAY  # its coverage may reach past its last record, to the month's end
+            return [*(each for each in pieces if each.own < own), Piece(own, around, is_latest_month=True)]
     return pieces
 
 
