@@ -263,7 +263,7 @@ def test_names_from_logs_stay_text(page, site):
 
 def test_the_page_of_an_empty_site_says_so(page, site):
     assert show(page, site.run()) == []
-    expect(page.locator("#plain")).to_contain_text("No usage")
+    expect(page.locator("#plain")).to_contain_text("No hours")
 
 
 def test_the_first_screen_answers_five_questions_in_order_and_every_chart_has_a_title_and_an_axis(page, example):
