@@ -138,7 +138,7 @@ ALLOCATION_USE = Model(
         *inexact_use(USER_HOURS),
         "billing/allocation_credits/doubted_draws",
         marked(("drawn",), "doubted_draws"),
-        "billing/allocation_credits/allocation_use",
+        sql.script("billing/in_order", order="day, group_name, user_name, cluster, name, balance"),
     ),
 )
 

@@ -5,6 +5,7 @@ from corehours.billing.allocation_credits.models import DRAWS, NAMED, REMAINING,
 from corehours.billing.budgets.models import BUDGET_HISTORY
 from corehours.billing.prices.models import PRICED
 from corehours.engine.models import Model
+from corehours.engine.sql import script
 from corehours.marks import MARKS
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.rollup.recipe import marked
@@ -38,6 +39,6 @@ COVERED_USE = Model(
         *inexact_use(GROUP_HOURS),
         "billing/covered_use/covered_use",
         marked(("used", "covered", "remaining"), "covered_use"),
-        "billing/covered_use/with_marks",
+        script("billing/in_order", order="month, group_name, draw_order"),
     ),
 )
