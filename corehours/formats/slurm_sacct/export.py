@@ -1,5 +1,6 @@
 """Types and checks the text of an export's columns."""
 
+import string
 from collections import defaultdict
 
 import numpy as np
@@ -24,6 +25,12 @@ UNKNOWN_WITHOUT = {
 }
 
 
+def _after_number_matches(ids: pa.Array, pattern: str) -> Mask:
+    """Which ids hold a match after their number. What follows it has few different values."""
+    endings = pc.ascii_ltrim(ids, string.digits)
+    return values.mask(values.by_value(endings, lambda each: pc.match_substring_regex(each, pattern)))
+
+
 class Export:
     """Types and checks the records under one header."""
 
@@ -32,7 +39,7 @@ class Export:
         self.lines, self.layout, self.reading = lines, found, reading
         self.columns = {name: self.text[title] for title, name in fields.AS_TEXT.items()}
         self.ids = pc.coalesce(self.text["jobid"], self.text["jobidraw"])
-        self.is_step = values.matches(self.ids, r"\.[\w+]")
+        self.is_step = _after_number_matches(self.ids, r"\.[\w+]")
         self.has_job = ~self.is_step
         self.keep = np.ones(len(lines), bool)
         self.warnings: list[tuple[Mask, ProblemKind, str]] = []
@@ -87,8 +94,10 @@ class Export:
 
     def _read_ids(self, jobs_above: int) -> None:
         for name in ("jobid", "jobidraw"):
-            is_id = pc.match_substring_regex(self.text[name], f"^{records.JOB_ID}$")
-            if (is_wrong := values.mask(pc.invert(is_id))).any():
+            ids = self.text[name]
+            has_number = values.mask(pc.and_(pc.greater_equal(ids, "0"), pc.less(ids, ":")))
+            is_id = has_number & _after_number_matches(ids, f"^{records.AFTER_NUMBER}$")
+            if (is_wrong := values.mask(ids.is_valid()) & ~is_id).any():
                 self._reject(is_wrong, f"{self.layout.title(name)} is not a job id")
         self._reject(values.mask(self.ids.is_null()), "the record has no job id")
         # A step belongs to the job above it, unless that job's own line was lost.

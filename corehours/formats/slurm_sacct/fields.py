@@ -171,9 +171,10 @@ def typed_gpus(tres: pa.Array) -> pa.Array:
         return ",".join(f"{name}={count}" for name, count in sorted(counts.items()) if count) or None
 
     def convert(each: pa.Array) -> pa.Array:
-        return pa.array([text and of_list(text) for text in each.to_pylist()], pa.string())
+        typed = values.only(each, pc.match_substring(each, "gres/gpu:"))
+        return pa.array([text and of_list(text) for text in typed.to_pylist()], pa.string())
 
-    return values.by_value(values.only(tres, pc.match_substring(tres, "gres/gpu:")), convert)
+    return values.by_value(tres, convert)
 
 
 def joules(raw: pa.Array, rounded: pa.Array, in_tres: values.Floats) -> pa.Array:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.lib.stride_tricks import sliding_window_view
 
 from corehours.formats import values
 from corehours.formats.format import Reading
@@ -19,7 +20,8 @@ from corehours.problems import kinds
 MOST_LINES = 500  # of one record
 UNIT_SEPARATOR = "\x1f"  # stands in for a delimiter of several characters
 
-JOB_ID = r"\d+(?:_\d+|_\[[\d,:%.\-]*\]?|\+\d+)?(?:\.[\w+\-]+)?"
+AFTER_NUMBER = r"(?:_\d+|_\[[\d,:%.\-]*\]?|\+\d+)?(?:\.[\w+\-]+)?"
+JOB_ID = rf"\d+{AFTER_NUMBER}"
 DURATION = r"(?:\d+-)?\d+:\d\d(?::\d\d)?(?:\.\d+)?"
 COUNT = r"\d+(?:\.\d+)?[KM]?"
 INSTANT = r"\d{4}-\d\d-\d\dT[\d:+\-Z]+|\d+|Unknown|None"
@@ -75,9 +77,10 @@ def split(text: bytes, layout: Layout, first_line: int, reading: Reading) -> tup
     for first, final in odd_lines.joined.items():
         is_first[first], is_first[first + 1 : final + 1], last[first] = True, False, final
     firsts = np.flatnonzero(is_first)
-    edges = np.empty((len(firsts), layout.delimiters + 2), np.int64)  # field i lies between edges i and i + 1
+    edges = np.empty((len(firsts), layout.delimiters + 2), np.int32)  # field i lies between edges i and i + 1
     edges[:, 0], edges[:, -1] = buffer.line_starts[firsts] - 1, buffer.line_ends[last[firsts]]
-    edges[:, 1:-1] = marks[before[firsts, None] + np.arange(layout.delimiters)]
+    if len(firsts):
+        edges[:, 1:-1] = sliding_window_view(marks, layout.delimiters)[before[firsts]]
     starts, ends = edges[:, :-1] + 1, edges[:, 1:]
     for first, final in odd_lines.continued.items():
         last[first] = final
