@@ -14,10 +14,10 @@ from corehours.engine import checksums
 from corehours.engine.checksums import signature_of
 from corehours.engine.database import Row
 from corehours.engine.files import FOOTER_KEY, Footer
-from corehours.tables import INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
+from corehours.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024
-ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT"}
+ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT", FLAG: "PLAIN"}
 # Quicker for hashes, but not every reader of Parquet knows it.
 CACHE_ENCODINGS = ENCODINGS | {INTEGER: "BYTE_STREAM_SPLIT"}
 SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id", "job_file")

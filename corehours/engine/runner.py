@@ -38,6 +38,9 @@ def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mappin
         if build.name in forced.get(model.name, ()) or not is_current(site.store, model, build)
     ]
     batches = in_batches(stale, workers.count)
+    threads = max(1, workers.count // max(1, len(batches)))
+    if threads > 1:
+        batches = _parted(batches, {model.name for model in models if model.may_go_ahead})
     write = partial(
         drafts.write,
         outputs=[
@@ -47,7 +50,7 @@ def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mappin
             for model in models
         ],
         limits=site.limits,
-        threads=max(1, workers.count // max(1, len(batches))),
+        threads=threads,
     )
     shown = " and ".join(model.name for model in models if not model.is_cache)
     for done, written in enumerate(workers.map(write, batches), start=1):
@@ -97,6 +100,13 @@ def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
         number = int(count * (so_far - weight / 2) / whole)
         batches[number, max(build.variant for build in own), month == UNDATED] += own
     return list(batches.values())
+
+
+def _parted(batches: list[list[Build]], tables: Collection[str]) -> list[list[Build]]:
+    """Gives these tables batches of their own. Much of a batch's work is writing, which only one thread can do."""
+    own = [[build for build in batch if build.table in tables] for batch in batches]
+    rest = [[build for build in batch if build.table not in tables] for batch in batches]
+    return [batch for batch in own + rest if batch]
 
 
 def _input_files(builds: Sequence[Build]) -> set[Path]:

@@ -33,5 +33,6 @@ JOBS = Model(
     reads=(REACHING_SPANS, GROUPED_KINDS, SPANS_WITH_SUBTASKS, calendar),
     sql=("ledger/jobs/runs", script("ledger/jobs/jobs", "job_rows", **split_by_kind(COLUMNS)), VIEWS.joined("jobs")),
     by_kind=VIEWS,
+    may_go_ahead=True,
     digests="ledger/jobs/job_digests",
 )

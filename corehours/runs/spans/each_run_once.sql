@@ -1,7 +1,7 @@
 -- One span per run in a job log's `staged` records: copies are dropped, and the defaults of all job logs filled in.
 -- `staged` is the result of the format's own spans.sql. labelled.sql reads this as `reduced`.
 
-create view copies as
+create view copies with (defer_binding) as
 with complete as (
     -- Where only ended jobs are logged, one with neither a start nor an end was given up, and nothing says when.
     select *, getvariable('has_only_ended_jobs') and started_at is null and ended_at is null as has_lost_its_end
@@ -51,11 +51,15 @@ from lasting;
 -- In most months every run is read once, and `has_repeats` and `has_conflicting_duplicates` spare the steps below their reading.
 -- A format that can rule out repeats from its records alone sets `may_repeat`, which spares even the search for them.
 -- Each step is a statement of its own, so that it has all the memory, and can spill to disk.
+create table no_copies as from copies limit 0;
+-- Unlike a filter, this spares DuckDB the planning too.
+create macro copies_if(condition) as table from query_table(if(condition, 'copies', 'no_copies'));
+
 set variable has_repeats = (
     select count(*) > 0
     from (
         select id
-        from (select unnest([run_id, start_id]) as id from copies where getvariable('may_repeat') is not false)
+        from (select unnest([run_id, start_id]) as id from copies_if(getvariable('may_repeat') is not false))
         group by id
         having count(id) > 1
     )
@@ -70,8 +74,7 @@ with lines as (
         hash(*columns(* exclude (place, {{ SOURCE }})), shifted(run_key::varchar)) as content,
         place,
         count(*) as on_line
-    from copies
-    where getvariable('has_repeats')
+    from copies_if(getvariable('has_repeats'))
     group by run_id, start_id, content, place
 )
 select
@@ -100,7 +103,7 @@ where times_read > 1;
 drop table versions;
 
 -- Copies that differ, and runs that share their start, are compared field by field.
-create table conflicting_copies as from copies semi join conflicting_runs using (run_id) where getvariable('has_conflicting_duplicates');
+create table conflicting_copies as from copies_if(getvariable('has_conflicting_duplicates')) semi join conflicting_runs using (run_id);
 
 create table best_copies as
 select rowid as best_copy, count(*) over run - 1 as other_copies
