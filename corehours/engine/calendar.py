@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from corehours.engine.inputs import Months, given
+from corehours.engine.sql import script
 from corehours.months import UNDATED, bounds, days_of, month_range
 from corehours.tables import DATE, INSTANT, TEXT
 
@@ -29,3 +30,6 @@ def days(site: "SiteDirectory", months: Months) -> Iterator[tuple[str, str, floa
     for month in months:
         for day, start, end in days_of(month, site.zone) if month != UNDATED else ():
             yield month, day.isoformat(), start, end
+
+
+DAYS_BY_UTC_DAYS = script("engine/by_utc_days", parts="days", since="day_from", until="day_to")

@@ -30,6 +30,8 @@ create macro shifted(text) as case when strlen(text) > 8 then '....' || text end
 create macro kind_in(span_kind, month_from) as hash(span_kind, month_from);
 
 create macro day_in_utc(instant) as epoch_us(instant) // 86400000000;
+create macro pair_of_days(first_day, last_day) as first_day * 100000 + last_day;
+create macro utc_days_of(since, until) as pair_of_days(day_in_utc(since), day_in_utc(until));
 
 -- The job itself, a task of it, or the job with its server's name.
 create macro is_of_job(job_id, wanted) as

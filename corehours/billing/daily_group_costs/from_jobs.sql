@@ -5,6 +5,6 @@ select
     case when refunded_job is null then share_within(started_at, ended_at, day_from, day_to) else 0 end as part,
     {% for each in ALL_MEASURES %} {{ each.stored_as }} * part as {{ each.stored_as }},
     {% endfor %}
-from (select *, unnest(range(day_in_utc(started_at), day_in_utc(ended_at) + 1)) as utc_day from rated)
-inner join by_utc_day using (utc_day, month)
-where reaches(started_at, ended_at, day_from, day_to) and utc_day = day_in_utc(greatest(started_at, day_from))
+from (select *, utc_days_of(started_at, ended_at) as utc_days from rated)
+inner join by_utc_days using (month, utc_days)
+where reaches(started_at, ended_at, day_from, day_to)

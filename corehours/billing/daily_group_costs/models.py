@@ -8,7 +8,7 @@ from corehours.billing.prices.models import LOADED_USAGE, billing_rate_cards, re
 from corehours.billing.prices.pieces import PIECES, months_of_pieces
 from corehours.capacity.records.models import ACCOUNTS
 from corehours.engine import database as db
-from corehours.engine.calendar import days
+from corehours.engine.calendar import DAYS_BY_UTC_DAYS, days
 from corehours.engine.inputs import Input, Months, given
 from corehours.engine.models import Model, Recipe
 from corehours.engine.sql import script
@@ -70,7 +70,7 @@ def from_jobs(*rate_cards: Table | Input) -> Recipe:
         reads=(PIECES, refunds, *rate_cards, allocated, days, ACCOUNTS),
         sql=(
             *LOADED_USAGE,
-            "engine/by_utc_day",
+            DAYS_BY_UTC_DAYS,
             script("billing/daily_group_costs/from_jobs", "drawn"),
             script("billing/daily_group_costs/by_day", keys=("resolved_rate", "dearest", "has_whole_job_price")),
             "billing/daily_group_costs/daily_group_costs",

@@ -8,7 +8,7 @@ create macro per_in(item) as nullif(split_part(item, '/', 2), '');
 
 create table distinct_requests as
 with different as (
-    select distinct cluster, coalesce(effective_res_req, res_req) as request from records
+    select distinct cluster, coalesce(effective_res_req, res_req) as request from parsed
 ),
 
 sections as (

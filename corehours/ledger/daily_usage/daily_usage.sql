@@ -41,11 +41,7 @@ with derived as (
         case when memory_used_pct is not null then memory_gib_seconds end as allocated_gib_seconds,
         case when time_limit_used_pct > 1e-6 then core_seconds end as limited_seconds,
         case when time_limit_used_pct > 1e-6 then core_seconds / time_limit_used_pct * 100 end as allowed_seconds
-    from (
-        select loaded_pieces.*, day_kind, unnest(range(day_in_utc(started_at), day_in_utc(ended_at) + 1)) as utc_day
-        from loaded_pieces
-        inner join day_kinds using (piece_kind)
-    )
+    from (select loaded_pieces.*, day_kind from loaded_pieces inner join day_kinds using (piece_kind))
 ),
 
 cut as (
@@ -55,8 +51,8 @@ cut as (
         case when is_cut then seconds_between(greatest(started_at, slice_from), least(ended_at, slice_to)) else 1 end as part,
         case when is_cut then seconds_between(started_at, ended_at) else 1 end as whole
     from derived
-    inner join slices using (utc_day)
-    where reaches(started_at, ended_at, slice_from, slice_to) and utc_day = day_in_utc(greatest(started_at, slice_from))
+    -- Every piece meets a slice. With an inner join DuckDB would expect few rows, and hash the wrong side of later joins.
+    left join by_utc_days on utc_days_of(started_at, ended_at) = utc_days and reaches(started_at, ended_at, slice_from, slice_to)
 ),
 
 held as (
@@ -76,7 +72,7 @@ held as (
 ended as (
     select day_kind, slice_from, count(*) as jobs
     from runs
-    inner join slices on day_in_utc(ended_at) = utc_day
+    inner join by_utc_days on utc_days_of(ended_at, ended_at) = utc_days
     inner join day_kinds using (run_kind)
     where ended_at >= slice_from and ended_at < slice_to and left_out is null
     group by all
@@ -132,6 +128,6 @@ select
     (present | if(jobs > 0, {{ BITS.jobs }}, 0)) & (raises | if(has_unsized_nodes, {{ of_nodes }}, 0)) as too_high,
     present & case when is_estimate then {{ of_hours }} when has_shared_nodes then {{ of_nodes }} else 0 end as estimated
 from with_figures
-inner join (select distinct day, slice_from from slices) using (slice_from)
+inner join (select day, slice_from from slices) using (slice_from)
 inner join doubted_kinds as kinds using (day_kind)
 left join uncovered on kinds.cluster = uncovered.cluster and slice_from >= uncovered_from and slice_from < uncovered_to

@@ -66,6 +66,7 @@ VIEWS = ByKind("daily_rows", "daily_kinds", "day_kind")
 READS = (days, DAY_CUTS, changes, uncovered, SHARED_RUNS)
 SQL = (
     *("ledger/jobs/runs", "ledger/daily_usage/slices"),
+    script("engine/by_utc_days", parts="slices", since="slice_from", until="slice_to"),
     script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED), codes=CODES),
     VIEWS.joined("daily_usage"),
 )

@@ -1,6 +1,5 @@
 -- One row per part of a day in `days`, cut at `day_cuts`, `changes` and the edges of `uncovered` time.
--- There a breakdown, the capacity or the coverage changes. Each part comes once for every day of UTC that it touches,
--- since instants are matched to it by that number.
+-- There a breakdown, the capacity or the coverage changes.
 create table day_parts as
 with cuts as (
     select cut_at from day_cuts
@@ -16,13 +15,9 @@ starts as (
     select days.month, day, cut_at, day_to
     from days
     inner join cuts on cut_at >= day_from and cut_at < day_to
-),
-
-bounded as (
-    select month, day, slice_from, coalesce(lead(slice_from) over (partition by day order by slice_from), day_to) as slice_to
-    from starts
 )
 
-select *, unnest(range(day_in_utc(slice_from), day_in_utc(plus_seconds(slice_to, -1e-6)) + 1)) as utc_day from bounded;
+select month, day, slice_from, coalesce(lead(slice_from) over (partition by day order by slice_from), day_to) as slice_to
+from starts;
 
 from day_parts

@@ -8,8 +8,7 @@ with waits as (
         started_at is null and ended_at is null and waiting_since is not null as is_open,
         sum(hash(
             cluster, format, queue, qos, reservation, cores, submitted_at, eligible_at, waiting_since, coalesce(started_at, ended_at),
-            started_at is null, is_failed is null, requested_cores, requested_gpus, requested_gpu_type, tasks, waiting_until,
-            case when started_at is null then job_id end, is_array_task(job_id)
+            started_at is null, is_failed is null, requested_cores, requested_gpus, requested_gpu_type, tasks, waiting_until, job_id
         )) as digest
     from result
     inner join months using (month)

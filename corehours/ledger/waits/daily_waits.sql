@@ -7,14 +7,10 @@ with met as (
         unstarted_at >= day_from and unstarted_at < day_to as is_counted,
         case when is_waiting then seconds_between(greatest(since, day_from), least(until, day_to)) end as seconds
     from (
-        select
-            *,
-            least(since, unstarted_at) as first_at,
-            unnest(range(day_in_utc(first_at), day_in_utc(greatest(case when since is not null then until end, unstarted_at)) + 1)) as utc_day
+        select *, utc_days_of(least(since, unstarted_at), greatest(case when since is not null then until end, unstarted_at)) as utc_days
         from waits
     )
-    inner join by_utc_day using (utc_day, month)
-    where utc_day = day_in_utc(greatest(first_at, day_from))
+    inner join by_utc_days using (month, utc_days)
 )
 
 select

@@ -7,7 +7,7 @@ from corehours.capacity.models import AVAILABILITY, CAPACITY_SPANS, RESERVED_IDL
 from corehours.coverage.evidence import windows, windows_of
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage
-from corehours.engine.calendar import days
+from corehours.engine.calendar import DAYS_BY_UTC_DAYS, days
 from corehours.engine.inputs import Months, Part, Parts, Stored, given, no_rows, stored
 from corehours.engine.models import Model
 from corehours.engine.sql import script
@@ -122,7 +122,7 @@ DAILY_WAITS = Model(
     is_monthly=True,
     months=months_with_waits,
     reads=(*WAITS_READ, days),
-    sql=(*WAITS, "engine/by_utc_day", script("ledger/waits/daily_waits", breakdowns=WAIT_BREAKDOWNS, unused=())),
+    sql=(*WAITS, DAYS_BY_UTC_DAYS, script("ledger/waits/daily_waits", breakdowns=WAIT_BREAKDOWNS, unused=())),
 )
 
 LEVELS = ("available", "used", "used_in_reservation", "reserved", "waiting")

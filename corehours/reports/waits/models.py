@@ -7,6 +7,7 @@ from corehours import measures
 from corehours.capacity.models import AVAILABILITY
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage
+from corehours.engine.calendar import DAYS_BY_UTC_DAYS
 from corehours.engine.inputs import Months, given
 from corehours.engine.sql import script
 from corehours.ledger.waits.models import (
@@ -66,7 +67,7 @@ QUEUE_WAITS = report(
         ),
         *numbers(median_given_up_wait_seconds="Median time from submission until they were given up."),
     ),
-    source=Source(("engine/by_utc_day", "reports/waits/starts"), (WAITING_JOBS, vanished_by_month), OF_THE_LEDGER),
+    source=Source((DAYS_BY_UTC_DAYS, "reports/waits/starts"), (WAITING_JOBS, vanished_by_month), OF_THE_LEDGER),
     months=months_with_starts,
     sql=("reports/waits/queue_waits",),
     order="cluster, queue, fewest_cores",
@@ -102,5 +103,5 @@ def demand_by_jobs(needed: Collection[str]) -> Rollup:
     used = tuple(name for name in OF_PEOPLE if name in needed)
     unused = tuple(name for name in OF_PEOPLE if name not in needed)
     daily = script("ledger/waits/daily_waits", "waited", breakdowns=used, unused=unused)
-    sql = (*WAITS, "engine/by_utc_day", daily, "reports/waits/placed_waits")
+    sql = (*WAITS, DAYS_BY_UTC_DAYS, daily, "reports/waits/placed_waits")
     return replace(DEMAND.rollup, source=Source(sql, (*WAITS_READ, AVAILABILITY, covered), ("cluster", *OF_PEOPLE)))

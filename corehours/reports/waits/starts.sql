@@ -14,12 +14,12 @@ with timed as (
 
 select
     timed.*,
-    by_utc_day.month,
+    by_utc_days.month,
     day,
     job_size(cores) as job_size,
     vanished_job is not null as has_vanished
 from timed
-inner join by_utc_day on day_in_utc(placed_at) = utc_day
+inner join by_utc_days on utc_days_of(placed_at, placed_at) = utc_days
 left join vanished_by_month on cluster = vanished_cluster and submitted_at = vanished_submit
     and case when started_at is null and ended_at is null then pending_name(job_id) end = vanished_job
 where placed_at >= day_from and placed_at < day_to
