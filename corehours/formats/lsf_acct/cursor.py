@@ -1,6 +1,7 @@
 """Steps through all records at once, field by field. Lists make each record's position its own."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,7 @@ class Cursor:
         self.stopped = np.full(self.count, NOWHERE)
         self.misfit = np.full(self.count, NOWHERE)
         self.columns: dict[str, pa.Array] = {}
+        self._constants: dict[tuple[str, bytes], tuple[pa.Array, Mask]] = {}
 
     def is_bare(self, ahead: int | Indices = 0) -> Mask:
         """Whether the token so far ahead exists and has no quotes."""
@@ -48,24 +50,15 @@ class Cursor:
         wanted = len(columns) if where is None else len(columns) * where
         held = np.minimum(self.stop - self.position, wanted)
         edges = self._edges(len(columns), held)
-        is_constant = self._is_constant(edges)
-        read: dict[int, pa.Array] = {}
-        is_wrong = np.zeros((len(columns), self.count), bool)
-        for kind, is_same in {(column.type, bool(same)) for column, same in zip(columns, is_constant, strict=True)}:
-            fields = np.flatnonzero((is_constant == is_same) & [column.type == kind for column in columns])
-            count = 1 if is_same else self.count
-            converted, is_wrong[fields] = self._convert(edges[fields, :count], edges[fields + 1, :count], kind)
-            for index, field in enumerate(fields.tolist()):
-                read[field] = (
-                    pa.repeat(converted[index], self.count) if is_same else converted.slice(index * count, count)
-                )
-        place = PLACES[columns[0].name]
+        read = [self._field(*around, column.type) for column, around in zip(columns, pairwise(edges), strict=True)]
+        place, has_misfits = PLACES[columns[0].name], False
         self.position += held
         self.stopped = np.where(held < wanted, np.minimum(self.stopped, place + held), self.stopped)
-        if is_wrong.any():
-            self.give_up(np.logical_or.reduce(is_wrong), place + is_wrong.argmax(axis=0))
-            read = {field: values.only(each, self.misfit > place + field) for field, each in read.items()}
-        self.columns |= {column.name: read[field] for field, column in enumerate(columns)}
+        for field, (column, (converted, is_wrong)) in enumerate(zip(columns, read, strict=True), start=place):
+            if is_wrong.any():
+                self.give_up(is_wrong, field)
+                has_misfits = True
+            self.columns[column.name] = values.only(converted, self.misfit > field) if has_misfits else converted
 
     def _edges(self, fields: int, held: Indices) -> Indices:
         """The separators around the next fields: a row for each. Fields that a record lacks are empty."""
@@ -75,17 +68,16 @@ class Cursor:
             return np.ascontiguousarray(items[self.position].view(np.int32).reshape(self.count, -1).T)
         return separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
 
-    def _is_constant(self, edges: Indices) -> Mask:
-        """Which fields are the same short token in every record, and so need to be converted only once.
-
-        Most are: `""`, 0 or -1.
-        """
-        widths = np.diff(edges, axis=0)
-        is_constant: Mask = (widths[:, 0] <= 3) & (widths == widths[:, :1]).all(axis=1)
-        for field in np.flatnonzero(is_constant):
-            found = (self.tokens.buffer.bytes.take(edges[field] + step) for step in range(1, widths[field, 0]))
-            is_constant[field] = all((each == each[0]).all() for each in found)
-        return is_constant
+    def _field(self, before: Indices, after: Indices, kind: str) -> tuple[pa.Array, Mask]:
+        """Most fields are the same short token in every record: `""`, 0 or -1. Those alike share one column."""
+        data, width = self.tokens.buffer.bytes, after[0] - before[0]
+        letters = (data.take(before + step) for step in range(1, width))
+        if width > 3 or (after - before != width).any() or any((each != each[0]).any() for each in letters):
+            return self._convert(before, after, kind)
+        if (token := (kind, data[before[0] + 1 : after[0]].tobytes())) not in self._constants:
+            converted, is_wrong = self._convert(before[:1], after[:1], kind)
+            self._constants[token] = pa.repeat(converted[0], self.count), is_wrong.repeat(self.count)
+        return self._constants[token]
 
     def _convert(self, before: Indices, after: Indices, kind: str) -> tuple[pa.Array, Mask]:
         """The tokens between these separators, and which are not of this kind."""
@@ -95,9 +87,9 @@ class Cursor:
         if kind == ANY:
             text, is_bare = self._unquote(starts, after)
             return text, is_bare & values.unread(text, values.numbers(text))
-        text = self._cut(starts, after)
+        text = self.tokens.buffer.cut(starts, after)
         read = values.numbers(text) if kind == NUMBER else values.integers(text)
-        is_wrong = values.unread(text, read).reshape(starts.shape)
+        is_wrong = values.unread(text, read)
         if kind == INSTANT:
             return values.instants(np.maximum(values.floats(read), 0)), is_wrong
         return values.unless(read, -1), is_wrong
@@ -105,18 +97,10 @@ class Cursor:
     def _unquote(self, starts: Indices, ends: Indices) -> tuple[pa.Array, Mask]:
         data = self.tokens.buffer.bytes
         is_quoted = (data.take(starts) == QUOTE) & (data.take(ends - 1) == QUOTE) & (ends > starts)
-        text = self._cut(starts + is_quoted, ends - is_quoted)
+        text = self.tokens.buffer.cut(starts + is_quoted, ends - is_quoted)
         if (np.frombuffer(text.buffers()[2] or b"", np.uint8) == QUOTE).any():
             text = pc.replace_substring(text, '""', '"')
         return text, ~is_quoted & (ends > starts)
-
-    def _cut(self, starts: Indices, ends: Indices) -> pa.Array:
-        """The text between these starts and ends, as one array with one field after the other."""
-        if starts.ndim == 1:
-            return self.tokens.buffer.cut(starts, ends)
-        if starts.shape[1] == 1:
-            return self.tokens.buffer.cut(starts.ravel(), ends.ravel())
-        return pa.concat_arrays(list(map(self.tokens.buffer.cut, starts, ends)))
 
     def give_up(self, records: Mask, place: int | Indices) -> None:
         self.misfit = np.where(records, np.minimum(self.misfit, place), self.misfit)
