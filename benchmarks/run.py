@@ -124,17 +124,17 @@ def recharge(bench: Bench) -> Iterator[Ratio]:
 
 
 def others(bench: Bench) -> Iterator[Ratio]:
-    names = (GRID_ENGINE, "slurm_sacct", "pbs_acct", "htcondor_history")
-    sites = [bench.log_site(name) for name in names]
-    sizes = [log_of(site).stat().st_size for site in sites]
-    costs = bench.medians(*map(cold, sites))
-    for name, size, cost in list(zip(names, sizes, costs, strict=True))[1:]:
-        yield Ratio(f"cold run of {name}, against Grid Engine's, per byte", [cost, costs[0]], sizes[0] / size)
+    names = (GRID_ENGINE, "slurm_sacct", "pbs_acct", "htcondor_history", "swf", "job_table")
+    make = partial(workloads.job_log, day_count=365, jobs_a_day=bench.scaled(JOBS_A_DAY // 4))
+    costs = bench.medians(*(cold(bench.site(f"{name}-quarter", name, partial(make, format_name=name))) for name in names))
+    for name, cost in list(zip(names, costs, strict=True))[1:]:
+        yield Ratio(f"cold run of 500,000 jobs from {name}, against from Grid Engine", [cost, costs[0]])
 
 
-def job_table(bench: Bench) -> Iterator[Ratio]:
-    sites = [bench.log_site(name) for name in ("job_table", GRID_ENGINE)]
-    yield Ratio("cold run of a table of jobs, against the same jobs from Grid Engine", bench.medians(*map(cold, sites)))
+def moab(bench: Bench) -> Iterator[Ratio]:
+    site = bench.site("moab", "moab_profile", partial(workloads.moab_profiles, groups=bench.scaled(60)))
+    costs = bench.medians(cold(site), cold(bench.log_site(GRID_ENGINE)))
+    yield Ratio("a year of Moab's half-hourly profiles of 60 groups, against a year of jobs", costs)
 
 
 def decade(bench: Bench) -> Iterator[Ratio]:
@@ -226,7 +226,7 @@ ALL = (
     stray,
     recharge,
     others,
-    job_table,
+    moab,
     decade,
     crowded,
     idle,

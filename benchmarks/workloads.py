@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from corehours.archive.stamps import for_name
-from corehours.months import DAY, HOUR, local_time
+from corehours.months import DAY, HOUR, bounds, local_time, month_range
 from scripts import invented
 from scripts.invented import Job, at
 
@@ -222,6 +222,18 @@ def userprio_snapshots(folder: Path, count: int, submitters: int) -> float:
         for name in rng.sample(list(totals), submitters // 3):
             totals[name] = (totals[name][0] + rng.randrange(1, 40_000), since)
     return written / HOUR
+
+
+def moab_profiles(folder: Path, groups: int) -> float:
+    """A file for each month, with an interval for every half hour."""
+    rng, interval, total = np.random.default_rng(1), HOUR // 2, 0
+    for month in month_range("2025-01", "2025-12"):
+        start, end = map(int, bounds(month, "UTC"))
+        seconds = rng.integers(1, 100 * interval, (groups, (end - start) // interval))
+        usage = {f"group{number}": own for number, own in enumerate(seconds.tolist())}
+        (folder / f"{month}.xml").write_text(invented.moab(usage, start, interval, 100 * groups))
+        total += int(seconds.sum())
+    return total / HOUR
 
 
 def _write(folder: Path, now: int, text: str) -> Path:
