@@ -68,6 +68,7 @@ class Model(Table, Recipe):
     digests: str | None = None
     by_kind: ByKind | None = None
     follows: tuple[Table, ...] = ()  # earlier tables of its pass, whose rows it adds up
+    weight: float = 1  # the memory that it needs for each row that it reads, against most models
     may_go_ahead: bool = False  # the rest of its pass need not wait for it, so it takes a worker that would be idle
 
     @property

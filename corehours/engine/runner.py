@@ -37,7 +37,7 @@ def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mappin
         for build in builds
         if build.name in forced.get(model.name, ()) or not is_current(site.store, model, build)
     ]
-    batches = in_batches(stale, workers.count)
+    batches = in_batches(stale, workers.count, max(model.weight for model in models))
     threads = max(1, workers.count // max(1, len(batches)))
     if threads > 1:
         batches = _parted(batches, {model.name for model in models if model.may_go_ahead})
@@ -78,7 +78,7 @@ def empty_file(store: Store, table: Table) -> Path:
     return path
 
 
-def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
+def in_batches(builds: Sequence[Build], workers: int = 1, weight: float = 1) -> list[list[Build]]:
     """Planning a query takes longer than running it on a small month, so months share one. Each worker gets as many."""
     by_month = defaultdict(list)
     for build in sorted(builds, key=lambda build: build.name):
@@ -86,18 +86,18 @@ def in_batches(builds: Sequence[Build], workers: int = 1) -> list[list[Build]]:
     inputs = [_input_files(own) for own in by_month.values()]
     sizes = {path: path.stat().st_size for path in set().union(*inputs)}
     total, rows = sum(sizes.values()), sum(footer.rows for path in sizes if (footer := read_footer(path)))
-    fullness = max(total / MOST_BATCH_BYTES, rows / MOST_BATCH_ROWS)
+    fullness = max(total / MOST_BATCH_BYTES, weight * rows / MOST_BATCH_ROWS)
     # Threads share the work of one table well, and that of a few months, which are mostly unequal. A pass writes more.
     is_long_pass = len(by_month) > FEW_MONTHS and len(builds) > len(by_month)
     is_split = fullness > 1 or (is_long_pass and total > LEAST_SPLIT_BYTES)
     count = workers * ceil(fullness / workers) if is_split else 1
     # Months that look back are offered all earlier files, but skip nearly all of them.
     look_back = all(earlier <= later for earlier, later in pairwise(inputs))
-    weights = [1 if look_back else 1 + sum(map(sizes.__getitem__, paths)) for paths in inputs]
+    shares = [1 if look_back else 1 + sum(map(sizes.__getitem__, paths)) for paths in inputs]
     batches: dict[object, list[Build]] = defaultdict(list)
-    whole = sum(weights)
-    for (month, own), weight, so_far in zip(by_month.items(), weights, accumulate(weights), strict=True):
-        number = int(count * (so_far - weight / 2) / whole)
+    whole = sum(shares)
+    for (month, own), share, so_far in zip(by_month.items(), shares, accumulate(shares), strict=True):
+        number = int(count * (so_far - share / 2) / whole)
         batches[number, max(build.variant for build in own), month == UNDATED] += own
     return list(batches.values())
 

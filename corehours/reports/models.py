@@ -78,6 +78,7 @@ SPLITS = Model(
         MARKS,
     ),
     is_monthly=True,
+    weight=2.5,  # each row counts once for every dimension
     reads=(DAILY_USAGE, group_cells, group_columns),
     sql=(
         *(script(GROUP_CELLS.script, rows=DAILY_USAGE.name), "reports/splits"),

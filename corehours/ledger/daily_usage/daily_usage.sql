@@ -1,31 +1,32 @@
 -- One row per user, group, cluster, day in `slices` and value of each dimension: `loaded_pieces` held, and `runs` ended.
 -- Rows are added up by a number, which stands for all the texts of a row in `daily_kinds`.
-create table day_kinds as
+create view described with (defer_binding) as
 with kinds as (
     select *, null as run_kind from piece_kinds
     union all by name
     -- A run with several types of GPU is counted under the first.
     select * replace (split_part(gpu_type, '+', 1) as gpu_type, false as has_capacity, false as is_reserved_idle) from run_kinds
-),
-
-described as (
-    select
-        piece_kind, run_kind, month, cluster, group_name, user_name, evidence,
-        {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
-        job_size, is_failed, is_measured, has_capacity, is_reserved_idle, unknown_measures, doubt
-    from kinds
 )
-
 select
-    *,
+    coalesce(piece_kind, -run_kind) as any_kind, month, cluster, group_name, user_name, evidence,
+    {% for each in DIMENSIONS %} {{ each.name }}, {% endfor %}
+    job_size, is_failed, is_measured, has_capacity, is_reserved_idle, unknown_measures, doubt
+from kinds;
+
+create table day_kinds as
+select
+    any_kind,
     dense_rank() over (order by hash(
-        *columns(* exclude (piece_kind, run_kind)),
+        *columns(* exclude (any_kind)),
         {% for each in DIMENSIONS %} shifted({{ each.name }}), {% endfor %}
         shifted(cluster), shifted(group_name), shifted(user_name)
     )) as day_kind
 from described;
 
-create view daily_kinds as select distinct * exclude (piece_kind, run_kind, unknown_measures, doubt) from day_kinds;
+create view sampled with (defer_binding) as
+from described inner join (select day_kind, max(any_kind) as any_kind from day_kinds group by all) using (any_kind);
+
+create view daily_kinds with (defer_binding) as select * exclude (any_kind, unknown_measures, doubt) from sampled;
 
 -- Most sites lack some measures, and a sum of nothing would cost as much memory as any other.
 set variable absent = (
@@ -41,7 +42,7 @@ with derived as (
         case when memory_used_pct is not null then memory_gib_seconds end as allocated_gib_seconds,
         case when time_limit_used_pct > 1e-6 then core_seconds end as limited_seconds,
         case when time_limit_used_pct > 1e-6 then core_seconds / time_limit_used_pct * 100 end as allowed_seconds
-    from (select loaded_pieces.*, day_kind from loaded_pieces inner join day_kinds using (piece_kind))
+    from (select loaded_pieces.*, day_kind from loaded_pieces inner join day_kinds on piece_kind = any_kind)
 ),
 
 cut as (
@@ -73,7 +74,7 @@ ended as (
     select day_kind, slice_from, count(*) as jobs
     from runs
     inner join by_utc_days on utc_days_of(ended_at, ended_at) = utc_days
-    inner join day_kinds using (run_kind)
+    inner join day_kinds on -run_kind = any_kind
     where ended_at >= slice_from and ended_at < slice_to and left_out is null
     group by all
 ),
@@ -95,7 +96,7 @@ added_up as (
 {% set of_nodes = BITS.node_hours + BITS.energy_kwh %}
 {% set of_hours = BITS.jobs - 1 %}
 doubted_kinds as (
-    select distinct
+    select
         day_kind,
         cluster,
         if(evidence = 'jobs', 0, {{ BITS.jobs }}) as uncounted,
@@ -107,7 +108,7 @@ doubted_kinds as (
             when doubt in {{ codes.gpus_too_high | list }} then {{ BITS.gpu_hours }}
             else 0
         end as raises
-    from day_kinds
+    from sampled
 ),
 
 with_figures as (

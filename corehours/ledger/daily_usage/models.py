@@ -90,6 +90,7 @@ DAILY_USAGE = Model(
         *integers(pieces="Rows of `usage` that have a part in it.", jobs="Runs that ended."),
     ),
     is_monthly=True,
+    weight=2,  # with many users and queues, nearly every run is a kind of its own
     by_kind=VIEWS,
     follows=(USAGE, JOBS),
     months=PLAIN.months,
