@@ -126,7 +126,9 @@ def recharge(bench: Bench) -> Iterator[Ratio]:
 def others(bench: Bench) -> Iterator[Ratio]:
     names = (GRID_ENGINE, "slurm_sacct", "pbs_acct", "htcondor_history", "swf", "job_table")
     make = partial(workloads.job_log, day_count=365, jobs_a_day=bench.scaled(JOBS_A_DAY // 4))
-    costs = bench.medians(*(cold(bench.site(f"{name}-quarter", name, partial(make, format_name=name))) for name in names))
+    costs = bench.medians(
+        *(cold(bench.site(f"{name}-quarter", name, partial(make, format_name=name))) for name in names)
+    )
     for name, cost in list(zip(names, costs, strict=True))[1:]:
         yield Ratio(f"cold run of 500,000 jobs from {name}, against from Grid Engine", [cost, costs[0]])
 

@@ -117,6 +117,8 @@ class Scrubber:
         words = [each for each in (self.login, *self.uids, *self._reservations) if each]
         places = [at for word in words for at in self._places(word, 0, len(self.data))]
         places += self._in_ids.places(self.data)
+        if not places:
+            return Scrubbed(self.data)
         self.blocks = blocks = list(self._blocks(sorted(places)))
         self._fill()
         with_rows = [block for block in blocks if block.records and self._plan(block)]

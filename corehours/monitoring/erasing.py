@@ -52,7 +52,8 @@ def prepared(site: SiteDirectory, logins: Collection[str], reason: str, progress
     try:
         copy.root.mkdir()
         copy_closed_months(site.closed, copy.closed, people)
-        packs = copy_archive(site, copy, people, f"{local_time(int(now()), site.zone)}: {reason}", progress)
+        with local_workers(site.config.compute.workers, progress) as workers:
+            packs = copy_archive(site, copy, people, f"{local_time(int(now()), site.zone)}: {reason}", workers)
         for each in people:
             is_known = any(former.mark(each.login) == former.login for former in site.erased_people)
             if not each.records and not is_known:

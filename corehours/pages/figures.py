@@ -17,7 +17,6 @@ from corehours.html import month_name
 from corehours.ledger.usage.models import USAGE
 from corehours.ledger.waits.models import DAILY_WAITS
 from corehours.marks import AT_MOST, signs_of
-from corehours.measures import INTERNAL
 from corehours.reports.models import REPORTS, SPLITS
 from corehours.reports.rollup.recipe import MONTHLY, marked
 from corehours.reports.storage.models import STORAGE_MONTHS
@@ -69,11 +68,7 @@ def site_tables(site: SiteDirectory, months: list[str]) -> dict[str, Packed]:
     with site.store.opened(*SHOWN) as database:
         db.set_variables(database, {"most_rows": MOST_ROWS})
         _define_figures(database, site, months)
-        tables = {}
-        for name in _table_names(database):
-            result = database.execute(f"from page_{name}")
-            tables[name] = Packed(names=[column[0] for column in result.description], rows=result.fetchall())
-    return tables
+        return {name: _fetched(database, f"from page_{name}") for name in _table_names(database)}
 
 
 def _define_figures(database: db.Connection, site: SiteDirectory, months: list[str]) -> None:
@@ -94,20 +89,6 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
 
     Each has only what is listed here: its own rows, and whether its own clusters' months are whole.
     """
-    own: dict[str, dict[str, list[db.Row]]] = defaultdict(lambda: defaultdict(list))
-    with site.store.opened(*SHOWN, CHARGES, COVERED_USE, ALLOCATION_USE, USAGE) as database:
-        db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
-        _define_figures(database, site, [])
-        database.execute(sql.text("pages/group_figures"))
-        names = _table_names(database)
-        for name in OF_A_GROUP:
-            for row in db.fetch(database, f"from page_{name}"):
-                sharers = row.pop("shared_by", None)
-                for group in [row["group"]] if sharers is None else sharers:
-                    own[group][name].append(row)
-    for group, tables in own.items():
-        for place, row in enumerate(budgets := tables.get("budgets", [])):
-            budgets[place] = row | {"former": [each for each in row["former"] if each == group]}
     states = defaultdict(list)
     for state in facts["states"]:
         states[state["cluster"]].append({name: state[name] for name in OF_A_STATE})
@@ -124,19 +105,35 @@ def of_groups(site: SiteDirectory, facts: Data, only: list[str] | None) -> Itera
         "currency",
         "rules",
     )
-    for group in sorted(own.keys() - {None, INTERNAL}):
-        if (only is None or group in only) and (tables := own[group]).keys() - {"owners"}:
-            own_states = [
-                each for name in sorted({row["cluster"] for row in tables["groups"]}) for each in states[name]
-            ]
-            yield {name: facts[name] for name in common} | {
-                "group": group,
-                "columns": {},
-                "states": own_states,
-                "caveats": list(_caveats_of(tables["groups"], own_states)),
-                **{name: [] for name in ("attention", "sizes", "silent")},
-                "tables": {name: packed(tables[name]) for name in names},
-            }
+    for group, tables in _tables_by_group(site, only):
+        hours, budgets = unpacked(tables["groups"]), unpacked(tables["budgets"])
+        own_states = [each for name in sorted({row["cluster"] for row in hours}) for each in states[name]]
+        budgets = [row | {"former": [each for each in row["former"] if each == group]} for row in budgets]
+        yield {name: facts[name] for name in common} | {
+            "group": group,
+            "columns": {},
+            "states": own_states,
+            "caveats": list(_caveats_of(hours, own_states)),
+            **{name: [] for name in ("attention", "sizes", "silent")},
+            "tables": tables | {"budgets": packed(budgets)},
+        }
+
+
+def _tables_by_group(site: SiteDirectory, only: list[str] | None) -> Iterator[tuple[str, dict[str, Packed]]]:
+    """One group's rows at a time, since those of all would take gigabytes in Python."""
+    with site.store.opened(*SHOWN, CHARGES, COVERED_USE, ALLOCATION_USE, USAGE) as database:
+        db.set_variables(database, {"most_rows": 2**62, "most_jobs": MOST_WASTEFUL_JOBS, "chosen": only})
+        _define_figures(database, site, [])
+        database.execute(sql.text("pages/group_figures"))
+        empty = dict.fromkeys(_table_names(database), packed([]))
+        for group, names in database.execute(sql.text("pages/by_group", names=OF_A_GROUP)).fetchall():
+            query = "select * exclude (reader, ordinal) from own_{} where reader = $group order by ordinal"
+            yield group, empty | {name: _fetched(database, query.format(name), group=group) for name in names}
+
+
+def _fetched(database: db.Connection, query: str, **parameters: object) -> Packed:
+    result = database.execute(query, parameters)
+    return Packed(names=[column[0] for column in result.description], rows=result.fetchall())
 
 
 def _caveats_of(hours: list[db.Row], states: list[db.Row]) -> Iterator[Data]:

@@ -11,7 +11,7 @@ from corehours.engine.files import fingerprint
 from corehours.errors import Failure, UsageError
 from corehours.months import now
 from corehours.pages.facts import facts_of
-from corehours.pages.figures import of_groups
+from corehours.pages.figures import Data, of_groups
 from corehours.pages.writing import design, render
 from corehours.publishing import editions
 from corehours.publishing.access import gid_of, is_only_for
@@ -40,13 +40,11 @@ def update_folder(site: SiteDirectory, folder: Path, versions: list[str]) -> Non
     _claim(folder, site, index)
     versions.clear()
     try:
-        pages = {data["group"]: data for data in of_groups(site, facts_of(site), list(wanted))} if wanted else {}
         balances, look = Balances(site), design()
-        for group, unix_group in wanted.items():
-            link, page = folder / file_name(group), pages.get(group)
-            balance = json.dumps(balances.of(group, page), default=str)
+        for group, page in _pages(site, list(wanted)):
+            link, balance = folder / file_name(group), json.dumps(balances.of(group, page), default=str)
             try:
-                gid = gid_of(unix_group)
+                gid = gid_of(wanted[group])
                 content = fingerprint(gid, balance, page, look)
                 if fingerprint(content, editions.signature(link)) not in known:
                     editions.put(link, {BALANCE: balance} | ({PAGE: render(page)} if page else {}), gid)
@@ -61,6 +59,15 @@ def update_folder(site: SiteDirectory, folder: Path, versions: list[str]) -> Non
     faults += [f"nothing is published for {_listed(groups)}: {cause}" for cause, groups in failed.items()]
     if faults or not wanted:
         raise Failure("; ".join(faults) or "no group has a `unix_group` in groups.csv")
+
+
+def _pages(site: SiteDirectory, groups: list[str]) -> Iterator[tuple[str, Data | None]]:
+    """Each group with the data of its page, if it has one."""
+    without = dict.fromkeys(groups)
+    for page in of_groups(site, facts_of(site), groups) if groups else ():
+        del without[page["group"]]
+        yield page["group"], page
+    yield from without.items()
 
 
 def withdraw_outdated(site: SiteDirectory, folder: Path) -> None:

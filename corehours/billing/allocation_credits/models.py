@@ -7,7 +7,7 @@ from itertools import groupby
 from corehours.archive.closed import BillingSnapshot, has_billing
 from corehours.billing.allocation_credits.balances import Balances, Draw
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, STREAM
-from corehours.billing.daily_group_costs.uses import COSTS, Use, in_unit, uses_in
+from corehours.billing.daily_group_costs.uses import AMOUNTS, COSTS, Use, in_unit, uses_in
 from corehours.billing.inputs import BillingInputs
 from corehours.billing.owner_shares.models import Entitlements
 from corehours.billing.prices.models import PRICED
@@ -21,7 +21,7 @@ from corehours.reports.hours.models import USER_HOURS
 from corehours.reports.rollup.recipe import marked, unmarked
 from corehours.reports.storage.models import STORAGE
 from corehours.runs.columns import GROUP, USER
-from corehours.site.allocations import MONEY_UNIT, Allocation, read_allocations
+from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation, read_allocations
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, DATE, MONEY, MONTH, Column, flags, integers, numbers, texts
 
@@ -76,7 +76,10 @@ def rows_of_draws(site: SiteDirectory, database: db.Connection) -> Iterator[tupl
 
     A closed month is drawn on the allocations that it kept. So late records give what one close at the end would have.
     """
-    billing, uses, charged = BillingInputs(site), uses_in(database), charged_in(database)
+    billing, charged = BillingInputs(site), charged_in(database)
+    kept = (each for closing in billing.closed.values() for each in closing.snapshot.allocations)
+    units = {OWNED_UNITS.get(each.unit, each.unit) for each in (*billing.allocations, *kept)}
+    uses = uses_in(database, tuple(name for name in AMOUNTS if name in units or name in COSTS.values()))
     for month, draws in draws_of(Balances(Entitlements(site)), uses, billing.budgets, billing.snapshot, charged):
         for turn, (account, own) in enumerate(groupby(draws, key=lambda draw: draw.account)):
             period, unit = account.period, account.period.unit

@@ -1,14 +1,11 @@
 """Copies the archive without the people who are erased. A pack that does not hold them is only linked."""
 
 import json
-import re
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
-from corehours.archive import stamps
 from corehours.archive.catalog import (
     CLOSED,
     ERASURE,
@@ -16,7 +13,6 @@ from corehours.archive.catalog import (
     REPRICING,
     SENDING,
     SENT,
-    Catalog,
     Note,
     Pack,
     Row,
@@ -29,18 +25,13 @@ from corehours.archive.catalog import (
 )
 from corehours.archive.ingest import PACK_BYTES
 from corehours.archive.manifest import read_manifest
-from corehours.archive.overwriting import Text
-from corehours.archive.packs import Place, compress, digest_of, erased_frame, read_frame, read_segment
-from corehours.archive.scrubbing import Scrubber, Unerasable
+from corehours.archive.packs import Place, compress, digest_of, read_frame
 from corehours.archive.writer import ArchiveWriter
-from corehours.engine.workers import Progress
-from corehours.errors import Failure
-from corehours.formats import registry
-from corehours.formats.format import Chunk
+from corehours.engine.workers import Workers
+from corehours.integrity.erasure.frames import scrubbed_frames
 from corehours.integrity.erasure.people import Subject
 from corehours.integrity.erasure.wording import hidden, hidden_in_json, hidden_within
 from corehours.site.directory import SiteDirectory
-from corehours.site.erased import in_any_case
 
 # The fields of the catalog that hold what people typed or named.
 FREE_TEXT: dict[type[Row], tuple[str, ...]] = {
@@ -51,7 +42,7 @@ FREE_TEXT: dict[type[Row], tuple[str, ...]] = {
 
 
 def copy_archive(
-    site: SiteDirectory, copy: SiteDirectory, subjects: Sequence[Subject], why: str, progress: Progress
+    site: SiteDirectory, copy: SiteDirectory, subjects: Sequence[Subject], why: str, workers: Workers
 ) -> int:
     """Writes the archive into `copy` without these people, and returns how many packs were written again.
 
@@ -66,10 +57,12 @@ def copy_archive(
         for row in old.rows():
             catalog.save(_hidden(row, subjects))
         catalog.changes.clear()  # the checkpoint at the end holds them all
-        packs, retired = [pack for pack in old.packs() if not pack.is_retired], []
-        for done, pack in enumerate(packs, start=1):
-            segments = catalog.segments("pack = ?", pack.name)
-            frames = _scrubbed_frames(site, copy, old, segments, subjects)
+        packs = {pack: catalog.segments("pack = ?", pack.name) for pack in old.packs() if not pack.is_retired}
+        retired = []
+        for pack, scrubbed in zip(packs, scrubbed_frames(site, old, packs.values(), subjects, workers), strict=True):
+            segments = packs[pack]
+            frames = _frames_of_closed_months(copy, segments)
+            frames |= {each.id: (each, scrubbed[each.id]) for each in segments if each.id in scrubbed}
             if frames or _names_them(site.archive, pack, subjects):
                 _move(site.archive, segments, frames, writer)
                 catalog.save(pack._replace(is_retired=True))
@@ -79,7 +72,6 @@ def copy_archive(
                 (copy.archive / pack.name).symlink_to(site.archive / pack.name)
             if writer.size > PACK_BYTES:
                 writer.commit()
-            progress("Erasing", done, len(packs))
         for subject in subjects:
             subject.person.until = subject.latest
         erased = {"people": [asdict(each.person) for each in subjects], "packs": retired}
@@ -115,67 +107,12 @@ def _names_them(archive: Path, pack: Pack, subjects: Sequence[Subject]) -> bool:
 Frames = dict[int, tuple[Segment, bytes]]  # by the segment's id
 
 
-def _scrubbed_frames(
-    site: SiteDirectory, copy: SiteDirectory, old: Catalog, segments: list[Segment], subjects: Sequence[Subject]
-) -> Frames:
-    """The new frames of those segments that the erasure changes.
-
-    Equal content is stored once, so it changes for all who share it.
-    """
-    frames, alike = {}, defaultdict(list)
-    for segment in segments:
-        if segment.format != CLOSED:
-            alike[segment.digest].append(segment)
-        elif digest_of(content := (copy.closed / segment.stamp / segment.file).read_bytes()) != segment.digest:
+def _frames_of_closed_months(copy: SiteDirectory, segments: list[Segment]) -> Frames:
+    frames = {}
+    for segment in (each for each in segments if each.format == CLOSED):
+        if digest_of(content := (copy.closed / segment.stamp / segment.file).read_bytes()) != segment.digest:
             frames[segment.id] = segment._replace(digest=digest_of(content), size=len(content)), compress(content)
-    for digest, sharers in alike.items():
-        content = before = read_segment(site.archive, sharers[0])
-        for segment in {each.format: each for each in sharers}.values():
-            # An unchanged listing on another day is other records, though it is stored once.
-            listings = len({(each.cluster, each.stamp) for each in sharers if each.format == segment.format})
-            content = _scrubbed(site, old, segment, content, subjects, listings)
-        if content != before:
-            frame = erased_frame(content, digest)
-            frames |= {segment.id: (segment, frame) for segment in sharers}
     return frames
-
-
-def _scrubbed(
-    site: SiteDirectory, old: Catalog, segment: Segment, data: bytes, subjects: Sequence[Subject], listings: int
-) -> bytes:
-    zone, columns = site.config.zone_of(segment.cluster), site.config.cluster(segment.cluster).columns
-    context = Chunk(b"", zone, old.header_above(segment), stamps.time_of(segment.stamp, zone), columns)
-    for subject in subjects:
-        if not any(word.encode() in data for word in (subject.login, *subject.uids)) and not _may_be_in_an_id(
-            subject, segment, data
-        ):
-            _note_mention(subject, segment, data)
-            continue
-        try:
-            text = Text(registry.load(segment.format), context, data)
-            scrubbed = Scrubber(text, subject.person, subject.login, subject.uids).scrub()
-        except Unerasable as error:
-            line, cause = error.args
-            raise Failure(
-                f"{segment.file}, line {segment.first_line + line - 1}: {cause}; nothing was changed"
-            ) from None
-        data, subject.latest = scrubbed.data, max(subject.latest, scrubbed.latest)
-        subject.records += scrubbed.records * listings
-        subject.reworded.update(scrubbed.remarks)
-        _note_mention(subject, segment, data)
-    return data
-
-
-def _may_be_in_an_id(subject: Subject, segment: Segment, data: bytes) -> bool:
-    return bool(registry.load(segment.format).personal.ids and re.search(in_any_case(subject.login).encode(), data))
-
-
-def _note_mention(subject: Subject, segment: Segment, data: bytes) -> None:
-    """Notes a file that still holds the login, in any letter case or as a part of a name."""
-    login, lowered = subject.login.encode().lower(), data.lower()
-    word = rb"%b(?<![a-z0-9]%b)(?![a-z0-9])" % ((re.escape(login),) * 2)
-    if not login.isdigit() and (re.search(word, lowered) or _may_be_in_an_id(subject, segment, data)):
-        subject.mentioned_in.add(segment.file)
 
 
 def _move(archive: Path, segments: list[Segment], frames: Frames, writer: ArchiveWriter) -> None:

@@ -42,6 +42,13 @@ class Subject:
     mentioned_in: set[str] = field(default_factory=set)  # archived files that still hold the word
     reworded: set[str] = field(default_factory=set)  # free text that loses the login or a detail, as it was
 
+    def add(self, found: "Subject") -> None:
+        """Takes over what was found of them in one extract."""
+        self.records += found.records
+        self.latest = max(self.latest, found.latest)
+        self.mentioned_in |= found.mentioned_in
+        self.reworded |= found.reworded
+
     @property
     def pattern(self) -> str:
         """Matches the login as a word, in any letter case and Unicode form, as sheets may have it."""
