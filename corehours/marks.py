@@ -4,7 +4,7 @@ A row's `marks` name each such figure with its signs, as in `core_hours≥≈ sh
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -150,16 +150,18 @@ def signs_of(figure: str, row: Mapping[str, Any]) -> str:
     return read_marks(row.get(MARKS.name)).get(figure, "")
 
 
-def mark_of_sum(figure: str, rows: Iterable[Mapping[str, Any]]) -> str:
+def mark_of_sum(figure: str, rows: Collection[Mapping[str, Any]]) -> str:
     """A sum has the signs of all its parts. A part that lacks the figure, or records, makes it a lower bound."""
-    signs: set[str] = set()
-    for row in rows:
-        signs.update(signs_of(figure, row))
-        if is_bounded_if_partial(figure) and row[figure] is None:
-            is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
-            is_of_its_kind = (figure in OF_STORAGE) == (row.get(TIB_MONTHS.name) is not None)
-            signs.update(AT_LEAST if is_unknown or (row.get("is_partial") and is_of_its_kind) else "")
-    return in_order(signs)
+    signs = "".join(read_marks(text).get(figure, "") for text in {row.get(MARKS.name) for row in rows})
+    is_low = is_bounded_if_partial(figure) and any(_may_have_some(figure, row) for row in rows if row[figure] is None)
+    return in_order(signs + AT_LEAST * is_low)
+
+
+def _may_have_some(figure: str, row: Mapping[str, Any]) -> bool:
+    """Whether a row's empty figure is unknown, and not nothing."""
+    is_unknown = figure in OF_ALL_ENERGY or (figure in MAY_BE_UNKNOWN and row.get("core_hours"))
+    is_of_its_kind = (figure in OF_STORAGE) == (row.get(TIB_MONTHS.name) is not None)
+    return bool(is_unknown or (row.get("is_partial") and is_of_its_kind))
 
 
 def in_order(signs: Collection[str]) -> str:

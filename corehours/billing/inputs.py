@@ -11,7 +11,7 @@ from corehours.billing import sheets
 from corehours.errors import UsageError
 from corehours.ledger.usage.models import USAGE
 from corehours.months import bounds, days_of, first_and_last_day
-from corehours.site.allocations import Allocation, read_allocations
+from corehours.site.allocations import Allocation
 from corehours.site.directory import SiteDirectory
 from corehours.site.erased import later_ids
 from corehours.site.rate_cards import RateCard
@@ -54,9 +54,9 @@ class BillingInputs:
     def allowances(self) -> dict[str, dict[float, Decimal | None]]:
         return sheets.read_allowances(self.site)
 
-    @cached_property
+    @property
     def allocations(self) -> list[Allocation]:
-        return read_allocations(self.site)
+        return self.site.allocations
 
     @property
     def budgets(self) -> list[Allocation]:
@@ -137,4 +137,4 @@ def check_sheets(site: SiteDirectory) -> None:
     if has_billing(site):
         for read in (sheets.read_credits, sheets.read_extras, sheets.read_funding, sheets.read_allowances):
             read(site)
-    read_allocations(site)
+    site.allocations  # noqa: B018 - reading them checks them

@@ -18,6 +18,7 @@ from corehours.site.respelled import Respelled
 from corehours.site.sheets import SheetRow
 
 if TYPE_CHECKING:
+    from corehours.site.allocations import Allocation
     from corehours.site.config import Config
     from corehours.site.rate_cards import RateCard
 
@@ -126,6 +127,10 @@ class SiteDirectory:
     @property
     def groups(self) -> Groups:
         return self.respelled.groups
+
+    @property
+    def allocations(self) -> list["Allocation"]:
+        return self.respelled.allocations
 
     @property
     def rate_card(self) -> "RateCard":

@@ -13,6 +13,7 @@ from corehours.site.sheets import SheetRow, heading
 from corehours.site.spelling import Spellings
 
 if TYPE_CHECKING:
+    from corehours.site.allocations import Allocation
     from corehours.site.config import Cluster, Config
     from corehours.site.directory import SiteDirectory
     from corehours.site.rate_cards import RateCard
@@ -77,6 +78,12 @@ class Respelled:
     @cached_property
     def groups(self) -> Groups:
         return read_groups(self.site.root / "groups.csv", self.site.zone, self.group_of)
+
+    @cached_property
+    def allocations(self) -> list["Allocation"]:
+        from corehours.site.allocations import read_allocations
+
+        return read_allocations(self.site)
 
     @cached_property
     def config(self) -> "Config":

@@ -21,7 +21,7 @@ from corehours.reports.hours.models import USER_HOURS
 from corehours.reports.rollup.recipe import marked, unmarked
 from corehours.reports.storage.models import STORAGE
 from corehours.runs.columns import GROUP, USER
-from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation, read_allocations
+from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, DATE, MONEY, MONTH, Column, flags, integers, numbers, texts
 
@@ -113,7 +113,7 @@ DRAWS = Model(
 
 
 def has_draws(site: SiteDirectory) -> bool:
-    return bool(has_billing(site) or read_allocations(site))
+    return bool(has_billing(site) or site.allocations)
 
 
 def inexact_use(hours: Model) -> tuple[sql.Script, ...]:

@@ -26,13 +26,13 @@ from corehours.reports.cluster_months.models import CLUSTER_MONTHS, describe_mis
 from corehours.reports.hours.models import GROUP_HOURS
 from corehours.reports.storage.models import STORAGE, STORAGE_MONTHS
 from corehours.runs.columns import GROUP
-from corehours.site.allocations import MONEY_UNIT, read_allocations
+from corehours.site.allocations import MONEY_UNIT
 from corehours.site.directory import SiteDirectory
 from corehours.tables import DATE, FLAG, NUMBER, TEXT, TEXTS, Column, flags, numbers, texts
 
 
 def has_allocations(site: SiteDirectory) -> bool:
-    return any(not each.is_owned for each in read_allocations(site))
+    return any(not each.is_owned for each in site.allocations)
 
 
 def latest_evidence(site: SiteDirectory) -> datetime:
@@ -167,7 +167,7 @@ def latest_day(site: SiteDirectory, months: Months) -> list[tuple[str]]:
 def memberships(site: SiteDirectory, months: Months) -> Iterator[Sequence[object]]:
     """For each shared allocation's holder, when groups.csv or the tree of accounts puts a group in or out."""
     places = site.store.rows(ACCOUNTS)
-    shared = {(each.holder, each.cluster or ""): each for each in read_allocations(site) if each.is_shared}
+    shared = {(each.holder, each.cluster or ""): each for each in site.allocations if each.is_shared}
     for key, each in shared.items():
         for group, days in (each.members or {}).items():
             yield from ((*key, group, str(first), str(last), True) for first, last in days)
@@ -197,7 +197,7 @@ def missing_records_of(site: SiteDirectory, months: Months) -> Iterator[tuple[st
     """
     records_end = latest_record_of_site(site) or 0
     today = latest_evidence(site).date()
-    periods = (period for each in read_allocations(site) for period in each.periods(today))
+    periods = (period for each in site.allocations for period in each.periods(today))
     holes, of_storage = list(unread_days(site)), [each.name for each in STORAGE_MEASURES]
     kinds = {(each.cluster or "", each.unit, each.starts_on, each.ends_on) for each in periods}
     for only, unit, first, last in sorted(kinds):

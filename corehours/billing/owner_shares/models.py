@@ -24,7 +24,7 @@ from corehours.reports.rollup.periods import WHOLE_MONTHS
 from corehours.reports.rollup.recipe import Source
 from corehours.reports.rollup.report import Rollup
 from corehours.runs.columns import GROUP
-from corehours.site.allocations import EVERY_GROUP, OWNED_UNITS, Allocation, read_allocations
+from corehours.site.allocations import EVERY_GROUP, OWNED_UNITS, Allocation
 from corehours.site.directory import SiteDirectory
 from corehours.tables import CLUSTER, FLAG, MONTH, NUMBER, TEXT, flags, numbers, texts
 
@@ -67,7 +67,7 @@ class Entitlements:
 
 
 def _owned(site: SiteDirectory) -> list[Allocation]:
-    return [each for each in read_allocations(site) if each.is_owned]
+    return [each for each in site.allocations if each.is_owned]
 
 
 def _months_of(site: SiteDirectory, owned: Allocation) -> list[str]:
