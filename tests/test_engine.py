@@ -9,13 +9,15 @@ import jinja2
 import pandas
 import pytest
 
-from corehours.engine import runner, sql
+from corehours.engine import plans, runner, sql
+from corehours.engine.calendar import DAYS_BY_UTC_DAYS, days
 from corehours.engine.database import Files, Rows, connect, opened
 from corehours.engine.files import read_footer
 from corehours.engine.inputs import Given
 from corehours.engine.models import BY_OWN_MONTH, Model, Recipe
-from corehours.engine.plans import Build, Query, together
+from corehours.engine.plans import Build, Query, plan, together
 from corehours.engine.store import Store
+from corehours.engine.workers import local_workers
 from corehours.errors import Failure
 from corehours.graph import BY_NAME, STEPS, upstream
 from corehours.output.tables import BUILT
@@ -133,6 +135,49 @@ def test_digests_do_not_depend_on_which_rows_came_together(build, site):
         return read_footer(site.root / "reports/counted/all.parquet").digests
 
     assert digests("number") == digests("number desc") != {}
+
+
+@pytest.mark.parametrize(("workers", "is_shared"), [(1, True), (2, False)])
+def test_a_model_that_may_go_ahead_leaves_its_pass_only_for_an_idle_worker(build, site, workers, is_shared):
+    loading = sql.Script(
+        "create table loaded as select month, uuid()::varchar as remark from given;\nfrom loaded", "shared"
+    )
+    first, second = (
+        replace(COUNTED, name=name, sql=(loading, sql.Script("from shared", name)), **numbers(1, 2)) for name in "ab"
+    )
+    with local_workers(workers) as pool:
+        runner.update((replace(first, may_go_ahead=True), second), site.site, pool, {})
+    rows = [site.site.store.rows(each) for each in (first, second)]
+    assert [len(each) for each in rows] == [2, 2]
+    assert (rows[0] == rows[1]) == is_shared
+
+
+def test_a_heavy_model_builds_fewer_months_at_once(build, site, monkeypatch):
+    build("from given", **numbers(1, 2, 3))
+    monkeypatch.setattr(runner, "MOST_BATCH_ROWS", 3)
+    counted = replace(COUNTED, is_monthly=True)
+    builds = plan(
+        replace(counted, name="reader", sql=(sql.Script("from counted", "read"),), reads=(counted,)), site.site
+    )
+    assert [len(runner.in_batches(builds, weight=weight)) for weight in (1, 3)] == [1, 3]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Pacific/Kiritimati", "America/St_Johns"])
+def test_a_stretch_is_matched_once_to_every_day_that_it_meets(site, zone):
+    site.write("corehours.toml", f'timezone = "{zone}"\n')
+    with plans.opened(Recipe(sql=(DAYS_BY_UTC_DAYS,), reads=(days,)), site.site, MONTHS) as database:
+        database.execute("""
+            create table stretches as
+            with instants as (
+                select month, unnest(generate_series(month_from, month_to, interval 12 hours)) as instant from months
+            )
+            select month, one.instant as since, other.instant as until
+            from instants as one join instants as other using (month) where since <= until
+        """)
+        met = "select epoch(since), epoch(until), day from stretches {} and since <= day_to and until >= day_from"
+        by_number = "join by_utc_days using (month) where utc_days_of(since, until) = utc_days"
+        expected = database.execute(met.format("join days using (month) where true")).fetchall()
+        assert sorted(database.execute(met.format(by_number)).fetchall()) == sorted(expected) != []
 
 
 def test_sql_sees_only_what_its_model_declares(build):

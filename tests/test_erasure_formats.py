@@ -9,13 +9,16 @@ from corehours.archive.catalog import open_catalog
 from corehours.archive.overwriting import Text
 from corehours.archive.packs import packs_on_disk
 from corehours.archive.scrubbing import Scrubber, without_people
+from corehours.engine.workers import no_progress
 from corehours.formats import registry
 from corehours.formats.format import Chunk
+from corehours.integrity.erasure import frames
 from corehours.integrity.verify import verify
+from corehours.monitoring.erasing import prepared
 from corehours.months import FOREVER
 from corehours.site.erased import Person
 from scripts import invented
-from tests.support.erasure import EXTRACTS, SECRET, TOTALS, erase, real, traces, words_in
+from tests.support.erasure import EXTRACTS, JOBS, SECRET, TOTALS, erase, real, traces, words_in
 from tests.support.matrices import matrix
 from tests.support.sites import job, random_jobs
 from tests.support.starting import copied, starting_site
@@ -140,3 +143,23 @@ def test_a_profile_that_has_grown_since_is_read_whole(erased, site):
     copied(erased, site).write("raw/g/moab_profile/b", profile(3600, 7200, 3600, 7200))
     hours = site.read().value("select sum(core_seconds) / 3600 from usage where cluster = 'g'")
     assert (hours, traces(site.root, "gudrun")) == (6, [])
+
+
+def test_many_extracts_are_erased_in_processes_and_what_they_found_is_added_up(site, monkeypatch):
+    site.write("corehours.toml", "[compute]\nworkers = 2\n")
+    for each in JOBS:
+        site.write(f"raw/main/pbs_acct/{each.number}", invented.log("pbs_acct", [each]))
+    site.write(
+        "raw/main/pbs_acct/other", invented.log("pbs_acct", [JOBS[0]._replace(number=999, user="bo", name="annika")])
+    )
+    before = site.read().rows(TOTALS)
+    monkeypatch.setattr(frames, "PROCESS_CONTENTS", 0)
+    monkeypatch.setattr(frames, "Scrubber", None)  # so only another process can do it
+    with prepared(site.site, ["annika"], "request 17", no_progress) as erasure:
+        erasure.commit()
+    (subject,), theirs = erasure.subjects, [each for each in JOBS if each.user == "annika"]
+    assert subject.records == len(theirs) > 1
+    assert subject.person.until == max(each.ended for each in theirs)
+    assert subject.mentioned_in == {"raw/main/pbs_acct/other"}
+    assert site.read().rows(TOTALS) == before
+    assert not traces(site.root, *(each.name for each in theirs))

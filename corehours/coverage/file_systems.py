@@ -14,9 +14,10 @@ from typing import NamedTuple
 
 from corehours.archive.catalog import acknowledged_in
 from corehours.coverage.feeds import FeedCoverage
+from corehours.coverage.of_clusters import latest_record_of_site
 from corehours.engine.files import fingerprint
 from corehours.formats import registry
-from corehours.months import local_time, month_range, now
+from corehours.months import instant, local_time, month_range, now
 from corehours.parsed.files import parsed_files
 from corehours.site.directory import SiteDirectory
 
@@ -207,6 +208,12 @@ def storage_feeds(site: SiteDirectory) -> Iterator[FeedCoverage]:
 
 def unread_days(site: SiteDirectory) -> Iterator[Unread]:
     return (hole for each in file_systems(site).values() for hole in each.holes)
+
+
+def records_until(site: SiteDirectory) -> float | None:
+    """The time of the latest record of hours; on a site with only storage, the day of the latest reading."""
+    read_days = [each.last_read_on for each in file_systems(site).values()]
+    return latest_record_of_site(site) or (instant(max(read_days), site.zone) + 1 if read_days else None)
 
 
 def retired_file_systems(site: SiteDirectory) -> set[str]:

@@ -6,14 +6,14 @@ from datetime import datetime
 from typing import Any
 
 from corehours.archive.closed import closings
-from corehours.coverage.of_clusters import latest_record_of_site
+from corehours.coverage.file_systems import records_until
 from corehours.health import accounts, capacity, feeds, problems
 from corehours.health.billing import overstated_budgets, running_out
 from corehours.health.findings import Finding, Health
 from corehours.health.verdicts import unreadiness
 from corehours.html import month_name
 from corehours.measures import DIMENSIONS, JOB_SIZES, MEASURES
-from corehours.months import bounds, instant, local_time, month_range, period_of, shift
+from corehours.months import bounds, local_time, month_range, period_of, shift
 from corehours.pages.rules import RULES, comparisons
 from corehours.reports.cluster_months.models import CLUSTER_MONTHS
 from corehours.reports.hours.models import GROUP_HOURS
@@ -30,8 +30,7 @@ def facts_of(site: SiteDirectory) -> dict[str, Any]:
     known = sorted({*(row["month"] for row in health.months), *site.store.months(SPLITS)})
     known = known or site.store.months(STORAGE)  # beside clusters, its months would look like missing hours
     months = month_range(known[0], known[-1]) if known else []
-    read_days = [each.last_read_on for each in health.file_systems.values()]
-    ends_at = latest_record_of_site(site) or (instant(max(read_days), site.zone) if read_days else 0)
+    ends_at = records_until(site) or 0
     over = [month for month in months if bounds(month, site.zone)[1] <= ends_at]
     caveats = (*unreadiness(health, months), *feeds.sparse_beginnings(health), *problems.caveats(health))
     attention = (

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from corehours.billing.statements.statement import file_name
+from corehours.coverage.file_systems import records_until
 from corehours.engine.files import fingerprint
 from corehours.errors import Failure, UsageError
 from corehours.months import now
@@ -17,7 +18,6 @@ from corehours.publishing import editions
 from corehours.publishing.access import gid_of, is_only_for
 from corehours.publishing.balances import Balances
 from corehours.publishing.layout import BALANCE, INDEX, PAGE, Index
-from corehours.publishing.rows import records_until
 from corehours.site.directory import SiteDirectory
 
 MOST_NAMED = 5  # groups, for each cause of failure

@@ -1,18 +1,11 @@
 """The rows that balances and metrics are made from. They are those of `corehours report`, with the same marks."""
 
-from corehours.coverage.file_systems import file_systems
-from corehours.coverage.of_clusters import latest_record_of_site
+from corehours.coverage.file_systems import records_until
 from corehours.engine.database import Row
-from corehours.months import instant, month_of, now
+from corehours.months import month_of, now
 from corehours.output.selection import Filter, select
 from corehours.site.directory import SiteDirectory
 from corehours.tables import Table
-
-
-def records_until(site: SiteDirectory) -> float | None:
-    """The time of the latest record of hours; on a site with only storage, the day of the latest reading."""
-    read_days = [each.last_read_on for each in file_systems(site).values()]
-    return latest_record_of_site(site) or (instant(max(read_days), site.zone) + 1 if read_days else None)
 
 
 def latest_month(site: SiteDirectory) -> str:
