@@ -65,15 +65,19 @@ class Buffer:
 
         Given a matrix with a row for each record, it returns one column after the other.
         """
-        has_text = (ends > starts).T.ravel()
+        lengths = ends - starts
+        has_text = (lengths > 0).T.ravel()
         if not has_text.any():
             return pa.nulls(starts.size, pa.string())
-        offsets = np.empty((*starts.shape, 2), np.int32)
-        offsets[..., 0], offsets[..., 1] = starts, ends
-        # Every other string of this array is wanted; those between are never read.
+        # Every other string of this array is wanted; those between, and the last, are never read.
+        offsets = np.empty(2 * starts.size + 1, np.int32)
+        pairs = offsets[:-1].reshape(*starts.shape, 2)
+        pairs[..., 0], pairs[..., 1] = starts, ends
+        # `take` reserves memory by the last offset. Room for the whole segment each time would double a worker's.
+        offsets[-1] = min(offsets[0] + 2 * max(lengths.sum() + 2 * starts.size, 0), len(self.text))
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(self.text)]
         pieces = pa.Array.from_buffers(pa.string(), offsets.size - 1, buffers)
-        wanted = np.arange(0, offsets.size, 2, dtype=np.int32).reshape(starts.shape).T.ravel()
+        wanted = np.arange(0, offsets.size - 1, 2, dtype=np.int32).reshape(starts.shape).T.ravel()
         return pieces.take(from_numpy(wanted, has_text))
 
 
