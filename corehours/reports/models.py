@@ -82,7 +82,8 @@ SPLITS = Model(
     reads=(DAILY_USAGE, group_cells, group_columns),
     sql=(
         *(script(GROUP_CELLS.script, rows=DAILY_USAGE.name), "reports/splits"),
-        *(marked([each.name for each in MEASURES], "splits"), "reports/stored_splits"),
+        marked([each.name for each in MEASURES], "splits"),
+        script("engine/in_order", rows="marked", order="month, cluster, group_name, dimension, value"),
     ),
 )
 

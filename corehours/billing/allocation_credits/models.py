@@ -141,7 +141,7 @@ ALLOCATION_USE = Model(
         *inexact_use(USER_HOURS),
         "billing/allocation_credits/doubted_draws",
         marked(("drawn",), "doubted_draws"),
-        sql.script("billing/in_order", order="day, group_name, user_name, cluster, name, balance"),
+        sql.script("engine/in_order", rows="marked", order="day, group_name, user_name, cluster, name, balance"),
     ),
 )
 

@@ -39,6 +39,6 @@ COVERED_USE = Model(
         *inexact_use(GROUP_HOURS),
         "billing/covered_use/covered_use",
         marked(("used", "covered", "remaining"), "covered_use"),
-        script("billing/in_order", order="month, group_name, draw_order"),
+        script("engine/in_order", rows="marked", order="month, group_name, draw_order"),
     ),
 )

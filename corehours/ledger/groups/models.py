@@ -16,6 +16,7 @@ MEMBERSHIP = (
     *(GROUP, GROUP_SOURCE),
     *instants(member_from="Since when `users.csv` gives this group, if it has a say.", member_to="Until when."),
 )
+IN_ORDER = script("engine/in_order", rows="grouped", order="month, span_kind, member_from")
 
 GROUPED_KINDS = Model(
     "grouped_kinds",
@@ -25,7 +26,7 @@ GROUPED_KINDS = Model(
     is_monthly=True,
     months=months_reached,
     reads=(REACHING_KINDS, QSTAT_JOB_MATCHES, *GROUPING),
-    sql=(script("ledger/groups/kinds_by_month", "ungrouped"), GROUPED, "ledger/groups/in_order"),
+    sql=(script("ledger/groups/kinds_by_month", "ungrouped"), GROUPED, IN_ORDER),
 )
 
 
@@ -43,5 +44,5 @@ CHARGED_IDLE = Model(
     is_monthly=True,
     is_needed=lambda site: any(cluster.charge_reservations for cluster in site.config.clusters.values()),
     reads=(RESERVED_IDLE, *GROUPING),
-    sql=(script("ledger/groups/idle_as_kinds", "ungrouped"), GROUPED, "ledger/groups/in_order"),
+    sql=(script("ledger/groups/idle_as_kinds", "ungrouped"), GROUPED, IN_ORDER),
 )
