@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 import sqlalchemy
+from alembic.config import Config
+from alembic.script import ScriptDirectory
 from dagster._core.storage.event_log.sqlite import sqlite_event_log
 from dagster._core.storage.runs.sqlite import sqlite_run_storage
 from dagster._core.storage.schedules.sqlite import sqlite_schedule_storage
@@ -17,16 +19,20 @@ if TYPE_CHECKING:
 
 DATA_VERSION_TAG = "dagster/data_version"
 
+_load_migrations = ScriptDirectory.from_config
+_migrations: dict[str | None, ScriptDirectory] = {}  # by their folder
+
 
 def open_instance(home: Path) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(home))
 
 
 @contextmanager
-def keeping_engines() -> Iterator[None]:
-    """Gives each of Dagster's SQLite files one engine. Only for a command's own process.
+def sparing_repeats() -> Iterator[None]:
+    """Has Dagster make once what it would make again and again. Only for a command's own process.
 
-    Dagster makes several for every event. Each compiles its statements again, and has SQLite read the schema again.
+    It makes several engines for every event, each of which compiles its statements anew. And it loads all its
+    migrations twelve times to set up an instance.
     """
     engines: dict[str, sqlalchemy.Engine] = {}
 
@@ -42,7 +48,14 @@ def keeping_engines() -> Iterator[None]:
         for names in map(vars, (sqlite_event_log, sqlite_run_storage, sqlite_schedule_storage)):
             stack.callback(names.update, create_engine=names["create_engine"])
             names.update(create_engine=kept_engine)
+        stack.callback(setattr, ScriptDirectory, "from_config", vars(ScriptDirectory)["from_config"])
+        ScriptDirectory.from_config = _kept_migrations  # type: ignore[method-assign]
         yield
+
+
+def _kept_migrations(config: Config) -> ScriptDirectory:
+    location = config.get_main_option("script_location")
+    return _migrations.get(location) or _migrations.setdefault(location, _load_migrations(config))
 
 
 def _sync_seldom(connection: sqlite3.Connection, record: object) -> None:

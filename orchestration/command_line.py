@@ -69,7 +69,7 @@ def _execute(location: Location, refresh: Refresh, reads_extracts: bool) -> None
     job = definitions_of(location, site.config, refresh).resolve_job_def(REFRESH)
     with (
         recorded(refresh, run_id),
-        internals.keeping_engines(),
+        internals.sparing_repeats(),
         open_instance(site.root) as instance,
         alive(location, run_id),
     ):

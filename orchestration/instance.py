@@ -34,7 +34,7 @@ def ready_home(root: Path) -> Path:
         draft = draft_of(home)
         draft.mkdir()
         shutil.copyfile(SETTINGS, draft / SETTINGS.name)
-        with internals.keeping_engines(), internals.open_instance(draft) as instance:
+        with internals.sparing_repeats(), internals.open_instance(draft) as instance:
             instance.get_run_records(limit=1)
         commit(draft, home)
     _mend_settings(home / SETTINGS.name)

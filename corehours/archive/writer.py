@@ -6,6 +6,7 @@ pack that the catalog lacks, and such a pack always means that the catalog is an
 
 import hashlib
 import json
+import os
 import uuid
 import zlib
 from collections.abc import Iterator
@@ -19,6 +20,8 @@ from corehours.archive.packs import Place
 from corehours.engine.files import commit, listing, remove_drafts, sync, writing
 from corehours.months import local_time, now
 from corehours.site.directory import SiteDirectory
+
+SYNCED_BYTES = 16 * 2**20
 
 
 class Seal(NamedTuple):
@@ -45,7 +48,9 @@ class ArchiveWriter:
         return self._file
 
     def add(self, frame: bytes) -> Place:
-        self._write(frame)
+        file = self._write(frame)
+        if (self.size + len(frame)) // SYNCED_BYTES > self.size // SYNCED_BYTES:
+            os.fsync(file.fileno())  # while workers compress, and not at the end, when all would wait for it
         self._digest.update(frame)
         self.size += len(frame)
         return Place(self._name, self.size - len(frame), len(frame))

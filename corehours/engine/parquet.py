@@ -18,8 +18,8 @@ from corehours.tables import FLAG, INSTANT, INTEGER, NUMBER, TEXT, TEXTS, Table
 
 ROW_GROUP = 64 * 1024
 ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT", FLAG: "PLAIN"}
-# Quicker for hashes, but not every reader of Parquet knows it.
-CACHE_ENCODINGS = ENCODINGS | {INTEGER: "BYTE_STREAM_SPLIT"}
+# Quicker, but not every reader of Parquet knows it for whole numbers.
+CACHE_ENCODINGS = ENCODINGS | dict.fromkeys((INTEGER, INSTANT), "BYTE_STREAM_SPLIT")
 SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id", "job_file")
 
 

@@ -40,7 +40,9 @@ def text(path: str, **lists: Hashable) -> str:
 def _environment() -> "Environment":
     import jinja2  # late: showing a stored report needs no script
 
-    environment = jinja2.Environment(loader=jinja2.FileSystemLoader(PACKAGE), undefined=jinja2.StrictUndefined)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(PACKAGE), undefined=jinja2.StrictUndefined, auto_reload=False
+    )
     environment.globals |= {name: value for name, value in vars(measures).items() if name.isupper()}
     environment.globals["SOURCE"] = ", ".join(column.name for column in SOURCE)
     return environment

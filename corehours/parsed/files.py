@@ -6,7 +6,7 @@ from pathlib import Path
 
 from corehours.engine.files import fingerprint, footers, read_footer
 from corehours.engine.sql import PACKAGE
-from corehours.engine.store import Store
+from corehours.engine.store import EMPTY, Store
 from corehours.parsed.summaries import PARSE_PROBLEMS, SEGMENTS, Summary
 from corehours.tables import Table
 
@@ -45,7 +45,11 @@ def parsed_files(store: Store, format_name: str) -> list[ParsedFile]:
     """A format's parsed files, without those of another version of the reader, or that lack a file beside them."""
     found = []
     for path, footer in footers(store.root / "parsed" / format_name).items():
-        if footer.fingerprint != version_of(format_name, path) or not _lies_beside(path, SEGMENTS):
+        if (
+            path.stem == EMPTY
+            or footer.fingerprint != version_of(format_name, path)
+            or not _lies_beside(path, SEGMENTS)
+        ):
             continue
         file = _parsed_file(path, beside(path, SEGMENTS).stat().st_ctime_ns)
         if not file.has_problems or _lies_beside(path, PARSE_PROBLEMS):

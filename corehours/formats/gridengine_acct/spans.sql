@@ -1,6 +1,6 @@
 -- One row per accounting record in `records`, as a run or a sub-task, with the GPUs and memory of its `requests`.
 set variable may_repeat = (
-    select count(*) > count(distinct hash(job_number, task_number, pe_taskid, coalesce(started_at, ended_at))) from records
+    select count(*) > count(distinct hash(job_number, task_number, pe_taskid, coalesce(started_at, ended_at))) from parsed
 );
 
 select

@@ -1,7 +1,7 @@
 -- One row per JOB_FINISH record in `records`, as a run, with the GPUs and memory of its `requests`.
 -- runs/spans/each_run_once.sql reads this as `staged`.
 set variable may_repeat = (
-    select count(*) > count(distinct hash(job_id, greatest(idx, 0), coalesce(started_at, ended_at))) from records
+    select count(*) > count(distinct hash(job_id, greatest(idx, 0), coalesce(started_at, ended_at))) from parsed
 );
 
 create macro times_reserved(per, tasks, hosts) as case per when 'job' then 1 when 'host' then hosts else tasks end;
