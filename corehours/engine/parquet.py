@@ -20,7 +20,7 @@ ROW_GROUP = 64 * 1024
 ENCODINGS = {INTEGER: "DELTA_BINARY_PACKED", INSTANT: "DELTA_BINARY_PACKED", NUMBER: "BYTE_STREAM_SPLIT", FLAG: "PLAIN"}
 # Quicker, but not every reader of Parquet knows it for whole numbers.
 CACHE_ENCODINGS = ENCODINGS | dict.fromkeys((INTEGER, INSTANT), "BYTE_STREAM_SPLIT")
-SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id", "job_file")
+SELDOM_REPEATED = ("job_id", "job_id_raw", "global_job_id", "job_file", "cwd", "subcwd")
 
 
 def write_rows(path: Path, table: Table, parts: Sequence[pa.Table | pa.RecordBatch], fingerprint: str) -> None:

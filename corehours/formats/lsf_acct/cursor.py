@@ -1,7 +1,7 @@
 """Steps through all records at once, field by field. Lists make each record's position its own."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,8 +49,7 @@ class Cursor:
         """Reads the next fields into `columns`, of all records or of those in `where`."""
         wanted = len(columns) if where is None else len(columns) * where
         held = np.minimum(self.stop - self.position, wanted)
-        edges = self._edges(len(columns), held)
-        read = [self._field(*around, column.type) for column, around in zip(columns, pairwise(edges), strict=True)]
+        read = list(self._fields(columns, self._edges(len(columns), held)))
         place, has_misfits = PLACES[columns[0].name], False
         self.position += held
         self.stopped = np.where(held < wanted, np.minimum(self.stopped, place + held), self.stopped)
@@ -68,13 +67,28 @@ class Cursor:
             return np.ascontiguousarray(items[self.position].view(np.int32).reshape(self.count, -1).T)
         return separators.take(self.position + np.minimum(np.arange(fields + 1)[:, None], held))
 
-    def _field(self, before: Indices, after: Indices, kind: str) -> tuple[pa.Array, Mask]:
-        """Most fields are the same short token in every record: `""`, 0 or -1. Those alike share one column."""
-        data, width = self.tokens.buffer.bytes, after[0] - before[0]
-        letters = (data.take(before + step) for step in range(1, width))
-        if width > 3 or (after - before != width).any() or any((each != each[0]).any() for each in letters):
-            return self._convert(before, after, kind)
-        if (token := (kind, data[before[0] + 1 : after[0]].tobytes())) not in self._constants:
+    def _fields(self, columns: Sequence[Column], edges: Indices) -> Iterator[tuple[pa.Array, Mask]]:
+        """Most fields are the same in every record, such as `""`, 0 or -1. Only the first record's is converted."""
+        text, samples = self.tokens.buffer.text, edges[:, :: self.count // 8 + 1].tolist()
+        seems_alike = [len({text[a:b] for a, b in zip(*around, strict=True)}) == 1 for around in pairwise(samples)]
+        for seems, run in groupby(range(len(columns)), seems_alike.__getitem__):
+            places = list(run)
+            is_alike = seems and self._is_alike(edges[places[0]], edges[places[-1] + 1])
+            for place in places:
+                around = edges[place], edges[place + 1]
+                is_constant = is_alike or (seems and self._is_alike(*around))
+                yield (self._constant if is_constant else self._convert)(*around, columns[place].type)
+
+    def _is_alike(self, before: Indices, after: Indices) -> bool:
+        """Whether every record has the same text between these separators."""
+        text, width = self.tokens.buffer.text, int(after[0] - before[0])
+        if (after - before != width).any() or not width:
+            return not (after - before).any()
+        items: NDArray[np.void] = np.ndarray(len(text) - width + 1, f"V{width}", text, strides=1)
+        return bool(items[before + 1].tobytes() == items[before[0] + 1].tobytes() * self.count)
+
+    def _constant(self, before: Indices, after: Indices, kind: str) -> tuple[pa.Array, Mask]:
+        if (token := (kind, self.tokens.buffer.text[before[0] + 1 : after[0]])) not in self._constants:
             converted, is_wrong = self._convert(before[:1], after[:1], kind)
             self._constants[token] = pa.repeat(converted[0], self.count), is_wrong.repeat(self.count)
         return self._constants[token]
