@@ -8,7 +8,8 @@ from pathlib import Path
 from corehours.archive.catalog import open_catalog
 from corehours.archive.ingest import ingest
 from corehours.archive.sources import formats_of
-from corehours.billing.allocation_credits.models import ALLOCATION_USE, DAILY_DRAWS, DRAWS
+from corehours.billing.allocation_credits.draws import DRAWN_FROM, DRAWS, update_draws
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, DAILY_DRAWS
 from corehours.billing.budgets.models import BUDGET_HISTORY, BUDGETS
 from corehours.billing.charges.models import BILLING, ISSUED
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
@@ -73,7 +74,6 @@ MODELS: dict[str, tuple[Model | Pass, ...]] = {
     ),
     "billing": (
         (SHARED_NODES, DAILY_GROUP_COSTS, PRICED),  # the prices pass
-        DRAWS,
         (ALLOCATION_USE, DAILY_DRAWS),
         *(BUDGET_HISTORY, BUDGETS, *ISSUED, *BILLING, OWNER_SHARES),
     ),
@@ -159,16 +159,22 @@ def _modelled(stage: str, model: Model, its_pass: Pass) -> Step:
     )
 
 
-JUDGING_COVERAGE = Step(
-    FEEDS.name,
-    "ledger",
-    f"One row for {FEEDS.row}.",
-    reads=FEED_STATS_INPUTS,
-    update=lambda site, workers, wanted: update_feeds(site),
-    version=partial(_version, FEEDS),
-    path=lambda site: site.store.folder(FEEDS),
-    table=FEEDS,
-)
+def _worked_out(stage: str, table: Table, reads: Collection[str], update: Callable[[SiteDirectory], None]) -> Step:
+    """A cache that Python builds, from a few rows."""
+    return Step(
+        table.name,
+        stage,
+        f"One row for {table.row}.",
+        reads=reads,
+        update=lambda site, workers, wanted: update(site),
+        version=partial(_version, table),
+        path=lambda site: site.store.folder(table),
+        table=table,
+    )
+
+
+JUDGING_COVERAGE = _worked_out("ledger", FEEDS, FEED_STATS_INPUTS, update_feeds)
+DRAWING = _worked_out("billing", DRAWS, [each.name for each in DRAWN_FROM], update_draws)
 
 PAGE = Step(
     "report_page",
@@ -185,6 +191,7 @@ for stage, entries in MODELS.items():
     for models in (each if isinstance(each, tuple) else (each,) for each in entries):
         STEPS += [_modelled(stage, model, models) for model in models]
 STEPS.insert([step.table for step in STEPS].index(COVERAGE), JUDGING_COVERAGE)
+STEPS.insert([step.table for step in STEPS].index(ALLOCATION_USE), DRAWING)
 STEPS.append(PAGE)
 BY_NAME = {step.name: step for step in STEPS}
 
@@ -205,6 +212,6 @@ def public_steps(site: SiteDirectory) -> list[Step]:
             return OF_ONE_FORMAT[step.name] in formats
         if isinstance(step.table, Model):
             return not step.table.is_cache and step.table.is_needed(site)
-        return step.table is not FEEDS
+        return not (step.table and step.table.is_cache)
 
     return list(filter(is_public, STEPS))

@@ -37,7 +37,8 @@ def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mappin
         for build in builds
         if build.name in forced.get(model.name, ()) or not is_current(site.store, model, build)
     ]
-    batches = in_batches(stale, workers.count, max(model.weight for model in models))
+    weights = {model.name: model.weight for model in models}
+    batches = in_batches(stale, workers.count, max((weights[build.table] for build in stale), default=1))
     threads = max(1, workers.count // max(1, len(batches)))
     if threads > 1:
         batches = _parted(batches, {model.name for model in models if model.may_go_ahead})

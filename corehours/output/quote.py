@@ -6,7 +6,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from corehours.billing.allocation_credits.balances import Balances
-from corehours.billing.allocation_credits.models import charged_in, draws_of
+from corehours.billing.allocation_credits.draws import charged_in, draws_of
 from corehours.billing.daily_group_costs.models import from_jobs
 from corehours.billing.daily_group_costs.uses import uses_in
 from corehours.billing.inputs import BillingInputs

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import cache
 from itertools import count
 
 from dateutil.relativedelta import relativedelta
@@ -64,17 +65,25 @@ class Allocation:
     def overlaps(self, first: date, last: date) -> bool:
         return self.starts_on <= last and first <= self.ends_on
 
-    def periods(self, until: date) -> Iterator["Allocation"]:
-        """The allocation's first period, and each renewal that begins by `until`."""
+    def periods(self, until: date, since: date = date.min) -> Iterator["Allocation"]:
+        """The allocation's first period, and each renewal that begins by `until`; but none that ends before `since`."""
         if not self.renews:
-            yield self
+            yield from [self] if since <= self.ends_on else []
             return
-        step = relativedelta(months=RENEWALS[self.renews])
-        for number in count():
-            starts_on, renewed_on = self.starts_on + step * number, self.starts_on + step * (number + 1)
+        step, first = RENEWALS[self.renews], self.starts_on
+        months_passed = 12 * (since.year - first.year) + since.month - first.month - 1
+        for number in count(max(months_passed // step, 0)):
+            starts_on = _months_later(first, step * number)
             if number and starts_on > min(until, self.ends_on):
                 return
-            yield replace(self, starts_on=starts_on, ends_on=min(renewed_on - timedelta(1), self.ends_on))
+            ends_on = min(_months_later(first, step * (number + 1)) - timedelta(1), self.ends_on)
+            if since <= ends_on:
+                yield replace(self, starts_on=starts_on, ends_on=ends_on)
+
+
+@cache  # allocations mostly share their dates
+def _months_later(day: date, months: int) -> date:
+    return day + relativedelta(months=months)
 
 
 def read_allocations(site: SiteDirectory) -> list[Allocation]:

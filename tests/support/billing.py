@@ -5,10 +5,14 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from corehours.billing.allocation_credits.models import ALLOCATION_USE, DAILY_DRAWS, DRAWS, rows_of_draws
+from corehours.billing.allocation_credits.balances import Balances
+from corehours.billing.allocation_credits.draws import DRAWS, rows_of_draws
+from corehours.billing.allocation_credits.models import ALLOCATION_USE, DAILY_DRAWS
 from corehours.billing.charges.models import CHARGE_LINES, CHARGES, JOURNAL
 from corehours.billing.covered_use.models import COVERED_USE
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS
+from corehours.billing.inputs import BillingInputs
+from corehours.billing.owner_shares.models import Entitlements
 from corehours.billing.prices.models import PRICED
 from corehours.billing.prices.pieces import PIECE
 from corehours.engine import database as db
@@ -95,7 +99,9 @@ class Bills:
 
     def _values(self, name):
         model = TABLES[name]
-        if name not in self._found:
+        if name not in self._found and model is DRAWS:
+            self._found[name] = self._draws()
+        elif name not in self._found:
             recipe = model.variants[0] if model is DAILY_GROUP_COSTS else model  # the one that knows costs
             recipe = replace(recipe, reads=tuple(map(self._in_memory, recipe.inputs)))
             with plans.opened(recipe, self.site, self.months, model) as database:
@@ -103,15 +109,14 @@ class Bills:
         return [[_as_given(row.get(column)) for column in model.names] for row in self._found[name]]
 
     def _in_memory(self, view):
-        if view.name == "draw_rows":
-            return replace(view, rows=self._draws)
         if view.name not in TABLES:
             return view
         return Given(view.name, TABLES[view.name].types, lambda site, months: self._values(view.name))
 
-    def _draws(self, site, months):
+    def _draws(self):
         with self._opened(DAILY_GROUP_COSTS.name, PRICED.name) as database:
-            return list(rows_of_draws(site, database))
+            by_month = rows_of_draws(BillingInputs(self.site), Balances(Entitlements(self.site)), database)
+            return [dict(zip(DRAWS.names, row, strict=True)) for _, rows in by_month for row in rows]
 
 
 def _as_given(value):

@@ -105,7 +105,7 @@ class Balances:
                     each, unit=OWNED_UNITS[each.unit], starts_on=due.first, ends_on=due.last, granted=due.hours
                 )
             else:
-                yield from (period for period in each.periods(last) if period.overlaps(first, last))
+                yield from each.periods(until=last, since=first)
 
     def left(self, account: Account) -> int:
         period, days = account.period, self.drawn[account.balance]

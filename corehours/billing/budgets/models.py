@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
-from corehours.billing.allocation_credits.balances import Account, Balances
-from corehours.billing.allocation_credits.models import DAILY_DRAWS, DRAWS, draws_of, inexact_use
+from corehours.billing.allocation_credits.balances import Account
+from corehours.billing.allocation_credits.draws import DRAWS, draws_of, stored_balances
+from corehours.billing.allocation_credits.models import DAILY_DRAWS, inexact_use
 from corehours.billing.budgets.burn_down import PACE_DAYS, Budget, Records, budgets_of, foreseen_use
 from corehours.billing.daily_group_costs.models import DAILY_GROUP_COSTS, DAY_COLUMN, stored_uses
-from corehours.billing.daily_group_costs.uses import AMOUNTS, as_whole, in_unit
+from corehours.billing.daily_group_costs.uses import AMOUNTS, in_unit
 from corehours.billing.inputs import BillingInputs
-from corehours.billing.owner_shares.models import Entitlements
 from corehours.capacity.models import AVAILABILITY
 from corehours.capacity.records.models import ACCOUNTS
 from corehours.coverage.file_systems import READINGS, file_systems, unread_days
@@ -105,19 +105,9 @@ HISTORY = (
 )
 
 
-def _balances(site: SiteDirectory) -> Balances:
-    """The balances as the stored draws leave them."""
-    balances = Balances(Entitlements(site))
-    with site.store.opened(DRAWS) as database:
-        query = "select balance, unit, last_day, exact_sum(drawn) from draws where drawn > 0 group by all"
-        for balance, unit, day, drawn in database.execute(query).fetchall():
-            balances.drawn[balance][day] = as_whole(drawn, unit)
-    return balances
-
-
 def _foreseen_ends(site: SiteDirectory, budgets: list[Budget], latest: datetime) -> dict[Account, date]:
     """The day on which each budget that has something left will run out, if it will."""
-    billing, balances = BillingInputs(site), _balances(site)
+    billing, balances = BillingInputs(site), stored_balances(site, site.store.months(DRAWS))
     left = {each.account: balances.left(each.account) for each in budgets}
     lasting = [each for each in budgets if left[each.account]]
     first = f"{latest - timedelta(PACE_DAYS):%Y-%m}"

@@ -1,7 +1,8 @@
 """The table `covered_use`: what allocations take off each group's bill."""
 
 from corehours.archive.closed import has_billing
-from corehours.billing.allocation_credits.models import DRAWS, NAMED, REMAINING, inexact_use
+from corehours.billing.allocation_credits.draws import DRAWS, NAMED, REMAINING
+from corehours.billing.allocation_credits.models import inexact_use
 from corehours.billing.budgets.models import BUDGET_HISTORY
 from corehours.billing.prices.models import PRICED
 from corehours.engine.models import Model

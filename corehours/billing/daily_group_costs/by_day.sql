@@ -17,4 +17,3 @@ left join accounts
 where month in (select month from allocated where group_name = '*')
     or (month, group_name) in (select (month, group_name) from allocated)
 group by all
-order by all

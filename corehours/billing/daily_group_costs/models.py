@@ -88,10 +88,12 @@ DAILY_GROUP_COSTS = Model(
     ),
     is_monthly=True,
     months=allocated_months,
+    weight=4,  # with many users, nearly every run gives a row of thirty huge numbers
     reads=(DAILY_USAGE, allocated, ACCOUNTS),
     sql=(
         script("billing/daily_group_costs/from_daily_usage", "drawn"),
-        script("billing/daily_group_costs/by_day", "daily_group_costs", keys=()),
+        script("billing/daily_group_costs/by_day", keys=()),
+        script("billing/daily_group_costs/unpriced", "daily_group_costs"),
     ),
     variants=(from_jobs(*rating(_cards)),),
 )

@@ -1,2 +1,0 @@
--- One row per allocation and use that draws on it, as `draw_rows` gives it.
-from draw_rows
