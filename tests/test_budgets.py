@@ -1,19 +1,23 @@
 """What is left of an allocation, who shares it, and when it runs out."""
 
 import re
-from datetime import date
+import shutil
+from datetime import date, timedelta
 from itertools import product
+from pathlib import Path
 
 import pytest
 
 from corehours.billing.statements.statement import statements
 from corehours.marks import signs_of
+from corehours.site.allocations import Allocation
 from tests.formats.test_gridengine_acct import line
 from tests.support.billing import YEAR, cells_of, granted, warnings
 from tests.support.sites import job, lsf
 from tests.support.starting import starting_site
 from tests.test_resources import HEADER, export, record
 
+BIRCH_LOG = "raw/birch/lsf_acct/lsb.acct"
 TREE = """Cluster|ID|Account|ParentName|User
 birch|1|root||
 birch|2|science|root|
@@ -168,3 +172,42 @@ def test_what_a_shared_allocation_covers_is_not_exact_if_another_members_use_is_
         ("c", 5, None),
     ]
     assert "'Pool' ran out on 2024-04-02; ≤12 of 12" in warnings(site)
+
+
+def test_new_use_is_drawn_from_its_own_month_on_and_gives_what_a_fresh_build_does(site):
+    grant, cap = f"orchid,Grant,{YEAR},10.07,money,,yes", f"orchid,Cap,{YEAR},5,core_hours,,,quarter"
+    granted(site, grant, cap, rates=["core_hour = 0.3333333333"])
+    site.write(BIRCH_LOG, lsf(*(job(month, f"2024-0{month}-05", hours=7.1) for month in (1, 2, 3, 4, 5))))
+    watched = ("cache/draws", "reports/covered_use")
+    before = site.read().versions(*watched)
+    site.append(BIRCH_LOG, lsf(job(6, "2024-03-20", hours=3)))
+    after = site.read().versions(*watched)
+    assert {Path(name).stem for name in before if before[name] == after[name]} == {"2024-01", "2024-02"}
+    assert site.value("select sum(covered) from covered_use") == pytest.approx(10.07)
+
+    billing = ("charges", "covered_use", "allocation_use", "budgets", "budget_history")
+    went_on = site.tables(billing)
+    shutil.rmtree(site.root / "cache")
+    assert site.read().tables(billing) == went_on
+
+
+@pytest.mark.parametrize(
+    ("changed", "owed"),
+    [
+        (f"orchid,Grant,{YEAR},3,core_hours,,yes", 17),
+        (f"orchid,Grant,{YEAR},3,core_hours,,yes,month", 14),
+    ],
+)
+def test_an_allocation_that_is_changed_is_drawn_on_afresh(site, changed, owed):
+    granted(site, f"orchid,Grant,{YEAR},15,core_hours,,yes")
+    site.write(BIRCH_LOG, lsf(job(1, "2024-01-05", hours=10), job(2, "2024-02-05", hours=10)))
+    assert site.read().value("select sum(amount) from charges") == 5
+    assert granted(site, changed).read().value("select sum(amount) from charges") == owed
+
+
+@pytest.mark.parametrize(("renews", "day"), [*product([None, "month", "quarter", "year"], [1, 15, 31])])
+def test_skipping_to_a_day_leaves_the_periods_that_reach_it(renews, day):
+    grant = Allocation("", "orchid", "Grant", None, "money", date(2020, 1, day), date(2023, 6, 10), 1, renews=renews)
+    for since in (date(2019, 11, 1) + timedelta(days) for days in range(0, 1500, 7)):
+        until = since + timedelta(30)
+        assert list(grant.periods(until, since)) == [each for each in grant.periods(until) if each.ends_on >= since]

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import accumulate, pairwise
 from math import ceil
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from corehours.engine import drafts, sql
@@ -26,17 +27,21 @@ LEAST_SPLIT_BYTES, MOST_BATCH_BYTES = 5_000_000, 56_000_000  # of input files
 MOST_BATCH_ROWS = 1_250_000  # snapshots repeat each other, so their files are small for their rows
 FEW_MONTHS = 2
 
+# Steps plan in turn. At once, they would hand each other the interpreter at every file, and all start late.
+_PLANNING = Lock()
+
 
 def update(models: Pass, site: "SiteDirectory", workers: Workers, forced: Mapping[str, Collection[str]]) -> None:
     """The `forced` months of a model are built even if they are current. Workers write drafts, which this commits."""
-    planner = Planner(site)
-    plans = {model: planner.builds_of(model) for model in models}
-    stale = [
-        build
-        for model, builds in plans.items()
-        for build in builds
-        if build.name in forced.get(model.name, ()) or not is_current(site.store, model, build)
-    ]
+    with _PLANNING:
+        planner = Planner(site)
+        plans = {model: planner.builds_of(model) for model in models}
+        stale = [
+            build
+            for model, builds in plans.items()
+            for build in builds
+            if build.name in forced.get(model.name, ()) or not is_current(site.store, model, build)
+        ]
     weights = {model.name: model.weight for model in models}
     batches = in_batches(stale, workers.count, max((weights[build.table] for build in stale), default=1))
     threads = max(1, workers.count // max(1, len(batches)))

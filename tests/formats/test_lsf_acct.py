@@ -288,3 +288,14 @@ def with_gpus(number, mode):
 def test_gpus_that_other_jobs_could_share_are_charged_in_full_with_a_warning(ledger):
     assert ledger.rows("select distinct gpus from jobs") == [(2,)]
     assert ledger.rows("select source_line, code from problems order by 1") == [(1, "gpus_shared"), (2, "gpus_shared")]
+
+
+@pytest.mark.parametrize("odd_one", [0, 1, 57, 99])
+@pytest.mark.parametrize("details", [{"group": "orchie"}, {"group": "o"}, {"cores": 2}, {"failed": True}])
+def test_one_record_among_many_alike_keeps_its_own_values(odd_one, details):
+    jobs = [job(number, "2024-03-05", **(details if number == odd_one else {})) for number in range(100)]
+    together, problems = read(lsf(*jobs))
+    assert problems == []
+    for number in (odd_one, 50):
+        (alone,), _ = read(lsf(jobs[number]))
+        assert together[number] == alone | {"source_line": number + 1}

@@ -17,6 +17,7 @@ from corehours.coverage.file_systems import READINGS, file_systems, unread_days
 from corehours.coverage.models import COVERAGE
 from corehours.coverage.of_clusters import coverage, latest_record_of_site
 from corehours.engine import database as db
+from corehours.engine.calendar import calendar
 from corehours.engine.inputs import Months, given
 from corehours.engine.models import Model
 from corehours.ledger.usage.models import USAGE
@@ -173,7 +174,11 @@ BUDGET_HISTORY = Model(
     "an allocation at the end of its first day, its latest, and each on which it was drawn on or its members changed",
     HISTORY,
     is_needed=has_allocations,
-    reads=(budget_rows, memberships, DAILY_DRAWS, latest_day, GROUP_HOURS, STORAGE, CLUSTER_MONTHS, STORAGE_MONTHS),
+    reads=(
+        *(budget_rows, memberships, DAILY_DRAWS, latest_day, calendar),
+        *(GROUP_HOURS, STORAGE, CLUSTER_MONTHS, STORAGE_MONTHS),
+    ),
+    digests="billing/budgets/doubt_digests",
     sql=(*inexact_use(GROUP_HOURS), "billing/budgets/budget_history"),
     variables={"tolerance": TOLERANCE},
 )
