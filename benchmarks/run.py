@@ -147,6 +147,20 @@ def decade(bench: Bench) -> Iterator[Ratio]:
         yield Ratio("a day appended to ten years, against to one", bench.medians(to_large, to_small))
 
 
+def granted(bench: Bench) -> Iterator[Ratio]:
+    jobs = bench.scaled(JOBS_A_DAY // 10)
+    sites = []
+    for years in (10, 1):
+        make = partial(workloads.job_log, format_name=GRID_ENGINE, day_count=365 * years, jobs_a_day=jobs)
+        sites.append(site := bench.site(f"granted-{years}", GRID_ENGINE, make))
+        workloads.add_rate_card(site)
+        workloads.add_renewing_allocations(site, first_year=2026 - years)
+    yield Ratio("cold run of ten years with rates and allocations, against one", bench.medians(*map(cold, sites)))
+    large, small = sites
+    with appending_days(large, GRID_ENGINE, jobs) as to_large, appending_days(small, GRID_ENGINE, jobs) as to_small:
+        yield Ratio("a day appended to those ten years, against to one", bench.medians(to_large, to_small))
+
+
 def crowded(bench: Bench) -> Iterator[Ratio]:
     """Too much for the memory that DuckDB is given, so it spills."""
     once = bench.log_site(GRID_ENGINE, days=30, jobs_a_day=200_000)
@@ -230,6 +244,7 @@ ALL = (
     others,
     moab,
     decade,
+    granted,
     crowded,
     idle,
     userprio,

@@ -96,10 +96,19 @@ def add_rate_card(site: Path) -> None:
         'queue = "bigmem", core_hour = 0.03',
         'gpu_type = "h100", gpu_hour = 1.5',
     ]
-    rates = ", ".join(f"{{ from = 2024-01-01, {entry} }}" for entry in entries)
+    rates = ", ".join(f"{{ from = 2015-01-01, {entry} }}" for entry in entries)
     (site / "corehours.toml").write_text(f'currency = "EUR"\n[clusters.bench]\nrates = [{rates}]\n')
     rows = "".join(f"group{number},year,2025-01-01,2025-12-31,1000000,core_hours\n" for number in range(GROUPS))
     (site / "allocations.csv").write_text(f"group,name,from,to,amount,unit\n{rows}")
+
+
+def add_renewing_allocations(site: Path, first_year: int) -> None:
+    """For each group, a yearly grant that covers charges, and a quarterly budget."""
+    kinds = ("grant,15000,core_hours,yes,year", "budget,200,money,no,quarter")
+    rows = "".join(
+        f"group{number},{first_year}-01-01,2026-12-31,{kind}\n" for number in range(GROUPS) for kind in kinds
+    )
+    (site / "allocations.csv").write_text(f"group,from,to,name,amount,unit,covers,renews\n{rows}")
 
 
 def sacct_with_steps(folder: Path, jobs_a_day: int) -> float:

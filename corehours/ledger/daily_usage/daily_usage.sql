@@ -33,9 +33,6 @@ set variable absent = (
     select [{% for each in MEASURES %} if(count({{ each.stored_as }}) = 0, '{{ each.stored_as }}', ''), {% endfor %}] from loaded_pieces
 );
 
--- Whole numbers add up alike in any order. Unlike `exact_sum`, this needs one sum for each of the many rows, not two.
-create macro sum_in_steps(x, steps) as sum(floor(x * steps + 0.5)) / steps;
-
 with derived as (
     select
         *,
@@ -64,8 +61,7 @@ held as (
         day_kind, slice_from, is_estimate,
         case when is_uneven and is_cut then started_at end as uneven_from,
         case when uneven_from is not null then ended_at end as uneven_to,
-        {% for name, steps in summed %}
-        sum_in_steps(if('{{ name }}' in getvariable('absent'), null, {{ name }} * part / whole), {{ steps }}) as {{ name }},
+        {% for name in summed %} exact_sum(if('{{ name }}' in getvariable('absent'), null, {{ name }} * part / whole)) as {{ name }},
         {% endfor %}
         bool_or(node_share is null) as has_unsized_nodes,
         bool_or(node_share < 1) as has_shared_nodes,

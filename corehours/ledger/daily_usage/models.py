@@ -14,7 +14,7 @@ from corehours.ledger.jobs.models import JOBS
 from corehours.ledger.totals.models import SHARED_RUNS
 from corehours.ledger.usage.models import PLAIN, USAGE, WITH_UNITS
 from corehours.measures import DIMENSIONS, MEASURES
-from corehours.months import HOUR, instant, local_time
+from corehours.months import instant, local_time
 from corehours.runs.columns import EVIDENCE, GROUP, HAS_CAPACITY, IS_ESTIMATE, IS_FAILED, IS_RESERVED_IDLE, USER
 from corehours.site.directory import SiteDirectory
 from corehours.site.organisation import ALWAYS
@@ -61,15 +61,13 @@ SUMMED = (
         allowed_seconds="What those limits allowed.",
     ),
 )
-# Each is kept to a microsecond of its unit's hour, as money is. So 2.5 million units in a row still add up exactly.
-STEPS = {each.name: 10**6 for each in SUMMED} | {m.stored_as: 10**6 * HOUR // m.stored_per_unit for m in MEASURES}
 
 VIEWS = ByKind("daily_rows", "daily_kinds", "day_kind")
 READS = (days, DAY_CUTS, changes, uncovered, SHARED_RUNS)
 SQL = (
     *("ledger/jobs/runs", "ledger/daily_usage/slices"),
     script("engine/by_utc_days", parts="slices", since="slice_from", until="slice_to"),
-    script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(STEPS.items()), codes=CODES),
+    script("ledger/daily_usage/daily_usage", VIEWS.rows, summed=tuple(each.name for each in SUMMED), codes=CODES),
     VIEWS.joined("daily_usage"),
 )
 
