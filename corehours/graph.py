@@ -210,8 +210,8 @@ def public_steps(site: SiteDirectory) -> list[Step]:
             return step.name in formats
         if step.name in OF_ONE_FORMAT:
             return OF_ONE_FORMAT[step.name] in formats
-        if isinstance(step.table, Model):
-            return not step.table.is_cache and step.table.is_needed(site)
-        return not (step.table and step.table.is_cache)
+        if step.table and step.table.is_cache:
+            return False
+        return not isinstance(step.table, Model) or step.table.is_needed(site)
 
     return list(filter(is_public, STEPS))

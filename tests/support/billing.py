@@ -116,7 +116,7 @@ class Bills:
     def _draws(self):
         with self._opened(DAILY_GROUP_COSTS.name, PRICED.name) as database:
             by_month = rows_of_draws(BillingInputs(self.site), Balances(Entitlements(self.site)), database)
-            return [dict(zip(DRAWS.names, row, strict=True)) for _, rows in by_month for row in rows]
+            return [row for _, rows in by_month for row in rows]
 
 
 def _as_given(value):

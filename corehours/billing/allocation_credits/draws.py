@@ -15,7 +15,7 @@ from corehours.billing.prices.models import PRICED
 from corehours.capacity.models import AVAILABILITY
 from corehours.engine import database as db
 from corehours.engine import sql
-from corehours.engine.files import Draft, commit_all, draft_of, fingerprint, prune
+from corehours.engine.files import fingerprint, prune, writing
 from corehours.engine.models import months_with_rows
 from corehours.months import first_and_last_day
 from corehours.site.allocations import MONEY_UNIT, OWNED_UNITS, Allocation
@@ -40,7 +40,7 @@ OF_DRAWS = (
     *(*NAMED, *PERIOD, BALANCE),
     *integers(turn="The allocation's place in the month's order.", cents="What comes off the bill."),
     *(*numbers(wanted="What earlier allocations left of the use.", drawn="What this one took."), REMAINING),
-    Column("drawn_exactly", HUGE_INTEGER, "The same in the units of `in_cents`, from which later months go on."),
+    Column("drawn_exactly", HUGE_INTEGER, "`drawn` in the units of `in_cents`, from which later months go on."),
     *numbers(cost="What that cost.", share="Its part of the whole use."),
     *numbers(
         **{f"share_of_{name}": "The part that it took of the use's cost for a measure." for name in COSTS.values()}
@@ -69,10 +69,8 @@ def update_draws(site: SiteDirectory) -> None:
         balances = stored_balances(site, [month for month in wanted if month < stale[0]])
         with db.opened({each.name: store.files(each, stale[0]) for each in (DAILY_GROUP_COSTS, PRICED)}) as database:
             for month, rows in rows_of_draws(billing, balances, database):
-                part = pa.Table.from_pylist([dict(zip(DRAWS.names, row, strict=True)) for row in rows], DRAWS.schema)
-                path = store.path(DRAWS, month)
-                write_rows(draft := draft_of(path), DRAWS, [part], wanted[month])
-                commit_all([Draft(draft, path)], is_durable=False)
+                with writing(store.path(DRAWS, month)) as draft:
+                    write_rows(draft, DRAWS, [pa.Table.from_pylist(rows, DRAWS.schema)], wanted[month])
     store.folder(DRAWS).mkdir(parents=True, exist_ok=True)
     prune(store.folder(DRAWS), [store.path(DRAWS, month) for month in wanted])
 
@@ -124,7 +122,7 @@ def draws_of(
 
 def rows_of_draws(
     billing: BillingInputs, balances: Balances, database: db.Connection
-) -> Iterator[tuple[str, list[tuple[object, ...]]]]:
+) -> Iterator[tuple[str, list[db.Row]]]:
     """Each month of the database's views `daily_group_costs` and `priced`, with its rows of `draws`.
 
     A closed month is drawn on the allocations that it kept. So late records give what one close at the end would have.
@@ -134,7 +132,7 @@ def rows_of_draws(
     units = {OWNED_UNITS.get(each.unit, each.unit) for each in (*billing.allocations, *kept)}
     uses = uses_in(database, tuple(name for name in AMOUNTS if name in units or name in COSTS.values()))
     for month, draws in draws_of(balances, uses, billing.budgets, billing.snapshot, charged):
-        yield month, list(_rows(month, draws))
+        yield month, [dict(zip(DRAWS.names, row, strict=True)) for row in _rows(month, draws)]
 
 
 def _rows(month: str, draws: list[Draw]) -> Iterator[tuple[object, ...]]:

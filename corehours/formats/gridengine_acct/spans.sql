@@ -1,4 +1,5 @@
 -- One row per accounting record in `records`, as a run or a sub-task, with the GPUs and memory of its `requests`.
+-- `parsed` is quicker to search, and its records of other months can only cause a needless look for copies.
 set variable may_repeat = (
     select count(*) > count(distinct hash(job_number, task_number, pe_taskid, coalesce(started_at, ended_at))) from parsed
 );

@@ -1,5 +1,6 @@
 -- One row per JOB_FINISH record in `records`, as a run, with the GPUs and memory of its `requests`.
 -- runs/spans/each_run_once.sql reads this as `staged`.
+-- `parsed` is quicker to search, and its records of other months can only cause a needless look for copies.
 set variable may_repeat = (
     select count(*) > count(distinct hash(job_id, greatest(idx, 0), coalesce(started_at, ended_at))) from parsed
 );
