@@ -211,3 +211,14 @@ def test_skipping_to_a_day_leaves_the_periods_that_reach_it(renews, day):
     for since in (date(2019, 11, 1) + timedelta(days) for days in range(0, 1500, 7)):
         until = since + timedelta(30)
         assert list(grant.periods(until, since)) == [each for each in grant.periods(until) if each.ends_on >= since]
+
+
+def test_a_doubt_that_arises_in_an_earlier_month_reaches_what_remains_in_later_ones(site):
+    granted(site, f"school=Arts,Pool,{YEAR},100,core_hours,birch,yes")
+    site.write("groups.csv", "group,school\na,Arts\nb,Arts")
+    first, last = job(1, "2024-03-01", 5, group="a"), job(3, "2024-05-20", group="d")
+    site.write(BIRCH_LOG, lsf(first, job(2, "2024-04-02", 5, group="b"), last))
+    query = "select marks from covered_use where month = '2024-04'"
+    assert site.read().value(query) is None
+    site.write("raw/copy/lsf_acct/log", lsf(first, last._replace(number=4)))  # which draws nothing, but shares a run
+    assert site.read().value(query) == "used≤ covered≈ remaining≥"
